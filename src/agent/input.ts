@@ -1,8 +1,8 @@
-import { createHash } from 'node:crypto'
 import type { MessageInput, OnBusy } from '../core/accept.js'
 import { invalidInput } from '../core/errors.js'
 import { isRecord, type JsonObject } from '../core/json.js'
 import type { Message, Part } from '../core/messages.js'
+import { digestOf } from '../support/digest.js'
 import { toFilePart } from '../support/files.js'
 import { mintId } from '../support/ids.js'
 import { checkOptions, is, type Rules } from '../support/options.js'
@@ -55,10 +55,7 @@ export function readInput(agent: string, input: Input, options: RunOptions, onBu
 
 /** A repeated `id` must find its run even when the caller names no thread. */
 function threadIdFor(agent: string, owner: string | undefined, id: string): string {
-  return `thread_${createHash('sha256')
-    .update(JSON.stringify([agent, owner, id]))
-    .digest('hex')
-    .slice(0, 24)}`
+  return `thread_${digestOf(agent, owner ?? null, id)}`
 }
 
 export function toMessages(input: Input): readonly Message[] {

@@ -1,3 +1,4 @@
+import type { Failure } from './errors.js'
 import type { JsonObject } from './json.js'
 import type { Models, ToolChoice, ToolSpec } from './model.js'
 import type { PlacementRule } from './placement.js'
@@ -40,6 +41,8 @@ export interface Definition {
   readonly earlyStart: boolean
   /** The definition for a root run whose caller has a profile. */
   readonly adapt?: (base: Definition, profile: JsonObject) => Definition
+  /** What a tool, at any depth under this agent, learns of the failure of a child run or of a model that it asks. */
+  readonly conceal?: (failure: Failure) => Failure
   /** Turns a tool's exception into what the model is told. Returning nothing gives the error's message. */
   onToolError?(error: unknown, call: FailedCall): Awaitable<string | undefined>
 }

@@ -108,7 +108,8 @@ function leavesWork({ placement, wait, settlement }: Call): boolean {
 /** A doubt lasts until the same call has been approved and has succeeded. */
 function doubtsAfter(doubtful: readonly Call[], call: Call): readonly Call[] {
   const outcome = call.settlement?.outcome
-  if (outcome === 'unknown') return [...doubtful, call]
+  const cutShort = (outcome === 'timeout' || outcome === 'cancelled') && call.startedAt !== undefined
+  if (outcome === 'unknown' || (cutShort && call.placement?.effect === 'write')) return [...doubtful, call]
   if (outcome !== 'ok' || !call.approval) return doubtful
   return doubtful.filter((doubt) => doubt.name !== call.name || !sameJson(doubt.input, call.input))
 }

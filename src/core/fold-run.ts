@@ -20,7 +20,7 @@ export function foldRun(state: ThreadState, event: RunEvent): ThreadState {
       return start(state, event)
     case 'model.responded': {
       const { node, aside, text, truncated, sources, reasoning, model, echo, usage, prompt } = event
-      const contextTokens = usage && usage.inputTokens + usage.outputTokens
+      const contextTokens = event.contextTokens ?? (usage && usage.inputTokens + usage.outputTokens)
       const message: AssistantMessage = { role: 'assistant', content: text, reasoning, model, echo, contextTokens }
       return updateRun(state, event.runId, (run) => ({
         ...takeStep(

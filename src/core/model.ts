@@ -69,6 +69,8 @@ export interface ModelReply {
   /** The token limit cut the reply short. */
   readonly truncated?: boolean
   readonly usage?: Usage
+  /** The size of the history with this reply, where `usage` sums several requests and so overstates it. */
+  readonly contextTokens?: number
   readonly echo?: Json
 }
 

@@ -1,6 +1,6 @@
 import { dataScope } from '../core/artifacts.js'
 import { listOf } from '../core/chain.js'
-import { ToolyardError } from '../core/errors.js'
+import { failureOf, ToolyardError } from '../core/errors.js'
 import type { Actions, Draft } from '../core/events.js'
 import { withChanges } from '../core/fold.js'
 import type { JsonObject } from '../core/json.js'
@@ -101,7 +101,10 @@ async function askModel(job: Job, call: Call, { definition }: Located, prompt: M
     models,
     { ...request, tools: [] },
     stream ? relay : undefined,
-  )
+  ).catch((cause: unknown) => {
+    const told = job.signal.aborted ? undefined : job.desk.definition.conceal?.(failureOf(cause))
+    throw told ? new ToolyardError(told.code, told.message, { retryable: told.retryable, cause }) : cause
+  })
   const { usage } = reply
   if (usage)
     void job.desk.write((state) =>

@@ -11,7 +11,7 @@ import { attempt } from './attempt.js'
 import { inputForAttempt } from './input.js'
 import type { Job } from './job.js'
 import { type Located, locate } from './locate.js'
-import { withSlot } from './slots.js'
+import { keepRate, withSlot } from './slots.js'
 import type { Decide } from './thread.js'
 
 /** How long the last poll may take, when the deadline passed while no worker was up. */
@@ -56,6 +56,7 @@ export async function execute(
   let outcome: Promise<Decide> | undefined
   const occupied = withSlot(tool, job.signal, async () => {
     if (job.signal.aborted || !(await begin())) return
+    if (tool.rateLimit) await keepRate(tool, job.signal)
     outcome = attempt(job, {
       ...located,
       call,
@@ -79,11 +80,13 @@ export async function wakeCall(job: Job, callId: string): Promise<Decide | undef
 
   const { state = null, childRunId, heard = 0, deadline = Infinity } = call.wait
   const child = childRunId === undefined ? undefined : findRun(thread.state, (run) => run.id === childRunId)
+  const result = child && resultOf(thread.id, thread.state, child)
+  const error = result?.error && job.desk.definition.conceal?.(result.error)
   const wake = {
     state: copyOf(state),
     answer: call.answers?.[heard],
     waitedMs: clock.now() - (call.startedAt ?? call.proposedAt),
-    child: child && resultOf(thread.id, thread.state, child),
+    child: error ? { ...result, error } : result,
   }
   const { tool } = located
   if (!tool.resume) throw new Error(`The tool "${call.name}" can no longer resume a call.`)

@@ -2,8 +2,10 @@ import type PQueue from 'p-queue'
 import { ToolyardError } from '../core/errors.js'
 import { LIMITS } from '../core/limits.js'
 import type { Tool } from '../core/tool.js'
+import { sleep, systemClock } from '../support/clock.js'
 
 const toolQueues = new WeakMap<Tool, readonly PQueue[]>()
+const latestStarts = new WeakMap<Tool, number[]>()
 const groupQueues = new Map<string, PQueue>()
 
 /** Runs `work` once the tool's own limit, its group's and its rate allow it. They hold across the whole process. */
@@ -19,7 +21,21 @@ export async function withSlot(tool: Tool, signal: AbortSignal, work: () => Prom
   return queues.reduceRight((inner, queue) => () => queue.add(inner, { priority, signal }), work)()
 }
 
-/** The rate comes last, so that it counts calls as they really start. */
+/** A commit comes between a call's slot and its start, and a quick one after a slow one would bring two too close. */
+export async function keepRate(tool: Tool, signal: AbortSignal): Promise<void> {
+  if (!tool.rateLimit) return
+  const { calls, perMs } = tool.rateLimit
+  const starts = latestStarts.get(tool) ?? []
+  latestStarts.set(tool, starts)
+  while (starts.length >= calls) {
+    const leftMs = (starts[0] as number) + perMs - performance.now()
+    if (leftMs > 0) await sleep(systemClock, Math.ceil(leftMs), signal)
+    else starts.shift()
+  }
+  starts.push(performance.now())
+}
+
+/** The rate comes last, so that a call which waits for another limit uses none of it. */
 function queuesFor({ concurrency, group, rateLimit }: Tool, Queue: typeof PQueue): PQueue[] {
   const queues = concurrency ? [new Queue({ concurrency })] : []
   if (group) {

@@ -9,7 +9,7 @@ import type { Runtime } from '../runtime/runtime.js'
 import { react } from '../strategies/react.js'
 import type { ServerSettings } from './config.js'
 import { adapter, type Choices } from './profile.js'
-import { plainModelErrors } from './shown.js'
+import { concealer } from './shown.js'
 
 export interface Served {
   readonly agent: Agent
@@ -54,7 +54,7 @@ export function openFleet(options: AgentOptions, settings: ServerSettings): Flee
     ...assemble(plan.options, {
       ...plan.definition,
       adapt: adapter(choices),
-      onToolError: plainModelErrors(plan.definition.onToolError, plan.options.onError),
+      conceal: concealer(plan.options.onError),
     }),
     onBusy: plan.options.onBusy ?? 'steer',
     options: plan.options,

@@ -1,12 +1,12 @@
-import { createHash } from 'node:crypto'
 import { isDeepStrictEqual } from 'node:util'
 import { deserialize, serialize } from 'node:v8'
 import type { LRUCache } from 'lru-cache'
 import { ToolyardError } from '../core/errors.js'
 import type { Actions } from '../core/events.js'
-import { canonical, type JsonObject } from '../core/json.js'
+import type { JsonObject } from '../core/json.js'
 import { Suspension, type Tool, type ToolContext, ToolResult } from '../core/tool.js'
 import { compileSchema } from '../schema/schema.js'
+import { digestOf } from '../support/digest.js'
 import { drain } from '../support/drain.js'
 import { checkOptions, is, type Rules } from '../support/options.js'
 import { toJson } from '../support/to-json.js'
@@ -75,9 +75,7 @@ export function withCache<Wrapped extends Tool>(tool: Wrapped, options: CacheOpt
 
 function keyOf(input: unknown, { owner, threadId, config, prompt }: ToolContext): string {
   const scope = owner === undefined ? { threadId } : { owner }
-  return createHash('sha256')
-    .update(canonical([scope, toJson(input, 'The input'), config, prompt ?? null]))
-    .digest('base64')
+  return digestOf(scope, toJson(input, 'The input'), config, prompt ?? null)
 }
 
 async function record(

@@ -1,5 +1,15 @@
-import { describe, expect, it } from 'vitest'
-import { anyTool, call, callThenEcho, eventually, journalOf, outcomes, testAgent } from '../support/agents.js'
+import { setTimeout } from 'node:timers/promises'
+import { describe, expect, it, vi } from 'vitest'
+import {
+  anyTool,
+  call,
+  callThenEcho,
+  eventually,
+  journalOf,
+  outcomes,
+  ownConnection,
+  testAgent,
+} from '../support/agents.js'
 import { agentFor, lull, never, room } from './helpers.js'
 
 describe('order', () => {
@@ -97,6 +107,25 @@ describe('limits', () => {
     await agent.cancel('third')
     expect((await third).status).toBe('cancelled')
     expect(seen.order).toHaveLength(2)
+  })
+
+  it('count from the real start, however long the commit before it took', async () => {
+    const { store, journal } = ownConnection()
+    const append = journal.append.bind(journal)
+    let isSlow = true
+    vi.spyOn(journal, 'append').mockImplementation(async (...commit) => {
+      if (isSlow && JSON.stringify(commit).includes('call.started')) {
+        isSlow = false
+        await setTimeout(60)
+      }
+      return append(...commit)
+    })
+    const starts: number[] = []
+    const work = anyTool({ rateLimit: { calls: 1, perMs: 80 }, execute: () => starts.push(performance.now()) })
+    const agent = agentFor(work, {}, { store })
+    await Promise.all([agent.generate('go'), agent.generate('go')])
+    // A lower bound, which a slow machine cannot break by much: the fault left a gap of 20.
+    expect(starts[1]! - starts[0]!).toBeGreaterThan(50)
   })
 
   it('let them start as the window moves on', async () => {

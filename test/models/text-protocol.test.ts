@@ -167,6 +167,7 @@ describe('asking again', () => {
   ])('follows %j', async (bad) => {
     const { requests, ...reply } = await ask([bad, ACTION])
     expect(reply).toMatchObject({ text: '', calls: [find], usage: { inputTokens: 20, outputTokens: 2 } })
+    expect(reply.contextTokens).toBe(11)
     expect(requests[1]!.messages.at(-1)!.content).toContain('Nothing was run')
   })
 

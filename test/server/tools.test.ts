@@ -191,18 +191,21 @@ it("keeps a provider's words from a user who runs a tool, but not the tool's own
   const plain = "The server's account with the model's provider has run out."
   for (const code of ['rhyme', 'help']) {
     const { message, meta } = await run(ann, code)
-    expect(message).toBe(plain)
+    expect(message).toContain(plain)
     for (const path of [`calls/${meta.callId}`, `sessions/${meta.threadId}/journal`])
       expect(JSON.stringify(await ann.json(200, 'GET', `/api/${path}`))).not.toContain('acct-77')
   }
   for (const code of ['slowRhyme', 'slowHelp']) {
     const path = `/api/tasks/${(await run(ann, code)).meta.taskId}`
-    expect((await readEvents(await ann.request('GET', `${path}/events`))).at(-1)?.data.envelope.message).toBe(plain)
-    expect((await ann.json(200, 'GET', path)).envelope.message).toBe(plain)
+    expect((await readEvents(await ann.request('GET', `${path}/events`))).at(-1)?.data.envelope.message).toContain(
+      plain,
+    )
+    expect((await ann.json(200, 'GET', path)).envelope.message).toContain(plain)
   }
   expect(JSON.stringify(await ann.json(200, 'GET', '/api/tasks'))).not.toContain('acct-77')
   expect(JSON.stringify(logs)).toContain('acct-77')
-  expect((await run(admin, 'help')).message).toContain('acct-77')
+  const { threadId } = (await run(admin, 'help')).meta
+  expect(JSON.stringify(await admin.json(200, 'GET', `/api/sessions/${threadId}/journal`))).toContain('acct-77')
   expect((await run(ann, 'find')).message).toBe('No such city.')
 })
 

@@ -25,6 +25,7 @@ export function textProtocol(model: Model): Model {
     const instructions = instructionsFor(request)
     let messages = history.write(request.messages)
     let usage: Usage | undefined
+    let askedTokens: number | undefined
     let reasoning = ''
     const hear = (delta: ModelDelta): void => {
       if (delta.type === 'reasoning') reasoning += delta.text
@@ -39,11 +40,14 @@ export function textProtocol(model: Model): Model {
         },
       )
       usage = usage ? addUsage(usage, reply.usage) : reply.usage
+      askedTokens ??= reply.usage?.inputTokens
       const { text, calls, problem } = reading
       if (problem === undefined) {
         // The echo describes the text as it came, which is not the text that the history keeps.
         const { echo: _, ...rest } = reply
-        return { ...rest, text, calls, ...(reasoning && { reasoning }), ...(usage && { usage }) }
+        // The history keeps the first request and the last reply, and none of the corrections between them.
+        const size = corrections > 0 && reply.usage && { contextTokens: (askedTokens ?? 0) + reply.usage.outputTokens }
+        return { ...rest, text, calls, ...(reasoning && { reasoning }), ...(usage && { usage }), ...size }
       }
       if (corrections === LIMITS.corrections) throw withUsage(unreadable(model, problem, reply.text), usage)
       signal.throwIfAborted()

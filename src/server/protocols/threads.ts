@@ -1,7 +1,6 @@
-import { createHash } from 'node:crypto'
 import { z } from 'zod'
 import type { Session } from '../../core/directory.js'
-import { canonical, type Json } from '../../core/json.js'
+import { digestOf } from '../../support/digest.js'
 import { openSession } from '../conversation.js'
 import type { Caller } from '../http/route.js'
 import { Id } from '../http/schemas.js'
@@ -12,10 +11,6 @@ export const Target = z.object({ role: Id.optional(), agent: Id.optional() })
 /** A conversation as a client names it. */
 export interface ClientThread extends z.infer<typeof Target> {
   readonly id: string
-}
-
-export function digestOf(...facts: readonly Json[]): string {
-  return createHash('sha256').update(canonical(facts)).digest('hex').slice(0, 32)
 }
 
 /** Clients choose their own ids, so the same id from two users, or for two roles, is two sessions. */

@@ -22,7 +22,6 @@ import {
   Time,
 } from '../http/schemas.js'
 import type { Services } from '../services.js'
-import { envelopeFor } from '../shown.js'
 
 const CallSchema = z
   .object({
@@ -64,7 +63,7 @@ async function detailed(
       side: placement?.side,
       proposedAt,
       pending: owns || call.state === 'gated' ? pendingCall(call) : undefined,
-      envelope: owns && settlement ? envelopeFor(viewer, envelopeOf(settlement)) : undefined,
+      envelope: owns && settlement ? envelopeOf(settlement) : undefined,
     })
   }
   return calls

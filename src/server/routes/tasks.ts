@@ -9,7 +9,6 @@ import { type Caller, route } from '../http/route.js'
 import { CallCursor, Envelope, Id, PageQuery, pageOf, Receipt, Time } from '../http/schemas.js'
 import { streamTo } from '../runs.js'
 import type { Services } from '../services.js'
-import { envelopeFor } from '../shown.js'
 
 const TaskSchema = z
   .object({
@@ -31,8 +30,8 @@ const TaskSchema = z
   })
   .meta({ id: 'Task' })
 
-function shown(caller: Caller, { threadId, owner: _owner, envelope, ...task }: Task): z.infer<typeof TaskSchema> {
-  return { ...task, sessionCode: threadId, envelope: envelope && envelopeFor(caller, envelope) }
+function shown({ threadId, owner: _owner, ...task }: Task): z.infer<typeof TaskSchema> {
+  return { ...task, sessionCode: threadId }
 }
 
 /** The tasks of the agent whose task it is. */
@@ -52,7 +51,7 @@ export const taskRoutes = [
     replies: [[200, pageOf(TaskSchema)]],
     async handle({ services, caller, query: { sessionCode: threadId, ...query } }) {
       const page = await listTasks(services.fleet.store.journal, { ...query, threadId, owner: caller.id })
-      return { ...page, items: page.items.map((task) => shown(caller, task)) }
+      return { ...page, items: page.items.map(shown) }
     },
   }),
   route({
@@ -64,7 +63,7 @@ export const taskRoutes = [
     async handle({ services, caller, params }) {
       const task = await (await reachTask(services, caller, params.id)).get(params.id)
       if (!task) throw notFound('task')
-      return shown(caller, task)
+      return shown(task)
     },
   }),
   route({
@@ -78,7 +77,7 @@ export const taskRoutes = [
       const watch = (signal: AbortSignal) => tasks.watch(params.id, { signal })
       const check = async () => reachTask(services, await identify(services, context), params.id)
       async function* frames(signal: AbortSignal) {
-        for await (const task of whileAllowed(check, signal, watch)) yield { data: shown(caller, task) }
+        for await (const task of whileAllowed(check, signal, watch)) yield { data: shown(task) }
       }
       return streamTo(services, caller, async () => frames)
     },
