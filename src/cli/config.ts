@@ -84,3 +84,8 @@ function readJsonConfig(path: string): unknown {
 function isFile(path: string): boolean {
   return statSync(path, { throwIfNoEntry: false })?.isFile() ?? false
 }
+
+/** For a command that waits for a run. `worker: false` is meant for a server, and no worker may be up. */
+export function working(options: AgentOptions): AgentOptions {
+  return { ...options, worker: options.worker || true }
+}

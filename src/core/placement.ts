@@ -8,6 +8,10 @@ export interface PlacementContext extends ApprovalContext {
   readonly userMessage: string
   /** Where this owner's latest successful calls to the tool ran, or this thread's when it has no owner. Newest first. */
   pastSuccesses(): Promise<readonly Side[]>
+  /** Journals a `run.warned` event, once for each run and message. */
+  warn(message: string): void
+  /** Whether the model was offered a tool of this name. */
+  isOffered(name: string): boolean
 }
 
 export interface PlacementDecision {

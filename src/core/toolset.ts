@@ -1,3 +1,4 @@
+import type { AiSdkTool } from './ai-sdk-tool.js'
 import type { Artifacts } from './artifacts.js'
 import type { Memory } from './memory.js'
 import type { ModelRequest } from './model.js'
@@ -21,7 +22,7 @@ export interface Toolset {
    * Asked before each model request, and again, with the same context, when one of its calls runs.
    * Return the same tool objects each time: limits and caches go by identity.
    */
-  tools(context: ToolsetContext): Awaitable<Readonly<Record<string, Tool>>>
+  tools(context: ToolsetContext): Awaitable<Readonly<Record<string, Tool | AiSdkTool>>>
   readonly prepareRequest?: PrepareRequest
   /** Called when the last agent that used it closes. */
   close?(): Promise<void>

@@ -18,7 +18,6 @@ const ENTRY_RULES = {
   type: is.text,
   disabled: is.flag,
   enabled: is.flag,
-  disabledTools: is.listOf(is.text),
 }
 /** Other programs' words for the same things. */
 const ALIASES: Readonly<Record<string, string>> = { serverurl: 'url', httpurl: 'url', transport: 'type' }
@@ -46,14 +45,7 @@ function toolsetsOf(entry: unknown, shared: McpOptions, folder: string): Toolset
   }
   if (typeof server.cwd === 'string') server.cwd = resolve(folder, server.cwd)
   const options: McpOptions = { ...shared, ...pick(given, OPTION_RULES) }
-  const hidden = given.disabledTools as string[] | undefined
-  const filter = hidden ? without(hidden, options.filter) : options.filter
-  return [mcpToolset(server as unknown as McpServer, { ...options, filter })]
-}
-
-function without(hidden: readonly string[], filter: McpOptions['filter'] = () => true): McpOptions['filter'] {
-  if (typeof filter !== 'function') return filter.filter((name) => !hidden.includes(name))
-  return (tool, context) => !hidden.includes(tool.name) && filter(tool, context)
+  return [mcpToolset(server as unknown as McpServer, options)]
 }
 
 function readJson(path: string): unknown {

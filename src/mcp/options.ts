@@ -31,6 +31,8 @@ export interface McpOptions {
   readonly name?: string
   /** Which tools to offer, by the server's own names. */
   readonly filter?: readonly string[] | ((tool: McpToolInfo, context: ToolsetContext) => Awaitable<boolean>)
+  /** Tools that are never offered, whatever the filter says. */
+  readonly disabledTools?: readonly string[]
   /** Put before each tool's name, as it is. */
   readonly prefix?: string
   /** While the server cannot be reached, runs go on without it. */
@@ -95,6 +97,7 @@ export const HTTP_RULES: Rules<HttpServer> = {
 export const OPTION_RULES: Rules<McpOptions> = {
   name: is.id,
   filter: is.either(is.listOf(is.text), is.function),
+  disabledTools: is.listOf(is.text),
   prefix: is.text,
   optional: is.flag,
   retryAfterMs: delay,

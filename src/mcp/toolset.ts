@@ -1,4 +1,4 @@
-import { messageOf } from '../core/errors.js'
+import { messageOf, ToolyardError } from '../core/errors.js'
 import { LIMITS } from '../core/limits.js'
 import type { Tool } from '../core/tool.js'
 import type { Toolset, ToolsetContext } from '../core/toolset.js'
@@ -69,17 +69,21 @@ async function offer(
   { settings, identity }: Link,
   context: ToolsetContext,
 ): Promise<Record<string, Tool>> {
-  const { filter = () => true, prefix, tools = {} } = settings
+  const { filter = () => true, disabledTools = [], prefix, tools = {} } = settings
   const offered: [string, Tool][] = []
   for (const { info, tool, problem } of entries) {
+    if (disabledTools.includes(info.name)) continue
     if (!(typeof filter === 'function' ? await filter(info, context) : filter.includes(info.name))) continue
     if (tool) offered.push([prefix + info.name, tool])
     else context.warn(`${identity.subject} has a tool that is left out, ${quoted(info.name)}: ${problem}.`)
   }
-  // A slip of the pen here would lose a tool, or its approval, in silence.
-  for (const name of [...(typeof filter === 'function' ? [] : filter), ...Object.keys(tools)]) {
-    if (!entries.some(({ info }) => info.name === name))
-      context.warn(`${identity.subject} has no tool ${quoted(name)}.`)
+  // A slip of the pen must not lose a tool in silence, nor leave the one that was meant unguarded.
+  for (const name of [...(typeof filter === 'function' ? [] : filter), ...disabledTools, ...Object.keys(tools)]) {
+    if (entries.some(({ info }) => info.name === name)) continue
+    const lack = `${identity.subject} has no tool ${quoted(name)}.`
+    if (offered.length > 0 && (tools[name]?.needsApproval || tools[name]?.permission))
+      throw new ToolyardError('invalid-option', `${lack} Its guard in the option tools would hold nothing back.`)
+    context.warn(lack)
   }
   return Object.fromEntries(offered)
 }

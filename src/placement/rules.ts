@@ -2,7 +2,7 @@ import type { Side } from '../core/events.js'
 import { isRecord } from '../core/json.js'
 import type { PlacementContext, PlacementRule } from '../core/placement.js'
 import type { Awaitable } from '../core/tool.js'
-import { checkOptions, is, type Rule } from '../support/options.js'
+import { checkOptions, is, looksLike, type Rule } from '../support/options.js'
 import { type NamePattern, nameMatcher, wordMatcher } from './matching.js'
 
 /** A list that is given replaces the default for its side. */
@@ -62,11 +62,14 @@ export const placeBy = {
     checkOptions(lists, { client: NAME_LIST, server: NAME_LIST }, { prefix: 'placeBy.toolName.' })
     const { client = NAMES.client, server = NAMES.server }: Lists<NamePattern> = lists
     const [forClient, forServer] = [nameMatcher(client), nameMatcher(server)]
-    return rule(
-      'toolName',
-      ({ toolName: name }) =>
-        onlyOne(client.includes(name), server.includes(name)) ?? onlyOne(forClient(name), forServer(name)),
-    )
+    const exact = [...(lists.client ?? []), ...(lists.server ?? [])].filter((name) => typeof name === 'string')
+    return rule('toolName', ({ toolName: name, isOffered, warn }) => {
+      const side = onlyOne(client.includes(name), server.includes(name)) ?? onlyOne(forClient(name), forServer(name))
+      // One list may serve many agents, so a name that no tool has is a mistake only if it is nearly this one.
+      const slip = side ? undefined : exact.find((it) => it !== name && looksLike(it, name) && !isOffered(it))
+      if (slip) warn(`A placement rule lists "${slip}", which is not a tool here. Did you mean "${name}"?`)
+      return side
+    })
   },
 
   /** Words in the last thing that the user said. */

@@ -95,7 +95,7 @@ function readDecision(answer: unknown): PlacementDecision | undefined {
   return { side, reason: reason === undefined ? undefined : String(reason), timeoutMs }
 }
 
-function contextFor(desk: Desk, { run }: Setting, { callId, call }: ValidCall): PlacementContext {
+function contextFor(desk: Desk, { run, offer }: Setting, { callId, call }: ValidCall): PlacementContext {
   const scope = dataScope(runContext(desk, run))
   const query = { ...scope, agent: desk.thread.agent, name: call.name, outcome: 'ok', limit: PAST_CALLS } as const
   return {
@@ -104,6 +104,8 @@ function contextFor(desk: Desk, { run }: Setting, { callId, call }: ValidCall): 
     toolName: call.name,
     input: copyOf(call.input),
     userMessage: run.prompt,
+    warn: (message) => desk.warn(run.id, message),
+    isOffered: (name) => offer.tools.has(name),
     pastSuccesses: async () => (await desk.journal.calls(query)).items.flatMap(({ side }) => side ?? []),
   }
 }

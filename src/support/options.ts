@@ -82,7 +82,7 @@ function show(value: unknown): string {
 }
 
 /** The same but for case, underscores, a unit at the end, or one or two letters in one place. */
-function looksLike(typed: string, known: string): boolean {
+export function looksLike(typed: string, known: string): boolean {
   const [a = '', b = ''] = [typed, known].map((name) => name.toLowerCase().replace(/[_-]|ms$/g, ''))
   let same = 0
   while (same < a.length && a[same] === b[same]) same++

@@ -1,34 +1,10 @@
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec'
+import type { AiSdkTool, ModelOutput } from '../core/ai-sdk-tool.js'
 import { messageOf, ToolyardError } from '../core/errors.js'
 import { asText, isRecord, type Json, type JsonObject } from '../core/json.js'
 import { type Awaitable, Suspension, type Tool, type ToolContext, ToolResult } from '../core/tool.js'
 import { drain } from '../support/drain.js'
 import { type FileInput, toFileParts } from '../support/files.js'
-
-type Shared = 'description' | 'inputSchema' | 'outputSchema' | 'execute' | 'needsApproval' | 'providerOptions'
-
-/**
- * What the AI SDK's `tool()` returns, described without importing it. Its functions have no signatures here,
- * so that a tool written in place is still typed and checked as one of ours.
- */
-export interface AiSdkTool<Output = unknown> extends Omit<Tool, Shared> {
-  readonly type?: string
-  readonly id?: string
-  readonly args?: object
-  readonly description?: string
-  readonly inputSchema: object
-  readonly outputSchema?: object
-  readonly execute?: CallableFunction
-  readonly needsApproval?: boolean | CallableFunction
-  readonly providerOptions?: object
-  toModelOutput?(call: { toolCallId: string; input: unknown; output: Output }): Awaitable<ModelOutput>
-}
-
-interface ModelOutput {
-  readonly type: string
-  readonly value?: unknown
-  readonly reason?: string
-}
 
 interface OutputPart extends Omit<FileInput, 'type'> {
   readonly type: string

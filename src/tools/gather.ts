@@ -1,14 +1,14 @@
+import type { AiSdkTool } from '../core/ai-sdk-tool.js'
 import type { Offer } from '../core/definition.js'
 import { messageOf, ToolyardError } from '../core/errors.js'
 import type { Tool } from '../core/tool.js'
 import type { Toolset, ToolsetContext } from '../core/toolset.js'
-import type { AiSdkTool } from './ai-sdk.js'
 import { offerOf, permitted } from './offer.js'
 
 /** Contexts differ, so a few offers are kept. The same offer is the same object, and keeps its wire form cached. */
 const OFFERS_KEPT = 16
 
-type Entry = readonly [name: string, tool: Tool]
+type Entry = readonly [name: string, tool: Tool | AiSdkTool]
 
 /** What an agent's own tools and its toolsets offer one caller together. */
 export function gather(

@@ -1,3 +1,4 @@
+import type { AiSdkTool } from '../core/ai-sdk-tool.js'
 import type { Offer } from '../core/definition.js'
 import { messageOf, ToolyardError } from '../core/errors.js'
 import type { JsonObject } from '../core/json.js'
@@ -5,7 +6,7 @@ import type { ToolSpec } from '../core/model.js'
 import type { Tool } from '../core/tool.js'
 import { compileSchema } from '../schema/schema.js'
 import { checkOptions, is, type Rules } from '../support/options.js'
-import { type AiSdkTool, adoptAiSdkTool } from './ai-sdk.js'
+import { adoptAiSdkTool } from './ai-sdk.js'
 
 const TOOL_RULES: Rules<Tool> = {
   description: is.text,

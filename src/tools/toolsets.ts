@@ -1,8 +1,9 @@
+import type { AiSdkTool } from '../core/ai-sdk-tool.js'
 import { ToolyardError } from '../core/errors.js'
 import type { ApprovalContext, Awaitable, Tool } from '../core/tool.js'
 import type { Toolset, ToolsetContext } from '../core/toolset.js'
 import { checkOptions, is, type Rule } from '../support/options.js'
-import { type AiSdkTool, adoptAiSdkTool } from './ai-sdk.js'
+import { adoptAiSdkTool } from './ai-sdk.js'
 import { wrapTool } from './wrap.js'
 
 type ToolRecord = Readonly<Record<string, Tool | AiSdkTool>>
@@ -38,6 +39,7 @@ export function toolset(
 export function filterTools(inner: Toolset, keep: readonly string[] | ToolFilter): Toolset {
   demand('filterTools', 'the filter', keep, CHOICE)
   return around('filterTools', inner, async (entries, context) => {
+    for (const name of absent(keep, entries)) context.warn(`filterTools: ${lacks(inner, name)}`)
     const kept = await Promise.all(
       entries.map(([name, tool]) =>
         typeof keep === 'function' ? keep({ ...tool, name }, context) : keep.includes(name),
@@ -68,14 +70,30 @@ export function requireApproval(inner: Toolset, which?: readonly string[] | Call
     })
   }
 
-  return around('requireApproval', inner, (entries) =>
-    entries.map(([name, tool]) => {
+  return around('requireApproval', inner, (entries) => {
+    // The tool that was meant would run with no gate.
+    const [stray] = absent(which, entries)
+    if (stray !== undefined) {
+      const advice = 'Mend the name, or give a function in place of the list if that tool comes and goes.'
+      throw new ToolyardError('invalid-option', `requireApproval: ${lacks(inner, stray)} ${advice}`)
+    }
+    return entries.map(([name, tool]) => {
       const byName = copies.get(tool) ?? new Map<string, Tool>()
       const copy = byName.get(name) ?? gated(name, tool)
       copies.set(tool, byName.set(name, copy))
       return [name, copy]
-    }),
-  )
+    })
+  })
+}
+
+/** The listed names that no tool has. A toolset with no tools at all, such as a server that is down, shows no mistake. */
+function absent(choice: readonly string[] | CallableFunction | undefined, entries: readonly Entry[]): string[] {
+  if (typeof choice !== 'object' || entries.length === 0) return []
+  return choice.filter((listed) => !entries.some(([name]) => name === listed))
+}
+
+function lacks(inner: Toolset, name: string): string {
+  return `the toolset${inner.name ? ` "${inner.name}"` : ''} has no tool "${name}".`
 }
 
 function around(

@@ -29,6 +29,13 @@ describe('toolyard chat', () => {
     expect(notes.sort()).toEqual(['coffee', 'milk'])
   })
 
+  it('does its own work under a config that leaves runs to workers', async () => {
+    const tools = "{ ping: { description: 'Ping', inputSchema: { type: 'object' }, execute: () => 'pong' } }"
+    const { run } = workspace({ 'toolyard.config.mjs': `export default { worker: false, tools: ${tools} }` })
+    expect((await run(['chat'], 'ping')).out).toContain('ping ok: pong')
+    expect((await run(['tools', 'run', 'ping'])).out).toContain('pong')
+  })
+
   it("asks for a client tool's result", async () => {
     const { out } = await workspace().run(EXAMPLE, 'where am I?', '{}', '42', 'where am I?', '/fail no signal')
     expect(out).toMatch(/expected string.*user_location ok: 42.*user_location error: no signal/s)

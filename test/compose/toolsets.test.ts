@@ -1,5 +1,13 @@
 import { describe, expect, it, vi } from 'vitest'
-import { filterTools, prefixTools, requireApproval, type Toolset, toolset } from '../../src/index.js'
+import {
+  filterTools,
+  placeBy,
+  prefixTools,
+  requireApproval,
+  searchableToolset,
+  type Toolset,
+  toolset,
+} from '../../src/index.js'
 import { anyTool, call, callThenEcho, journalOf, outcomes, pendingId, testAgent } from '../support/agents.js'
 import { offered, scripted } from './helpers.js'
 
@@ -79,6 +87,42 @@ describe('requireApproval', () => {
     expect(run.pending.map(({ name }) => name)).toEqual(gated)
     for (const index of gated.keys()) await agent.approve(pendingId(run, index))
     expect((await agent.wait(run.threadId)).text).toBe('ok|ok|own')
+  })
+})
+
+describe('a listed name that no tool has', () => {
+  it('fails the run under requireApproval, before the tool that was meant can run', async () => {
+    const pay = says('paid')
+    const toolsets = [requireApproval(toolset({ pay }, { name: 'bank' }), ['pya'])]
+    const { error } = await testAgent({ model: callThenEcho(call('pay')), toolsets }).generate('go')
+    expect(error).toMatchObject({
+      code: 'invalid-option',
+      message: expect.stringContaining('"bank" has no tool "pya"'),
+    })
+    expect(pay.execute).not.toHaveBeenCalled()
+  })
+
+  it('is no mistake while the toolset is empty', async () => {
+    const agent = scripted('x', ['hi'], { toolsets: [requireApproval(toolset({}), ['pay'])] })
+    expect((await agent.generate('go')).text).toBe('hi')
+  })
+
+  const tools = { get_weather: says('sun', { eitherSide: true }), get_weather2: says('rain') }
+  it.each([
+    ['filterTools', { toolsets: [filterTools(toolset(tools), ['get_weather', 'get_wether'])] }, 1],
+    ['always', { toolsets: [searchableToolset(tools, { always: ['get_weather', 'get_wether'] })] }, 1],
+    ['placeBy', { tools, placement: [placeBy.toolName({ client: ['get_wether'] })] }, 1],
+    [
+      'placeBy, unless it is far or real',
+      { tools, placement: [placeBy.toolName({ client: ['x', 'get_weather2'] })] },
+      0,
+    ],
+  ])('gives a warning in %s', async (_, options, count) => {
+    const agent = testAgent({ model: callThenEcho(call('get_weather')), ...options })
+    const run = await agent.generate('go')
+    const warnings = (await journalOf(agent, run.threadId)).filter(({ type }) => type === 'run.warned')
+    expect(run.text).toBe('sun')
+    expect(warnings.map(({ message }) => message)).toEqual(Array(count).fill(expect.stringContaining('"get_wether"')))
   })
 })
 

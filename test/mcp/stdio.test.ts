@@ -37,6 +37,18 @@ describe('the list of tools', () => {
     await expect(opened(oldServer('endless').server).tools()).rejects.toThrow(/old-server\.mjs.*did not end/)
   })
 
+  test('is refused if a guard names no tool, and warns of any other such name', async () => {
+    const guarded = opened(oldServer().server, { tools: { dei: { needsApproval: true } } })
+    await expect(guarded.tools()).rejects.toMatchObject({
+      code: 'invalid-option',
+      message: expect.stringContaining('has no tool "dei"'),
+    })
+    const warn = vi.fn()
+    const { toolset } = opened(oldServer().server, { disabledTools: ['dei', 'pid'] })
+    expect(await toolset.tools({ warn } as any)).not.toHaveProperty('pid')
+    expect(warn.mock.calls).toEqual([[expect.stringContaining('has no tool "dei"')]])
+  })
+
   test('leaves out broken tools, with a warning for each', async () => {
     const { tools, warn } = opened(oldServer('broken').server)
     expect(Object.keys(await tools())).toEqual(['good'])

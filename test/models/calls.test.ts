@@ -26,6 +26,16 @@ describe('calls are put together', () => {
       [call(0, 'a', 'lend'), call(0, 'b', 'lend', '{"n"'), call(0, 'c', 'lend', ':1}')],
       ONE,
     ],
+    [
+      'when one with no arguments is followed at its index by one in pieces',
+      [call(0, 'a', 'lend'), call(0, 'b', 'lend', '{"n"'), call(0, _, _, ':1}')],
+      [['lend', {}], ...ONE],
+    ],
+    [
+      'when one with no arguments is followed by one whose pieces repeat its id',
+      [call(_, 'a', 'lend'), call(_, 'b', 'lend', '{"n"'), call(_, 'b', 'lend', ':'), call(_, 'b', _, '1}')],
+      [['lend', {}], ...ONE],
+    ],
     ['with a shared id', [call(0, 'a', 'lend', A), call(1, 'a', 'lend', B)], TWO],
     ['when the name repeats', [call(0, 'a', 'lend', '{"n"'), call(0, 'a', 'lend', ':1}')], ONE],
     ['when the name is split', [call(0, 'a', 'find_b'), call(0, _, 'o'), call(0, _, 'o'), call(0, _, 'k', A)], FOUND],

@@ -23,6 +23,7 @@ for (const call of run.pending) {
 }
 
 createAgent({ model: 'openai:m', toolsets: [toolset({ add, ask }), toolset(() => ({ any, search }))] })
+createAgent({ model: 'openai:m', toolsets: [{ tools: () => ({ add, ask, any, search }) }] })
 createAgent({ model: 'openai:m', tools: { add: { ...add, effect: 'read' } } })
 createAgent({
   model: 'openai:m',

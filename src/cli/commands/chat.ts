@@ -5,7 +5,7 @@ import { Conversation } from '../chat/conversation.js'
 import { latestThread } from '../chat/history.js'
 import { Keyboard } from '../chat/keyboard.js'
 import { commandLine, shellWord } from '../command-line.js'
-import { type Config, type ConfigFlags, loadConfig } from '../config.js'
+import { type Config, type ConfigFlags, loadConfig, working } from '../config.js'
 import { oneLine, terminal } from '../terminal.js'
 
 interface ChatFlags extends ConfigFlags {
@@ -49,7 +49,7 @@ export async function chat(flags: ChatFlags): Promise<void> {
 
 function agentOf({ path, options }: Config): Agent {
   try {
-    return createAgent(options)
+    return createAgent(working(options))
   } catch (cause) {
     if (!path || !(cause instanceof ToolyardError)) throw cause
     throw new ToolyardError(cause.code, `${cause.message} (config: ${path})`, { cause })

@@ -1,6 +1,6 @@
 import { missing } from '../../catalogue/draft.js'
 import type { Envelope } from '../../index.js'
-import { loadConfig } from '../config.js'
+import { loadConfig, working } from '../config.js'
 import { oneLine, terminal } from '../terminal.js'
 import { agentOptionsOf, answer, authorOf, type Flags, jsonArgument, withAgent } from './catalogue-session.js'
 import { followTask, printOutcome } from './tasks-progress.js'
@@ -16,7 +16,7 @@ export async function runTool(code: string, json: string | undefined, flags: Run
   const input = jsonArgument('the input', json) ?? {}
   const caller = { ...authorOf(flags), config: jsonArgument('--service', flags.service), permissions: flags.permission }
   const config = await loadConfig(flags)
-  await withAgent(agentOptionsOf(config), async (agent) => {
+  await withAgent(working(agentOptionsOf(config)), async (agent) => {
     // Also reports a broken tool file as what it is, and not as a failed call.
     const entry = agent.catalogue.isOn ? await agent.catalogue.tools.get(code) : undefined
     if (agent.catalogue.isOn && !entry && !config.options.toolsets) throw missing('tools', code)

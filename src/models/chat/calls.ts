@@ -13,6 +13,8 @@ interface Fragment {
   readonly id: string
   readonly name: string
   readonly text: string
+  readonly echo?: JsonObject
+  readonly problem?: string
 }
 
 interface Draft {
@@ -24,6 +26,8 @@ interface Draft {
   position?: number
   echo?: JsonObject
   problem?: string
+  /** A fragment that is this call's first arguments or the start of another call. The next one shows which. */
+  undecided?: Fragment
 }
 
 /** Puts a reply's calls together from fragments, whose indexes, ids and names cannot be trusted one by one. */
@@ -56,13 +60,14 @@ export class CallAssembler {
         id: idOf(entry.id),
         name: trimmed(name),
         text: typeof given === 'string' ? given : given == null || tooDeep ? '' : JSON.stringify(given),
+        echo: signaturesOn(entry, this.#budget),
+        problem: tooDeep ? TOO_DEEP : undefined,
       }
-      const known = whole ? undefined : this.#find(fragment)
+      this.#budget.spend(fragment.text.length)
+      const known = whole ? undefined : this.#decide(this.#find(fragment), fragment)
       const draft = known && !this.#opensAnother(known, fragment, known === previous) ? known : this.#open(fragment)
-      if (tooDeep) draft.problem = TOO_DEEP
-      const signatures = signaturesOn(entry, this.#budget)
-      if (signatures) draft.echo = { ...draft.echo, ...signatures }
-      this.#extend(draft, fragment)
+      if (mayFollowEmptyCall(draft, fragment)) draft.undecided = fragment
+      else this.#extend(draft, fragment)
       previous = draft
     }
   }
@@ -70,6 +75,7 @@ export class CallAssembler {
   finish(truncated: boolean): ReplyCall[] {
     let latest: Draft | undefined
     for (const draft of this.#drafts) {
+      if (draft.undecided) this.#extend(draft, draft.undecided)
       // A signature may come under an index of its own.
       if (draft.position !== undefined) latest = draft
       else if (latest) latest.echo ??= draft.echo
@@ -88,10 +94,20 @@ export class CallAssembler {
     for (let at = this.#drafts.length - 1; at >= 0; at--) {
       const draft = this.#drafts[at] as Draft
       if (label !== undefined && draft.label !== label) continue
-      if (!id || draft.id === id) return draft
+      if (!id || draft.id === id || draft.undecided?.id === id) return draft
       latest ??= draft
     }
     return latest
+  }
+
+  /** Gives the call that `next` follows. A server that makes up an id for every fragment does so for this one too. */
+  #decide(draft: Draft | undefined, next: Fragment): Draft | undefined {
+    const held = draft?.undecided
+    if (!held) return draft
+    draft.undecided = undefined
+    const owner = next.id && next.id !== held.id ? draft : this.#open(held)
+    this.#extend(owner, held)
+    return owner
   }
 
   #opensAnother(draft: Draft, { label, id, name, text }: Fragment, inSameChunk: boolean): boolean {
@@ -125,9 +141,11 @@ export class CallAssembler {
     return draft
   }
 
-  #extend(draft: Draft, { id, name, text }: Fragment): void {
+  #extend(draft: Draft, { id, name, text, echo, problem }: Fragment): void {
+    draft.problem ??= problem
+    if (echo) draft.echo = { ...draft.echo, ...echo }
     const fullName = name ? this.#joinName(draft.name, name) : draft.name
-    this.#budget.spend(text.length + fullName.length - draft.name.length + (draft.id ? 0 : id.length))
+    this.#budget.spend(fullName.length - draft.name.length + (draft.id ? 0 : id.length))
     draft.id ||= id
     if (!text && fullName === draft.name) return
     draft.name = fullName
@@ -141,6 +159,11 @@ export class CallAssembler {
     const repeats = piece.startsWith(sofar) && !this.#names.anyStartsWith(sofar + piece)
     return repeats ? piece : sofar + piece
   }
+}
+
+/** The same tool under a new id, while the call before has no arguments. */
+function mayFollowEmptyCall(draft: Draft, { id, name, text }: Fragment): boolean {
+  return Boolean(id && draft.id && name && text) && id !== draft.id && name === draft.name && draft.pieces.length === 0
 }
 
 /** Mistral's SDK writes a missing id as "null". */

@@ -1,7 +1,7 @@
+import type { AiSdkTool } from '../../core/ai-sdk-tool.js'
 import { ToolyardError } from '../../core/errors.js'
 import type { Tool } from '../../core/tool.js'
 import { checkOptions, is } from '../../support/options.js'
-import type { AiSdkTool } from '../ai-sdk.js'
 import { offerOf } from '../offer.js'
 import type { Ranking } from './ranking.js'
 

@@ -2,6 +2,7 @@ import { ToolyardError } from '../../core/errors.js'
 import type { Tool } from '../../core/tool.js'
 import type { Toolset, ToolsetContext } from '../../core/toolset.js'
 import { checkOptions, is, type Rules } from '../../support/options.js'
+import { adoptAiSdkTool } from '../ai-sdk.js'
 import { offerOf } from '../offer.js'
 import { tool } from '../tool.js'
 import { FoundTools } from './found.js'
@@ -39,6 +40,9 @@ export function searchableToolset(source: ToolRecord | Toolset, options: Searcha
 
   async function permittedTools(context: ToolsetContext): Promise<Map<string, Tool>> {
     const all = await catalogue.tools(context)
+    for (const each of always)
+      if (!Object.hasOwn(all, each))
+        context.warn(`searchableToolset: always names "${each}", which is not a tool here.`)
     if (Object.hasOwn(all, name)) {
       throw new ToolyardError(
         'invalid-option',
@@ -46,7 +50,8 @@ export function searchableToolset(source: ToolRecord | Toolset, options: Searcha
       )
     }
     const { permissions } = context
-    return new Map(Object.entries(all).filter(([, { permission }]) => !permission || permissions.includes(permission)))
+    const entries = Object.entries(all).map(([each, one]) => [each, adoptAiSdkTool(one)] as const)
+    return new Map(entries.filter(([, { permission }]) => !permission || permissions.includes(permission)))
   }
 
   const search = tool<{ query: string }>({

@@ -1,0 +1,26 @@
+import type { Awaitable, Tool } from './tool.js'
+
+type Shared = 'description' | 'inputSchema' | 'outputSchema' | 'execute' | 'needsApproval' | 'providerOptions'
+
+/**
+ * What the AI SDK's `tool()` returns, described without importing it. Its functions have no signatures here,
+ * so that a tool written in place is still typed and checked as one of ours.
+ */
+export interface AiSdkTool<Output = unknown> extends Omit<Tool, Shared> {
+  readonly type?: string
+  readonly id?: string
+  readonly args?: object
+  readonly description?: string
+  readonly inputSchema: object
+  readonly outputSchema?: object
+  readonly execute?: CallableFunction
+  readonly needsApproval?: boolean | CallableFunction
+  readonly providerOptions?: object
+  toModelOutput?(call: { toolCallId: string; input: unknown; output: Output }): Awaitable<ModelOutput>
+}
+
+export interface ModelOutput {
+  readonly type: string
+  readonly value?: unknown
+  readonly reason?: string
+}
