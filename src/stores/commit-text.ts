@@ -3,11 +3,22 @@ import { endsOf } from './rules.js'
 
 type Fields = Record<string, unknown>
 
-/** What the events share comes first. An event's fields repeat one of those only where it differs. */
-type Commit = [at: number, runId: string, callId: string | null, ...events: [type: string | number, fields?: Fields][]]
+/** Its type, the values that its layout lists, and then any other fields by name. Null stands for a missing value. */
+type Entry = [type: string | number, ...values: unknown[]]
 
-/** The types of every step are stored as their place in this list, so it may only grow at its end. */
-const COMMON: readonly string[] = ['model.responded', 'call.proposed', 'call.placed', 'call.started', 'call.settled']
+/** What the events share comes first. An entry repeats one of those only where it differs. */
+type Commit = [at: number, runId: string, callId: string | null, ...entries: Entry[]]
+
+/** The events of every step are stored by their place here. So no line may change, and new ones go at the end. */
+const LAYOUTS: readonly (readonly [type: string, fields: readonly string[]])[] = [
+  ['model.responded', ['text', 'model', 'elapsedMs', 'usage']],
+  ['call.proposed', ['name', 'input', 'wireId']],
+  ['call.placed', ['side', 'effect']],
+  ['call.started', []],
+  ['call.settled', ['outcome', 'output', 'startedAt']],
+]
+
+const CODES = new Map(LAYOUTS.map(([type], code) => [type, code]))
 
 const concernsCall = (type: string): boolean => type.startsWith('call.')
 
@@ -17,18 +28,21 @@ export function encodeCommit(events: readonly JournalEvent[]): string {
   const sharedCallId = events.find((event) => 'callId' in event)?.callId ?? null
   const commit: Commit = [first.at, first.runId, sharedCallId]
   for (const event of events) {
-    const fields: Fields = {}
-    let empty = true
+    const code = CODES.get(event.type)
+    const listed = code === undefined ? [] : (LAYOUTS[code]?.[1] ?? [])
+    const entry: Entry = [code ?? event.type]
+    let named: Fields | undefined
+    for (const key of listed) entry.push(event[key as keyof JournalEvent])
     for (const key in event) {
       const value = event[key as keyof JournalEvent]
-      if (value === undefined || key === 'type' || key === 'seq') continue
-      if ((key === 'at' || key === 'runId') && value === first[key]) continue
+      if (value === undefined || key === 'type' || key === 'seq' || (value !== null && listed.includes(key))) continue
+      if ((key === 'at' && value === first.at) || (key === 'runId' && value === first.runId)) continue
       if (key === 'callId' && value === sharedCallId && concernsCall(event.type)) continue
-      fields[key] = value
-      empty = false
+      named ??= {}
+      named[key] = value
     }
-    const code = COMMON.includes(event.type) ? COMMON.indexOf(event.type) : event.type
-    commit.push(empty ? [code] : [code, fields])
+    if (named) entry.push(named)
+    commit.push(entry)
   }
   return JSON.stringify(commit)
 }
@@ -37,10 +51,11 @@ export function encodeCommit(events: readonly JournalEvent[]): string {
 export function decodeCommit(text: string, lastSeq: number, after: number, events: JournalEvent[]): void {
   const [at, runId, callId, ...entries] = JSON.parse(text) as Commit
   let seq = lastSeq - entries.length
-  for (const [code, fields] of entries) {
+  for (const [code, ...values] of entries) {
     if (++seq <= after) continue
-    const type = typeof code === 'number' ? (COMMON[code] as string) : code
-    const event = concernsCall(type) ? { type, seq, at, runId, callId, ...fields } : { type, seq, at, runId, ...fields }
-    events.push(event as JournalEvent)
+    const [type, listed] = typeof code === 'number' ? (LAYOUTS[code] as (typeof LAYOUTS)[number]) : [code, []]
+    const event: Fields = concernsCall(type) ? { type, seq, at, runId, callId } : { type, seq, at, runId }
+    for (const [place, key] of listed.entries()) if (values[place] !== null) event[key] = values[place]
+    events.push(Object.assign(event, values[listed.length]) as unknown as JournalEvent)
   }
 }

@@ -21,7 +21,7 @@ export function judge({ events, epoch }: Append, head: Head | undefined): Append
 }
 
 export function endsOf(events: readonly JournalEvent[]): [first: JournalEvent, last: JournalEvent] {
-  return [events[0] as JournalEvent, events.at(-1) as JournalEvent]
+  return [events[0] as JournalEvent, events[events.length - 1] as JournalEvent]
 }
 
 export function isPending(call: CallRow): boolean {

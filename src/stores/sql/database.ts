@@ -12,6 +12,8 @@ export interface WriteOptions<Result = unknown> {
   readonly bare?: boolean
   /** It never waits behind other work for a server's connection. */
   readonly urgent?: boolean
+  /** The runtime has gathered this tick's writes already, so SQLite does not wait another for more. */
+  readonly gathered?: boolean
   /** Asked when a commit's acknowledgement is lost. If it finds what the work wrote, the write has succeeded. */
   landed?(result: Result): Program<boolean>
 }

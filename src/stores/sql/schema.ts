@@ -53,7 +53,7 @@ export const calls = table('calls', {
     elapsedMs: 'time?',
   },
   key: ['id'],
-  fixed: ['thread', 'proposedAt'],
+  fixed: ['thread', 'agent', 'owner', 'name', 'proposedAt'],
   indexes: {
     byThread: { on: ['thread', 'id'] },
     byOwner: { on: ['owner', 'id'], sparse: 'owner' },

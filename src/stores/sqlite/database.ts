@@ -6,6 +6,7 @@ import { patiently } from './driver.js'
 interface Write {
   readonly work: Work<unknown>
   readonly sync: boolean
+  readonly gathered?: boolean
   resolve(result: unknown): void
   reject(error: unknown): void
 }
@@ -37,7 +38,7 @@ export function batchingDatabase(connection: Connection, path: string): Database
 
   async function drain(): Promise<void> {
     do {
-      await new Promise((resume) => setImmediate(resume))
+      await (queue[0]?.gathered ? undefined : new Promise((resume) => setImmediate(resume)))
       await settle(queue.splice(0))
     } while (queue.length > 0)
     draining = undefined
@@ -45,9 +46,9 @@ export function batchingDatabase(connection: Connection, path: string): Database
 
   return {
     read: (work) => patiently(path, () => connection.run(work)),
-    write: (work, { sync }) =>
+    write: (work, { sync, gathered }) =>
       new Promise((resolve, reject) => {
-        queue.push({ work, sync, resolve, reject })
+        queue.push({ work, sync, gathered, resolve, reject })
         draining ??= drain()
       }),
     async close() {

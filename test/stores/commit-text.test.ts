@@ -1,0 +1,49 @@
+import fc from 'fast-check'
+import { expect, it } from 'vitest'
+import { decodeCommit, encodeCommit } from '../../src/stores/commit-text.js'
+
+function decoded(text, lastSeq, after = 0) {
+  const events = []
+  decodeCommit(text, lastSeq, after, events)
+  return events
+}
+
+it('stores a step in the layout that existing stores hold', () => {
+  const shared = { at: 5, runId: 'r' }
+  const events = [
+    { ...shared, seq: 1, type: 'model.responded', text: '', model: 'm', elapsedMs: 2, reasoning: 'hm' },
+    { ...shared, seq: 2, type: 'call.proposed', callId: 'c', name: 'add', input: { a: 1 }, wireId: 'w' },
+    { ...shared, seq: 3, type: 'call.placed', callId: 'c', side: 'server', effect: 'read' },
+    { ...shared, seq: 4, type: 'call.started', callId: 'c', at: 6 },
+    { ...shared, seq: 5, type: 'call.settled', callId: 'c', outcome: 'ok', output: null, startedAt: 6 },
+    { ...shared, seq: 6, type: 'run.ended', status: 'done' },
+  ]
+  const text =
+    '[5,"r","c",[0,"","m",2,null,{"reasoning":"hm"}],[1,"add",{"a":1},"w"],[2,"server","read"],[3,{"at":6}],' +
+    '[4,"ok",null,6,{"output":null}],["run.ended",{"status":"done"}]]'
+  expect(encodeCommit(events)).toBe(text)
+  expect(decoded(text, 6)).toStrictEqual(events)
+  expect(decoded(text, 6, 4)).toStrictEqual(events.slice(4))
+})
+
+it('gives back any events, and keeps null apart from a missing value', () => {
+  const fields = fc.dictionary(
+    fc.constantFrom('text', 'usage', 'name', 'input', 'output', 'side', 'by'),
+    fc.jsonValue(),
+  )
+  const types = fc.constantFrom('model.responded', 'call.proposed', 'call.settled', 'call.answered', 'run.ended')
+  const draft = fc
+    .tuple(
+      fc.record({ type: types, at: fc.nat(1), runId: fc.constantFrom('a', 'b') }),
+      fc.constantFrom('c', 'd'),
+      fields,
+    )
+    .map(([head, callId, rest]) => ({ ...head, ...(head.type.startsWith('call.') && { callId }), ...rest }))
+  fc.assert(
+    fc.property(fc.array(draft, { minLength: 1, maxLength: 6 }), (drafts) => {
+      const events = JSON.parse(JSON.stringify(drafts.map((one, at) => ({ ...one, seq: at + 1 }))))
+      expect(decoded(encodeCommit(events), events.length)).toStrictEqual(events)
+    }),
+    { seed: 1, numRuns: 200 },
+  )
+})
