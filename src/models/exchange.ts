@@ -1,4 +1,5 @@
 import type { Dispatcher } from 'undici'
+import { soon } from '../support/soon.js'
 import { networkFailure, type ResponseHeaders } from './failures.js'
 import { type TimeLimits, Watchdog } from './time-limits.js'
 
@@ -24,7 +25,9 @@ export class Exchange<Result> implements Dispatcher.DispatchHandler {
   #reject!: (error: unknown) => void
   #controller: Dispatcher.DispatchController | undefined
   #lingering: NodeJS.Timeout | undefined
+  readonly #unread: Buffer[] = []
   #settled = false
+  #ended = false
 
   constructor(reader: BodyReader<Result>, limits: TimeLimits, signal: AbortSignal) {
     this.result = new Promise((resolve, reject) => {
@@ -49,25 +52,35 @@ export class Exchange<Result> implements Dispatcher.DispatchHandler {
     this.#reader.start(status, headers)
   }
 
+  /** One read from the socket can hold hundreds of chunks, and they cost less when they are decoded together. */
   onResponseData(_: unknown, bytes: Buffer): void {
-    if (this.#settled) return
-    this.#watchdog.heard()
-    try {
-      if (!this.#reader.push(bytes)) return
-      this.#finish()
-      this.#lingering = setTimeout(() => this.#hangUp(), LINGER_MS).unref()
-    } catch (error) {
-      this.#fail(error)
-    }
+    if (!this.#settled && this.#unread.push(bytes) === 1) soon(() => this.#read())
   }
 
   onResponseEnd(): void {
+    this.#ended = true
     clearTimeout(this.#lingering)
+    this.#read()
     this.#finish()
   }
 
   onResponseError(_: unknown, error: Error): void {
+    this.#ended = true
+    this.#read()
     this.#finish(networkFailure(error))
+  }
+
+  #read(): void {
+    const chunks = this.#unread.splice(0)
+    if (this.#settled || chunks.length === 0) return
+    this.#watchdog.heard()
+    try {
+      if (!this.#reader.push(chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks))) return
+      this.#finish()
+      if (!this.#ended) this.#lingering = setTimeout(() => this.#hangUp(), LINGER_MS).unref()
+    } catch (error) {
+      this.#fail(error)
+    }
   }
 
   readonly #onAbort = (): void => this.#fail(this.#signal.reason)
@@ -95,6 +108,6 @@ export class Exchange<Result> implements Dispatcher.DispatchHandler {
   }
 
   #hangUp(): void {
-    this.#controller?.abort(new Error('The reply is no longer needed.'))
+    if (!this.#ended) this.#controller?.abort(new Error('The reply is no longer needed.'))
   }
 }
