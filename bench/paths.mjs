@@ -9,7 +9,11 @@ const ROUNDS = setting('ROUNDS', 3)
 const shared = { model: await obedientModel(), runs: setting('RUNS', 40) }
 const folder = scratchFolder()
 
-const paths = { 'own client, SQLite': {}, 'AI SDK adapter, SQLite': { adapter: true } }
+const paths = {
+  'own client, memory': { store: undefined },
+  'own client, SQLite': {},
+  'AI SDK adapter, SQLite': { adapter: true },
+}
 if (POSTGRES_URL) paths['own client, PostgreSQL'] = { store: POSTGRES_URL }
 else console.log('PostgreSQL is skipped: set POSTGRES_URL to a scratch database.')
 

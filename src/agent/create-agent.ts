@@ -74,11 +74,14 @@ export function assemble(
   let closed: Promise<void> | undefined
 
   /** The journal holds the answer as JSON, so the schema's transforms are applied on the way out. */
-  async function typed(running: Promise<RunResult>): Promise<RunResult> {
-    const result = await running
-    if (!definition.outputSchema || result.output === undefined) return result
-    const checked = await compileSchema(definition.outputSchema).check(copyOf(result.output as never))
-    return checked.ok ? { ...result, output: checked.value } : result
+  function typed(running: Promise<RunResult>): Promise<RunResult> {
+    const { outputSchema } = definition
+    if (!outputSchema) return running
+    return running.then(async (result) => {
+      if (result.output === undefined) return result
+      const checked = await compileSchema(outputSchema).check(copyOf(result.output as never))
+      return checked.ok ? { ...result, output: checked.value } : result
+    })
   }
 
   const run = async (input: Input, runOptions: RunOptions = {}, send?: Send): Promise<RunResult> =>

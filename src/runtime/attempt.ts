@@ -10,7 +10,7 @@ import { hideSecretsInEvent } from '../support/secrets.js'
 import { toJson } from '../support/to-json.js'
 import { watchForBlocking } from './blocking.js'
 import { openConfig } from './configure.js'
-import { openContext } from './context.js'
+import { CallContext, changesIn, type Workspace } from './context.js'
 import { type Job, TimeLimit } from './job.js'
 import { type Located, runContext } from './locate.js'
 import { settlementOf } from './settlement.js'
@@ -31,10 +31,11 @@ export interface Attempt extends Located {
 
 /** Runs a tool's code once, and says what to write of whatever comes of it. */
 export async function attempt(job: Job, plan: Attempt): Promise<Decide> {
-  const { call, run, tool, limitMs } = plan
+  const { call, run, definition, tool, limitMs } = plan
   const { thread, instruments } = job.desk
-  const opened = await openConfig(job.desk, tool, call.placement?.config)
-  const { context, changes, actions } = openContext(job, call, plan, opened)
+  const { config, secrets } = await openConfig(job.desk, tool, call.placement?.config)
+  const work: Workspace = { job, call, run, definition, tool, config, secrets }
+  const context = new CallContext(work)
   const invoke = (): Promise<unknown> =>
     job.within(limitMs, plan.prepares ? 'Preparing the call' : 'The call', () => drain(plan.invoke(context), context))
   const endWatch = watchForBlocking(call.name)
@@ -43,24 +44,24 @@ export async function attempt(job: Job, plan: Attempt): Promise<Decide> {
     const returned = await (instruments.aroundTool?.({ thread, run, call, tool }, invoke) ?? invoke())
     if (plan.prepares && !(returned instanceof ToolResult)) {
       const prepared = toJson(returned, 'What was prepared') ?? null
-      conclude = () => [...changes(), { type: 'call.prepared', runId: call.runId, callId: call.id, prepared }]
+      conclude = () => [...changesIn(work), { type: 'call.prepared', runId: call.runId, callId: call.id, prepared }]
     } else if (returned instanceof Suspension) {
-      conclude = suspend(job.desk, tool, call, returned, changes())
+      conclude = suspend(job.desk, tool, call, returned, changesIn(work))
     } else {
       const settlement = await settlementOf(job.desk, tool, returned)
-      const [changed, asked] = settlement.outcome === 'ok' ? [changes(), actions()] : [[], undefined]
+      const [changed, asked] = settlement.outcome === 'ok' ? [changesIn(work), work.actions] : [[], undefined]
       conclude = (state, open) => [...changed, ...settleCall(state, open, { ...settlement, actions: asked })]
     }
   } catch (error) {
     // The driver stopped this job, and wants nothing more of it.
-    if (job.signal.aborted && !(job.signal.reason instanceof TimeLimit)) throw error
+    if (job.aborted && !(job.signal.reason instanceof TimeLimit)) throw error
     conclude = await failure(job, plan, error)
   } finally {
     endWatch()
   }
   return (state, now) => {
     const open = openCall(state, call.id)
-    return open ? conclude(state, open, now).map((event) => hideSecretsInEvent(event, opened.secrets)) : []
+    return open ? conclude(state, open, now).map((event) => hideSecretsInEvent(event, secrets)) : []
   }
 }
 

@@ -1,9 +1,11 @@
-import { dataScope } from '../core/artifacts.js'
+import { type Artifacts, dataScope } from '../core/artifacts.js'
 import { listOf } from '../core/chain.js'
 import { failureOf, ToolyardError } from '../core/errors.js'
 import type { Actions, Draft } from '../core/events.js'
 import { withChanges } from '../core/fold.js'
-import type { JsonObject } from '../core/json.js'
+import type { Json, JsonObject } from '../core/json.js'
+import type { Memory } from '../core/memory.js'
+import type { Message } from '../core/messages.js'
 import type { ModelReply } from '../core/model.js'
 import { activeRun, type Call, openCall } from '../core/state.js'
 import { type Callback, type ModelPrompt, Suspension, type ToolContext } from '../core/tool.js'
@@ -14,83 +16,118 @@ import type { Job } from './job.js'
 import { type Located, runContext } from './locate.js'
 import { type OnText, respondWithRetries } from './respond.js'
 
-export interface OpenContext {
-  readonly context: ToolContext
-  /** The events for what the tool has changed, which commit with its outcome. */
-  changes(): Draft[]
-  actions(): Actions | undefined
+/** One attempt's terms, and what its tool has asked for so far. That commits with the outcome. */
+export interface Workspace extends Located, OpenConfig {
+  readonly job: Job
+  readonly call: Call
+  values?: JsonObject
+  actions?: Actions
 }
 
-/** The ports through which a tool reaches the runtime. */
-export function openContext(job: Job, call: Call, located: Located, { config, secrets }: OpenConfig): OpenContext {
-  const { run, definition } = located
-  const { thread, ports } = job.desk
-  let values: JsonObject | undefined
-  let actions: Actions | undefined
-  const caller = runContext(job.desk, run)
-  const scope = dataScope(caller)
-  const context: ToolContext = {
-    ...caller,
-    get state() {
-      return copyOf(values ? withChanges(thread.state.values, values) : thread.state.values)
-    },
-    get messages() {
-      return listOf(run.history)
-    },
-    toolCallId: call.id,
-    idempotencyKey: call.id,
-    abortSignal: job.signal,
-    config,
-    prompt: call.placement?.prompt,
-    prepared: call.prepared && copyOf(call.prepared),
-    callback: callbackOf(call, ports.publicUrl),
-    emit(data) {
-      if (job.signal.aborted) return
-      job.desk.publish({
-        type: 'call.progress',
-        runId: run.id,
-        callId: call.id,
-        data: hideSecrets(toJson(data, 'The progress') ?? null, secrets),
-      })
-    },
-    setState(changes) {
-      values = { ...values, ...(toJson(changes, 'The session state') as JsonObject) }
-    },
-    skipSummary() {
-      actions = { ...actions, skipSummary: true }
-    },
-    exitLoop() {
-      actions = { ...actions, exitLoop: true }
-    },
-    handOver(agent) {
-      if (!definition.team?.has(agent))
-        throw new ToolyardError('invalid-input', `The agent's team has no member "${agent}".`)
-      actions = { ...actions, handOver: agent }
-    },
-    get artifacts() {
-      return ports.artifacts(scope)
-    },
-    get memory() {
-      return ports.memory(scope)
-    },
-    searchMemory: (query, options) => ports.memory(scope).search(query, options),
-    askModel: (prompt) => askModel(job, call, located, prompt),
-    suspend: (options) => new Suspension(options),
-    runChild: (options) => new Suspension(options, options),
+export function changesIn({ run, values }: Workspace): Draft[] {
+  return values ? [{ type: 'state.changed', runId: run.id, values }] : []
+}
+
+/** The ports through which a tool reaches the runtime. Each is an own property, so a tool may spread or destructure it. */
+export class CallContext implements ToolContext {
+  readonly threadId: string
+  readonly runId: string
+  readonly owner: string | undefined
+  readonly permissions: readonly string[]
+  readonly metadata: JsonObject
+  readonly toolCallId: string
+  readonly idempotencyKey: string
+  readonly config: JsonObject
+  readonly prompt: string | undefined
+  readonly prepared: Json | undefined
+  readonly callback: Callback | undefined
+  readonly #work: Workspace
+
+  constructor(work: Workspace) {
+    const { job, call, run } = work
+    const caller = runContext(job.desk, run)
+    this.#work = work
+    this.threadId = caller.threadId
+    this.runId = caller.runId
+    this.owner = caller.owner
+    this.permissions = caller.permissions
+    this.metadata = caller.metadata
+    this.toolCallId = call.id
+    this.idempotencyKey = call.id
+    this.config = work.config
+    this.prompt = call.placement?.prompt
+    this.prepared = call.prepared && copyOf(call.prepared)
+    this.callback = callbackOf(call, job.desk.ports.publicUrl)
+    Object.defineProperties(this, GETTERS)
   }
-  return {
-    context,
-    actions: () => actions,
-    changes: () => (values ? [{ type: 'state.changed', runId: run.id, values }] : []),
+
+  get state(): JsonObject {
+    const { job, values } = this.#work
+    const stored = job.desk.thread.state.values
+    return copyOf(values ? withChanges(stored, values) : stored)
+  }
+
+  get messages(): readonly Message[] {
+    return listOf(this.#work.run.history)
+  }
+
+  get abortSignal(): AbortSignal {
+    return this.#work.job.signal
+  }
+
+  get artifacts(): Artifacts {
+    return this.#work.job.desk.ports.artifacts(dataScope(this))
+  }
+
+  get memory(): Memory {
+    return this.#work.job.desk.ports.memory(dataScope(this))
+  }
+
+  readonly emit = (progress: unknown): void => {
+    const { job, run, call, secrets } = this.#work
+    if (job.aborted) return
+    const data = hideSecrets(toJson(progress, 'The progress') ?? null, secrets)
+    job.desk.publish({ type: 'call.progress', runId: run.id, callId: call.id, data })
+  }
+
+  readonly setState = (changes: JsonObject): void => {
+    this.#work.values = { ...this.#work.values, ...(toJson(changes, 'The session state') as JsonObject) }
+  }
+
+  readonly handOver = (agent: string): void => {
+    if (!this.#work.definition.team?.has(agent))
+      throw new ToolyardError('invalid-input', `The agent's team has no member "${agent}".`)
+    this.#ask({ handOver: agent })
+  }
+
+  readonly skipSummary = (): void => this.#ask({ skipSummary: true })
+  readonly exitLoop = (): void => this.#ask({ exitLoop: true })
+  readonly searchMemory: Memory['search'] = (query, options) => this.memory.search(query, options)
+  readonly askModel = (prompt: ModelPrompt): Promise<ModelReply> => askModel(this.#work, prompt)
+  readonly suspend = suspend
+  readonly runChild = runChild
+
+  #ask(actions: Actions): void {
+    this.#work.actions = { ...this.#work.actions, ...actions }
   }
 }
+
+/** All contexts share these. Getters made afresh in an object literal would cost each call 2 KB. */
+const GETTERS: PropertyDescriptorMap = Object.fromEntries(
+  Object.entries(Object.getOwnPropertyDescriptors(CallContext.prototype))
+    .filter(([, { get }]) => get)
+    .map(([name, descriptor]) => [name, { ...descriptor, enumerable: true }]),
+)
+
+const suspend: ToolContext['suspend'] = (options) => new Suspension(options)
+const runChild: ToolContext['runChild'] = (options) => new Suspension(options, options)
 
 function callbackOf({ id, placement }: Call, publicUrl: string | undefined): Callback | undefined {
   const token = placement?.token
   return token === undefined ? undefined : { id, token, url: publicUrl && `${publicUrl}/api/callbacks/${id}/${token}` }
 }
 
-async function askModel(job: Job, call: Call, { definition }: Located, prompt: ModelPrompt): Promise<ModelReply> {
+async function askModel({ job, call, definition }: Workspace, prompt: ModelPrompt): Promise<ModelReply> {
   const { stream, models = definition.models, ...request } = prompt
   job.desk.resources.hold({ models, toolsets: [] })
   const { id: callId, runId, name } = call

@@ -9,12 +9,13 @@ import { next, recover, type Task } from '../core/next.js'
 import { isStalled } from '../core/order.js'
 import { worksInBackground } from '../core/result.js'
 import { activeRun, openCall, rootRun } from '../core/state.js'
+import { soon } from '../support/soon.js'
 import { countTask } from './blocking.js'
 import { startCall, wakeCall } from './execute.js'
 import type { Feed } from './feed.js'
 import { HeadStarts } from './head-starts.js'
 import { type Desk, Job, UNWANTED } from './job.js'
-import type { Decide, OpenThread } from './thread.js'
+import type { Decide, Observer, OpenThread } from './thread.js'
 import { takeTurn } from './turn.js'
 import { withdrawCall } from './withdraw.js'
 
@@ -35,7 +36,7 @@ export interface Rest {
 }
 
 /** The loop: ask the rules what is next, do it, write what came of it, until there is nothing to do. */
-export class Driver implements Desk {
+export class Driver implements Desk, Observer {
   readonly thread: OpenThread
   readonly clock: Clock
   readonly definition: Definition
@@ -69,19 +70,18 @@ export class Driver implements Desk {
   }
 
   /** Rejects if the lease is lost or the store refuses a write. */
-  async run(): Promise<Rest> {
-    const observer = { onChange: () => this.#queueStep() }
-    this.thread.observers.add(observer)
-    try {
-      return await new Promise<Rest>((resolve, reject) => {
-        this.#finish = resolve
-        this.#fail = reject
-        void this.write(recover)
-        this.#queueStep()
-      })
-    } finally {
-      this.thread.observers.delete(observer)
-    }
+  run(): Promise<Rest> {
+    return new Promise((resolve, reject) => {
+      this.#finish = resolve
+      this.#fail = reject
+      this.thread.observers.add(this)
+      void this.write(recover)
+      this.#queueStep()
+    })
+  }
+
+  onChange(): void {
+    this.#queueStep()
   }
 
   /** Starts nothing more, and stops all but the running writes, which could not be repeated, and announcements. */
@@ -123,13 +123,12 @@ export class Driver implements Desk {
   #queueStep(): void {
     if (this.#stepQueued) return
     this.#stepQueued = true
-    queueMicrotask(() => {
-      this.#stepQueued = false
-      if (this.#phase !== 'stopped') this.#step()
-    })
+    soon(() => this.#step())
   }
 
   #step(): void {
+    this.#stepQueued = false
+    if (this.#phase === 'stopped') return
     const now = this.clock.now()
     const plan = next(this.thread.state, now)
     if (plan.events.length > 0) {
@@ -156,7 +155,12 @@ export class Driver implements Desk {
     const job = Object.assign(new Job(this), { type })
     this.#jobs.set(id, job)
     countTask()
-    const outcome = await PERFORM[type](job, id).catch((error: unknown) => blame(id, error))
+    let outcome: Decide | undefined
+    try {
+      outcome = await PERFORM[type](job, id)
+    } catch (error) {
+      outcome = blame(id, error)
+    }
     if (this.#jobs.get(id) !== job) return
     this.#jobs.delete(id)
     if (outcome) void this.write(outcome, this.#suspendsWrite(id, outcome))
@@ -207,6 +211,7 @@ export class Driver implements Desk {
 
   #halt(reason: unknown): void {
     this.#phase = 'stopped'
+    this.thread.observers.delete(this)
     this.#cancelTimer?.()
     for (const job of this.#jobs.values()) job.abort(reason)
     this.#jobs.clear()

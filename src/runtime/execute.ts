@@ -7,7 +7,7 @@ import type { Tool } from '../core/tool.js'
 import { describeIssues } from '../schema/schema.js'
 import { copyOf } from '../support/to-json.js'
 import { announce } from './announce.js'
-import { attempt } from './attempt.js'
+import { type Attempt, attempt } from './attempt.js'
 import { inputForAttempt } from './input.js'
 import type { Job } from './job.js'
 import { type Located, locate } from './locate.js'
@@ -53,21 +53,12 @@ export async function execute(
     })
   }
 
-  let outcome: Promise<Decide> | undefined
-  const occupied = withSlot(tool, job.signal, async () => {
-    if (job.signal.aborted || !(await begin())) return
+  const invoke: Attempt['invoke'] = (context) => tool.execute?.(checked.value, context)
+  return withSlot(tool, job, async () => {
+    if (job.aborted || !(await begin())) return undefined
     if (tool.rateLimit) await keepRate(tool, job.signal)
-    outcome = attempt(job, {
-      ...located,
-      call,
-      limitMs: timeLimitOf(tool),
-      invoke: (context) => tool.execute?.(checked.value, context),
-    })
-    await outcome
+    return attempt(job, { ...located, call, limitMs: timeLimitOf(tool), invoke })
   })
-  // A timeout aborts the signal, which the queue reports as its own failure.
-  await occupied.catch((error: unknown) => outcome ?? Promise.reject(error))
-  return outcome
 }
 
 /** Carries a suspended call on. Nothing is written first, because a wake is safe to repeat. */

@@ -37,6 +37,7 @@ export class Job {
   readonly desk: Desk
   readonly #revision: number
   readonly #controller = new AbortController()
+  #aborted = false
   #interrupt: ((reason: unknown) => void) | undefined
 
   constructor(desk: Desk) {
@@ -52,29 +53,42 @@ export class Job {
   /** Waits until the events that it was planned on are durable, and says whether they stood. */
   async confirm(): Promise<boolean> {
     await this.desk.write(() => [])
-    return this.isFounded && !this.signal.aborted
+    return this.isFounded && !this.#aborted
   }
 
+  get aborted(): boolean {
+    return this.#aborted
+  }
+
+  /** Node makes it on first use, which most calls are spared. */
   get signal(): AbortSignal {
     return this.#controller.signal
   }
 
   abort(reason: unknown): void {
+    this.#aborted = true
     this.#interrupt?.(reason)
     this.#controller.abort(reason)
   }
 
   /** Runs a user's code, and stops waiting at the limit or at an abort even if that code ignores the signal. */
-  async within<Value>(ms: number, what: string, work: () => Awaitable<Value>): Promise<Value> {
-    this.signal.throwIfAborted()
-    const cancelTimer = this.desk.clock.after(ms, () => this.abort(new TimeLimit(what, ms)))
-    try {
-      return await new Promise<Value>((resolve, reject) => {
-        this.#interrupt = reject
-        Promise.resolve(work()).then(resolve, reject)
-      })
-    } finally {
-      cancelTimer()
-    }
+  within<Value>(ms: number, what: string, work: () => Awaitable<Value>): Promise<Value> {
+    if (this.#aborted) return Promise.reject(this.signal.reason)
+    return new Promise((resolve, reject) => {
+      const cancelTimer = this.desk.clock.after(ms, () => this.abort(new TimeLimit(what, ms)))
+      const fail = (error: unknown): void => {
+        cancelTimer()
+        reject(error)
+      }
+      this.#interrupt = fail
+      try {
+        Promise.resolve(work()).then((value) => {
+          cancelTimer()
+          resolve(value)
+        }, fail)
+      } catch (error) {
+        fail(error)
+      }
+    })
   }
 }

@@ -11,11 +11,8 @@ export class Resources {
   readonly #held = new Set<Resource>()
 
   hold({ models, toolsets }: Pick<Definition, 'models' | 'toolsets'>): void {
-    for (const resource of [...models, ...toolsets.map((toolset) => toolset.root ?? toolset)]) {
-      if (!resource.close || this.#held.has(resource)) continue
-      this.#held.add(resource)
-      users.set(resource, (users.get(resource) ?? 0) + 1)
-    }
+    for (const model of models) this.#hold(model)
+    for (const toolset of toolsets) this.#hold(toolset.root ?? toolset)
   }
 
   /** `own` is closed even if it was never used here, unless another agent is using it. */
@@ -28,5 +25,11 @@ export class Resources {
     })
     this.#held.clear()
     await Promise.allSettled(closing)
+  }
+
+  #hold(resource: Resource): void {
+    if (!resource.close || this.#held.has(resource)) return
+    this.#held.add(resource)
+    users.set(resource, (users.get(resource) ?? 0) + 1)
   }
 }

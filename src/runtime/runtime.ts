@@ -102,22 +102,12 @@ export class Runtime implements Worker {
 
   /** Keeps the thread in memory, up to date, for as long as `work` takes. */
   async use<Value>(threadId: string, work: (thread: OpenThread) => Promise<Value>): Promise<Value> {
-    if (this.closing.aborted) throw closedError()
-    const entry = this.#open.get(threadId) ?? this.#openThread(threadId)
-    this.#open.set(threadId, entry)
-    entry.users++
+    const entry = this.#enter(threadId)
     try {
-      await entry.thread.refresh()
-      const doom = this.#doomed.get(threadId)
-      if (doom) await this.#endDoomed(entry.thread, doom)
+      await this.#freshen(entry.thread)
       return await work(entry.thread)
     } finally {
-      if (--entry.users === 0) {
-        this.#open.delete(threadId)
-        entry.leave()
-        entry.thread.close()
-        this.instruments.onLeave?.(entry.thread)
-      }
+      this.#leave(entry)
     }
   }
 
@@ -155,9 +145,30 @@ export class Runtime implements Worker {
     await Promise.all([this.resources.release(this.definition), unscheduled])
   }
 
-  #openThread(threadId: string): Opened {
-    const thread = new OpenThread(threadId, this)
-    return { thread, users: 0, leave: this.feed.keepInStep(threadId, thread) }
+  #enter(threadId: string): Opened {
+    if (this.closing.aborted) throw closedError()
+    let entry = this.#open.get(threadId)
+    if (!entry) {
+      const thread = new OpenThread(threadId, this)
+      entry = { thread, users: 0, leave: this.feed.keepInStep(threadId, thread) }
+      this.#open.set(threadId, entry)
+    }
+    entry.users++
+    return entry
+  }
+
+  #leave(entry: Opened): void {
+    if (--entry.users > 0) return
+    this.#open.delete(entry.thread.id)
+    entry.leave()
+    entry.thread.close()
+    this.instruments.onLeave?.(entry.thread)
+  }
+
+  async #freshen(thread: OpenThread): Promise<void> {
+    await thread.refresh()
+    const doom = this.#doomed.get(thread.id)
+    if (doom) await this.#endDoomed(thread, doom)
   }
 
   async #keepDriving(threadId: string, drive: Drive): Promise<boolean> {
@@ -178,20 +189,22 @@ export class Runtime implements Worker {
 
   async #drive(lease: Lease, drive: Drive): Promise<void> {
     const letGo = this.#heartbeat.hold(lease, () => drive.driver?.stop(FENCED))
+    let entry: Opened | undefined
     try {
-      await this.use(lease.threadId, async (thread) => {
-        this.closing.throwIfAborted()
-        // An old job may name a thread that was deleted, and then made anew by another agent.
-        if (thread.agent !== this.agent) return this.journal.release(lease, 0, undefined)
-        drive.driver = new Driver(thread, lease, this)
-        const { seq, wakeAt } = await drive.driver.run()
-        await this.journal.release(lease, seq, wakeAt)
-      })
+      entry = this.#enter(lease.threadId)
+      const { thread } = entry
+      await this.#freshen(thread)
+      this.closing.throwIfAborted()
+      // An old job may name a thread that was deleted, and then made anew by another agent.
+      drive.driver = thread.agent === this.agent ? new Driver(thread, lease, this) : undefined
+      const rest = await drive.driver?.run()
+      await this.journal.release(lease, rest?.seq ?? 0, rest?.wakeAt)
       this.#failures.delete(lease.threadId)
     } catch (error) {
       await this.#releaseFailed(lease, error).catch(() => {})
       throw error
     } finally {
+      if (entry) this.#leave(entry)
       letGo()
     }
   }

@@ -3,22 +3,33 @@ import { ToolyardError } from '../core/errors.js'
 import { LIMITS } from '../core/limits.js'
 import type { Tool } from '../core/tool.js'
 import { sleep, systemClock } from '../support/clock.js'
+import type { Job } from './job.js'
 
 const toolQueues = new WeakMap<Tool, readonly PQueue[]>()
 const latestStarts = new WeakMap<Tool, number[]>()
 const groupQueues = new Map<string, PQueue>()
 
 /** Runs `work` once the tool's own limit, its group's and its rate allow it. They hold across the whole process. */
-export async function withSlot(tool: Tool, signal: AbortSignal, work: () => Promise<void>): Promise<void> {
-  const { concurrency, group, rateLimit, priority = 0 } = tool
-  if (!concurrency && !group && !rateLimit) return work()
+export function withSlot<Value>(tool: Tool, job: Job, work: () => Promise<Value>): Promise<Value> {
+  return tool.concurrency || tool.group || tool.rateLimit ? queued(tool, job.signal, work) : work()
+}
+
+async function queued<Value>(tool: Tool, signal: AbortSignal, work: () => Promise<Value>): Promise<Value> {
   const { default: Queue } = await import('p-queue')
   const queues = toolQueues.get(tool) ?? queuesFor(tool, Queue)
   toolQueues.set(tool, queues)
   if (queues.some((queue) => queue.size >= LIMITS.waitingCalls)) {
     throw new ToolyardError('busy', `The call did not run: ${LIMITS.waitingCalls} others already wait for this tool.`)
   }
-  return queues.reduceRight((inner, queue) => () => queue.add(inner, { priority, signal }), work)()
+  let begun: Promise<Value> | undefined
+  const begin = (): Promise<Value> => {
+    begun = work()
+    return begun
+  }
+  const options = { priority: tool.priority ?? 0, signal }
+  const occupied = queues.reduceRight((inner, queue) => () => queue.add(inner, options), begin)()
+  // A timeout aborts the signal, which the queue reports as its own failure.
+  return occupied.catch((error: unknown) => begun ?? Promise.reject(error))
 }
 
 /** A commit comes between a call's slot and its start, and a quick one after a slow one would bring two too close. */

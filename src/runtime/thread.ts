@@ -9,6 +9,7 @@ import { callRow } from '../core/result.js'
 import { EMPTY_THREAD, findCall, type ThreadState } from '../core/state.js'
 import { appendOnce, isOutage } from './append.js'
 import type { Feed } from './feed.js'
+import { endOfTick } from './ticks.js'
 
 /** Says what to write, given the thread as it is. It is asked again if another writer gets in first. */
 export type Decide = (state: ThreadState, now: number) => readonly Draft[]
@@ -221,17 +222,4 @@ export class OpenThread {
   #changed(): void {
     for (const observer of this.observers) observer.onChange?.()
   }
-}
-
-let tickEnd: Promise<void> | undefined
-
-/** One promise for all threads, so that their appends reach the store together. */
-function endOfTick(): Promise<void> {
-  tickEnd ??= new Promise((resolve) =>
-    setImmediate(() => {
-      tickEnd = undefined
-      resolve()
-    }),
-  )
-  return tickEnd
 }

@@ -3,7 +3,7 @@ import { LIMITS } from '../core/limits.js'
 import { hideSecrets } from '../support/secrets.js'
 import { copyOf } from '../support/to-json.js'
 import { openConfig } from './configure.js'
-import { openContext } from './context.js'
+import { CallContext } from './context.js'
 import type { Job } from './job.js'
 import { locate } from './locate.js'
 import type { Decide } from './thread.js'
@@ -18,7 +18,7 @@ export async function withdrawCall(job: Job, callId: string): Promise<Decide | u
     const located = await locate(job.desk, call)
     const opened = await openConfig(job.desk, located.tool, call.placement?.config)
     secrets = opened.secrets
-    const { context } = openContext(job, call, located, opened)
+    const context = new CallContext({ job, call, ...located, ...opened })
     await job.within(LIMITS.decisionMs, 'Cancelling', () =>
       located.tool.cancel?.(copyOf(call.wait?.state ?? null), context),
     )

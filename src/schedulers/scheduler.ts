@@ -47,8 +47,8 @@ class Working implements Scheduler {
   }
 
   async advance(threadId: string): Promise<void> {
-    if (this.#canTake(threadId)) await this.#drive(threadId)
-    else this.#jobs?.add(threadId)
+    if (this.#canTake(threadId)) return this.#drive(threadId)
+    this.#jobs?.add(threadId)
   }
 
   async close(): Promise<void> {

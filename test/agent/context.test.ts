@@ -136,3 +136,20 @@ describe('a child run', () => {
     expect(endings).toEqual(Array(4).fill('cancelled'))
   })
 })
+
+describe('a context that a wrapper has spread', () => {
+  it('keeps every port', async () => {
+    const wrapped = anyTool({
+      async execute(_, context) {
+        context.setState({ seen: 1 })
+        const { state, messages, abortSignal, artifacts, memory, setState } = { ...context }
+        setState({ again: 2 })
+        const found = [(await artifacts.list()).items, (await memory.search('anything')).entries]
+        return { state, after: context.state, said: messages.length, aborted: abortSignal.aborted, found }
+      },
+    })
+    const run = await testAgent({ model: callThenEcho(call('wrapped')), tools: { wrapped } }).generate('go')
+    const after = { seen: 1, again: 2 }
+    expect(run.calls[0]?.output).toEqual({ state: { seen: 1 }, after, said: 1, aborted: false, found: [[], []] })
+  })
+})
