@@ -1,5 +1,6 @@
 import { createHash, timingSafeEqual } from 'node:crypto'
-import { type AnswerInput, accept, type Issue, type OutsideInput, type Verdict } from '../core/accept.js'
+import { type AnswerInput, accept, type OutsideInput, type Verdict } from '../core/accept.js'
+import type { Issue } from '../core/errors.js'
 import { messageOf } from '../core/errors.js'
 import { type Json, nestsDeeperThan } from '../core/json.js'
 import { LIMITS } from '../core/limits.js'

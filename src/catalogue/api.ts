@@ -57,10 +57,11 @@ export function catalogueOf(keeper: Keeper | undefined): Catalogue {
         return { items: items.map((entry, at) => ({ ...entry, changed: changed(entry, earlier[at]) })), nextCursor }
       },
       async rollBack(code, version, options) {
-        if (!is.positive.test(version)) throw invalidInput(`version must be ${is.positive.expected}.`)
+        if (!is.positive.test(version)) throw invalidInput(`version must be ${is.positive.expected}.`, 'version')
         const [old] = (await versions(code, { cursor: `${version + 1}`, limit: 1 })).items
-        if (old?.version !== version) throw invalidInput(`"${code}" has no version ${version}.`)
-        if (!present(old)) throw invalidInput(`Version ${version} of "${code}" is its removal. Choose another.`)
+        if (old?.version !== version) throw invalidInput(`"${code}" has no version ${version}.`, 'version')
+        if (!present(old))
+          throw invalidInput(`Version ${version} of "${code}" is its removal. Choose another.`, 'version')
         return edit([shelf, code], 'roll-back', options, (draft) => restore(draft, old))
       },
       remove: (code, options) =>

@@ -1,9 +1,9 @@
 import type { ToolValues } from '../core/catalogue.js'
 import { isEnvReference, mergeLayers } from '../core/config.js'
-import { invalidInput, messageOf } from '../core/errors.js'
+import { invalidInput, messageOf, ToolyardError } from '../core/errors.js'
 import { isRecord, type Json, sameJson } from '../core/json.js'
 import type { Tool } from '../core/tool.js'
-import { locate, MISSING } from '../schema/issues.js'
+import { locate, MISSING, under } from '../schema/issues.js'
 import { compileSchema, describeIssues } from '../schema/schema.js'
 import { type Draft, present } from './draft.js'
 import { checkTemplate } from './template.js'
@@ -30,16 +30,19 @@ export async function checkDraft(draft: Draft, own: ReadonlyMap<string, Tool>): 
 
 export function checkPrompt(draft: Draft, { code, kind, promptCode, inputSchema }: ToolValues): void {
   if (promptCode === undefined) {
-    if (kind !== 'pure_tool') throw invalidInput(`promptCode: the ${kind} "${code}" needs a prompt.`)
+    if (kind !== 'pure_tool') throw invalidInput(`promptCode: the ${kind} "${code}" needs a prompt.`, 'promptCode')
     return
   }
   const prompt = draft.prompts.get(promptCode)
   if (!prompt)
-    throw invalidInput(`promptCode: the tool "${code}" needs the prompt "${promptCode}" to be in the catalogue.`)
+    throw invalidInput(
+      `promptCode: the tool "${code}" needs the prompt "${promptCode}" to be in the catalogue.`,
+      'promptCode',
+    )
   try {
     checkTemplate(prompt.text, inputSchema)
   } catch (error) {
-    throw invalidInput(`The prompt "${promptCode}" does not fit the tool "${code}". ${messageOf(error)}`)
+    throw invalidInput(`The prompt "${promptCode}" does not fit the tool "${code}". ${messageOf(error)}`, 'prompt')
   }
 }
 
@@ -62,7 +65,9 @@ export async function checkConfig(tool: ToolValues, schema: object | undefined =
     if (secretPaths.has(path)) return NO_TEXT_FITS.test(message)
     return message !== MISSING || /\[\d+\]/.test(path)
   })
-  if (issues.length > 0) throw invalidInput(`The configuration of "${tool.code}" is wrong. ${describeIssues(issues)}`)
+  if (issues.length === 0) return
+  const message = `The configuration of "${tool.code}" is wrong. ${describeIssues(issues)}`
+  throw new ToolyardError('invalid-input', message, { issues: under('config', issues) })
 }
 
 function checkSchema(tool: ToolValues, field: 'inputSchema' | 'outputSchema' | 'configSchema'): void {
@@ -70,9 +75,9 @@ function checkSchema(tool: ToolValues, field: 'inputSchema' | 'outputSchema' | '
   try {
     if (schema) compileSchema(schema)
   } catch (error) {
-    throw invalidInput(`${field} of "${tool.code}" is ${messageOf(error)}`)
+    throw invalidInput(`${field} of "${tool.code}" is ${messageOf(error)}`, field)
   }
   // A provider would refuse every request of every agent that offered it.
   if (field === 'inputSchema' && tool.source === 'operator' && schema?.type !== 'object')
-    throw invalidInput(`inputSchema of "${tool.code}" must have "type": "object".`)
+    throw invalidInput(`inputSchema of "${tool.code}" must have "type": "object".`, field)
 }

@@ -42,13 +42,17 @@ const CHANGE_RULES: Rules<ToolChanges> = {
 export function createTool(draft: Draft, tool: NewTool): ToolEntry {
   checkOptions(tool, NEW_RULES, { code: 'invalid-input' })
   const { code, description, promptCode = code, ...changes } = tool
-  for (const field of ['code', 'description'] as const) if (!tool[field]) throw invalidInput(`${field} is missing.`)
-  if (draft.tools.get(code)) throw invalidInput(`code: there is already a tool "${code}".`)
+  for (const field of ['code', 'description'] as const)
+    if (!tool[field]) throw invalidInput(`${field} is missing.`, field)
+  if (draft.tools.get(code)) throw invalidInput(`code: there is already a tool "${code}".`, 'code')
   if (!tool.prompt && !tool.promptCode)
-    throw invalidInput('prompt is missing. Give one, or the promptCode of a stored one.')
+    throw invalidInput('prompt is missing. Give one, or the promptCode of a stored one.', 'prompt')
   const users = draft.tools.all().filter((other) => other.promptCode === promptCode)
   if (tool.prompt && users.length > 0 && draft.prompts.get(promptCode)?.text !== tool.prompt)
-    throw invalidInput(`prompt: "${promptCode}" is already the prompt of "${users[0]?.code}". Give another promptCode.`)
+    throw invalidInput(
+      `prompt: "${promptCode}" is already the prompt of "${users[0]?.code}". Give another promptCode.`,
+      'prompt',
+    )
   draft.tools.put({
     code,
     source: 'operator',
@@ -69,13 +73,16 @@ export function updateTool(draft: Draft, code: string, changes: ToolChanges): To
   const before = draft.tools.need(code)
   const { enabled = before.enabled, prompt } = changes
   if (before.promptCode === undefined && (prompt || changes.promptCode))
-    throw invalidInput(`${prompt ? 'prompt' : 'promptCode'}: the tool "${code}" does not use a prompt.`)
+    throw invalidInput(
+      `${prompt ? 'prompt' : 'promptCode'}: the tool "${code}" does not use a prompt.`,
+      prompt ? 'prompt' : 'promptCode',
+    )
   let tool: ToolValues = { ...before, enabled, config: configAfter(before.config, changes) }
   for (const field of WORDING) tool = reworded(tool, field, changes[field])
   for (const field of OPERATORS_ONLY) {
     if (changes[field] === undefined) continue
     if (tool.source === 'code')
-      throw invalidInput(`${field} cannot be changed here, as "${code}" is defined in the code.`)
+      throw invalidInput(`${field} cannot be changed here, as "${code}" is defined in the code.`, field)
     tool = { ...tool, [field]: toJson(changes[field], field) ?? undefined }
   }
   if (prompt && tool.promptCode) setPrompt(draft, tool.promptCode, prompt)
@@ -96,8 +103,8 @@ export function restoreTool(draft: Draft, old: ToolValues): ToolEntry {
 
 /** Setting the code's own text follows the code again. */
 export function setPrompt(draft: Draft, code: string, text: string): PromptEntry {
-  if (!is.id.test(code)) throw invalidInput(`A prompt's code must be ${is.id.expected}.`)
-  if (!WORDS.test(text)) throw invalidInput(`The prompt "${code}" must be ${WORDS.expected}.`)
+  if (!is.id.test(code)) throw invalidInput(`A prompt's code must be ${is.id.expected}.`, 'code')
+  if (!WORDS.test(text)) throw invalidInput(`The prompt "${code}" must be ${WORDS.expected}.`, 'text')
   const declared = draft.prompts.get(code)?.declared
   return draft.prompts.put({ code, text, declared, edited: text !== declared })
 }
@@ -106,7 +113,7 @@ function reworded(tool: ToolValues, field: keyof Wording, value: string | null |
   if (value === undefined) return tool
   const { declared } = tool
   if (!declared && value === null)
-    throw invalidInput(`${field} cannot be null, as "${tool.code}" has no code to follow.`)
+    throw invalidInput(`${field} cannot be null, as "${tool.code}" has no code to follow.`, field)
   const overrules = declared !== undefined && value !== null && value !== declared[field]
   const edited = WORDING.filter((other) => (other === field ? overrules : tool.edited.includes(other)))
   return { ...tool, [field]: value ?? declared?.[field], edited }

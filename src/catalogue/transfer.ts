@@ -1,4 +1,5 @@
 import { invalidInput, messageOf, ToolyardError } from '../core/errors.js'
+import { under } from '../schema/issues.js'
 import { checkOptions, is, type Rules } from '../support/options.js'
 import { type Draft, listed, type Snapshot, valuesOf } from './draft.js'
 import { createTool, setPrompt, updateTool, VALUES, WORDS } from './edits.js'
@@ -54,13 +55,15 @@ function eachOf<Entry extends { code: string }>(list: string, items: readonly En
   const seen = new Set<string>()
   for (const [index, item] of items.entries()) {
     try {
-      if (item.code === undefined) throw invalidInput('code is missing.')
-      if (seen.has(item.code)) throw invalidInput(`code: "${item.code}" is in the file twice.`)
+      if (item.code === undefined) throw invalidInput('code is missing.', 'code')
+      if (seen.has(item.code)) throw invalidInput(`code: "${item.code}" is in the file twice.`, 'code')
       seen.add(item.code)
       take(item)
     } catch (cause) {
-      const code = cause instanceof ToolyardError ? cause.code : 'invalid-input'
-      throw new ToolyardError(code, `${list}[${index}]: ${messageOf(cause)}`, { cause })
+      const place = `${list}[${index}]`
+      const message = messageOf(cause)
+      const { code = 'invalid-input', issues = [{ path: '', message }] } = cause instanceof ToolyardError ? cause : {}
+      throw new ToolyardError(code, `${place}: ${message}`, { cause, issues: under(place, issues) })
     }
   }
 }
@@ -68,7 +71,7 @@ function eachOf<Entry extends { code: string }>(list: string, items: readonly En
 function importPrompt(draft: Draft, prompt: Item<FilePrompt>): void {
   checkOptions(prompt, PROMPT_RULES, AS_INPUT)
   const { code, text, declared } = prompt
-  if (text === undefined) throw invalidInput('text is missing.')
+  if (text === undefined) throw invalidInput('text is missing.', 'text')
   if (!draft.prompts.get(code)) draft.prompts.put({ code, text, declared, edited: text !== declared })
   else setPrompt(draft, code, text === declared ? (draft.prompts.need(code).declared ?? text) : text)
 }
@@ -77,7 +80,8 @@ function importTool(draft: Draft, tool: Item<FileTool>): void {
   checkOptions(tool, TOOL_RULES, AS_INPUT)
   const { code, source, kind, declared, enabled, config, description, promptCode, inputSchema, outputSchema, agents } =
     tool
-  if (source && kind && kind !== 'pure_tool' && !promptCode) throw invalidInput(`promptCode: a ${kind} needs a prompt.`)
+  if (source && kind && kind !== 'pure_tool' && !promptCode)
+    throw invalidInput(`promptCode: a ${kind} needs a prompt.`, 'promptCode')
   if (!draft.tools.get(code)) addTool(draft, tool)
   const settings = { enabled, replaceConfig: config }
   if (draft.tools.need(code).source === 'operator') {

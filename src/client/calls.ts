@@ -31,7 +31,7 @@ export function callsOf(connection: Connection): Calls {
 
   async function answer(id: string, verb: string, body: object = {}): Promise<Receipt> {
     try {
-      return await request(connection, 'POST', api`calls/${id}/${verb}`, { body, repeatable: true })
+      return await request(connection, 'POST', api`calls/${id}/${verb}`, { body, repeatable: true, patient: true })
     } catch (error) {
       const status = error instanceof ApiError && REFUSALS[error.status]
       if (!status) throw error

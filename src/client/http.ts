@@ -1,4 +1,4 @@
-import type { Issue } from '../core/accept.js'
+import type { Issue } from '../core/errors.js'
 
 const RETRIES = 5
 const LONGEST_PAUSE_MS = 10_000
@@ -20,6 +20,8 @@ export interface RequestOptions {
   readonly signal?: AbortSignal
   /** It is safe to send again if the connection fails. A GET is by default. */
   readonly repeatable?: boolean
+  /** It is also sent again after a 429. */
+  readonly patient?: boolean
 }
 
 /** What the server refused, or status 0 if it could not be reached. */
@@ -100,12 +102,13 @@ export async function request<Reply>(
   path: string,
   options: RequestOptions = {},
 ): Promise<Reply> {
-  const { signal, repeatable = method === 'GET' } = options
+  const { signal, patient, repeatable = method === 'GET' } = options
   for (let failures = 0; ; failures++) {
     try {
       return (await jsonOf(await send(connection, method, path, options), signal)) as Reply
     } catch (error) {
-      if (!repeatable || !isOutage(error) || failures === RETRIES) throw error
+      if (!(error instanceof ApiError) || failures === RETRIES) throw error
+      if (!(error.status === 429 ? patient : repeatable && isOutage(error))) throw error
       await pause(failures, error.retryAfterMs, signal)
     }
   }

@@ -1,4 +1,5 @@
 import { cancelCall, endRoots, settleCall } from './endings.js'
+import type { Issue } from './errors.js'
 import type { Answer, Caller, Draft, MessageReceived, RunSettings } from './events.js'
 import { asText, type Json, type JsonObject, sameJson } from './json.js'
 import { LIMITS } from './limits.js'
@@ -50,12 +51,6 @@ export interface ClaimInput {
 }
 
 export type OutsideInput = MessageInput | AnswerInput | CancelInput | ClaimInput
-
-export interface Issue {
-  /** Such as `items[0].qty`. Empty for the value as a whole. */
-  readonly path: string
-  readonly message: string
-}
 
 export interface Receipt {
   readonly status: 'accepted' | 'duplicate' | 'conflict' | 'expired' | 'invalid' | 'unknown-call'

@@ -34,6 +34,12 @@ export type ErrorCode =
   | 'store-invalid'
   | 'store-too-new'
 
+export interface Issue {
+  /** Such as `items[0].qty`. Empty for the value as a whole. */
+  readonly path: string
+  readonly message: string
+}
+
 /** An error as data: what the journal keeps and a failed run reports. */
 export interface Failure {
   readonly code: ErrorCode
@@ -43,6 +49,7 @@ export interface Failure {
 }
 
 interface ErrorDetails {
+  readonly issues?: readonly Issue[]
   readonly retryable?: boolean
   readonly retryAfterMs?: number
   readonly usage?: Usage
@@ -61,18 +68,23 @@ export class ToolyardError extends Error {
   readonly retryAfterMs: number | undefined
   /** What a model spent before it failed. */
   readonly usage: Usage | undefined
+  /** The fields of a refused input that are at fault. */
+  readonly issues: readonly Issue[] | undefined
 
-  constructor(code: ErrorCode, message: string, { retryable = false, retryAfterMs, usage, cause }: ErrorDetails = {}) {
+  constructor(code: ErrorCode, message: string, details: ErrorDetails = {}) {
+    const { retryable = false, retryAfterMs, usage, issues, cause } = details
     super(message, cause === undefined ? undefined : { cause })
     this.code = code
     this.retryable = retryable
     this.retryAfterMs = retryAfterMs
     this.usage = usage
+    this.issues = issues
   }
 }
 
-export function invalidInput(message: string): ToolyardError {
-  return new ToolyardError('invalid-input', message)
+/** `path` is the field at fault, where there is one. */
+export function invalidInput(message: string, path?: string): ToolyardError {
+  return new ToolyardError('invalid-input', message, { issues: path === undefined ? undefined : [{ path, message }] })
 }
 
 /** Anything can be thrown, so this never assumes an `Error`. */

@@ -1,4 +1,4 @@
-import type { Issue } from '../core/accept.js'
+import type { Issue } from '../core/errors.js'
 import { messageOf } from '../core/errors.js'
 import type { JsonObject } from '../core/json.js'
 
@@ -53,4 +53,12 @@ export function locate(root: unknown, keys: readonly PropertyKey[]): { path: str
 
 export function clip(text: string, length: number): string {
   return text.length > length ? `${text.slice(0, length).replace(/[\ud800-\udbff]$/, '')}…` : text
+}
+
+/** The same issues, as seen from the value that holds theirs in `field`. */
+export function under(field: string, issues: readonly Issue[]): Issue[] {
+  return issues.map(({ path, message }) => ({
+    path: /^(\[|$)/.test(path) ? field + path : `${field}.${path}`,
+    message,
+  }))
 }

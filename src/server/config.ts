@@ -20,6 +20,7 @@ export interface ServerLimits {
   readonly bodyBytes: number
   readonly uploadBytes: number
   readonly requestsPerMinute: number
+  readonly callbacksPerMinute: number
   readonly loginsPerMinute: number
   readonly streamsPerUser: number
   readonly runsPerUser: number
@@ -29,6 +30,7 @@ export const DEFAULT_LIMITS: ServerLimits = {
   bodyBytes: 16 * 1024 * 1024,
   uploadBytes: 32 * 1024 * 1024,
   requestsPerMinute: 6000,
+  callbacksPerMinute: 300,
   loginsPerMinute: 10,
   streamsPerUser: 100,
   runsPerUser: 100,

@@ -61,6 +61,8 @@ export interface Posting extends Pick<RunOptions, 'id' | 'metadata' | 'config' |
 }
 
 export interface Letter extends Addressed {
+  /** Answers the calls that wait. Called once the caller has room for the run that this carries on. */
+  giveAnswers?(): Promise<void>
   /** Called once the message is stored. It takes the message back if its session has closed meanwhile. */
   confirm?(): Promise<void>
 }

@@ -42,6 +42,7 @@ export function createServer(config: ServerConfig): Server {
     limits,
     publicUrl: options.publicUrl?.replace(/\/+$/, ''),
     requests: new Rate(limits.requestsPerMinute, 'requests'),
+    callbacks: new Rate(limits.callbacksPerMinute, 'callbacks for one call'),
     attempts: new Attempts(limits.loginsPerMinute, settings.trustProxy),
     runs: new Quota(limits.runsPerUser, 'runs under way'),
     streams: new Quota(limits.streamsPerUser, 'open streams'),

@@ -1,10 +1,12 @@
 import { runMessage, type Send } from '../agent/runs.js'
+import type { AnswerReceipt } from '../agent/types.js'
 import { ToolyardError } from '../core/errors.js'
 import type { AgentEvent } from '../core/events.js'
+import type { CallRow } from '../core/journal.js'
 import type { RunResult } from '../core/result.js'
 import type { Runtime } from '../runtime/runtime.js'
 import { Channel } from '../support/channel.js'
-import type { Letter } from './conversation.js'
+import { type Letter, servedFor } from './conversation.js'
 import type { Caller } from './http/route.js'
 import { eventStream, type Frame } from './http/sse.js'
 import type { Services } from './services.js'
@@ -29,7 +31,11 @@ export async function startRun(
   letter: Letter,
   withEvents = false,
 ): Promise<Started> {
-  const giveBack = services.runs.take(caller.id)
+  const giveBack = services.runs.take(caller.id, letter.threadId)
+  await letter.giveAnswers?.().catch((error: unknown) => {
+    giveBack()
+    throw error
+  })
   const events = new Channel<AgentEvent>()
   const send: Send = (event) => (events.backlog < BACKLOG ? events.push(event) : void events.return())
   const started = await new Promise<Started>((resolve, reject) => {
@@ -56,6 +62,30 @@ export async function startRun(
   })
   await letter.confirm?.()
   return started
+}
+
+/**
+ * Gives an answer to a call. The run that it carries on counts against its owner's limit until it rests again.
+ * With `always` the answer is taken even beyond the limit.
+ */
+export async function resumeRun(
+  services: Services,
+  { owner, agent, threadId, state, waitingFor }: CallRow,
+  answer: () => Promise<AnswerReceipt>,
+  always = false,
+): Promise<AnswerReceipt> {
+  // A repeat or a late answer starts nothing, and is owed its receipt.
+  if (owner === undefined || state === 'settled') return answer()
+  const giveBack = services.runs.join(owner, threadId, always || waitingFor === undefined)
+  try {
+    const receipt = await answer()
+    if (receipt.status === 'accepted') servedFor(services, agent).agent.wait(threadId).then(giveBack, giveBack)
+    else giveBack()
+    return receipt
+  } catch (error) {
+    giveBack()
+    throw error
+  }
 }
 
 /** A stream that counts against the caller's limit. `prepare` runs once there is room for it. */

@@ -14,6 +14,7 @@ export interface Services extends Directory {
   /** Without a slash at its end. */
   readonly publicUrl?: string
   readonly requests: Rate
+  readonly callbacks: Rate
   readonly attempts: Attempts
   readonly runs: Quota
   readonly streams: Quota

@@ -66,10 +66,14 @@ export function checkOptions(options: unknown, rules: Readonly<Record<string, Ru
     if (value === undefined) continue
     const known = Object.hasOwn(rules, name) ? rules[name] : undefined
     if (known?.test(value)) continue
-    if (known) throw new ToolyardError(code, `${prefix}${name} must be ${known.expected}, not ${show(value)}.`)
+    const refusal = (fault: string): ToolyardError => {
+      const message = `${prefix}${name} ${fault}`
+      return new ToolyardError(code, message, { issues: [{ path: name, message }] })
+    }
+    if (known) throw refusal(`must be ${known.expected}, not ${show(value)}.`)
     const meant = Object.keys(rules).find((other) => looksLike(name, other))
     const advice = meant ? `Did you mean ${meant}?` : `The options are: ${Object.keys(rules).join(', ')}.`
-    if (meant || !open) throw new ToolyardError(code, `${prefix}${name} is not an option. ${advice}`)
+    if (meant || !open) throw refusal(`is not an option. ${advice}`)
   }
 }
 

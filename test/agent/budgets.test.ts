@@ -119,6 +119,18 @@ describe('a thread that outgrows the context window', () => {
     expect(Math.max(...model.requests.map(sizeOf))).toBeLessThanOrEqual(6000)
   })
 
+  it('is not summarised for the tokens of requests that only mended a reply', async () => {
+    const inner = scriptedModel(() => 'Fine.')
+    const spent = { usage: { inputTokens: 900, outputTokens: 30 }, contextTokens: 310 }
+    const model = {
+      id: inner.id,
+      respond: async (...ask: [any, any]) => ({ ...(await inner.respond(...ask)), ...spent }),
+    }
+    const agent = testAgent({ model, contextWindow: 1000 })
+    for (const text of ['One', 'Two', 'Three']) await agent.generate(text, { threadId: 't' })
+    expect(inner.requests.map(isSummary)).toEqual([false, false, false])
+  })
+
   it('fails on one message that is too long, and then recovers', async () => {
     const agent = testAgent({ model: narrowModel(), tools: { page: anyTool({ execute: () => '' }) } })
     const run = await agent.generate('长'.repeat(20_000))

@@ -37,6 +37,15 @@ function watch(client: Client, code: string) {
 
 const locating = () => ({ model: callThenEcho(call('locate')), tools: { locate: anyTool() } })
 
+it('sends an answer again when the server has no room for its run yet', async () => {
+  const { ann, connect } = await setUp(locating())
+  const { pending } = await ann.say(await ann.session())
+  const full = Response.json({ code: 'too-many' }, { status: 429, headers: { 'retry-after': '0' } })
+  const send = vi.fn(fetch).mockResolvedValueOnce(full)
+  expect(await connect({ fetch: send }).calls.resolve(pending[0].id, 'Oban')).toEqual({ status: 'accepted' })
+  expect(send).toHaveBeenCalledTimes(2)
+})
+
 it('manages roles and sessions', async () => {
   const { roles, sessions } = (await setUp()).connect()
   const { id } = await roles.create({ name: 'Guide', systemPrompt: 'Guide.' })

@@ -1,6 +1,6 @@
 import { afterEach, expect, it, vi } from 'vitest'
 import { scriptedModel } from '../../src/testing/index.js'
-import { eventually, gate } from '../support/agents.js'
+import { anyTool, call, callThenEcho, eventually, gate } from '../support/agents.js'
 import { readEvents, testServer } from '../support/server.js'
 
 afterEach(() => void vi.useRealTimers())
@@ -93,6 +93,46 @@ it("limits each user's runs, and does not keep a refused message", async () => {
   await bob.json(202, 'POST', `${await bob.session()}/messages`, { content: 'Hi' })
   reply.open('Done.')
   await eventually(() => ann.say(second))
+})
+
+it('counts a run that an answer carries on, whichever way the answer comes', async () => {
+  const work = gate()
+  const tools = { pay: anyTool({ needsApproval: true, execute: work.pass }) }
+  const { ann } = await testServer({ model: callThenEcho(call('pay'), call('pay')), tools, limits: { runsPerUser: 1 } })
+  const approve = (status: number, run: any, index = 0) =>
+    ann.json(status, 'POST', `/api/calls/${run.pending[index].id}/approve`, {})
+  const messages = [{ id: 'm', role: 'user', content: 'Hi' }]
+  const agUi = (more = {}) => ann.request('POST', '/api/ag-ui', { threadId: 'ag', runId: 'r', messages, ...more })
+  const { interrupts } = (await readEvents(await agUi())).at(-1)!.data.outcome
+  const [first, second] = [await ann.say(await ann.session()), await ann.say(await ann.session())]
+
+  await approve(200, first)
+  await work.reached
+  await approve(429, second)
+  await ann.json(429, 'POST', `${await ann.session()}/messages`, { content: 'Hi' })
+  const resume = [{ interruptId: interrupts[0].id, status: 'resolved', payload: { approved: true } }]
+  expect((await agUi({ resume })).status).toBe(429)
+  expect((await ann.json(200, 'GET', '/api/calls?pending=true')).items).toHaveLength(5)
+  // The run that has the place may still be answered, and a repeat gets its receipt.
+  expect(await approve(200, first, 1)).toEqual({ status: 'accepted' })
+  expect(await approve(200, first)).toEqual({ status: 'duplicate' })
+
+  work.open('Paid.')
+  await eventually(() => approve(200, second))
+})
+
+it("limits one call's callbacks, and no other's", async () => {
+  const paths: string[] = []
+  const tools = { sign: anyTool({ announce: ({ id, token }) => void paths.push(`/api/callbacks/${id}/${token}`) }) }
+  const model = callThenEcho(call('sign'), call('sign'))
+  const { ann, nobody } = await testServer({ model, tools, limits: { callbacksPerMinute: 2 } })
+  await ann.say(await ann.session())
+  await eventually(() => expect(paths).toHaveLength(2))
+  const [first, second] = paths
+  await nobody.json(404, 'POST', `${first}x`, {})
+  await nobody.json(200, 'POST', first!, {})
+  await nobody.json(429, 'POST', first!, {})
+  await nobody.json(200, 'POST', second!, {})
 })
 
 it('sends heartbeats to a reader that waits, and cuts off one that has stopped', async () => {

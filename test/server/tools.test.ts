@@ -147,6 +147,20 @@ it('creates a tool, carries it to another server, removes it and brings it back'
   await here.admin.json(404, 'GET', '/api/tools/nothing/history')
 })
 
+it('names the field at fault when the catalogue refuses a change', async () => {
+  const configSchema = { type: 'object', properties: { size: { type: 'number' } } }
+  const { admin } = await testServer({ tools: { draw: anyTool({ configSchema, execute: () => 1 }) } })
+  const fieldsOf = async (method: string, path: string, body?: object) =>
+    (await admin.json(422, method, `/api/${path}`, body)).errors.map((error: any) => error.path)
+  const sum = { code: 'sum', description: 'Sums up.', inputSchema, prompt: 'Sum up {{text}}' }
+  expect(await fieldsOf('POST', 'tools', { ...sum, code: 'draw' })).toEqual(['code'])
+  expect(await fieldsOf('POST', 'tools', { ...sum, prompt: '{{nope}}' })).toEqual(['prompt'])
+  expect(await fieldsOf('POST', 'tools', { ...sum, inputSchema: { type: 'array' } })).toEqual(['inputSchema'])
+  expect(await fieldsOf('PATCH', 'tools/draw', { config: { size: 'big' } })).toEqual(['config.size'])
+  expect(await fieldsOf('POST', 'catalogue', { format: 1, prompts: [{ code: 'p' }] })).toEqual(['prompts[0].text'])
+  expect(await fieldsOf('DELETE', 'tools/draw')).toEqual([''])
+})
+
 it('edits, tries and rolls back a prompt', async () => {
   const { admin } = await testServer({ tools: { rhyme }, model: parrot() })
   const [{ code }] = (await admin.json(200, 'GET', '/api/prompts')).items

@@ -1,5 +1,5 @@
 import { STATUS_CODES } from 'node:http'
-import type { Issue } from '../../core/accept.js'
+import type { Issue } from '../../core/errors.js'
 import { type ErrorCode, ToolyardError } from '../../core/errors.js'
 
 interface Extras {
@@ -61,6 +61,10 @@ export function problemOf(error: unknown): Problem {
   if (error instanceof Problem) return error
   const code = error instanceof ToolyardError ? error.code : 'internal'
   const status = STATUS_OF[code]
+  if (status === 422) {
+    const { message, issues = [{ path: '', message }] } = error as ToolyardError
+    return new Problem(status, code, message, { errors: issues })
+  }
   if (status) return new Problem(status, code, (error as Error).message)
   if (code === 'toolset-failed') return new Problem(502, code, 'Some of the tools cannot be reached now.')
   if (code.startsWith('store-')) return new Problem(503, code, 'The store cannot be used now.', { retryAfterMs: 1000 })

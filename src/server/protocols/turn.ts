@@ -39,11 +39,14 @@ export async function takeTurn(
   const id = message?.id ?? lastAnswered(state)?.messageIds.at(-1)
   if (id === undefined) throw invalidField('messages', 'must end with a message from the user')
   const addressed = await address(services, caller, session, { id, input: message?.input ?? id, clientTools })
-  for (const wait of waitsIn(state)) {
-    const answer = answerTo?.(wait)
-    if (answer) await answerWait(services, caller, wait, answer)
+  async function giveAnswers(): Promise<void> {
+    for (const wait of waitsIn(state)) {
+      const answer = answerTo?.(wait)
+      if (answer) await answerWait(services, caller, wait, answer)
+    }
   }
-  const started = await startRun(services, caller, servedFor(services, session.agent).runtime, addressed, true)
+  const { runtime } = servedFor(services, session.agent)
+  const started = await startRun(services, caller, runtime, { ...addressed, giveAnswers }, true)
   return { messageId: id, beats: follow(services, started, id, knownSteps) }
 }
 

@@ -21,6 +21,7 @@ import {
   Receipt,
   Time,
 } from '../http/schemas.js'
+import { resumeRun } from '../runs.js'
 import type { Services } from '../services.js'
 
 const CallSchema = z
@@ -129,8 +130,9 @@ export const callRoutes = [
     }),
     replies: [[200, Receipt]],
     async handle({ services, caller, params, body: { output, ...options } }) {
-      const { agent } = await reachCall(services, caller, params.id, 'answer')
-      return receiptOf(await agent.resolve(params.id, output, { ...options, by: caller.name }))
+      const { agent, row } = await reachCall(services, caller, params.id, 'answer')
+      const answer = () => agent.resolve(params.id, output, { ...options, by: caller.name })
+      return receiptOf(await resumeRun(services, row, answer))
     },
   }),
   route({
@@ -141,8 +143,9 @@ export const callRoutes = [
     body: z.strictObject({ input: z.unknown().optional() }),
     replies: [[200, Receipt]],
     async handle({ services, caller, params, body }) {
-      const { agent } = await reachCall(services, caller, params.id, 'decide')
-      return receiptOf(await agent.approve(params.id, { ...body, by: caller.name }))
+      const { agent, row } = await reachCall(services, caller, params.id, 'decide')
+      const answer = () => agent.approve(params.id, { ...body, by: caller.name })
+      return receiptOf(await resumeRun(services, row, answer))
     },
   }),
   route({
@@ -153,8 +156,9 @@ export const callRoutes = [
     body: z.strictObject({ reason: z.string().max(10_000).optional() }),
     replies: [[200, Receipt]],
     async handle({ services, caller, params, body }) {
-      const { agent } = await reachCall(services, caller, params.id, 'decide')
-      return receiptOf(await agent.deny(params.id, { ...body, by: caller.name }))
+      const { agent, row } = await reachCall(services, caller, params.id, 'decide')
+      const answer = () => agent.deny(params.id, { ...body, by: caller.name })
+      return receiptOf(await resumeRun(services, row, answer))
     },
   }),
   route({
@@ -167,8 +171,11 @@ export const callRoutes = [
     async handle({ services, params: { id, token }, request }) {
       const row = await services.fleet.store.journal.call(id)
       if (!row) throw notFound('call')
+      services.callbacks.take(row.id)
       const output = await readJson(request, services.limits.bodyBytes)
-      return receiptOf(await servedFor(services, row.agent).agent.resolve(id, output, { token, by: 'callback' }))
+      const answer = () => servedFor(services, row.agent).agent.resolve(id, output, { token, by: 'callback' })
+      // A provider may never send it again, and is not to blame for its user's other runs.
+      return receiptOf(await resumeRun(services, row, answer, true))
     },
   }),
 ]

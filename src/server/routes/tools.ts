@@ -37,7 +37,7 @@ async function start(services: Services, caller: Caller, order: Order): Promise<
   const { code, input, key, ...options } = order
   const { agent } = services.fleet.main
   const threadId = key === undefined ? mintId('session') : `session_${digestOf('tool', caller.id, code, key)}`
-  const giveBack = services.runs.take(caller.id)
+  const giveBack = services.runs.take(caller.id, threadId)
   try {
     // A repeat is owed the first call's outcome, even if the tool has been switched off since.
     const isRepeat = key !== undefined && (await services.fleet.store.journal.thread(threadId))

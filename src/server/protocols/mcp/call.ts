@@ -43,18 +43,18 @@ export async function callTool(call: McpCall): Promise<CallToolResult | InputReq
   const session = earlier ?? (await openSession(services, caller, { title: `MCP: ${name}` }, mintId(prefix)))
   const waits = async () => waitsIn(await stateOf(services, session.id))
 
-  let isOurs = !earlier
-  let isDismissed = false
-  for (const wait of earlier ? await waits() : []) {
-    const answer = answerIn(context.mcpReq.inputResponses, wait)
-    if (answer === 'dismissed') isDismissed = true
-    else if (answer) {
-      await answerWait(services, caller, wait, answer)
-      isOurs = true
-    }
+  const replies = (earlier ? await waits() : []).map((wait) => ({
+    wait,
+    answer: answerIn(context.mcpReq.inputResponses, wait),
+  }))
+  const isDismissed = replies.some(({ answer }) => answer === 'dismissed')
+  const answers = replies.flatMap(({ wait, answer }) => (answer && answer !== 'dismissed' ? { wait, answer } : []))
+  const isOurs = !earlier || answers.length > 0
+  async function giveAnswers(): Promise<void> {
+    for (const { wait, answer } of answers) await answerWait(services, caller, wait, answer)
   }
 
-  const { status, error, calls } = await run(call, session, isOurs).catch(async (refusal: unknown) => {
+  const { status, error, calls } = await run(call, session, isOurs, giveAnswers).catch(async (refusal: unknown) => {
     if (!(await services.fleet.store.journal.thread(session.id))) await services.sessions.remove(session.id)
     throw refusal
   })
@@ -87,13 +87,14 @@ async function run(
   { services, caller, name, input, context }: McpCall,
   session: Session,
   cancels: boolean,
+  giveAnswers: () => Promise<void>,
 ): Promise<RunResult> {
   const { signal } = context.mcpReq
   const { threadId, message } = await address(services, caller, session, {
     id: 'call',
     input: `Run the tool "${name}".`,
   })
-  const direct = { threadId, message: { ...message, call: { name, input } } }
+  const direct = { threadId, message: { ...message, call: { name, input } }, giveAnswers }
   const { events, result } = await startRun(services, caller, services.fleet.main.runtime, direct, true)
   const cancel = (): void => {
     if (cancels && !services.closing.aborted)
