@@ -5,9 +5,9 @@ import { useRoute } from 'vue-router'
 import { client, enter, me } from './api'
 import LoadState from './components/LoadState.vue'
 import Frame from './Frame.vue'
+import { t } from './i18n'
 import LoginPage from './pages/LoginPage.vue'
-import { t } from './preferences'
-import { useLoad } from './requests'
+import { useLoad } from './requests/load'
 import { router } from './router'
 
 const route = useRoute()

@@ -1,6 +1,6 @@
 import { ApiError, createClient } from 'toolyard/client'
 import { shallowRef } from 'vue'
-import { t } from './preferences'
+import { t } from './i18n'
 
 export interface User {
   readonly id: string

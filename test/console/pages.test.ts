@@ -111,7 +111,7 @@ describeInBrowser("the console's pages", () => {
     const { page, admin } = await asAdmin('/tasks')
     await page.getByText('No tasks yet').waitFor()
     await admin.json(200, 'POST', '/api/tools/print_poster/run', { input: { topic: 'fair' }, config: { seconds: 120 } })
-    await page.locator('[role="progressbar"][aria-valuenow]').waitFor()
+    await page.locator('progress[value]').waitFor()
     await press(page, 'Cancel')
     await confirm(page, 'Stop the task')
     await page.getByText('Cancelled', { exact: true }).waitFor()

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest'
-import { percentOf } from '../../console/src/progress.js'
+import { percentOf } from '../../console/src/calls/progress.js'
 
 it.each([
   [0.5, 50],

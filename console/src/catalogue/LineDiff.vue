@@ -1,7 +1,7 @@
 <script setup lang="ts">
 import { diffLines } from 'diff'
 import { computed } from 'vue'
-import { t } from '../preferences'
+import { t } from '../i18n'
 
 const props = defineProps<{ before: string; after: string }>()
 const parts = computed(() => {

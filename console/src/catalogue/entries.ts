@@ -42,14 +42,3 @@ export interface Tool {
 export function pathOf(shelf: 'tools' | 'prompts', code: string): string {
   return `/${shelf}/${encodeURIComponent(code)}`
 }
-
-/** The names of a template's `{{places}}`. */
-export function placesIn(template: string): string[] {
-  const names = Array.from(template.matchAll(/\{\{([^{}"':\r\n]+)\}\}/g), ([, name = '']) => name.trim())
-  return [...new Set(names)].filter(Boolean)
-}
-
-export function schemaOfTexts(names: readonly string[]): Values {
-  const properties = Object.fromEntries(names.map((name) => [name, { type: 'string' }]))
-  return { type: 'object', properties, required: names }
-}

@@ -1,6 +1,6 @@
 <script setup lang="ts">
-import { t } from '../preferences'
-import { useAction } from '../requests'
+import { t } from '../i18n'
+import { useAction } from '../requests/action'
 import FormDialog from './FormDialog.vue'
 
 /** Asks before something that is hard to undo. */

@@ -1,6 +1,6 @@
 <script setup lang="ts">
 import { ref } from 'vue'
-import { t } from '../preferences'
+import { t } from '../i18n'
 import FormDialog from './FormDialog.vue'
 import JsonView from './JsonView.vue'
 
@@ -10,7 +10,7 @@ const connecting = ref(false)
 <template>
   <p class="banner">
     {{ t('demo.title') }}
-    <button type="button" @click="connecting = true">{{ t('demo.connect') }}</button>
+    <button type="button" class="text-button" @click="connecting = true">{{ t('demo.connect') }}</button>
   </p>
   <FormDialog v-if="connecting" :title="t('demo.connect')" @close="connecting = false">
     <p>{{ t('demo.advice') }}</p>
@@ -30,14 +30,9 @@ const connecting = ref(false)
   text-align: center;
 }
 
-button {
-  padding: 0 4px;
-  border: 0;
-  background: none;
-  color: inherit;
-  font: inherit;
+.banner button {
+  margin: 0 4px;
   font-weight: 600;
   text-decoration: underline;
-  cursor: pointer;
 }
 </style>

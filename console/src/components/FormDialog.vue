@@ -1,7 +1,7 @@
 <script setup lang="ts">
 import { nextTick, onMounted, ref, useId } from 'vue'
-import { t } from '../preferences'
-import type { Action } from '../requests'
+import { t } from '../i18n'
+import type { Action } from '../requests/action'
 import ErrorNotice from './ErrorNotice.vue'
 
 /** Shown for as long as it is rendered. It closes when its action succeeds, and keeps what was typed when it fails. */

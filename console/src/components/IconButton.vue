@@ -1,11 +1,11 @@
 <script setup lang="ts">
 import type { Component } from 'vue'
 
-defineProps<{ icon: Component; label: string }>()
+const { look = 'quiet' } = defineProps<{ icon: Component; label: string; look?: 'quiet' | 'raised' | 'primary' }>()
 </script>
 
 <template>
-  <button type="button" class="button quiet icon" :aria-label="label" :title="label">
+  <button type="button" class="button icon" :class="look" :aria-label="label" :title="label">
     <component :is="icon" :size="16" />
   </button>
 </template>

@@ -2,8 +2,9 @@
 import { Check, Copy } from 'lucide-vue-next'
 import { computed, ref } from 'vue'
 import { formatCount } from '../format'
-import { t } from '../preferences'
+import { t } from '../i18n'
 import { copyText } from './content/clipboard'
+import IconButton from './IconButton.vue'
 
 /** Only this many characters are drawn at first, however large the value is. */
 const PORTION = 6000
@@ -44,9 +45,7 @@ async function copy(): Promise<void> {
         v-text="piece"
       />
     </div>
-    <button type="button" class="button quiet icon copy" :aria-label="t('common.copy')" @click="copy">
-      <component :is="copied ? Check : Copy" :size="14" />
-    </button>
+    <IconButton :label="t('common.copy')" @click="copy" :icon="copied ? Check : Copy" class="copy" />
     <button v-if="text.length > limit" type="button" class="button quiet more" @click="limit *= 3">
       {{ t('content.more', { count: formatCount(text.length - limit) }) }}
     </button>

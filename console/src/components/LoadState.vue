@@ -1,8 +1,8 @@
 <script setup lang="ts" generic="Value">
 import { CircleAlert, LoaderCircle } from 'lucide-vue-next'
 import { describeError } from '../api'
-import { t } from '../preferences'
-import type { Loaded } from '../requests'
+import { t } from '../i18n'
+import type { Loaded } from '../requests/load'
 import EmptyState from './EmptyState.vue'
 import ErrorNotice from './ErrorNotice.vue'
 

@@ -1,6 +1,6 @@
 <script setup lang="ts">
 import { computed, ref } from 'vue'
-import { t } from '../preferences'
+import { t } from '../i18n'
 import { copyText } from './content/clipboard'
 import { renderMarkdown } from './content/render-markdown'
 

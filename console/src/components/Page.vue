@@ -1,7 +1,7 @@
 <script setup lang="ts">
 import { ArrowLeft } from 'lucide-vue-next'
 import { RouterLink } from 'vue-router'
-import { t } from '../preferences'
+import { t } from '../i18n'
 
 /** `within` is the section whose list this page was opened from. */
 defineProps<{ title: string; lead?: string; within?: string }>()

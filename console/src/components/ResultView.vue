@@ -12,7 +12,7 @@ const showsData = computed(() => !props.brief && (props.envelope.data !== null |
 </script>
 
 <template>
-  <div v-if="!envelope.ok || media.length > 0 || showsData" class="result">
+  <div v-if="!envelope.ok || media.length > 0 || showsData" class="stack tight">
     <p v-if="!envelope.ok" class="notice" :class="/denied|cancelled/.test(envelope.code) ? 'tone-plain' : 'tone-bad'">
       {{ envelope.message.slice(0, 4000) }}
     </p>
@@ -22,13 +22,6 @@ const showsData = computed(() => !props.brief && (props.envelope.data !== null |
 </template>
 
 <style scoped>
-.result {
-  display: flex;
-  flex-direction: column;
-  gap: 10px;
-  min-width: 0;
-}
-
 .notice {
   padding: 8px 12px;
   font-size: 13px;

@@ -1,8 +1,9 @@
 <script setup lang="ts">
 import { computed, ref } from 'vue'
-import { t } from '../preferences'
+import { t } from '../i18n'
+import { isRecord } from '../is-record'
 import SchemaField from './content/SchemaField.vue'
-import { controlFor, isRecord, readSchema } from './content/schema'
+import { controlFor, readSchema } from './content/schema'
 
 /** Fields for a value that fits a JSON Schema. Put it in a `<form>`, which it stops while a field is unreadable. */
 const props = defineProps<{ schema?: unknown; label?: string }>()
@@ -34,7 +35,7 @@ function switchView(): void {
 </script>
 
 <template>
-  <div ref="root" class="schema-form">
+  <div ref="root" class="stack tight">
     <SchemaField v-if="raw" v-model="model" label="JSON" :schema="{}" />
     <SchemaField
       v-else-if="fields.length === 0"
@@ -53,29 +54,17 @@ function switchView(): void {
         @update:model-value="set(name, $event)"
       />
     </template>
-    <button v-if="fields.length > 0" type="button" class="switch" @click="switchView">
+    <button v-if="fields.length > 0" type="button" class="text-button switch" @click="switchView">
       {{ t(raw ? 'content.asForm' : 'content.asJson') }}
     </button>
   </div>
 </template>
 
 <style scoped>
-.schema-form {
-  display: flex;
-  flex-direction: column;
-  gap: 10px;
-  min-width: 0;
-}
-
 .switch {
   align-self: start;
   min-height: 24px;
-  padding: 0;
-  border: 0;
-  background: none;
   color: var(--accent);
-  font: inherit;
   font-size: 12px;
-  cursor: pointer;
 }
 </style>

@@ -1,5 +1,5 @@
 <script setup lang="ts">
-import { t } from '../preferences'
+import { t } from '../i18n'
 
 const text = defineModel<string>({ required: true })
 </script>

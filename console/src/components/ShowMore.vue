@@ -1,6 +1,7 @@
 <script setup lang="ts">
-import { t } from '../preferences'
-import { type Paged, useAction } from '../requests'
+import { t } from '../i18n'
+import { useAction } from '../requests/action'
+import type { Paged } from '../requests/pages'
 
 const props = defineProps<{ of: Paged<unknown> }>()
 const more = useAction(() => props.of.more())

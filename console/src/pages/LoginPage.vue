@@ -6,8 +6,8 @@ import Brand from '../components/Brand.vue'
 import ErrorNotice from '../components/ErrorNotice.vue'
 import Field from '../components/Field.vue'
 import PreferenceButtons from '../components/PreferenceButtons.vue'
-import { t } from '../preferences'
-import { useAction } from '../requests'
+import { t } from '../i18n'
+import { useAction } from '../requests/action'
 
 defineProps<{ linkRefused: boolean }>()
 

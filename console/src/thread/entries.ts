@@ -1,13 +1,8 @@
 import type { Envelope, FileContent, PendingCall, SessionEvent } from 'toolyard/client'
+import type { Stream } from './stream'
 
 export type EventOf<Type> = Extract<SessionEvent, { type: Type }>
 export type StoredEvent = Extract<SessionEvent, { seq: number }>
-
-/** Text that is still arriving. `reach` is how far into the whole it has got, counting what was missed. */
-export interface Stream {
-  readonly text: string
-  readonly reach: number
-}
 
 interface Base {
   readonly key: string
@@ -72,17 +67,6 @@ export interface EndEntry extends Base {
 }
 
 export type Entry = MessageEntry | ReplyEntry | CallEntry | NoteEntry | EndEntry
-
-export function whole(text: string | undefined): Stream | undefined {
-  return text ? { text, reach: text.length } : undefined
-}
-
-/** Offset 0 begins again. A repeat adds nothing, and a gap is marked until the stored text fills it. */
-export function extend(stream: Stream | undefined, { offset, text }: { offset: number; text: string }): Stream {
-  const { text: before = '', reach = 0 } = (offset > 0 && stream) || {}
-  const added = offset > reach ? `… ${text}` : text.slice(reach - offset)
-  return { text: before + added, reach: Math.max(reach, offset + text.length) }
-}
 
 export function tokensOf(usage: EventOf<'model.responded'>['usage']): number {
   return usage ? usage.inputTokens + usage.outputTokens : 0

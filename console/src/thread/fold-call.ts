@@ -1,5 +1,6 @@
 import type { SessionEvent } from 'toolyard/client'
-import { type CallEntry, extend, whole } from './entries'
+import type { CallEntry } from './entries'
+import { extend, whole } from './stream'
 
 export type CallEvent = Extract<SessionEvent, { callId: string }>
 

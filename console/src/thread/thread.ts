@@ -3,15 +3,14 @@ import {
   type CallEntry,
   type Entry,
   type EventOf,
-  extend,
   type MessageEntry,
   type NoteEntry,
   type ReplyEntry,
   type StoredEvent,
   tokensOf,
-  whole,
 } from './entries'
 import { type CallEvent, foldCall } from './fold-call'
+import { extend, whole } from './stream'
 import { Tree } from './tree'
 
 interface Run {

@@ -1,6 +1,6 @@
 <script setup lang="ts">
 import { computed, ref, toRaw, watch } from 'vue'
-import { t } from '../../preferences'
+import { t } from '../../i18n'
 import Field from '../Field.vue'
 import { choicesOf, controlFor, type Schema } from './schema'
 

@@ -1,6 +1,6 @@
 import type { FileContent } from 'toolyard/client'
 import { connection } from '../../api'
-import { isRecord } from './schema'
+import { isRecord } from '../../is-record'
 
 const MOST_ARTIFACTS = 50
 const MOST_VISITS = 20_000

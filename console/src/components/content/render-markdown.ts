@@ -1,7 +1,7 @@
 import DOMPurify from 'dompurify'
 import MarkdownIt from 'markdown-it'
 import { shallowRef } from 'vue'
-import { t } from '../../preferences'
+import { t } from '../../i18n'
 
 const LONGEST_HIGHLIGHT = 20_000
 const INLINE_PICTURE = /^data:image\/(png|jpeg|gif|webp);/i
@@ -32,7 +32,7 @@ function highlighted(code: string, language: string): string {
 rules.fence = rules.code_block = (tokens, index) => {
   const { content = '', info = '' } = tokens[index] ?? {}
   const [language = ''] = info.trim().split(/\s/)
-  const bar = `<span>${escapeHtml(language)}</span><button type="button">${t('common.copy')}</button>`
+  const bar = `<span>${escapeHtml(language)}</span><button type="button" class="text-button">${t('common.copy')}</button>`
   return `<div class="code"><div>${bar}</div><pre tabindex="0"><code>${highlighted(content, language)}</code></pre></div>`
 }
 

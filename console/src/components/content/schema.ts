@@ -1,3 +1,5 @@
+import { isRecord } from '../../is-record'
+
 export interface Schema {
   readonly type?: string | readonly string[]
   readonly title?: string
@@ -8,10 +10,6 @@ export interface Schema {
   readonly required?: readonly string[]
   readonly minimum?: number
   readonly maximum?: number
-}
-
-export function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value)
 }
 
 /** The values to choose from, where there are only a few. */

@@ -2,7 +2,7 @@
 import { ref } from 'vue'
 import { info, me } from '../../api'
 import Page from '../../components/Page.vue'
-import { t } from '../../preferences'
+import { t } from '../../i18n'
 import KeyList from './KeyList.vue'
 import PasswordDialog from './PasswordDialog.vue'
 

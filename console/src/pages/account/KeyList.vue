@@ -9,8 +9,9 @@ import JsonView from '../../components/JsonView.vue'
 import LoadState from '../../components/LoadState.vue'
 import ShowMore from '../../components/ShowMore.vue'
 import { formatTime } from '../../format'
-import { t } from '../../preferences'
-import { useAction, usePages } from '../../requests'
+import { t } from '../../i18n'
+import { useAction } from '../../requests/action'
+import { usePages } from '../../requests/pages'
 
 interface Key {
   readonly id: string

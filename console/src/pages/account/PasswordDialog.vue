@@ -3,8 +3,8 @@ import { reactive } from 'vue'
 import { client, me, type User } from '../../api'
 import Field from '../../components/Field.vue'
 import FormDialog from '../../components/FormDialog.vue'
-import { t } from '../../preferences'
-import { useAction } from '../../requests'
+import { t } from '../../i18n'
+import { useAction } from '../../requests/action'
 
 const props = defineProps<{ user: User }>()
 const emit = defineEmits<{ saved: [] }>()

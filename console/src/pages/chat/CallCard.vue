@@ -1,16 +1,16 @@
 <script setup lang="ts">
 import { ChevronRight, Monitor, Server } from 'lucide-vue-next'
 import { computed, ref } from 'vue'
-import { isRecord } from '../../components/content/schema'
+import AnswerPanel from '../../calls/AnswerPanel.vue'
+import CallProgress from '../../calls/CallProgress.vue'
+import StateBadge from '../../calls/StateBadge.vue'
+import { useNow } from '../../clock'
 import JsonView from '../../components/JsonView.vue'
 import ResultView from '../../components/ResultView.vue'
 import { formatDuration } from '../../format'
-import { t } from '../../preferences'
+import { t } from '../../i18n'
+import { isRecord } from '../../is-record'
 import type { CallEntry } from '../../thread/entries'
-import AnswerPanel from './AnswerPanel.vue'
-import CallProgress from './CallProgress.vue'
-import { useNow } from './clock'
-import StateBadge from './StateBadge.vue'
 
 const GLIMPSE = 160
 const TAIL = 600
@@ -50,7 +50,7 @@ const facts = computed(() => {
 
 <template>
   <article class="call" :class="{ waits: call.pending }" :aria-label="call.name">
-    <button type="button" class="head" :aria-expanded="open" @click="chosen = !open">
+    <button type="button" class="text-button head" :aria-expanded="open" @click="chosen = !open">
       <ChevronRight :size="14" class="muted chevron" />
       <strong class="mono clip">{{ call.name }}</strong>
       <span class="grow clip muted glimpse">{{ open ? '' : glimpse }}</span>
@@ -62,7 +62,7 @@ const facts = computed(() => {
       <small v-if="elapsed" class="muted">{{ elapsed }}</small>
       <StateBadge :state="call.state" />
     </button>
-    <div class="body">
+    <div class="stack tight body">
       <template v-if="open">
         <p v-for="(fact, index) in facts" :key="index" class="muted fact">{{ fact }}</p>
         <template v-if="hasInput && !call.draft">
@@ -108,13 +108,8 @@ const facts = computed(() => {
   width: 100%;
   min-height: 38px;
   padding: 0 10px;
-  border: 0;
   border-radius: inherit;
-  background: none;
-  color: inherit;
-  font: inherit;
   text-align: start;
-  cursor: pointer;
 }
 
 .chevron {
@@ -141,9 +136,6 @@ small {
 }
 
 .body {
-  display: flex;
-  flex-direction: column;
-  gap: 10px;
   padding: 2px 12px 12px;
 }
 

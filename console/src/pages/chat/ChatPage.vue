@@ -1,30 +1,29 @@
 <script setup lang="ts">
 import { PanelLeft, SquarePen } from 'lucide-vue-next'
-import { computed, ref, watch } from 'vue'
+import type { Role, Session } from 'toolyard/client'
+import { computed, ref } from 'vue'
 import { RouterLink, useRouter } from 'vue-router'
-import { client } from '../../api'
+import IconButton from '../../components/IconButton.vue'
 import LoadState from '../../components/LoadState.vue'
-import { t } from '../../preferences'
-import { useLoad } from '../../requests'
+import ShowMore from '../../components/ShowMore.vue'
+import { t } from '../../i18n'
+import { useLoad } from '../../requests/load'
+import { readAll, usePages } from '../../requests/pages'
 import Conversation from './Conversation.vue'
 import NewChat from './NewChat.vue'
-import { readPages } from './paged'
 import SessionList from './SessionList.vue'
 
 const props = defineProps<{ code?: string }>()
 const router = useRouter()
-const pages = ref(1)
 const listOpen = ref(false)
-const sessions = useLoad(() => readPages(client.sessions.list, pages.value), { everyMs: 15_000 })
-const roles = useLoad(async () => (await readPages(client.roles.list, Infinity)).items)
+const sessions = usePages<Session>('/api/sessions', { everyMs: 15_000 })
+const roles = useLoad(() => readAll<Role>('/api/roles'))
 const title = computed(() => sessions.value?.items.find(({ sessionCode }) => sessionCode === props.code)?.title)
 const view = computed(() =>
   props.code
     ? { is: Conversation, props: { code: props.code, title: title.value, roles: roles.value ?? [] } }
     : { is: NewChat, props: { roles, onStarted } },
 )
-
-watch(pages, sessions.reload)
 
 function onStarted(code: string): void {
   void router.push({ name: 'chat', params: { code } })
@@ -40,26 +39,22 @@ function closeOnLink({ target }: Event): void {
   <div class="chat" :class="{ listOpen }">
     <aside :aria-label="t('chat.sessions')" @click="closeOnLink" @keydown.esc="listOpen = false">
       <RouterLink to="/chat" class="button"><SquarePen :size="15" />{{ t('chat.new') }}</RouterLink>
-      <div class="sessions">
+      <div class="stack sessions">
         <LoadState v-slot="{ value }" :of="sessions">
           <SessionList :sessions="value.items" :current="code" :reload="sessions.reload" />
-          <button v-if="value.nextCursor" type="button" class="button quiet" @click="pages++">
-            {{ t('common.more') }}
-          </button>
+          <ShowMore :of="sessions" />
         </LoadState>
       </div>
     </aside>
     <div class="pane">
       <component :is="view.is" :key="code" v-bind="view.props">
-        <button
-          type="button"
-          class="button quiet icon toggle"
-          :aria-label="t('chat.sessions')"
+        <IconButton
+          :label="t('chat.sessions')"
           :aria-expanded="listOpen"
           @click="listOpen = !listOpen"
-        >
-          <PanelLeft :size="17" />
-        </button>
+          :icon="PanelLeft"
+          class="toggle"
+        />
       </component>
     </div>
   </div>
@@ -89,6 +84,7 @@ aside {
 
 .sessions {
   flex: 1;
+  padding-bottom: 10px;
   overflow-y: auto;
 }
 

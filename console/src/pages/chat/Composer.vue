@@ -4,9 +4,10 @@ import type { Content } from 'toolyard/client'
 import { computed, onMounted, ref, shallowRef, watch } from 'vue'
 import { me } from '../../api'
 import ErrorNotice from '../../components/ErrorNotice.vue'
-import { t } from '../../preferences'
-import { useAction } from '../../requests'
-import { checkSize, contentOf, pickFiles } from './files'
+import IconButton from '../../components/IconButton.vue'
+import { checkSize, contentOf, pickFiles } from '../../files'
+import { t } from '../../i18n'
+import { useAction } from '../../requests/action'
 
 /** Safari ends a composition before it reports the Enter that ended it, but gives that key this code. */
 const COMPOSING_KEY = 229
@@ -97,15 +98,7 @@ onMounted(() => matchMedia('(pointer: fine)').matches && box.value?.focus())
           <span class="clip">{{ file.name }}</span><X :size="13" />
         </button>
       </div>
-      <button
-        type="button"
-        class="button quiet icon"
-        :aria-label="t('chat.attach')"
-        :title="t('chat.attach')"
-        @click="browse"
-      >
-        <Paperclip :size="17" />
-      </button>
+      <IconButton :label="t('chat.attach')" @click="browse" :icon="Paperclip" />
       <textarea
         ref="box"
         v-model="text"
@@ -118,9 +111,13 @@ onMounted(() => matchMedia('(pointer: fine)').matches && box.value?.focus())
       <button v-if="stop" type="button" class="button" @click="stopping.run()">
         <Square :size="11" fill="currentColor" />{{ t('chat.stop') }}
       </button>
-      <button type="submit" class="button primary icon" :aria-label="t('chat.send')" :disabled="empty || sending.busy">
-        <ArrowUp :size="17" />
-      </button>
+      <IconButton
+        type="submit"
+        :label="t('chat.send')"
+        :disabled="empty || sending.busy"
+        :icon="ArrowUp"
+        look="primary"
+      />
     </div>
   </form>
 </template>

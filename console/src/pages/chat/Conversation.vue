@@ -4,14 +4,15 @@ import type { Content, Role } from 'toolyard/client'
 import { computed, ref, watch } from 'vue'
 import { RouterLink } from 'vue-router'
 import { client } from '../../api'
+import { sender } from '../../calls/browser-tools'
+import { countInbox } from '../../calls/inbox-count'
 import LoadState from '../../components/LoadState.vue'
 import Markdown from '../../components/Markdown.vue'
-import { countInbox } from '../../inbox-count'
-import { t } from '../../preferences'
+import ReconnectingNotice from '../../components/ReconnectingNotice.vue'
+import { t } from '../../i18n'
+import { useSession } from '../../thread/follow-session'
 import { Thread } from '../../thread/thread'
-import { sender } from './browser-tools'
 import Composer from './Composer.vue'
-import { useSession } from './follow-session'
 import Transcript from './Transcript.vue'
 
 const props = defineProps<{ code: string; title?: string; roles: readonly Role[] }>()
@@ -43,9 +44,7 @@ const stop = (): Promise<unknown> => sender.sessions.cancel(props.code)
     <h1 class="clip">{{ title ?? session?.title ?? t('chat.untitled') }}</h1>
     <span v-if="session" class="badge tone-plain"><span class="clip">{{ role?.name ?? session.agent }}</span></span>
   </div>
-  <p v-if="!connected" class="row notice tone-warn offline" role="alert">
-    <LoaderCircle :size="14" class="spin" />{{ t('chat.reconnecting') }}
-  </p>
+  <ReconnectingNotice v-if="!connected" class="offline" />
   <LoadState v-slot="{ value: { entries, runId, waiting } }" :of="loaded">
     <Transcript ref="transcript" :entries="entries" :session-code="code">
       <template #first>

@@ -2,12 +2,12 @@
 import type { Content, Role } from 'toolyard/client'
 import { computed, ref } from 'vue'
 import { info } from '../../api'
+import { sender } from '../../calls/browser-tools'
 import LoadState from '../../components/LoadState.vue'
 import Markdown from '../../components/Markdown.vue'
 import RoleAvatar from '../../components/RoleAvatar.vue'
-import { t } from '../../preferences'
-import type { Loaded } from '../../requests'
-import { sender } from './browser-tools'
+import { t } from '../../i18n'
+import type { Loaded } from '../../requests/load'
 import Composer from './Composer.vue'
 
 interface Choice extends Pick<Role, 'name' | 'description' | 'avatar' | 'greeting'> {

@@ -5,7 +5,7 @@ import MediaList from '../../components/content/MediaList.vue'
 import { mediaOfFile, webAddress } from '../../components/content/media'
 import JsonView from '../../components/JsonView.vue'
 import Markdown from '../../components/Markdown.vue'
-import { t } from '../../preferences'
+import { t } from '../../i18n'
 import type { ReplyEntry } from '../../thread/entries'
 
 const NODES = new Map([

@@ -6,9 +6,10 @@ import { RouterLink, useRouter } from 'vue-router'
 import { client } from '../../api'
 import Field from '../../components/Field.vue'
 import FormDialog from '../../components/FormDialog.vue'
+import IconButton from '../../components/IconButton.vue'
 import { formatRelative } from '../../format'
-import { t } from '../../preferences'
-import { useAction } from '../../requests'
+import { t } from '../../i18n'
+import { useAction } from '../../requests/action'
 
 const props = defineProps<{ sessions: readonly Session[]; current?: string; reload: () => Promise<void> }>()
 const router = useRouter()
@@ -38,24 +39,8 @@ function ask(to: 'rename' | 'delete', session: Session): void {
         <span class="clip">{{ session.title ?? t('chat.untitled') }}</span>
         <small class="muted">{{ formatRelative(session.createdAt) }}</small>
       </RouterLink>
-      <button
-        type="button"
-        class="button quiet icon"
-        :aria-label="t('chat.rename')"
-        :title="t('chat.rename')"
-        @click="ask('rename', session)"
-      >
-        <Pencil :size="14" />
-      </button>
-      <button
-        type="button"
-        class="button quiet icon"
-        :aria-label="t('chat.delete')"
-        :title="t('chat.delete')"
-        @click="ask('delete', session)"
-      >
-        <Trash2 :size="14" />
-      </button>
+      <IconButton :label="t('chat.rename')" @click="ask('rename', session)" :icon="Pencil" />
+      <IconButton :label="t('chat.delete')" @click="ask('delete', session)" :icon="Trash2" />
     </li>
   </ul>
   <FormDialog v-if="dialog?.to === 'rename'" :title="t('chat.rename')" :action="change" @close="dialog = undefined">

@@ -1,7 +1,8 @@
 <script setup lang="ts">
 import { ArrowDown } from 'lucide-vue-next'
 import { computed, nextTick, onMounted, onUnmounted, ref } from 'vue'
-import { t } from '../../preferences'
+import IconButton from '../../components/IconButton.vue'
+import { t } from '../../i18n'
 import type { Entry } from '../../thread/entries'
 import EntryView from './EntryView.vue'
 
@@ -73,15 +74,14 @@ defineExpose({ toEnd })
         <slot v-if="start === lastStart" name="last" />
       </div>
     </section>
-    <button
+    <IconButton
       v-if="held !== undefined"
-      type="button"
-      class="button icon latest"
-      :aria-label="t('chat.latest')"
+      :label="t('chat.latest')"
       @click="toEnd"
-    >
-      <ArrowDown :size="16" />
-    </button>
+      :icon="ArrowDown"
+      look="raised"
+      class="latest"
+    />
   </div>
 </template>
 

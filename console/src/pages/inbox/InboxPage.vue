@@ -1,38 +1,32 @@
 <script setup lang="ts">
 import { Inbox } from 'lucide-vue-next'
-import { ref, watch } from 'vue'
+import type { Call } from 'toolyard/client'
+import { computed } from 'vue'
 import { RouterLink } from 'vue-router'
-import { client, me } from '../../api'
+import { me } from '../../api'
+import AnswerPanel from '../../calls/AnswerPanel.vue'
+import StateBadge from '../../calls/StateBadge.vue'
 import EmptyState from '../../components/EmptyState.vue'
 import JsonView from '../../components/JsonView.vue'
 import LoadState from '../../components/LoadState.vue'
 import Page from '../../components/Page.vue'
+import ShowMore from '../../components/ShowMore.vue'
 import { formatRelative, formatTime } from '../../format'
-import { t } from '../../preferences'
-import { useLoad } from '../../requests'
-import AnswerPanel from '../chat/AnswerPanel.vue'
-import { readPages } from '../chat/paged'
-import StateBadge from '../chat/StateBadge.vue'
+import { t } from '../../i18n'
+import { usePages } from '../../requests/pages'
 
-const pages = ref(1)
-const inbox = useLoad(
-  async () => {
-    const { items, nextCursor } = await readPages(client.calls.inbox, pages.value)
-    // Oldest first, so that a new call never pushes another under a pointer that is about to approve.
-    const calls = items.flatMap(({ pending, ...call }) => (pending ? { ...call, pending } : [])).reverse()
-    return { calls, nextCursor }
-  },
-  { everyMs: 4000 },
+const inbox = usePages<Call>('/api/calls', { query: { pending: true, limit: 50 }, everyMs: 4000 })
+// Oldest first, so that a new call never pushes another under a pointer that is about to approve.
+const calls = computed(() =>
+  (inbox.value?.items ?? []).flatMap(({ pending, ...call }) => (pending ? { ...call, pending } : [])).reverse(),
 )
-
-watch(pages, inbox.reload)
 </script>
 
 <template>
   <Page :title="t('nav.inbox')" :lead="t('inbox.lead')">
-    <LoadState v-slot="{ value: { calls, nextCursor } }" :of="inbox">
+    <LoadState :of="inbox">
       <EmptyState v-if="calls.length === 0" :icon="Inbox" :title="t('inbox.empty')" :text="t('inbox.emptyText')" />
-      <button v-if="nextCursor" type="button" class="button" @click="pages++">{{ t('common.more') }}</button>
+      <ShowMore :of="inbox" />
       <article
         v-for="{ name, input, owner, pending, proposedAt, sessionCode } in calls"
         :key="pending.id + pending.waitingFor"

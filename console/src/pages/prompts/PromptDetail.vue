@@ -4,18 +4,18 @@ import { computed, ref } from 'vue'
 import { useRouter } from 'vue-router'
 import { client, describeError } from '../../api'
 import { type PromptEntry, pathOf } from '../../catalogue/entries'
+import { EXAMPLE_PLACE } from '../../catalogue/places'
 import VersionHistory from '../../catalogue/VersionHistory.vue'
 import ConfirmDialog from '../../components/ConfirmDialog.vue'
 import Field from '../../components/Field.vue'
 import IconButton from '../../components/IconButton.vue'
 import LoadState from '../../components/LoadState.vue'
 import Page from '../../components/Page.vue'
-import { t } from '../../preferences'
-import { useAction, useLoad } from '../../requests'
+import { t } from '../../i18n'
+import { useAction } from '../../requests/action'
+import { useLoad } from '../../requests/load'
 import { drafts } from './drafts'
 import PromptTrial from './PromptTrial.vue'
-
-const EXAMPLE = '{{topic}}'
 
 const props = defineProps<{ code: string }>()
 const { code } = props
@@ -63,7 +63,7 @@ async function remove(): Promise<void> {
           <Field
             v-slot="{ control }"
             :label="t('prompts.prompt')"
-            :hint="t('prompts.hint', { example: EXAMPLE })"
+            :hint="t('prompts.hint', { example: EXAMPLE_PLACE })"
             :problem="save.error ? describeError(save.error) : undefined"
           >
             <textarea v-model="text" v-bind="control" class="mono" rows="11" required />

@@ -2,13 +2,13 @@
 import { Play } from 'lucide-vue-next'
 import { reactive, shallowRef } from 'vue'
 import { client } from '../../api'
-import { placesIn } from '../../catalogue/entries'
+import { placesIn } from '../../catalogue/places'
 import ErrorNotice from '../../components/ErrorNotice.vue'
 import Field from '../../components/Field.vue'
 import Markdown from '../../components/Markdown.vue'
 import { formatDuration } from '../../format'
-import { t } from '../../preferences'
-import { useAction } from '../../requests'
+import { t } from '../../i18n'
+import { useAction } from '../../requests/action'
 
 const props = defineProps<{ text: string }>()
 const fields = reactive(new Map<string, string>())

@@ -6,8 +6,11 @@ import type { Tool } from '../../catalogue/entries'
 import Field from '../../components/Field.vue'
 import FormDialog from '../../components/FormDialog.vue'
 import LoadState from '../../components/LoadState.vue'
-import { t } from '../../preferences'
-import { readAll, useAction, useLoad } from '../../requests'
+import { t } from '../../i18n'
+import { useAction } from '../../requests/action'
+import { useLoad } from '../../requests/load'
+import { readAll } from '../../requests/pages'
+import { strategyName } from './strategy-name'
 
 const props = defineProps<{ role?: Role; reload: () => Promise<void> }>()
 const { name = '', systemPrompt = '', description, avatar, greeting, model, strategy, tools } = props.role ?? {}
@@ -56,7 +59,7 @@ const save = useAction(async () => {
         <select v-model="form.strategy" v-bind="control">
           <option :value="undefined">{{ t('roles.defaultStrategy') }}</option>
           <option v-for="choice in info?.strategies" :key="choice" :value="choice">
-            {{ choice === 'react' ? 'ReAct' : choice }}
+            {{ strategyName(choice) }}
           </option>
         </select>
       </Field>

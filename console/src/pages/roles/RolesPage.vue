@@ -10,9 +10,10 @@ import LoadState from '../../components/LoadState.vue'
 import Page from '../../components/Page.vue'
 import RoleAvatar from '../../components/RoleAvatar.vue'
 import ShowMore from '../../components/ShowMore.vue'
-import { t } from '../../preferences'
-import { usePages } from '../../requests'
+import { t } from '../../i18n'
+import { usePages } from '../../requests/pages'
 import RoleDialog from './RoleDialog.vue'
+import { strategyName } from './strategy-name'
 
 const roles = usePages<Role>('/api/roles')
 const editing = shallowRef<{ role?: Role }>()
@@ -31,7 +32,7 @@ const remove = (id: string) => () => client.roles.delete(id).then(roles.reload)
     <LoadState v-slot="{ value: { items } }" :of="roles">
       <EmptyState v-if="items.length === 0" :icon="UserRound" :title="t('roles.none')" :text="t('roles.noneText')" />
       <div class="roles">
-        <article v-for="role in items" :key="role.id" class="card stack">
+        <article v-for="role in items" :key="role.id" class="card stack tight">
           <div class="row">
             <RoleAvatar :role="role" />
             <h2 class="grow clip">{{ role.name }}</h2>
@@ -53,9 +54,7 @@ const remove = (id: string) => () => client.roles.delete(id).then(roles.reload)
             <span class="badge tone-plain">{{
               role.tools ? t('roles.toolCount', { count: role.tools.length }) : t('roles.allTools')
             }}</span>
-            <span v-if="role.strategy" class="badge tone-info">{{
-              role.strategy === 'react' ? 'ReAct' : role.strategy
-            }}</span>
+            <span v-if="role.strategy" class="badge tone-info">{{ strategyName(role.strategy) }}</span>
             <span v-if="role.model" class="badge tone-plain">{{ role.model }}</span>
           </div>
         </article>
@@ -78,9 +77,5 @@ const remove = (id: string) => () => client.roles.delete(id).then(roles.reload)
   display: grid;
   grid-template-columns: repeat(auto-fill, minmax(min(100%, 300px), 1fr));
   gap: 16px;
-}
-
-article.stack {
-  gap: 10px;
 }
 </style>

@@ -3,11 +3,12 @@ import { ChartColumn } from 'lucide-vue-next'
 import { ref } from 'vue'
 import { client, me } from '../../api'
 import EmptyState from '../../components/EmptyState.vue'
+import FigureCards from '../../components/FigureCards.vue'
 import LoadState from '../../components/LoadState.vue'
 import Page from '../../components/Page.vue'
 import { formatCount, formatDuration } from '../../format'
-import { t } from '../../preferences'
-import { useLoad } from '../../requests'
+import { t } from '../../i18n'
+import { useLoad } from '../../requests/load'
 import TimeChart from './TimeChart.vue'
 import ToolTable from './ToolTable.vue'
 import { failuresOf, LATENCY, OUTCOMES, type Stats, type Tally } from './tally'
@@ -68,12 +69,7 @@ function figuresOf(totals: Tally): Record<string, string> {
     <LoadState v-slot="{ value: { totals, tools, series } }" :of="stats">
       <EmptyState v-if="totals.calls === 0" :icon="ChartColumn" :title="t('stats.none')" :text="t('stats.noneText')" />
       <template v-else>
-        <dl>
-          <div v-for="(figure, name) in figuresOf(totals)" :key="name" class="card">
-            <dt class="muted small">{{ t(`stats.${name}`) }}</dt>
-            <dd>{{ figure }}</dd>
-          </div>
-        </dl>
+        <FigureCards area="stats" :figures="figuresOf(totals)" />
         <div class="columns">
           <TimeChart
             :title="t('stats.calls')"
@@ -99,17 +95,5 @@ function figuresOf(totals: Tally): Record<string, string> {
 <style scoped>
 select.input {
   width: auto;
-}
-
-dl {
-  display: grid;
-  grid-template-columns: repeat(auto-fit, minmax(150px, 1fr));
-  gap: 16px;
-}
-
-dd {
-  font-size: 24px;
-  font-weight: 650;
-  letter-spacing: -0.02em;
 }
 </style>

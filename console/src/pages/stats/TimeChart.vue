@@ -1,7 +1,7 @@
 <script setup lang="ts">
 import { computed } from 'vue'
 import { formatTime } from '../../format'
-import { t } from '../../preferences'
+import { t } from '../../i18n'
 import StackedBar from './StackedBar.vue'
 import { type Part, peakOf, type Stats, type Tally } from './tally'
 

@@ -1,7 +1,7 @@
 <script setup lang="ts">
 import { computed } from 'vue'
 import { formatCount, formatDuration } from '../../format'
-import { t } from '../../preferences'
+import { t } from '../../i18n'
 import StackedBar from './StackedBar.vue'
 import { failuresOf, LATENCY, OUTCOMES, peakOf, SIDES, type Stats, sumOf, type Tally } from './tally'
 

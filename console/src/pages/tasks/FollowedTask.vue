@@ -1,7 +1,7 @@
 <script setup lang="ts">
 import { client } from '../../api'
 import LoadState from '../../components/LoadState.vue'
-import { useLoad } from '../../requests'
+import { useLoad } from '../../requests/load'
 import TaskCard from './TaskCard.vue'
 import type { Task } from './task'
 

@@ -1,13 +1,13 @@
 <script setup lang="ts">
-import { computed, ref } from 'vue'
+import { ref } from 'vue'
 import { RouterLink } from 'vue-router'
 import { client } from '../../api'
+import CallProgress from '../../calls/CallProgress.vue'
 import ConfirmDialog from '../../components/ConfirmDialog.vue'
 import JsonView from '../../components/JsonView.vue'
 import ResultView from '../../components/ResultView.vue'
 import { formatDuration, formatRelative, formatTime } from '../../format'
-import { t } from '../../preferences'
-import { percentOf } from '../../progress'
+import { t } from '../../i18n'
 import type { Task } from './task'
 
 const TONES = { PENDING: 'warn', PROCESSING: 'info', SUCCESS: 'ok', FAILED: 'bad', TIMEOUT: 'bad', CANCELLED: 'plain' }
@@ -16,12 +16,6 @@ const props = defineProps<{ task: Task; expanded?: boolean }>()
 const emit = defineEmits<{ changed: [] }>()
 const cancelling = ref(false)
 const open = ref(props.expanded)
-const percent = computed(() => percentOf(props.task.progress))
-const progressText = computed(() => {
-  const { progress = '' } = props.task
-  if (percent.value !== undefined) return `${percent.value}%`
-  return typeof progress === 'string' ? progress : JSON.stringify(progress)
-})
 
 async function cancel(): Promise<void> {
   await client.request('POST', `/api/tasks/${props.task.id}/cancel`).finally(() => emit('changed'))
@@ -45,10 +39,7 @@ async function cancel(): Promise<void> {
     </div>
     <p class="muted mono clip">{{ JSON.stringify(task.input)?.slice(0, 300) }}</p>
     <div v-if="!task.envelope" class="row">
-      <div class="grow track" role="progressbar" :aria-label="t('tasks.progress')" :aria-valuenow="percent">
-        <div :class="{ unknown: percent === undefined }" :style="{ width: `${percent ?? 100}%` }" />
-      </div>
-      <span class="small clip">{{ progressText }}</span>
+      <CallProgress class="grow" :progress="task.progress" />
       <button type="button" class="button" @click="cancelling = true">{{ t('common.cancel') }}</button>
     </div>
     <details :open="expanded" @toggle="open = ($event.target as HTMLDetailsElement).open">
@@ -103,24 +94,5 @@ h3 {
 summary {
   color: var(--accent);
   cursor: pointer;
-}
-
-.track {
-  flex-basis: 100px;
-  height: 6px;
-  overflow: hidden;
-  border-radius: 3px;
-  background: var(--line);
-}
-
-.track div {
-  height: 100%;
-  background: var(--info);
-  transition: width 1s linear;
-}
-
-.track .unknown {
-  background: repeating-linear-gradient(120deg, var(--info) 0 6px, transparent 6px 12px);
-  opacity: 0.4;
 }
 </style>

@@ -2,7 +2,7 @@
 import { reactive, ref } from 'vue'
 import JsonView from '../../components/JsonView.vue'
 import { formatDuration } from '../../format'
-import { t } from '../../preferences'
+import { t } from '../../i18n'
 import type { StoredEvent } from '../../thread/entries'
 
 const PORTION = 200

@@ -2,15 +2,17 @@
 import { SearchX } from 'lucide-vue-next'
 import { computed } from 'vue'
 import { client } from '../../api'
+import StateBadge from '../../calls/StateBadge.vue'
+import { useNow } from '../../clock'
 import EmptyState from '../../components/EmptyState.vue'
+import FigureCards from '../../components/FigureCards.vue'
 import LoadState from '../../components/LoadState.vue'
+import ReconnectingNotice from '../../components/ReconnectingNotice.vue'
 import { formatCount, formatDuration, formatTime } from '../../format'
-import { t } from '../../preferences'
+import { t } from '../../i18n'
 import { type StoredEvent, tokensOf } from '../../thread/entries'
+import { useSession } from '../../thread/follow-session'
 import { waterfallOf } from '../../thread/waterfall'
-import { useNow } from '../chat/clock'
-import { useSession } from '../chat/follow-session'
-import StateBadge from '../chat/StateBadge.vue'
 import EventList from './EventList.vue'
 import WaterfallChart from './WaterfallChart.vue'
 
@@ -38,7 +40,7 @@ const totals = computed(() => {
 </script>
 
 <template>
-  <p v-if="!connected" class="notice tone-warn" role="alert">{{ t('chat.reconnecting') }}</p>
+  <ReconnectingNotice v-if="!connected" />
   <LoadState :of="loaded">
     <EmptyState v-if="run.events.length === 0" :icon="SearchX" :title="t('timeline.missing')" />
     <template v-else>
@@ -47,36 +49,10 @@ const totals = computed(() => {
         <span class="clip">{{ session?.title }}</span>
         <span class="muted">{{ formatTime(from) }}</span>
       </p>
-      <dl>
-        <div v-for="(value, name) in totals" :key="name" class="card">
-          <dt class="muted">{{ t(`timeline.${name}`) }}</dt>
-          <dd>{{ value }}</dd>
-        </div>
-      </dl>
+      <FigureCards area="timeline" :figures="totals" />
       <WaterfallChart v-if="run.spans.length > 0" :spans="run.spans" :from="from" :to="to" />
       <h2>{{ t('timeline.events') }}</h2>
       <EventList class="card" :events="run.events" :from="from" />
     </template>
   </LoadState>
 </template>
-
-<style scoped>
-dl {
-  display: grid;
-  grid-template-columns: repeat(auto-fit, minmax(140px, 1fr));
-  gap: 12px;
-}
-
-dl .card {
-  padding: 10px 16px;
-}
-
-dt {
-  font-size: 12px;
-}
-
-dd {
-  font-size: 20px;
-  font-weight: 600;
-}
-</style>

@@ -2,7 +2,7 @@
 import { ArrowLeft } from 'lucide-vue-next'
 import { RouterLink } from 'vue-router'
 import Page from '../../components/Page.vue'
-import { t } from '../../preferences'
+import { t } from '../../i18n'
 import RunTimeline from './RunTimeline.vue'
 
 defineProps<{ code: string; runId: string }>()

@@ -1,10 +1,10 @@
 <script setup lang="ts">
 import { Sparkles, Wrench } from 'lucide-vue-next'
 import { ref } from 'vue'
+import StateBadge from '../../calls/StateBadge.vue'
 import { formatCount, formatDuration } from '../../format'
-import { t } from '../../preferences'
+import { t } from '../../i18n'
 import type { Segment, Span } from '../../thread/waterfall'
-import StateBadge from '../chat/StateBadge.vue'
 import EventList from './EventList.vue'
 
 const KINDS = ['model', 'tool', 'person', 'wait', 'failed']

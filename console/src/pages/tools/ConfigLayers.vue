@@ -4,8 +4,10 @@ import { client, describeError } from '../../api'
 import { pathOf, type ToolEntry } from '../../catalogue/entries'
 import Field from '../../components/Field.vue'
 import LoadState from '../../components/LoadState.vue'
-import { t } from '../../preferences'
-import { readObject, useAction, useLoad } from '../../requests'
+import { t } from '../../i18n'
+import { useAction } from '../../requests/action'
+import { useLoad } from '../../requests/load'
+import { readObject } from '../../requests/read-object'
 
 const LAYERS = ['defaults', 'stored', 'service'] as const
 type Layer = (typeof LAYERS)[number]

@@ -4,8 +4,9 @@ import { client } from '../../api'
 import { pathOf, type ToolEntry } from '../../catalogue/entries'
 import Field from '../../components/Field.vue'
 import FormDialog from '../../components/FormDialog.vue'
-import { t } from '../../preferences'
-import { readObject, useAction } from '../../requests'
+import { t } from '../../i18n'
+import { useAction } from '../../requests/action'
+import { readObject } from '../../requests/read-object'
 
 const SECRET = '{ "$env": "NAME" }'
 

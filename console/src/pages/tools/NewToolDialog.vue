@@ -2,13 +2,13 @@
 import { computed, reactive, ref } from 'vue'
 import { useRouter } from 'vue-router'
 import { client } from '../../api'
-import { pathOf, placesIn, schemaOfTexts } from '../../catalogue/entries'
+import { pathOf } from '../../catalogue/entries'
+import { EXAMPLE_PLACE, placesIn, schemaOfTexts } from '../../catalogue/places'
 import Field from '../../components/Field.vue'
 import FormDialog from '../../components/FormDialog.vue'
-import { t } from '../../preferences'
-import { readObject, useAction } from '../../requests'
-
-const EXAMPLE = '{{topic}}'
+import { t } from '../../i18n'
+import { useAction } from '../../requests/action'
+import { readObject } from '../../requests/read-object'
 
 const router = useRouter()
 const form = reactive({ code: '', description: '', prompt: '' })
@@ -51,7 +51,7 @@ const create = useAction(async () => {
       <Field
         v-slot="{ control }"
         :label="t('prompts.prompt')"
-        :hint="t('prompts.hint', { example: EXAMPLE })"
+        :hint="t('prompts.hint', { example: EXAMPLE_PLACE })"
         :problem="create.problemWith('prompt')"
       >
         <textarea v-model="form.prompt" v-bind="control" class="mono" rows="9" required />

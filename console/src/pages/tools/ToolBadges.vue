@@ -1,6 +1,6 @@
 <script setup lang="ts">
 import type { Tool } from '../../catalogue/entries'
-import { t } from '../../preferences'
+import { t } from '../../i18n'
 
 defineProps<{ tool: Tool }>()
 </script>

@@ -3,8 +3,8 @@ import { client } from '../../api'
 import { pathOf, type Tool } from '../../catalogue/entries'
 import ErrorNotice from '../../components/ErrorNotice.vue'
 import FormDialog from '../../components/FormDialog.vue'
-import { t } from '../../preferences'
-import { useAction } from '../../requests'
+import { t } from '../../i18n'
+import { useAction } from '../../requests/action'
 
 const props = defineProps<{ tool: Tool; reload: () => Promise<void> }>()
 const flip = useAction(async () => {

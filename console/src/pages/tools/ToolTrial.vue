@@ -9,8 +9,9 @@ import ErrorNotice from '../../components/ErrorNotice.vue'
 import ResultView from '../../components/ResultView.vue'
 import SchemaForm from '../../components/SchemaForm.vue'
 import { formatDuration } from '../../format'
-import { t } from '../../preferences'
-import { readObject, useAction } from '../../requests'
+import { t } from '../../i18n'
+import { useAction } from '../../requests/action'
+import { readObject } from '../../requests/read-object'
 import FollowedTask from '../tasks/FollowedTask.vue'
 
 const props = defineProps<{ tool: Tool; service: string }>()

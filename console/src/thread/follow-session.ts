@@ -1,6 +1,6 @@
 import type { Client, SessionDetail, SessionEvent } from 'toolyard/client'
 import { onScopeDispose, type ShallowRef, shallowRef } from 'vue'
-import { type Loaded, useLoad } from '../../requests'
+import { type Loaded, useLoad } from '../requests/load'
 
 interface Reader<View> {
   take(event: SessionEvent): void

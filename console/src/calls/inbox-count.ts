@@ -1,5 +1,5 @@
 import { ref } from 'vue'
-import { client } from './api'
+import { client } from '../api'
 
 export const inboxCount = ref(0)
 

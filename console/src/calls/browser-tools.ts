@@ -1,6 +1,6 @@
 import { type ClientTool, createClient, type FileContent, type PendingCall, type Receipt } from 'toolyard/client'
-import { client, connection } from '../../api'
-import { checkSize, contentOf, pickFiles } from './files'
+import { client, connection } from '../api'
+import { checkSize, contentOf, pickFiles } from '../files'
 
 const LONGEST_TEXT_BYTES = 100_000
 

@@ -2,18 +2,18 @@
 import { Check, Clock, FileUp, MapPin } from 'lucide-vue-next'
 import type { PendingCall, Receipt } from 'toolyard/client'
 import { computed, ref, shallowRef } from 'vue'
-import { client } from '../../api'
-import { readSchema } from '../../components/content/schema'
-import ErrorNotice from '../../components/ErrorNotice.vue'
-import Field from '../../components/Field.vue'
-import JsonView from '../../components/JsonView.vue'
-import SchemaForm from '../../components/SchemaForm.vue'
-import { formatRelative, formatTime } from '../../format'
-import { countInbox } from '../../inbox-count'
-import { t } from '../../preferences'
-import { useAction } from '../../requests'
+import { client } from '../api'
+import { useNow } from '../clock'
+import { readSchema } from '../components/content/schema'
+import ErrorNotice from '../components/ErrorNotice.vue'
+import Field from '../components/Field.vue'
+import JsonView from '../components/JsonView.vue'
+import SchemaForm from '../components/SchemaForm.vue'
+import { formatRelative, formatTime } from '../format'
+import { t } from '../i18n'
+import { useAction } from '../requests/action'
 import { isBrowserTool, runOnClick } from './browser-tools'
-import { useNow } from './clock'
+import { countInbox } from './inbox-count'
 
 /** Where a person answers a call that waits for them, in the chat and in the inbox. */
 const props = defineProps<{ pending: PendingCall; sessionCode: string; own: boolean }>()
@@ -56,7 +56,7 @@ const main = computed(() => {
 </script>
 
 <template>
-  <form class="answer" @submit.prevent="answer.run(submit)">
+  <form class="stack tight wrap" @submit.prevent="answer.run(submit)">
     <p v-if="pending.reason" class="muted">{{ pending.reason }}</p>
     <p v-if="typeof pending.prompt === 'string'" class="question">{{ pending.prompt }}</p>
     <JsonView v-else-if="pending.prompt !== undefined" :value="pending.prompt" />
@@ -92,13 +92,6 @@ const main = computed(() => {
 </template>
 
 <style scoped>
-.answer {
-  display: flex;
-  flex-direction: column;
-  gap: 10px;
-  overflow-wrap: anywhere;
-}
-
 .question {
   font-weight: 500;
   white-space: pre-wrap;

@@ -1,6 +1,6 @@
 import type { FileContent } from 'toolyard/client'
-import { info } from '../../api'
-import { t } from '../../preferences'
+import { info } from './api'
+import { t } from './i18n'
 
 /** Base64 makes a file a third larger, and the rest of the request needs room too. */
 const SHARE_OF_REQUEST = 0.7

@@ -1,8 +1,8 @@
 <script setup lang="ts">
 import { computed } from 'vue'
-import { isRecord } from '../../components/content/schema'
-import { t } from '../../preferences'
-import { percentOf } from '../../progress'
+import { t } from '../i18n'
+import { isRecord } from '../is-record'
+import { percentOf } from './progress'
 
 /** A tool may report anything. A share of the work gets a bar, and words are shown as they are. */
 const props = defineProps<{ progress: unknown }>()
@@ -10,7 +10,7 @@ const percent = computed(() => percentOf(props.progress))
 const words = computed(() => {
   const values = isRecord(props.progress) ? Object.values(props.progress) : [props.progress]
   const said = values.filter((value) => typeof value === 'string').join(' · ')
-  return said || (percent.value === undefined ? JSON.stringify(props.progress) : `${percent.value}%`)
+  return said || (percent.value === undefined ? (JSON.stringify(props.progress) ?? '') : `${percent.value}%`)
 })
 </script>
 

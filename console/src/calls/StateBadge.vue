@@ -1,7 +1,7 @@
 <script setup lang="ts">
 import { Check, LoaderCircle } from 'lucide-vue-next'
 import { computed } from 'vue'
-import { t } from '../../preferences'
+import { t } from '../i18n'
 
 const TONES = {
   ok: ['ok', 'done'],

@@ -1,0 +1,33 @@
+<script setup lang="ts">
+import { t } from '../i18n'
+
+/** Each figure's name is its key in the `area` of the translations. */
+defineProps<{ area: string; figures: Readonly<Record<string, string>> }>()
+</script>
+
+<template>
+  <dl>
+    <div v-for="(figure, name) in figures" :key="name" class="card">
+      <dt class="muted small">{{ t(`${area}.${name}`) }}</dt>
+      <dd>{{ figure }}</dd>
+    </div>
+  </dl>
+</template>
+
+<style scoped>
+dl {
+  display: grid;
+  grid-template-columns: repeat(auto-fit, minmax(150px, 1fr));
+  gap: 16px;
+}
+
+.card {
+  padding-block: 12px;
+}
+
+dd {
+  font-size: 22px;
+  font-weight: 650;
+  letter-spacing: -0.02em;
+}
+</style>

@@ -1,0 +1,1 @@
+export const strategyName = (strategy: string): string => (strategy === 'react' ? 'ReAct' : strategy)

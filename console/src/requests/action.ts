@@ -1,0 +1,42 @@
+import { ApiError } from 'toolyard/client'
+import { shallowReactive } from 'vue'
+
+export interface Action<Arguments extends unknown[]> {
+  busy: boolean
+  error: unknown
+  /** Resolves to whether it succeeded. A second press while it is busy does nothing. */
+  run(...args: Arguments): Promise<boolean>
+  /** What the server said of this field. */
+  problemWith(field: string): string | undefined
+}
+
+/** Something that a person asks the server to do. */
+export function useAction<Arguments extends unknown[]>(
+  act: (...args: Arguments) => Promise<unknown>,
+): Action<Arguments> {
+  const action: Action<Arguments> = shallowReactive({
+    busy: false,
+    error: undefined,
+    async run(...args: Arguments) {
+      if (action.busy) return false
+      Object.assign(action, { busy: true, error: undefined })
+      try {
+        await act(...args)
+        return true
+      } catch (error) {
+        action.error = error
+        return false
+      } finally {
+        action.busy = false
+      }
+    },
+    problemWith(field: string) {
+      const { error } = action
+      if (!(error instanceof ApiError)) return undefined
+      // The catalogue lists no fields, but begins its message with one.
+      const opening = new RegExp(`^(The )?${field}`).test(error.message) ? error.message : undefined
+      return error.errors.find(({ path }) => path.split(/[.[]/)[0] === field)?.message ?? opening
+    },
+  })
+  return action
+}
