@@ -4,7 +4,6 @@ import type { Input, RunOptions } from '../agent/types.js'
 import type { Session } from '../core/directory.js'
 import { ToolyardError } from '../core/errors.js'
 import { replay } from '../core/fold.js'
-import { textOf } from '../core/messages.js'
 import type { ThreadState } from '../core/state.js'
 import { mintId } from '../support/ids.js'
 import type { Served } from './fleet.js'
@@ -12,8 +11,8 @@ import { forbidden, invalidField, notFound, Problem } from './http/problem.js'
 import type { Caller } from './http/route.js'
 import type { Profile } from './profile.js'
 import type { Services } from './services.js'
+import { titleFrom } from './title.js'
 
-const TITLE_LENGTH = 60
 /** How long a cancelled run gets to wind down before its thread is deleted under it. */
 const WIND_DOWN_MS = 10_000
 const POLL_MS = 50
@@ -85,15 +84,7 @@ export async function address(services: Services, caller: Caller, session: Sessi
   )
   const role = await profileOf(services, caller, session)
   const profile = role || clientTools?.length ? { ...role, clientTools } : undefined
-  const title =
-    session.title === undefined &&
-    [
-      ...textOf(message.messages[0]?.content ?? '')
-        .trim()
-        .slice(0, 2 * TITLE_LENGTH),
-    ]
-      .slice(0, TITLE_LENGTH)
-      .join('')
+  const title = session.title === undefined && titleFrom(message.messages)
   if (title) await services.sessions.update(session.id, { title })
   return {
     threadId,

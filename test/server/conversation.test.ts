@@ -23,6 +23,18 @@ describe('messages', () => {
     expect(await ann.json(200, 'GET', session)).toMatchObject({ title: 'Hi', status: 'idle' })
   })
 
+  it.each([
+    [' Two\n\nlines ', 'Two lines'],
+    ['🙂'.repeat(61), `${'🙂'.repeat(60)}…`],
+    [[{ type: 'file', name: 'notes.txt', mediaType: 'text/plain', data: btoa('milk') }], 'notes.txt'],
+  ])('titles a session by its first message only: %j', async (content, title) => {
+    const { ann } = await testServer({ model: scriptedModel(() => 'Hello.') })
+    const session = await ann.session()
+    for (const said of [content, 'Later'])
+      await ann.json(200, 'POST', `${session}/messages?wait=true`, { content: said })
+    expect(await ann.json(200, 'GET', session)).toMatchObject({ title })
+  })
+
   it('streams an answer, and pages the history', async () => {
     const { ann } = await testServer()
     const session = await ann.session()
