@@ -1,39 +1,46 @@
 <script setup lang="ts">
-import { ApiError } from 'toolyard/client'
 import { shallowRef, watch, watchEffect } from 'vue'
 import { useRoute } from 'vue-router'
-import { client, enter, me } from './api'
+import { me } from './api'
+import LoadFailure from './components/LoadFailure.vue'
 import LoadState from './components/LoadState.vue'
 import Frame from './Frame.vue'
 import { t } from './i18n'
+import { logInByLink, resumeLogin } from './login'
 import LoginPage from './pages/LoginPage.vue'
 import { useLoad } from './requests/load'
 import { router } from './router'
 
 const route = useRoute()
 const linkRefused = shallowRef(false)
+/** The page whose code could not be fetched. */
+const unloaded = shallowRef<string>()
 
 const start = useLoad(async () => {
   await router.isReady()
-  const { token } = route.query
-  try {
-    // The token leaves the address bar and the history before it is used.
-    if (route.name === 'link') await router.replace('/chat')
-    await enter(
-      token ? client.request('POST', '/api/auth/link', { body: { token } }) : client.request('GET', '/api/me'),
-    )
-  } catch (error) {
-    if (!(error instanceof ApiError && error.status >= 400 && error.status < 500)) throw error
-    linkRefused.value = Boolean(token)
-    // A link that was used before is no reason to end a login that still holds.
-    if (token) await enter(client.request('GET', '/api/me')).catch(() => {})
-  }
+  const token = route.name === 'link' ? String(route.query.token ?? '') : ''
+  const linked = token !== '' && (await logInByLink(token))
+  // A link that was used before is no reason to end a login that still holds.
+  linkRefused.value = !linked && !(await resumeLogin()) && token !== ''
+  // Until the server has answered, the token stays in the address, for a reload or another try to use.
+  if (route.name === 'link') await router.replace('/chat')
   return true
 })
 
 router.afterEach((to, from) => {
+  unloaded.value = undefined
   if (to.name === 'link' && from.matched.length > 0) void start.reload()
 })
+
+// A browser remembers that a script failed to load, so only a fresh page can try again.
+router.onError((_, to) => {
+  unloaded.value = to.fullPath
+})
+
+function reopen(): void {
+  history.replaceState(null, '', `#${unloaded.value}`)
+  location.reload()
+}
 
 watch(me, () => {
   linkRefused.value = false
@@ -45,7 +52,8 @@ watchEffect(() => {
 </script>
 
 <template>
-  <main v-if="!start.value"><LoadState :of="start" /></main>
+  <main v-if="unloaded"><LoadFailure :text="t('common.pageFailed')" @retry="reopen" /></main>
+  <main v-else-if="!start.value"><LoadState :of="start" /></main>
   <Frame v-else-if="me" :key="me.id" />
   <LoginPage v-else :link-refused="linkRefused" />
 </template>

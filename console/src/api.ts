@@ -1,6 +1,5 @@
-import { ApiError, createClient } from 'toolyard/client'
+import { createClient } from 'toolyard/client'
 import { shallowRef } from 'vue'
-import { t } from './i18n'
 
 export interface User {
   readonly id: string
@@ -37,21 +36,3 @@ export const connection = {
 }
 
 export const client = createClient(connection)
-
-export async function enter(user: Promise<User>): Promise<void> {
-  const known = await user
-  info.value = await client.request('GET', '/api/info')
-  me.value = known
-  lapsed.value = false
-}
-
-export async function logOut(): Promise<void> {
-  await client.request('POST', '/api/auth/logout')
-  me.value = undefined
-  lapsed.value = false
-}
-
-export function describeError(error: unknown): string {
-  if (error instanceof ApiError && error.status === 0) return t('common.unreachable')
-  return error instanceof Error ? error.message : String(error)
-}

@@ -9,7 +9,7 @@ import {
   Users,
   Wrench,
 } from 'lucide-vue-next'
-import { createRouter, createWebHashHistory } from 'vue-router'
+import { createRouter, createWebHashHistory, START_LOCATION } from 'vue-router'
 
 /** The pages in the sidebar, in order. Each is loaded when it is first opened. */
 export const SECTIONS = [
@@ -30,8 +30,10 @@ export const SECTIONS = [
   { name: 'account', path: '/account', icon: KeyRound, component: () => import('./pages/account/AccountPage.vue') },
 ]
 
+const history = createWebHashHistory()
+
 export const router = createRouter({
-  history: createWebHashHistory(),
+  history,
   routes: [
     ...SECTIONS.map(({ name, path, component, admin }) => ({
       name,
@@ -50,4 +52,12 @@ export const router = createRouter({
     { name: 'link', path: '/link', component: { render: () => null } },
     { path: '/:rest(.*)*', redirect: '/chat' },
   ],
+})
+
+// The router does not listen until its first page has loaded, and would undo a change of address made meanwhile.
+let asked = history.location
+router.beforeResolve((_, from) => {
+  if (from !== START_LOCATION || history.location === asked) return true
+  asked = history.location
+  return asked
 })

@@ -95,7 +95,7 @@ describeInBrowser('the chat', () => {
     await chooser.setFiles(NOTES)
     await world.ann.json(200, 'PUT', `${world.path}/end`)
     await box(page).press('Enter')
-    await page.getByText('This session has ended.').waitFor()
+    await page.getByText('This chat has ended.').waitFor()
     expect(await box(page).inputValue()).toBe('你好')
     expect(await button(page, 'Remove notes.txt').count()).toBe(1)
     expect(world.model.requests).toEqual([])

@@ -9,6 +9,7 @@ import ErrorNotice from '../components/ErrorNotice.vue'
 import Field from '../components/Field.vue'
 import JsonView from '../components/JsonView.vue'
 import SchemaForm from '../components/SchemaForm.vue'
+import { describeFailure } from '../errors'
 import { formatRelative, formatTime } from '../format'
 import { t } from '../i18n'
 import { useAction } from '../requests/action'
@@ -30,9 +31,9 @@ const reason = ref('')
 const answer = useAction(async (send: () => Promise<Receipt | undefined>) => {
   const receipt = await send()
   if (!receipt) return
-  const { status, issues } = receipt
-  if (issues) throw new Error(issues.map(({ path, message }) => (path ? `${path}: ${message}` : message)).join('; '))
-  if (status !== 'accepted' && status !== 'duplicate') throw new Error(t(`answer.refused.${status}`))
+  const { status: code, issues = [] } = receipt
+  const message = issues.map((issue) => [issue.path, issue.message].filter(Boolean).join(': ')).join('; ')
+  if (code !== 'accepted' && code !== 'duplicate') throw new Error(describeFailure({ code, message }))
   emit('answered')
   void countInbox()
 })

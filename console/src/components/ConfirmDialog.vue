@@ -10,6 +10,6 @@ const action = useAction(() => props.act())
 
 <template>
   <FormDialog :title="title" :action="action" :confirm="confirm ?? t('common.delete')" danger>
-    <p class="muted">{{ text }}</p>
+    <p class="muted wrap">{{ text }}</p>
   </FormDialog>
 </template>

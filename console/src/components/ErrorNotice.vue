@@ -1,5 +1,5 @@
 <script setup lang="ts">
-import { describeError } from '../api'
+import { describeError } from '../errors'
 
 defineProps<{ error: unknown }>()
 </script>

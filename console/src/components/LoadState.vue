@@ -1,10 +1,10 @@
 <script setup lang="ts" generic="Value">
-import { CircleAlert, LoaderCircle } from 'lucide-vue-next'
-import { describeError } from '../api'
+import { LoaderCircle } from 'lucide-vue-next'
+import { describeError } from '../errors'
 import { t } from '../i18n'
 import type { Loaded } from '../requests/load'
-import EmptyState from './EmptyState.vue'
 import ErrorNotice from './ErrorNotice.vue'
+import LoadFailure from './LoadFailure.vue'
 
 defineProps<{ of: Loaded<Value> }>()
 </script>
@@ -14,15 +14,7 @@ defineProps<{ of: Loaded<Value> }>()
     <ErrorNotice :error="of.error" />
     <slot :value="of.value" />
   </template>
-  <EmptyState
-    v-else-if="of.error"
-    role="alert"
-    :icon="CircleAlert"
-    :title="t('common.loadFailed')"
-    :text="describeError(of.error)"
-  >
-    <button type="button" class="button" @click="of.reload()">{{ t('common.retry') }}</button>
-  </EmptyState>
+  <LoadFailure v-else-if="of.error" :text="describeError(of.error)" @retry="of.reload()" />
   <p v-else class="row muted loading" role="status">
     <LoaderCircle :size="16" class="spin" />{{ t('common.loading') }}
   </p>

@@ -1,6 +1,7 @@
 <script setup lang="ts">
 import type { Envelope, FileContent } from 'toolyard/client'
 import { computed } from 'vue'
+import { describeFailure } from '../errors'
 import MediaList from './content/MediaList.vue'
 import { artifactsIn, mediaOfFile } from './content/media'
 import JsonView from './JsonView.vue'
@@ -14,7 +15,7 @@ const showsData = computed(() => !props.brief && (props.envelope.data !== null |
 <template>
   <div v-if="!envelope.ok || media.length > 0 || showsData" class="stack tight">
     <p v-if="!envelope.ok" class="notice" :class="/denied|cancelled/.test(envelope.code) ? 'tone-plain' : 'tone-bad'">
-      {{ envelope.message.slice(0, 4000) }}
+      {{ describeFailure(envelope).slice(0, 4000) }}
     </p>
     <JsonView v-if="showsData" :value="envelope.data" />
     <MediaList :media="media" />

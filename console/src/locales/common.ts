@@ -2,7 +2,7 @@ export const en = {
   common: {
     loading: 'Loading…',
     loadFailed: 'This could not be loaded',
-    unreachable: 'The server cannot be reached.',
+    pageFailed: 'Part of the console did not load. The server may be down, or may have been updated.',
     adminsOnly: 'This page is for admins',
     retry: 'Try again',
     more: 'Show more',
@@ -52,9 +52,6 @@ export const en = {
     title: 'Log in',
     name: 'Name',
     password: 'Password',
-    wrong: 'That name and password do not match.',
-    lapsed: 'Your login has ended. Log in to carry on.',
-    linkRefused: 'This link has been used, or has expired.',
     help: 'No password? Open the link that the server printed when it started, or make one with',
   },
 }
@@ -63,7 +60,7 @@ export const zh: typeof en = {
   common: {
     loading: '加载中…',
     loadFailed: '加载失败',
-    unreachable: '无法连接服务器。',
+    pageFailed: '控制台的部分文件未能加载，服务器可能已停止或已更新。',
     adminsOnly: '仅管理员可以查看此页',
     retry: '重试',
     more: '显示更多',
@@ -113,9 +110,6 @@ export const zh: typeof en = {
     title: '登录',
     name: '用户名',
     password: '密码',
-    wrong: '用户名或密码不正确。',
-    lapsed: '登录已失效，请重新登录。',
-    linkRefused: '此链接已被使用或已过期。',
     help: '还没有密码？请打开服务器启动时打印的链接，或用以下命令生成：',
   },
 }

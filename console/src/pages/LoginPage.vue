@@ -1,21 +1,18 @@
 <script setup lang="ts">
-import { ApiError } from 'toolyard/client'
-import { computed, reactive } from 'vue'
-import { client, enter, lapsed } from '../api'
+import { reactive } from 'vue'
+import { lapsed } from '../api'
 import Brand from '../components/Brand.vue'
 import ErrorNotice from '../components/ErrorNotice.vue'
 import Field from '../components/Field.vue'
 import PreferenceButtons from '../components/PreferenceButtons.vue'
 import { t } from '../i18n'
+import { logInByPassword } from '../login'
 import { useAction } from '../requests/action'
 
 defineProps<{ linkRefused: boolean }>()
 
 const body = reactive({ name: '', password: '' })
-const logIn = useAction(() => enter(client.request('POST', '/api/auth/login', { body })))
-const problem = computed(() =>
-  logIn.error instanceof ApiError && logIn.error.status === 401 ? t('login.wrong') : logIn.error,
-)
+const logIn = useAction(() => logInByPassword(body))
 </script>
 
 <template>
@@ -25,15 +22,15 @@ const problem = computed(() =>
         <span class="grow"><Brand /></span><PreferenceButtons />
       </div>
       <h1>{{ t('login.title') }}</h1>
-      <p v-if="lapsed" class="notice tone-warn" role="alert">{{ t('login.lapsed') }}</p>
-      <p v-else-if="linkRefused" class="notice tone-warn" role="alert">{{ t('login.linkRefused') }}</p>
+      <p v-if="lapsed" class="notice tone-warn" role="alert">{{ t('errors.unauthenticated') }}</p>
+      <p v-else-if="linkRefused" class="notice tone-warn" role="alert">{{ t('errors.wrong-link') }}</p>
       <Field v-slot="{ control }" :label="t('login.name')">
         <input v-model="body.name" v-bind="control" autocomplete="username" autocapitalize="off" required>
       </Field>
       <Field v-slot="{ control }" :label="t('login.password')">
         <input v-model="body.password" v-bind="control" type="password" autocomplete="current-password" required>
       </Field>
-      <ErrorNotice :error="problem" />
+      <ErrorNotice :error="logIn.error" />
       <button type="submit" class="button primary" :disabled="logIn.busy">{{ t('login.title') }}</button>
       <p class="muted help">{{ t('login.help') }} <code>toolyard users link NAME</code></p>
     </form>

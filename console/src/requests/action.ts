@@ -1,5 +1,6 @@
 import { ApiError } from 'toolyard/client'
 import { shallowReactive } from 'vue'
+import { describeFailure } from '../errors'
 
 export interface Action<Arguments extends unknown[]> {
   busy: boolean
@@ -35,7 +36,9 @@ export function useAction<Arguments extends unknown[]>(
       if (!(error instanceof ApiError)) return undefined
       // The catalogue lists no fields, but begins its message with one.
       const opening = new RegExp(`^(The )?${field}`).test(error.message) ? error.message : undefined
-      return error.errors.find(({ path }) => path.split(/[.[]/)[0] === field)?.message ?? opening
+      const message = error.errors.find(({ path }) => path.split(/[.[]/)[0] === field)?.message ?? opening
+      // Any other code says what is wrong by itself.
+      return message && describeFailure(error.code === 'invalid-input' ? { code: error.code, message } : error)
     },
   })
   return action

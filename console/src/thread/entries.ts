@@ -60,7 +60,7 @@ export interface NoteEntry extends Base {
 export interface EndEntry extends Base {
   readonly kind: 'end'
   readonly status: EventOf<'run.ended'>['status']
-  readonly error?: string
+  readonly error?: EventOf<'run.ended'>['error']
   readonly output?: unknown
   readonly tokens: number
   readonly elapsedMs: number

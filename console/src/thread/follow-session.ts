@@ -1,5 +1,6 @@
-import type { Client, SessionDetail, SessionEvent } from 'toolyard/client'
-import { onScopeDispose, type ShallowRef, shallowRef } from 'vue'
+import type { SessionDetail, SessionEvent } from 'toolyard/client'
+import { computed, onScopeDispose, type Ref, shallowReactive, shallowRef, watch } from 'vue'
+import { client } from '../api'
 import { type Loaded, useLoad } from '../requests/load'
 
 interface Reader<View> {
@@ -7,18 +8,25 @@ interface Reader<View> {
   view(): View
 }
 
-export interface Followed<View> {
+interface Followed<View> {
   /** It has a value once the past has been read, and then changes at most once a frame. */
   readonly loaded: Loaded<View>
-  readonly session: ShallowRef<SessionDetail | undefined>
-  readonly connected: ShallowRef<boolean>
+  readonly session: Readonly<Ref<SessionDetail | undefined>>
+  readonly connected: Readonly<Ref<boolean>>
 }
 
-/** Reads a session's events, old and new, for as long as the component lives. */
-export function useSession<View>({ sessions }: Client, code: string, reader: Reader<View>): Followed<View> {
-  const session = shallowRef<SessionDetail>()
+/** A browser's tabs share six connections to a server. If hidden tabs kept their streams, no other request would get one. */
+const visible = shallowRef(!document.hidden)
+document.addEventListener('visibilitychange', () => {
+  visible.value = !document.hidden
+})
+
+/** Reads a session's events, old and new, for as long as the component lives and its tab is in sight. */
+export function useSession<View>(code: string, reader: Reader<View>): Followed<View> {
+  const detail = useLoad(() => client.sessions.get(code))
+  const session = computed(() => detail.value)
+  const loaded: Loaded<View> = shallowReactive({ value: undefined, error: undefined, reload: detail.reload })
   const connected = shallowRef(true)
-  let line = new AbortController()
   let frame = 0
   let seen = 0
 
@@ -29,39 +37,36 @@ export function useSession<View>({ sessions }: Client, code: string, reader: Rea
     })
   }
 
-  async function read(past: number, signal: AbortSignal, caughtUp: () => void): Promise<void> {
+  function fail(error: unknown): void {
+    cancelAnimationFrame(frame)
+    frame = 0
+    Object.assign(loaded, { value: undefined, error })
+    connected.value = true
+  }
+
+  async function read(past: number, signal: AbortSignal): Promise<void> {
     const onConnection = (state: boolean): void => {
       connected.value = state
     }
-    if (seen >= past) caughtUp()
-    for await (const event of sessions.follow(code, { after: seen, signal, onConnection })) {
+    loaded.error = undefined
+    if (seen >= past) draw()
+    for await (const event of client.sessions.follow(code, { after: seen, signal, onConnection })) {
       reader.take(event)
       if ('seq' in event) seen = event.seq
-      if (seen < past) continue
-      caughtUp()
-      draw()
+      if (seen >= past) draw()
     }
   }
 
-  const loaded: Loaded<View> = useLoad(async () => {
-    line.abort()
-    line = new AbortController()
-    const { signal } = line
-    const detail = await sessions.get(code)
-    session.value = detail
-    await new Promise<void>((resolve, reject) => {
-      read(detail.seq, signal, resolve).catch((error: unknown) => {
-        reject(error)
-        Object.assign(loaded, { value: undefined, error })
-        connected.value = true
-      })
-    })
-    return reader.view()
+  watch([session, visible], ([known, shown], _, onCleanup) => {
+    if (!known || !shown) return
+    const line = new AbortController()
+    onCleanup(() => line.abort())
+    read(known.seq, line.signal).catch(fail)
   })
-
-  onScopeDispose(() => {
-    line.abort()
-    cancelAnimationFrame(frame)
-  })
+  watch(
+    () => detail.error,
+    (error) => error && fail(error),
+  )
+  onScopeDispose(() => cancelAnimationFrame(frame))
   return { loaded, session, connected }
 }

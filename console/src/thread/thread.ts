@@ -172,7 +172,7 @@ export class Thread {
       return
     }
     if (text && text !== run.lastText) this.#tree.put({ kind: 'reply', key: replyKey(run), runId, text: whole(text) })
-    const ending = { status, error: error?.message, output: text || run.lastText ? undefined : output }
+    const ending = { status, error, output: text || run.lastText ? undefined : output }
     this.#tree.put({ kind: 'end', key: `${seq}`, runId, ...ending, tokens, elapsedMs: at - startedAt })
   }
 

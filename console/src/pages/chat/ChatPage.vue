@@ -18,10 +18,13 @@ const router = useRouter()
 const listOpen = ref(false)
 const sessions = usePages<Session>('/api/sessions', { everyMs: 15_000 })
 const roles = useLoad(() => readAll<Role>('/api/roles'))
-const title = computed(() => sessions.value?.items.find(({ sessionCode }) => sessionCode === props.code)?.title)
+const listed = computed(() => sessions.value?.items.find(({ sessionCode }) => sessionCode === props.code))
 const view = computed(() =>
   props.code
-    ? { is: Conversation, props: { code: props.code, title: title.value, roles: roles.value ?? [] } }
+    ? {
+        is: Conversation,
+        props: { code: props.code, listed: listed.value, roles: roles.value ?? [], onBegun: sessions.reload },
+      }
     : { is: NewChat, props: { roles, onStarted } },
 )
 
@@ -41,7 +44,7 @@ function closeOnLink({ target }: Event): void {
       <RouterLink to="/chat" class="button"><SquarePen :size="15" />{{ t('chat.new') }}</RouterLink>
       <div class="stack sessions">
         <LoadState v-slot="{ value }" :of="sessions">
-          <SessionList :sessions="value.items" :current="code" :reload="sessions.reload" />
+          <SessionList :sessions="value.items" :roles="roles.value ?? []" :current="code" :reload="sessions.reload" />
           <ShowMore :of="sessions" />
         </LoadState>
       </div>

@@ -1,9 +1,8 @@
 <script setup lang="ts">
 import { LoaderCircle } from 'lucide-vue-next'
-import type { Content, Role } from 'toolyard/client'
+import type { Content, Role, Session } from 'toolyard/client'
 import { computed, ref, watch } from 'vue'
 import { RouterLink } from 'vue-router'
-import { client } from '../../api'
 import { sender } from '../../calls/browser-tools'
 import { countInbox } from '../../calls/inbox-count'
 import LoadState from '../../components/LoadState.vue'
@@ -13,15 +12,19 @@ import { t } from '../../i18n'
 import { useSession } from '../../thread/follow-session'
 import { Thread } from '../../thread/thread'
 import Composer from './Composer.vue'
+import { partnerOf, titleOf } from './session-names'
 import Transcript from './Transcript.vue'
 
-const props = defineProps<{ code: string; title?: string; roles: readonly Role[] }>()
+/** `listed` is the session as the list has it, which is read more often. */
+const props = defineProps<{ code: string; listed?: Session; roles: readonly Role[] }>()
+const emit = defineEmits<{ begun: [] }>()
 const thread = new Thread()
-const { loaded, session, connected } = useSession(client, props.code, {
+const { loaded, session, connected } = useSession(props.code, {
   take: (event) => thread.apply(event),
   view: () => ({ entries: [...thread.entries], runId: thread.runId, waiting: thread.waiting }),
 })
 const transcript = ref<InstanceType<typeof Transcript>>()
+const named = computed(() => props.listed ?? session.value)
 const role = computed(() => props.roles.find(({ id }) => id === session.value?.roleId))
 const status = computed(() => {
   const { runId, waiting } = loaded.value ?? {}
@@ -29,6 +32,11 @@ const status = computed(() => {
 })
 
 watch(() => loaded.value?.waiting, countInbox)
+// The first message gives the chat its title, whoever sent it.
+watch(
+  () => loaded.value?.entries.length,
+  (count, before) => count && !before && !props.listed?.title && emit('begun'),
+)
 
 async function send(content: Content, id: string): Promise<void> {
   await sender.sessions.send(props.code, content, { id })
@@ -41,8 +49,10 @@ const stop = (): Promise<unknown> => sender.sessions.cancel(props.code)
 <template>
   <div class="bar">
     <slot />
-    <h1 class="clip">{{ title ?? session?.title ?? t('chat.untitled') }}</h1>
-    <span v-if="session" class="badge tone-plain"><span class="clip">{{ role?.name ?? session.agent }}</span></span>
+    <template v-if="named">
+      <h1 class="clip">{{ titleOf(named, roles) }}</h1>
+      <span v-if="named.title" class="badge tone-plain"><span class="clip">{{ partnerOf(named, roles) }}</span></span>
+    </template>
   </div>
   <ReconnectingNotice v-if="!connected" class="offline" />
   <LoadState v-slot="{ value: { entries, runId, waiting } }" :of="loaded">
@@ -59,7 +69,7 @@ const stop = (): Promise<unknown> => sender.sessions.cancel(props.code)
       </template>
     </Transcript>
     <span class="for-readers" role="status">{{ status }}</span>
-    <p v-if="session?.endedAt" class="muted aside">{{ t('chat.ended') }}</p>
+    <p v-if="session?.endedAt" class="muted aside">{{ t('errors.session-ended') }}</p>
     <Composer v-else :draft-key="code" :send="send" :stop="runId ? stop : undefined" />
   </LoadState>
 </template>

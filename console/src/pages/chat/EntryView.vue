@@ -4,6 +4,7 @@ import { RouterLink } from 'vue-router'
 import MediaList from '../../components/content/MediaList.vue'
 import { mediaOfFile } from '../../components/content/media'
 import JsonView from '../../components/JsonView.vue'
+import { describeFailure } from '../../errors'
 import { formatCount, formatDuration } from '../../format'
 import { t } from '../../i18n'
 import type { Entry } from '../../thread/entries'
@@ -34,7 +35,7 @@ defineProps<{ entry: Entry; sessionCode: string }>()
   <div v-else class="end">
     <JsonView v-if="entry.output !== undefined" :value="entry.output" />
     <p v-if="entry.status === 'failed'" class="notice tone-bad">
-      <strong>{{ t('chat.failed') }}</strong> {{ entry.error }}
+      <strong>{{ t('chat.failed') }}</strong> {{ entry.error && describeFailure(entry.error) }}
     </p>
     <p class="row muted totals">
       <span v-if="entry.status === 'cancelled'" class="badge tone-plain">{{ t('call.state.cancelled') }}</span>

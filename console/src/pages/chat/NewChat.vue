@@ -34,6 +34,7 @@ const opened = new Map<string | undefined, string>()
 async function send(content: Content, id: string): Promise<void> {
   // The choice that is shown by default depends on the roles.
   if (!props.roles.value) await props.roles.reload()
+  if (!props.roles.value) throw props.roles.error
   const { key, opening } = choice.value ?? {}
   const code = opened.get(key) ?? (await sender.sessions.create(opening)).sessionCode
   opened.set(key, code)

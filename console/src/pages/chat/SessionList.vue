@@ -1,33 +1,30 @@
 <script setup lang="ts">
 import { Pencil, Trash2 } from 'lucide-vue-next'
-import type { Session } from 'toolyard/client'
-import { ref, shallowRef } from 'vue'
+import type { Role, Session } from 'toolyard/client'
+import { shallowRef } from 'vue'
 import { RouterLink, useRouter } from 'vue-router'
 import { client } from '../../api'
-import Field from '../../components/Field.vue'
-import FormDialog from '../../components/FormDialog.vue'
+import ConfirmDialog from '../../components/ConfirmDialog.vue'
 import IconButton from '../../components/IconButton.vue'
 import { formatRelative } from '../../format'
 import { t } from '../../i18n'
-import { useAction } from '../../requests/action'
+import RenameDialog from './RenameDialog.vue'
+import { titleOf } from './session-names'
 
-const props = defineProps<{ sessions: readonly Session[]; current?: string; reload: () => Promise<void> }>()
+const props = defineProps<{
+  sessions: readonly Session[]
+  roles: readonly Role[]
+  current?: string
+  reload: () => Promise<void>
+}>()
 const router = useRouter()
-const dialog = shallowRef<{ readonly to: 'rename' | 'delete'; readonly code: string }>()
-const title = ref('')
+const renaming = shallowRef<Session>()
+const deleting = shallowRef<Session>()
 
-const change = useAction(async () => {
-  if (!dialog.value) return
-  const { to, code } = dialog.value
-  await (to === 'rename' ? client.sessions.rename(code, title.value) : client.sessions.delete(code))
-  if (to === 'delete' && code === props.current) await router.replace('/chat')
+const remove = (code: string) => async () => {
+  await client.sessions.delete(code)
+  if (code === props.current) await router.replace('/chat')
   await props.reload()
-})
-
-function ask(to: 'rename' | 'delete', session: Session): void {
-  change.error = undefined
-  title.value = session.title ?? ''
-  dialog.value = { to, code: session.sessionCode }
 }
 </script>
 
@@ -36,28 +33,21 @@ function ask(to: 'rename' | 'delete', session: Session): void {
   <ul v-else>
     <li v-for="session in sessions" :key="session.sessionCode" :class="{ current: session.sessionCode === current }">
       <RouterLink :to="`/chat/${encodeURIComponent(session.sessionCode)}`" class="grow">
-        <span class="clip">{{ session.title ?? t('chat.untitled') }}</span>
+        <span class="clip">{{ titleOf(session, roles) }}</span>
         <small class="muted">{{ formatRelative(session.createdAt) }}</small>
       </RouterLink>
-      <IconButton :label="t('chat.rename')" @click="ask('rename', session)" :icon="Pencil" />
-      <IconButton :label="t('chat.delete')" @click="ask('delete', session)" :icon="Trash2" />
+      <IconButton :label="t('chat.rename')" @click="renaming = session" :icon="Pencil" />
+      <IconButton :label="t('chat.delete')" @click="deleting = session" :icon="Trash2" />
     </li>
   </ul>
-  <FormDialog v-if="dialog?.to === 'rename'" :title="t('chat.rename')" :action="change" @close="dialog = undefined">
-    <Field v-slot="{ control }" :label="t('chat.title')"
-      ><input v-model="title" v-bind="control" required maxlength="200"></Field
-    >
-  </FormDialog>
-  <FormDialog
-    v-else-if="dialog"
+  <RenameDialog v-if="renaming" :session="renaming" :reload="reload" @close="renaming = undefined" />
+  <ConfirmDialog
+    v-if="deleting"
     :title="t('chat.delete')"
-    :action="change"
-    :confirm="t('common.delete')"
-    danger
-    @close="dialog = undefined"
-  >
-    <p>{{ t('chat.deleteWarning', { title: title || t('chat.untitled') }) }}</p>
-  </FormDialog>
+    :text="t('chat.deleteWarning', { title: titleOf(deleting, roles) })"
+    :act="remove(deleting.sessionCode)"
+    @close="deleting = undefined"
+  />
 </template>
 
 <style scoped>

@@ -1,7 +1,6 @@
 <script setup lang="ts">
 import { SearchX } from 'lucide-vue-next'
 import { computed } from 'vue'
-import { client } from '../../api'
 import StateBadge from '../../calls/StateBadge.vue'
 import { useNow } from '../../clock'
 import EmptyState from '../../components/EmptyState.vue'
@@ -18,7 +17,7 @@ import WaterfallChart from './WaterfallChart.vue'
 
 const props = defineProps<{ code: string; runId: string }>()
 const stored: StoredEvent[] = []
-const { loaded, session, connected } = useSession(client, props.code, {
+const { loaded, session, connected } = useSession(props.code, {
   take: (event) => void ('seq' in event && stored.push(event)),
   view: () => stored.length,
 })

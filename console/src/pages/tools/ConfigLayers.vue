@@ -1,9 +1,10 @@
 <script setup lang="ts">
 import { watch } from 'vue'
-import { client, describeError } from '../../api'
+import { client } from '../../api'
 import { pathOf, type ToolEntry } from '../../catalogue/entries'
 import Field from '../../components/Field.vue'
 import LoadState from '../../components/LoadState.vue'
+import { describeError } from '../../errors'
 import { t } from '../../i18n'
 import { useAction } from '../../requests/action'
 import { useLoad } from '../../requests/load'

@@ -1,0 +1,37 @@
+import { readdirSync, readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { expect, it } from 'vitest'
+import { zh } from '../../console/src/locales/errors.js'
+import { describeInBrowser, openConsole, visit } from './browser.js'
+import { button, scene } from './chat-scene.js'
+
+const found = (text: string, pattern: RegExp) => Array.from(text.matchAll(pattern), ([, code]) => code!)
+
+it('has a Chinese sentence for every code of the server', () => {
+  const server = readdirSync('src/server', { recursive: true, encoding: 'utf8' })
+    .filter((name) => name.endsWith('.ts') && !name.startsWith('protocols'))
+    .map((name) => readFileSync(join('src/server', name), 'utf8'))
+  const codes = [
+    ...found(server.join(), /new Problem\(\s*\d+,\s*'([\w-]+)'/g),
+    ...found(readFileSync('src/core/errors.ts', 'utf8'), /^ {2}\| '([\w-]+)'$/gm),
+  ]
+  expect(codes).toEqual(expect.arrayContaining(['last-admin', 'rate-limit']))
+  expect(codes.filter((code) => !(code in zh.errors))).toEqual([])
+})
+
+describeInBrowser('errors in Chinese', () => {
+  it("translates by the code, and keeps the server's words where they say more", async () => {
+    const world = await scene([new Error('Down {again}')])
+    await world.ann.say(world.path)
+    const chat = await world.open({ locale: 'zh-CN' })
+    await chat.getByText(/运行失败。 \p{Script=Han}+。详情：./u).waitFor()
+    await visit(chat, '/tools/nothing')
+    await chat.getByText('要找的内容不存在，可能已被删除。详情：There is no such tool.').waitFor()
+
+    const page = await openConsole(world, world.admin, '/users', { locale: 'zh-CN' })
+    await button(page, '新建用户').click()
+    await page.getByLabel('用户名').fill('ann')
+    await button(page, '保存').click()
+    expect(await page.locator('.problem').innerText()).toBe('已有同名用户。')
+  })
+})
