@@ -3,7 +3,7 @@ import { LogOut, Menu } from 'lucide-vue-next'
 import { computed, ref, watch } from 'vue'
 import { RouterLink, useRoute } from 'vue-router'
 import { me } from './api'
-import { countInbox, inboxCount } from './calls/inbox-count'
+import { countInbox, inboxCount, MOST_COUNTED } from './calls/inbox-count'
 import Brand from './components/Brand.vue'
 import ErrorNotice from './components/ErrorNotice.vue'
 import IconButton from './components/IconButton.vue'
@@ -16,6 +16,7 @@ import { SECTIONS } from './router'
 
 const route = useRoute()
 const menuOpen = ref(false)
+const waiting = computed(() => (inboxCount.value < MOST_COUNTED ? inboxCount.value : `${MOST_COUNTED}+`))
 const leave = useAction(logOut)
 const sections = computed(() => SECTIONS.filter(({ admin }) => !admin || me.value?.admin))
 
@@ -28,7 +29,10 @@ useLoad(countInbox, { everyMs: 5000 })
 <template>
   <header class="side" :class="{ open: menuOpen }">
     <div class="top">
-      <Brand />
+      <Brand class="grow" />
+      <RouterLink v-if="inboxCount && !menuOpen" to="/inbox" class="badge tone-warn menu"
+        >{{ t('nav.inbox') }} {{ waiting }}</RouterLink
+      >
       <IconButton
         :label="t('nav.menu')"
         :aria-expanded="menuOpen"
@@ -46,9 +50,7 @@ useLoad(countInbox, { everyMs: 5000 })
       >
         <component :is="icon" :size="17" />
         <span class="grow">{{ t(`nav.${name}`) }}</span>
-        <span v-if="name === 'inbox' && inboxCount" class="badge tone-warn">{{
-          inboxCount < 20 ? inboxCount : '20+'
-        }}</span>
+        <span v-if="name === 'inbox' && inboxCount" class="badge tone-warn">{{ waiting }}</span>
       </RouterLink>
     </nav>
     <ErrorNotice :error="leave.error" />
@@ -74,7 +76,7 @@ useLoad(countInbox, { everyMs: 5000 })
 .top {
   display: flex;
   align-items: center;
-  justify-content: space-between;
+  gap: 8px;
   height: 56px;
   padding-left: 8px;
 }
@@ -117,6 +119,11 @@ nav a[aria-current="page"] {
 
 .menu {
   display: none;
+}
+
+.top .badge {
+  min-height: 28px;
+  text-decoration: none;
 }
 
 @media (max-width: 760px) {

@@ -10,7 +10,7 @@ export interface User {
   readonly createdAt?: number
 }
 
-export interface ServerInfo {
+interface ServerInfo {
   readonly version: string
   readonly model: string
   readonly demoModel: boolean

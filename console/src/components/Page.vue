@@ -50,6 +50,7 @@ defineProps<{ title: string; lead?: string; within?: string }>()
 
 .heading {
   flex-basis: 220px;
+  text-wrap: pretty;
   overflow-wrap: anywhere;
 }
 

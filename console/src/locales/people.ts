@@ -15,7 +15,7 @@ export const en = {
     defaultModel: 'Default ({name})',
     strategy: 'Strategy',
     defaultStrategy: 'Default',
-    deleteText: 'Its sessions can still be read, but will take no more messages.',
+    deleteText: 'Its chats can still be read, but will take no more messages.',
   },
   users: {
     lead: 'Who can log in, and what they may do.',
@@ -32,7 +32,7 @@ export const en = {
     keysOf: 'API keys of {name}',
     noPassword: 'At least 8 characters. Or leave it empty, and send a login link.',
     keepPassword: 'Leave it empty to keep it. A new one ends their other logins.',
-    deleteText: 'Their sessions, files, memory and keys are deleted too. This cannot be undone.',
+    deleteText: 'Their chats, files, memory and keys are deleted too. This cannot be undone.',
   },
   account: {
     lead: 'Your password, and the keys that your programs use.',
@@ -80,7 +80,7 @@ export const zh: typeof en = {
     defaultModel: '默认（{name}）',
     strategy: '策略',
     defaultStrategy: '默认',
-    deleteText: '已有会话仍可查看，但不能再发送消息。',
+    deleteText: '已有对话仍可查看，但不能再发送消息。',
   },
   users: {
     lead: '管理谁可以登录，以及各自的权限。',
@@ -97,7 +97,7 @@ export const zh: typeof en = {
     keysOf: '{name} 的 API 密钥',
     noPassword: '至少 8 个字符。也可以留空，改为发送登录链接。',
     keepPassword: '留空则不修改。修改后，该用户的其他登录会失效。',
-    deleteText: '该用户的会话、文件、记忆和密钥会一并删除，且无法恢复。',
+    deleteText: '该用户的对话、文件、记忆和密钥会一并删除，且无法恢复。',
   },
   account: {
     lead: '管理你的密码，以及供程序使用的密钥。',

@@ -58,4 +58,8 @@ form {
 .help {
   font-size: 12.5px;
 }
+
+code {
+  white-space: nowrap;
+}
 </style>

@@ -57,7 +57,7 @@ export interface NoteEntry extends Base {
   readonly text: string
 }
 
-export interface EndEntry extends Base {
+interface EndEntry extends Base {
   readonly kind: 'end'
   readonly status: EventOf<'run.ended'>['status']
   readonly error?: EventOf<'run.ended'>['error']

@@ -21,7 +21,7 @@ export interface Span {
   readonly events: StoredEvent[]
 }
 
-export interface Waterfall {
+interface Waterfall {
   readonly spans: readonly Span[]
   /** Those of the run and of its sub-agents. */
   readonly events: readonly StoredEvent[]

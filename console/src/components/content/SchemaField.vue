@@ -57,7 +57,7 @@ const rows = computed(() => Math.min(Math.max(typed.value.split('\n').length, ki
 <template>
   <Field v-slot="{ control }" :label="label" :hint="schema.description" :problem="problem">
     <select v-if="kind === 'choice'" v-bind="control" :value="typed" :required="required" @change="read">
-      <option value="">{{ placeholder && t('content.byDefault', { value: placeholder }) }}</option>
+      <option value="">{{ placeholder ? t('content.byDefault', { value: placeholder }) : t('content.choose') }}</option>
       <option v-for="choice in choices" :key="write(choice)" :value="write(choice)">{{ nameOf(choice) }}</option>
     </select>
     <input

@@ -8,7 +8,7 @@ import { useNow } from '../../clock'
 import JsonView from '../../components/JsonView.vue'
 import ResultView from '../../components/ResultView.vue'
 import { formatDuration } from '../../format'
-import { t } from '../../i18n'
+import { t, translateName } from '../../i18n'
 import { isRecord } from '../../is-record'
 import type { CallEntry } from '../../thread/entries'
 
@@ -38,7 +38,7 @@ const arriving = computed(() => (props.call.draft ? props.call.written : props.c
 const facts = computed(() => {
   const { side, reason, approval, detached, envelope, retries } = props.call
   return [
-    side && reason && t('call.placed', { side: t(`call.side.${side}`), reason }),
+    side && reason && t('call.placed', { side: t(`call.side.${side}`), reason: translateName('call.reasons', reason) }),
     side && !reason && chosen.value && t(`call.only.${side}`),
     approval && t(approval.edited ? 'call.editedBy' : 'call.approvedBy', { name: approval.by ?? t('call.someone') }),
     detached && t('call.detached'),

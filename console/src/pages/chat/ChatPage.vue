@@ -36,6 +36,10 @@ function onStarted(code: string): void {
 function closeOnLink({ target }: Event): void {
   if ((target as Element).closest('a')) listOpen.value = false
 }
+
+function closeBeside({ target }: Event): void {
+  if (!(target as Element).closest('.toggle')) listOpen.value = false
+}
 </script>
 
 <template>
@@ -49,7 +53,7 @@ function closeOnLink({ target }: Event): void {
         </LoadState>
       </div>
     </aside>
-    <div class="pane">
+    <div class="pane" @pointerdown="closeBeside">
       <component :is="view.is" :key="code" v-bind="view.props">
         <IconButton
           :label="t('chat.sessions')"

@@ -44,7 +44,7 @@ async function send(content: Content, id: string): Promise<void> {
 </script>
 
 <template>
-  <div class="bar bare"><slot /></div>
+  <div class="bar bare"><slot /><span class="muted" aria-hidden="true">{{ t('chat.sessions') }}</span></div>
   <div class="welcome">
     <div class="stack inner">
       <div>
@@ -126,5 +126,17 @@ small {
   overflow: hidden;
   font-size: 12.5px;
   overflow-wrap: anywhere;
+}
+
+/* Only the chosen role is described, which leaves room for its greeting. */
+@media (max-width: 560px) {
+  label {
+    align-items: center;
+    padding: 6px 10px;
+  }
+
+  label:not(:has(:checked)) small {
+    display: none;
+  }
 }
 </style>

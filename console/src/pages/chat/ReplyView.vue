@@ -5,7 +5,7 @@ import MediaList from '../../components/content/MediaList.vue'
 import { mediaOfFile, webAddress } from '../../components/content/media'
 import JsonView from '../../components/JsonView.vue'
 import Markdown from '../../components/Markdown.vue'
-import { t } from '../../i18n'
+import { t, translateName } from '../../i18n'
 import type { ReplyEntry } from '../../thread/entries'
 
 const NODES = new Map([
@@ -18,9 +18,7 @@ const NODES = new Map([
 const props = defineProps<{ reply: ReplyEntry }>()
 const node = computed(() => {
   const { node: name } = props.reply
-  const known = NODES.get(name ?? '')
-  if (known) return { ...known, label: t(`chat.node.${name}`) }
-  return name && { icon: Milestone, tone: 'plain', label: name }
+  return name && { icon: Milestone, tone: 'plain', ...NODES.get(name), label: translateName('chat.node', name) }
 })
 const media = computed(() => (props.reply.files ?? []).map(mediaOfFile))
 </script>

@@ -36,11 +36,13 @@ const calls = computed(() =>
         <div class="row">
           <h2 class="mono clip">{{ name }}</h2>
           <StateBadge :state="pending.waitingFor === 'approval' ? 'gated' : 'asking'" />
-          <small class="muted when" :title="formatTime(proposedAt)">{{ formatRelative(proposedAt) }}</small>
-          <RouterLink v-if="owner.id === me?.id" :to="{ name: 'chat', params: { code: sessionCode } }">{{
-            t('inbox.open')
-          }}</RouterLink>
-          <small v-else>{{ t('inbox.from', { name: owner.name ?? owner.id }) }}</small>
+          <div class="row when">
+            <small class="muted" :title="formatTime(proposedAt)">{{ formatRelative(proposedAt) }}</small>
+            <RouterLink v-if="owner.id === me?.id" :to="{ name: 'chat', params: { code: sessionCode } }">{{
+              t('inbox.open')
+            }}</RouterLink>
+            <small v-else>{{ t('inbox.from', { name: owner.name ?? owner.id }) }}</small>
+          </div>
         </div>
         <JsonView v-if="JSON.stringify(input) !== '{}'" :value="input" />
         <AnswerPanel
@@ -68,7 +70,9 @@ a {
   font-size: 13px;
 }
 
-.when {
-  margin-left: auto;
+@media (min-width: 561px) {
+  .when {
+    margin-left: auto;
+  }
 }
 </style>

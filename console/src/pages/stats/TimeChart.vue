@@ -19,7 +19,7 @@ const captionOf = (bucket: Stats['series'][number]): string => `${formatTime(buc
 <template>
   <section class="card stack">
     <div class="row">
-      <h2 class="grow">{{ title }}</h2>
+      <h2>{{ title }}</h2>
       <span v-for="{ name, color } in parts" :key="name" class="muted small"
         ><i :style="{ background: color }" />{{ t(`stats.${name}`) }}</span
       >
@@ -48,6 +48,10 @@ const captionOf = (bucket: Stats['series'][number]): string => `${formatTime(buc
 </template>
 
 <style scoped>
+h2 {
+  margin-right: auto;
+}
+
 .plot {
   display: flex;
   gap: 1px;
@@ -63,5 +67,15 @@ i {
   height: 8px;
   margin: 0 4px;
   border-radius: 2px;
+}
+
+@media (max-width: 760px) {
+  h2 {
+    width: 100%;
+  }
+
+  .plot {
+    gap: 0;
+  }
 }
 </style>

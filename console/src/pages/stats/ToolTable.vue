@@ -11,7 +11,7 @@ const slowest = computed(() => peakOf(LATENCY, props.tools))
 
 function placementOf(tally: Tally): string {
   return SIDES.filter((side) => side.of(tally) > 0)
-    .map((side) => `${t(`stats.${side.name}`)} ${formatCount(side.of(tally))}`)
+    .map((side) => `${t(`call.side.${side.name}`)} ${formatCount(side.of(tally))}`)
     .join(' · ')
 }
 </script>
@@ -44,17 +44,39 @@ function placementOf(tally: Tally): string {
 
 <style scoped>
 table {
-  min-width: 600px;
   font-size: 13px;
   font-variant-numeric: tabular-nums;
-}
-
-td:has(.bar) {
-  width: 23%;
 }
 
 .failing {
   color: var(--bad);
   font-weight: 600;
+}
+
+@media (min-width: 761px) {
+  td:has(.bar) {
+    width: 23%;
+  }
+}
+
+/* A name gets a line to itself, so that every figure is in sight. */
+@media (max-width: 760px) {
+  tr {
+    display: grid;
+    grid-template-columns: minmax(0, 2fr) minmax(0, 2fr) minmax(0, 4fr) minmax(0, 3fr);
+    align-items: end;
+    gap: 2px 10px;
+    padding: 10px 12px;
+  }
+
+  .card.flush .table tr > * {
+    padding: 0;
+    font-size: 12px;
+    white-space: normal;
+  }
+
+  tr > :first-child {
+    grid-column: 1 / -1;
+  }
 }
 </style>

@@ -60,7 +60,7 @@ async function cancel(): Promise<void> {
           </div>
         </div>
         <p class="row small">
-          <RouterLink :to="`/chat/${task.sessionCode}`">{{ t('tasks.session') }}</RouterLink>
+          <RouterLink :to="`/chat/${task.sessionCode}`">{{ t('inbox.open') }}</RouterLink>
           <span v-if="task.deadline && !task.envelope" class="muted">{{
             t('tasks.deadline', { when: formatRelative(task.deadline) })
           }}</span>

@@ -3,7 +3,7 @@ import { Sparkles, Wrench } from 'lucide-vue-next'
 import { ref } from 'vue'
 import StateBadge from '../../calls/StateBadge.vue'
 import { formatCount, formatDuration } from '../../format'
-import { t } from '../../i18n'
+import { t, translateName } from '../../i18n'
 import type { Segment, Span } from '../../thread/waterfall'
 import EventList from './EventList.vue'
 
@@ -36,7 +36,7 @@ const totalOf = ({ segments }: Span): number => segments.reduce((sum, segment) =
         <span class="name" :style="{ paddingLeft: `${span.depth * 16}px` }">
           <component :is="span.kind === 'model' ? Sparkles : Wrench" :size="14" class="muted" />
           <span class="mono clip" :title="span.name">{{ span.name }}</span>
-          <span v-if="span.node" class="badge tone-plain">{{ span.node }}</span>
+          <span v-if="span.node" class="badge tone-plain">{{ translateName('chat.node', span.node) }}</span>
           <span v-if="span.retries" class="badge tone-warn">{{ t('timeline.retries', { count: span.retries }) }}</span>
           <StateBadge v-if="span.outcome && span.outcome !== 'ok'" :state="span.outcome" />
         </span>

@@ -42,18 +42,26 @@ async function remove(): Promise<void> {
 <template>
   <Page :title="code" :lead="tool.value?.description" within="tools">
     <template v-if="tool.value?.entry" #actions>
-      <ToolSwitch :tool="tool.value" :reload="tool.reload" />
-      <RouterLink v-if="tool.value.entry.promptCode" class="button" :to="pathOf('prompts', tool.value.entry.promptCode)"
-        ><FileText :size="15" />{{ t('prompts.prompt') }}</RouterLink
-      >
-      <button type="button" class="button" @click="dialog = 'edit'"><Pencil :size="15" />{{ t('common.edit') }}</button>
-      <IconButton
-        v-if="tool.value.entry.source === 'operator'"
-        :icon="Trash2"
-        :label="t('common.deleteNamed', { name: code })"
-        @click="dialog = 'delete'"
-      />
-    </template>
+      <div class="row">
+        <span class="muted small">{{ t(tool.value.enabled ? 'tools.on' : 'tools.off') }}</span>
+        <ToolSwitch :tool="tool.value" :reload="tool.reload" />
+        <RouterLink
+          v-if="tool.value.entry.promptCode"
+          class="button"
+          :to="pathOf('prompts', tool.value.entry.promptCode)"
+          ><FileText :size="15" />{{ t('prompts.prompt') }}</RouterLink
+        >
+        <button type="button" class="button" @click="dialog = 'edit'">
+          <Pencil :size="15" />{{ t('common.edit') }}
+        </button>
+        <IconButton
+          v-if="tool.value.entry.source === 'operator'"
+          :icon="Trash2"
+          :label="t('common.deleteNamed', { name: code })"
+          @click="dialog = 'delete'"
+        />
+      </div></template
+    >
     <LoadState v-slot="{ value }" :of="tool">
       <div class="row"><ToolBadges :tool="value" /></div>
       <ToolTrial :tool="value" :service="service" />

@@ -48,7 +48,7 @@ const run = useAction(async () => {
         <FollowedTask v-else-if="result.meta.taskId" :id="String(result.meta.taskId)" />
         <p v-else-if="result.meta.waitingFor" class="notice tone-warn">
           {{ t(`tools.waits.${result.meta.waitingFor}`) }}
-          <RouterLink :to="`/chat/${result.meta.threadId}`">{{ t('tasks.session') }}</RouterLink>
+          <RouterLink :to="`/chat/${result.meta.threadId}`">{{ t('inbox.open') }}</RouterLink>
         </p>
         <template v-else>
           <ResultView :envelope="result" />
