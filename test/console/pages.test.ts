@@ -29,6 +29,7 @@ describeInBrowser("the console's pages", () => {
       await page.locator('[aria-invalid="true"]:focus').waitFor()
       expect(await marked(page).inputValue()).toBe(wrong)
     }
+    expect(await page.locator('.problem').innerText()).toContain('copies')
     await field(page, 'Stored configuration').fill('{ "copies": 37, "seconds": 0 }')
     await confirm(page, 'Save')
     await field(page, 'Service layer').fill('{ "paper": { "size": "A2" } }')

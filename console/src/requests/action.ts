@@ -34,11 +34,11 @@ export function useAction<Arguments extends unknown[]>(
     problemWith(field: string) {
       const { error } = action
       if (!(error instanceof ApiError)) return undefined
-      // The catalogue lists no fields, but begins its message with one.
-      const opening = new RegExp(`^(The )?${field}`).test(error.message) ? error.message : undefined
-      const message = error.errors.find(({ path }) => path.split(/[.[]/)[0] === field)?.message ?? opening
+      const issue = error.errors.find(({ path }) => path.split(/[.[]/)[0] === field)
+      if (!issue) return undefined
+      const message = issue.path === field ? issue.message : `${issue.path}: ${issue.message}`
       // Any other code says what is wrong by itself.
-      return message && describeFailure(error.code === 'invalid-input' ? { code: error.code, message } : error)
+      return describeFailure(error.code === 'invalid-input' ? { code: error.code, message } : error)
     },
   })
   return action
