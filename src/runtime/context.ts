@@ -139,7 +139,7 @@ async function askModel({ job, call, definition }: Workspace, prompt: ModelPromp
     { ...request, tools: [] },
     stream ? relay : undefined,
   ).catch((cause: unknown) => {
-    const told = job.signal.aborted ? undefined : job.desk.definition.conceal?.(failureOf(cause))
+    const told = job.aborted ? undefined : job.desk.definition.conceal?.(failureOf(cause))
     throw told ? new ToolyardError(told.code, told.message, { retryable: told.retryable, cause }) : cause
   })
   const { usage } = reply

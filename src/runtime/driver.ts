@@ -1,7 +1,7 @@
 import type { Clock } from '../core/clock.js'
 import type { Definition } from '../core/definition.js'
 import { CALL_ENDED, endRun, settleCall } from '../core/endings.js'
-import { failureOf, messageOf } from '../core/errors.js'
+import { failureOf } from '../core/errors.js'
 import type { LiveEvent } from '../core/events.js'
 import type { Instruments } from '../core/instruments.js'
 import type { Journal, Lease } from '../core/journal.js'
@@ -159,7 +159,7 @@ export class Driver implements Desk, Observer {
     try {
       outcome = await PERFORM[type](job, id)
     } catch (error) {
-      outcome = blame(id, error)
+      outcome = blame(id, error, this.definition)
     }
     if (this.#jobs.get(id) !== job) return
     this.#jobs.delete(id)
@@ -220,11 +220,14 @@ export class Driver implements Desk, Observer {
 }
 
 /** An error that a task did not expect fails its run or its call, and nothing else. */
-function blame(id: string, error: unknown): Decide {
+function blame(id: string, error: unknown, { conceal }: Definition): Decide {
+  const failure = failureOf(error)
+  // The model reads a call's error, and a toolset's may quote an address or an exception.
+  const { message } = (failure.code === 'toolset-failed' && conceal?.(failure)) || failure
   return (state) => {
     const run = activeRun(state, id)
-    if (run) return endRun(state, run, { status: 'failed', error: failureOf(error) })
+    if (run) return endRun(state, run, { status: 'failed', error: failure })
     const call = openCall(state, id)
-    return call ? settleCall(state, call, { outcome: 'error', error: messageOf(error) }) : []
+    return call ? settleCall(state, call, { outcome: 'error', error: message }) : []
   }
 }

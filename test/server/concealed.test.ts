@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest'
-import { hybridTool, promptTool, sequenceAgent, type Tool, ToolyardError } from '../../src/index.js'
+import { hybridTool, promptTool, sequenceAgent, type Tool, ToolyardError, toolset } from '../../src/index.js'
 import { scriptedModel } from '../../src/testing/index.js'
 import { anyTool, call, callThenEcho, testAgent } from '../support/agents.js'
 import { testServer } from '../support/server.js'
@@ -41,6 +41,18 @@ it.each(Object.keys(TOOLS))("keeps a provider's words from the user and the mode
     expect(text).not.toContain('acct-77')
   }
   expect(JSON.stringify(logs)).toContain('acct-77')
+})
+
+it("keeps a toolset's exception from the user when it comes as a call starts", async () => {
+  const tools = { work: anyTool({ execute: () => 'done' }) }
+  let listings = 0
+  const flaky = toolset(() => (++listings === 2 ? Promise.reject(new Error('db-77 is down')) : tools))
+  const { ann, logs } = await testServer({ model: callThenEcho(call('work')), toolsets: [flaky] })
+  const session = await ann.session()
+  const seen = await (await ann.request('POST', `${session}/messages?wait=true`, { content: 'Hi' })).text()
+  expect(seen).toContain('Error: Something went wrong on the server.')
+  expect(seen).not.toContain('db-77')
+  expect(JSON.stringify(logs)).toContain('db-77')
 })
 
 it("gives the library's caller the provider's words", async () => {
