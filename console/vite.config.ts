@@ -9,6 +9,11 @@ export default defineConfig({
   plugins: [vue()],
   define: { __VUE_OPTIONS_API__: false, __VUE_I18N_LEGACY_API__: false, __VUE_I18N_FULL_INSTALL__: false },
   resolve: { alias: { 'toolyard/client': fileURLToPath(new URL('../src/client/index.ts', import.meta.url)) } },
-  build: { outDir: '../dist/console', emptyOutDir: true, assetsInlineLimit: 0 },
+  build: {
+    outDir: '../dist/console',
+    emptyOutDir: true,
+    assetsInlineLimit: 0,
+    license: { fileName: 'THIRD-PARTY-LICENSES.md' },
+  },
   server: { proxy: { '/api': 'http://127.0.0.1:8787' } },
 })

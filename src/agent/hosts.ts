@@ -28,6 +28,7 @@ export function openStore(location?: string): StoreHandle {
   return new StoreHandle(location)
 }
 
+/** @internal */
 export interface Guest {
   readonly name: string
   /** Text that is equal for agents that could take over each other's threads. */

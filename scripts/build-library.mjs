@@ -1,5 +1,7 @@
+// Bundles src into dist. With --clean, it empties dist first.
+import { chmodSync } from 'node:fs'
 import { isAbsolute } from 'node:path'
-import { defineConfig } from 'rolldown'
+import { build } from 'rolldown'
 
 const ENTRIES = [
   'index',
@@ -12,10 +14,13 @@ const ENTRIES = [
 ]
 
 // Node loads a few large modules much faster than many small ones. What the source imports on use stays a chunk apart.
-export default defineConfig({
+await build({
   input: Object.fromEntries(ENTRIES.map((name) => [name, `src/${name}.ts`])),
   platform: 'node',
   external: (id, importer) => importer !== undefined && !id.startsWith('.') && !isAbsolute(id),
   transform: { target: 'node20.19' },
-  output: { dir: 'dist', chunkFileNames: 'chunks/[name].js' },
+  output: { dir: 'dist', chunkFileNames: 'chunks/[name].js', cleanDir: process.argv.includes('--clean') },
 })
+
+// A project that links this folder runs the file in place, and npm sets its mode only when it makes the link.
+chmodSync('dist/cli/main.js', 0o755)

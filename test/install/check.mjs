@@ -1,0 +1,161 @@
+// Installs the package into an empty folder and uses it as a newcomer would, with the node and npm on PATH.
+//   node test/install/check.mjs SOURCE    a tarball or a folder by its full path, or a git URL
+import assert from 'node:assert/strict'
+import { existsSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync } from 'node:fs'
+import { tmpdir } from 'node:os'
+import { dirname, join } from 'node:path'
+import { after, before, describe, it } from 'node:test'
+import { modelCalling } from './model.mjs'
+import { projectIn } from './project.mjs'
+
+const source = process.argv[2]
+if (!source) throw new Error('Name what to install: a tarball, a folder or a git URL.')
+
+const read = (path) => readFileSync(path, 'utf8')
+const manifest = JSON.parse(read(new URL('../../package.json', import.meta.url)))
+const ENTRIES = Object.keys(manifest.exports)
+  .filter((path) => manifest.exports[path].types)
+  .map((path) => `toolyard${path.slice(1)}`)
+
+describe(`${source} on Node ${process.version}`, () => {
+  const root = realpathSync(mkdtempSync(join(tmpdir(), 'toolyard-install-')))
+  const app = projectIn(join(root, 'app'))
+  const dist = app.path('node_modules/toolyard/dist')
+  const filesIn = (folder) => readdirSync(folder, { recursive: true }).map((name) => join(folder, name))
+
+  before(async () => {
+    app.write('package.json', '{ "private": true, "type": "module" }')
+    const forTypes = ['typescript', '@types/node'].map((name) => `${name}@${manifest.devDependencies[name]}`)
+    await app.install(source, 'zod', ...forTypes)
+  })
+  after(() => rmSync(root, { recursive: true, force: true }))
+
+  it('loads every entry point, with no optional peer and no warning', async () => {
+    const peers = Object.keys(manifest.peerDependencies).filter((name) => existsSync(app.path(`node_modules/${name}`)))
+    // The MCP packages depend on this one.
+    assert.deepEqual(
+      peers.filter((name) => name !== '@opentelemetry/api'),
+      [],
+    )
+    app.write('entries.mjs', ENTRIES.map((entry) => `import '${entry}'`).join('\n'))
+    assert.equal((await app.run('node', 'entries.mjs')).stderr, '')
+  })
+
+  it("runs the README's first example", async (t) => {
+    const model = { provider: 'deepseek', name: 'deepseek-chat', apiKey: 'unused' }
+    model.baseURL = await modelCalling(t, 'pay', { id: '42' })
+    const example = readmeExample()
+    assert.ok(example.includes("'deepseek:deepseek-chat'"), 'the model to replace is not in the example')
+    app.write('pay.mjs', example.replace("'deepseek:deepseek-chat'", JSON.stringify(model)))
+    assert.deepEqual(await app.run('node', 'pay.mjs'), { stdout: 'The tool said: Order 42 is paid', stderr: '' })
+    assert.ok(existsSync(app.path('runs.db')))
+  })
+
+  it('runs a TypeScript module on a worker thread', async () => {
+    app.write(
+      'double.ts',
+      `import { isMainThread } from 'node:worker_threads'
+      export default ({ n }: { n: number }) => ({ doubled: n * 2, isMainThread })`,
+    )
+    app.write(
+      'thread.mjs',
+      `import { createAgent, threadTool } from 'toolyard'
+      import { scriptedModel } from 'toolyard/testing'
+      const double = threadTool({ module: new URL('double.ts', import.meta.url), inputSchema: { type: 'object' } })
+      const model = scriptedModel([{ calls: [{ name: 'double', input: { n: 21 } }] }, 'Done.'])
+      const agent = createAgent({ model, tools: { double } })
+      console.log(JSON.stringify((await agent.generate('Go.')).calls[0].output))
+      await agent.close()`,
+    )
+    assert.deepEqual(JSON.parse((await app.run('node', 'thread.mjs')).stdout), { doubled: 42, isMainThread: false })
+  })
+
+  it('serves what init writes here, and every file of the console', async (t) => {
+    await app.toolyard('init')
+    const url = await rollThroughServer(t, app)
+    const page = await (await fetch(url)).text()
+    const linked = [...page.matchAll(/(?:src|href)="([^"]+)"/g)].map(([, path]) => path)
+    assert.ok(linked.some((path) => path.endsWith('.js')))
+    const assets = readdirSync(join(dist, 'console/assets')).map((name) => `assets/${name}`)
+    for (const path of [...linked, ...assets]) {
+      const response = await fetch(new URL(path, url))
+      assert.equal(await response.text(), read(join(dist, 'console', path)), path)
+      if (path.endsWith('.js')) assert.match(response.headers.get('content-type'), /javascript/)
+    }
+    assert.match(read(join(dist, 'console/THIRD-PARTY-LICENSES.md')), /^## vue - /m)
+  })
+
+  it('serves what init writes into a new folder', async (t) => {
+    await app.toolyard('init', '../fresh')
+    const fresh = projectIn(join(root, 'fresh'))
+    await fresh.install()
+    await rollThroughServer(t, fresh)
+  })
+
+  for (const [moduleResolution, module] of [
+    ['nodenext', 'nodenext'],
+    ['bundler', 'esnext'],
+  ]) {
+    it(`has types that check under ${moduleResolution}, and none that they do not reach`, async () => {
+      app.write('entries.ts', ENTRIES.map((entry, index) => `export * as entry${index} from '${entry}'`).join('\n'))
+      app.write('readme.ts', readmeExample())
+      const include = ['entries.ts', 'readme.ts', 'toolyard.config.mts', 'tools']
+      const files = await typeCheck(include, { module, moduleResolution, lib: ['es2023'], types: ['node'] })
+      const shipped = filesIn(realpathSync(dist)).filter((path) => path.endsWith('.d.ts'))
+      assert.deepEqual(
+        shipped.filter((path) => !files.includes(path)),
+        [],
+      )
+    })
+  }
+
+  it("has a client whose types need none of Node's", async () => {
+    app.write('browser.ts', "export * from 'toolyard/client'")
+    await typeCheck(['browser.ts'], {
+      module: 'esnext',
+      moduleResolution: 'bundler',
+      lib: ['es2023', 'dom'],
+      types: [],
+    })
+  })
+
+  it('has no chunk that nothing imports', () => {
+    const modules = filesIn(dist).filter((path) => path.endsWith('.js'))
+    const imported = modules.flatMap((path) =>
+      [...read(path).matchAll(/"(\.[^"]+\.js)"/g)].map(([, target]) => join(dirname(path), target)),
+    )
+    assert.deepEqual(
+      filesIn(join(dist, 'chunks')).filter((path) => !imported.includes(path)),
+      [],
+    )
+  })
+
+  /** Gives the files that the compiler read. */
+  async function typeCheck(include, options) {
+    const compilerOptions = { target: 'es2023', strict: true, skipLibCheck: false, noEmit: true, ...options }
+    app.write('tsconfig.json', JSON.stringify({ compilerOptions, include }))
+    return (await app.run(app.path('node_modules/.bin/tsc'), '--listFiles')).stdout.split('\n')
+  }
+})
+
+function readmeExample() {
+  return /^```ts\n(.+?)^```/ms.exec(read(new URL('../../README.md', import.meta.url)))[1]
+}
+
+/** Has the role that init wrote call the tool that it wrote. Gives the server's address. */
+async function rollThroughServer(t, project) {
+  const baseURL = await modelCalling(t, 'roll_die', { sides: 6 })
+  project.write('.env', `TOOLYARD_MODEL=loopback\nOPENAI_BASE_URL=${baseURL}\n`)
+  const { stdout: key } = await project.toolyard('keys', 'create', '--user', 'ann')
+  const url = await project.serve(t)
+  async function post(path, body) {
+    const headers = { authorization: `Bearer ${key}`, 'content-type': 'application/json' }
+    const response = await fetch(`${url}/api/${path}`, { method: 'POST', headers, body: JSON.stringify(body) })
+    assert.ok(response.ok, await response.clone().text())
+    return response.json()
+  }
+  const { sessionCode } = await post('sessions', { roleId: 'assistant' })
+  const { text } = await post(`sessions/${sessionCode}/messages?wait=true`, { content: 'Roll a die.' })
+  assert.match(text, /^The tool said: [1-6]$/)
+  return url
+}
