@@ -1,23 +1,17 @@
-import { OpenAPIHono } from '@hono/zod-openapi'
+import { Hono } from 'hono'
 import { cors } from 'hono/cors'
 import { getPath } from 'hono/utils/url'
-import { z } from 'zod'
 import { mintId } from '../support/ids.js'
-import { COOKIE } from './auth/browser.js'
 import { serveConsole } from './console.js'
 import { notFound, problemOf } from './http/problem.js'
-import { mount, route } from './http/route.js'
-import { AnyObject } from './http/schemas.js'
+import { mount } from './http/route.js'
 import { ROUTES } from './routes/index.js'
 import type { Services } from './services.js'
 
-/** The version of the routes, which changes only if one of them breaks. */
-const API_VERSION = '1'
-
-export function createApp(services: Services): OpenAPIHono {
+export function createApp(services: Services): Hono {
   const { log, settings } = services
   const { basePath = '' } = settings
-  const app = new OpenAPIHono({
+  const app = new Hono({
     getPath(request) {
       const path = getPath(request)
       return `${path}/`.startsWith(`${basePath}/`) ? path.slice(basePath.length) || '/' : path
@@ -51,37 +45,7 @@ export function createApp(services: Services): OpenAPIHono {
   // The middleware above writes the problem, once it knows the request's id.
   app.onError((_, context) => context.body(null, 500))
 
-  const health = route({
-    method: 'get',
-    path: '/healthz',
-    summary: 'Whether the server can reach its store and takes work',
-    access: 'public',
-    replies: [[200, z.object({ status: z.literal('ok') })]],
-    async handle() {
-      services.closing.throwIfAborted()
-      await services.fleet.store.journal.thread('healthz')
-      return { status: 'ok' }
-    },
-  })
-  let document: object | undefined
-  const description = route({
-    method: 'get',
-    path: '/api/openapi.json',
-    summary: 'This document',
-    access: 'public',
-    replies: [[200, AnyObject]],
-    handle() {
-      document ??= app.getOpenAPI31Document({
-        openapi: '3.1.0',
-        info: { title: 'Toolyard', version: API_VERSION },
-        servers: [{ url: services.publicUrl ?? (basePath || '/') }],
-      })
-      return document
-    },
-  })
-  app.openAPIRegistry.registerComponent('securitySchemes', 'key', { type: 'http', scheme: 'bearer' })
-  app.openAPIRegistry.registerComponent('securitySchemes', 'login', { type: 'apiKey', in: 'cookie', name: COOKIE })
-  for (const declared of [health, description, ...ROUTES]) mount(app, services, declared)
+  for (const declared of ROUTES) mount(app, services, declared)
   app.get('*', serveConsole(basePath))
   app.all('*', () => {
     throw notFound('route')

@@ -24,6 +24,8 @@ export interface Fleet extends Choices {
   /** The agent of the top-level options, which serves the roles. */
   readonly main: Served
   readonly agents: ReadonlyMap<string, Served>
+  /** Rejects if the store, or a folder of tools or prompts, cannot be used. */
+  ready(): Promise<void>
   close(drainMs?: number): Promise<void>
 }
 
@@ -64,6 +66,10 @@ export function openFleet(options: AgentOptions, settings: ServerSettings): Flee
     store: store.host.store,
     main: served[0] as Served,
     agents: new Map(served.map((one) => [one.agent.name, one])),
+    async ready() {
+      await store.host.store.journal.list({ limit: 1 })
+      for (const { agent } of served) if (agent.catalogue.isOn) await agent.catalogue.tools.list()
+    },
     async close(drainMs) {
       await Promise.all(served.map(({ agent }) => agent.close({ drainMs })))
     },

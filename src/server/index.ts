@@ -54,7 +54,7 @@ export function createServer(config: ServerConfig): Server {
     fetch: async (request, bindings) => app.fetch(request, bindings as object | undefined),
     async ready() {
       await services.roles.list({ limit: 1 })
-      for (const { agent } of fleet.agents.values()) if (agent.catalogue.isOn) await agent.catalogue.tools.list()
+      await fleet.ready()
     },
     firstAdminLink: (url) => firstAdminLink(services, url),
     close({ drainMs } = {}) {

@@ -31,8 +31,11 @@ function failureFor({ admin }: Caller, failure: Failure): Failure {
   return admin ? failure : plainly(failure)
 }
 
+/** Each field is named, so that what the runtime keeps for itself stays out. */
 export function resultFor(caller: Caller, result: RunResult): RunResult {
-  return result.error ? { ...result, error: failureFor(caller, result.error) } : result
+  const { runId, threadId, status, text, truncated, output, direct, sources, usage, calls, pending } = result
+  const error = result.error && failureFor(caller, result.error)
+  return { runId, threadId, status, text, truncated, output, direct, sources, error, usage, calls, pending }
 }
 
 /** A tool's own error is for whoever called it. That of a run that made no call is a failure. */

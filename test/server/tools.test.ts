@@ -173,7 +173,7 @@ it('edits, tries and rolls back a prompt', async () => {
   ).toMatchObject({ prompt: 'Draft 你好', text: 'Draft 你好' })
   await admin.json(422, 'POST', '/api/prompts/try', { text: '{{absent}}' })
   expect(await answer()).toBe('New x')
-  expect((await admin.json(200, 'GET', path)).versions.items).toMatchObject([{ version: 2 }, { version: 1 }])
+  expect((await admin.json(200, 'GET', `${path}/history`)).items).toMatchObject([{ version: 2 }, { version: 1 }])
   await admin.json(200, 'POST', `${path}/rollback`, { version: 1 })
   expect(await answer()).toBe('hidden-prompt x')
   await admin.json(422, 'DELETE', path)

@@ -59,7 +59,7 @@ it('guesses a missing type, and refuses an upload that it cannot keep', async ()
 
 it('remembers, finds and forgets for one user', async () => {
   const { ann, bob } = await testServer()
-  const found = async (who: typeof ann) => (await who.json(200, 'GET', '/api/memory?query=tea')).entries
+  const found = async (who: typeof ann) => (await who.json(200, 'GET', '/api/memory?query=tea')).items
   const entry = await ann.json(201, 'POST', '/api/memory', { text: 'Likes green tea', metadata: { from: 'chat' } })
   await ann.json(422, 'POST', '/api/memory', { text: ' ' })
   await bob.json(204, 'DELETE', `/api/memory/${entry.id}`)

@@ -9,6 +9,7 @@ import { addUser } from '../../src/server/auth/accounts.js'
 import { issue } from '../../src/server/auth/credentials.js'
 import { createServer, type ServerConfig } from '../../src/server/index.js'
 import { scriptedModel } from '../../src/testing/index.js'
+import { expectDocumented } from './documented.js'
 
 export type Headers = Record<string, string>
 export type TestServer = Awaited<ReturnType<typeof testServer>>
@@ -34,14 +35,16 @@ export async function testServer(config: Partial<ServerConfig> = {}, { listen = 
 
   /** Someone who sends these headers with every request. A body that is not text or bytes is sent as JSON. */
   function client(always: Headers = {}) {
-    function request(method: string, path: string, body?: unknown, headers?: Headers, signal?: AbortSignal) {
+    async function request(method: string, path: string, body?: unknown, headers?: Headers, signal?: AbortSignal) {
       const raw = body === undefined || typeof body === 'string' || body instanceof Uint8Array
-      return fetch(url + path, {
+      const response = await fetch(url + path, {
         method,
         headers: { 'content-type': 'application/json', ...always, ...headers },
         body: raw ? (body as string) : JSON.stringify(body),
         signal,
       })
+      await expectDocumented(method, path, response)
+      return response
     }
     /** Checks the status, and gives the JSON. */
     async function json(status: number, ...args: Parameters<typeof request>): Promise<any> {

@@ -35,8 +35,7 @@ export async function work(flags: WorkerFlags): Promise<void> {
   setInterval(() => {}, 3_600_000)
   try {
     if (!fleet.store.shared) throw new ToolyardError('invalid-option', 'A worker needs a store that is not in memory.')
-    await fleet.store.journal.list({ limit: 1 })
-    for (const { agent } of fleet.agents.values()) if (agent.catalogue.isOn) await agent.catalogue.tools.list()
+    await fleet.ready()
     const agents = [...fleet.agents.keys()]
     log.info({ agents, concurrency }, 'working')
     say(`Toolyard is working for ${agents.join(', ')}`)

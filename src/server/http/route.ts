@@ -1,13 +1,11 @@
-import type { OpenAPIHono, RouteConfig } from '@hono/zod-openapi'
-import type { Context } from 'hono'
-import { z } from 'zod'
+import type { Context, Hono } from 'hono'
+import type { z } from 'zod'
 import { compileSchema, describeIssues } from '../../schema/schema.js'
 import { identify } from '../auth/identify.js'
 import type { Principal } from '../config.js'
 import type { Services } from '../services.js'
 import { readJson } from './body.js'
 import { forbidden, Problem } from './problem.js'
-import { ProblemSchema } from './schemas.js'
 
 /** Nobody has been identified or counted when a public route's body is parsed. */
 const PUBLIC_BODY_BYTES = 64 * 1024
@@ -43,6 +41,8 @@ export interface Route<
   readonly body?: Body | string
   /** By status: a schema, the media type of what is not JSON, or null for nothing. The first is the usual one. */
   readonly replies: readonly (readonly [status: number, content: z.ZodType | string | null])[]
+  /** The statuses of its own problems, beyond those that follow from its access, its parameters and its body. */
+  readonly refusals?: readonly number[]
   /** Returns the JSON of the usual reply, or a whole `Response`. */
   handle(input: Input<Path, Level extends 'public' ? undefined : Caller, z.output<Query>, z.output<Body>>): unknown
 }
@@ -54,10 +54,9 @@ export function route<Path extends string, Level extends Access, Query extends z
   return declared as unknown as Route
 }
 
-export function mount(app: OpenAPIHono, services: Services, declared: Route): void {
+export function mount(app: Hono, services: Services, declared: Route): void {
   const { method, path, access, replies } = declared
   const bodyBytes = Math.min(services.limits.bodyBytes, access === 'public' ? PUBLIC_BODY_BYTES : Infinity)
-  app.openAPIRegistry.registerPath(documentOf(declared))
   app.on(method, path.replace(/\{(\w+)\}/g, ':$1'), async (context) => {
     const request = context.req.raw
     const caller = access === 'public' ? undefined : await identify(services, context)
@@ -84,34 +83,4 @@ export async function parse<Schema extends z.ZodType>(schema: Schema, value: unk
   const checked = await compileSchema(schema).check(value)
   if (checked.ok) return checked.value as z.output<Schema>
   throw new Problem(422, 'invalid-input', describeIssues(checked.issues), { errors: checked.issues })
-}
-
-function documentOf({ method, path, summary, access, query, headers, body, replies }: Route): RouteConfig {
-  const names = [...path.matchAll(/\{(\w+)\}/g)].map(([, name]) => [name, z.string()])
-  const contentOf = (content: z.ZodType | string) =>
-    typeof content === 'string'
-      ? { [content]: { schema: { type: 'string' as const } } }
-      : { 'application/json': { schema: content } }
-  const responses: RouteConfig['responses'] = {
-    default: { description: 'A problem', content: { 'application/problem+json': { schema: ProblemSchema } } },
-  }
-  for (const [status, content] of replies) {
-    const { content: others } = (responses[status] ?? {}) as { content?: object }
-    responses[status] = { description: summary, ...(content && { content: { ...others, ...contentOf(content) } }) }
-  }
-  return {
-    method,
-    path,
-    summary,
-    tags: [path.split('/')[2] ?? 'server'],
-    'x-access': access,
-    security: access === 'public' ? [] : [{ key: [] }, { login: [] }],
-    request: {
-      params: z.object(Object.fromEntries(names)),
-      query,
-      headers,
-      body: body === undefined ? undefined : { content: contentOf(body) },
-    },
-    responses,
-  }
 }

@@ -3,11 +3,19 @@ import { is } from '../../support/options.js'
 
 export const Id = z.string().refine(is.id.test, `must be ${is.id.expected}`)
 export const Time = z.number().describe('Milliseconds since the epoch')
-export const Flag = z.stringbool()
+export const Flag = z.stringbool().meta({ type: 'boolean' })
+/** A whole number in a query or a header. */
+export const wholeNumber = (minimum: number, maximum = Number.MAX_SAFE_INTEGER) =>
+  z
+    .string()
+    .regex(/^\d+$/, 'must be a whole number')
+    .transform(Number)
+    .pipe(z.number().min(minimum).max(maximum))
+    .meta({ type: 'integer', minimum, ...(maximum < Number.MAX_SAFE_INTEGER && { maximum }) })
 export const AnyObject = z.record(z.string(), z.unknown())
 
 export const PageQuery = z.object({
-  limit: z.coerce.number().int().min(1).max(1000).optional(),
+  limit: wholeNumber(1, 1000).optional(),
   cursor: z.string().max(200).optional(),
 })
 /** A page of calls ends at a call's id, and any other text would silently give a wrong page. */
@@ -29,26 +37,46 @@ export const ProblemSchema = z
   })
   .meta({ id: 'Problem' })
 
-const Outcome = z.enum(['ok', 'error', 'denied', 'cancelled', 'timeout', 'unknown'])
+export const Usage = z
+  .object({
+    inputTokens: z.number(),
+    outputTokens: z.number(),
+    cachedTokens: z.number().optional(),
+    reasoningTokens: z.number().optional(),
+  })
+  .meta({ id: 'Usage' })
+
+export const FileInput = z
+  .object({
+    type: z.enum(['image', 'file']).optional(),
+    data: z.string().describe('Base64, or a data URL').optional(),
+    url: z.string().optional(),
+    mediaType: z.string().optional(),
+    name: z.string().max(255).optional(),
+  })
+  .meta({ id: 'File' })
+
+export const Outcome = z.enum(['ok', 'error', 'denied', 'cancelled', 'timeout', 'unknown'])
 
 export const Envelope = z
   .object({
     ok: z.boolean(),
     message: z.string(),
-    code: z.string(),
+    code: Outcome,
     elapsedMs: z.number(),
     data: z.unknown(),
-    meta: AnyObject,
+    meta: z.looseObject({ callId: z.string(), runId: z.string() }),
   })
   .meta({ id: 'Envelope' })
 
 const CallResult = z
-  .looseObject({
+  .object({
     id: z.string(),
     name: z.string(),
     input: z.unknown(),
     outcome: Outcome.optional(),
     output: z.unknown().optional(),
+    files: z.array(FileInput).optional(),
     error: z.string().optional(),
     envelope: Envelope.optional(),
   })
@@ -69,27 +97,20 @@ export const PendingCall = z
   .meta({ id: 'PendingCall' })
 
 export const RunResult = z
-  .looseObject({
+  .object({
     runId: z.string(),
     threadId: z.string(),
     status: z.enum(['done', 'waiting', 'failed', 'cancelled']),
     text: z.string(),
+    truncated: z.boolean().optional().describe("The model's token limit cut the text short"),
     output: z.unknown().optional(),
+    direct: z.array(CallResult).optional().describe('The calls whose results ended the run'),
+    sources: z.array(z.object({ url: z.string().optional(), title: z.string().optional() })).optional(),
     error: z.object({ code: z.string(), message: z.string(), retryable: z.boolean().optional() }).optional(),
-    usage: z.looseObject({ inputTokens: z.number(), outputTokens: z.number() }),
+    usage: Usage,
     calls: z.array(CallResult),
     pending: z.array(PendingCall),
   })
   .meta({ id: 'RunResult' })
 
 export const Receipt = z.object({ status: z.enum(['accepted', 'duplicate']) }).meta({ id: 'Receipt' })
-
-export const FileInput = z
-  .object({
-    type: z.enum(['image', 'file']).optional(),
-    data: z.string().describe('Base64, or a data URL').optional(),
-    url: z.string().optional(),
-    mediaType: z.string().optional(),
-    name: z.string().max(255).optional(),
-  })
-  .meta({ id: 'File' })

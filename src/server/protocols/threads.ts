@@ -6,7 +6,7 @@ import type { Caller } from '../http/route.js'
 import { Id } from '../http/schemas.js'
 import type { Services } from '../services.js'
 
-export const Target = z.object({ role: Id.optional(), agent: Id.optional() })
+export const Target = z.object({ roleId: Id.optional(), agent: Id.optional() })
 
 /** A conversation as a client names it. */
 export interface ClientThread extends z.infer<typeof Target> {
@@ -14,11 +14,10 @@ export interface ClientThread extends z.infer<typeof Target> {
 }
 
 /** Clients choose their own ids, so the same id from two users, or for two roles, is two sessions. */
-export function sessionIdOf({ fleet }: Services, caller: Caller, { id, role, agent }: ClientThread): string {
-  return `session_${digestOf(caller.id, role ?? null, agent ?? fleet.main.agent.name, id)}`
+export function sessionIdOf({ fleet }: Services, caller: Caller, { id, roleId, agent }: ClientThread): string {
+  return `session_${digestOf(caller.id, roleId ?? null, agent ?? fleet.main.agent.name, id)}`
 }
 
 export function sessionOf(services: Services, caller: Caller, thread: ClientThread): Promise<Session> {
-  const opening = { roleId: thread.role, agent: thread.agent }
-  return openSession(services, caller, opening, sessionIdOf(services, caller, thread))
+  return openSession(services, caller, thread, sessionIdOf(services, caller, thread))
 }

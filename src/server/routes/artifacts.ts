@@ -5,7 +5,7 @@ import type { Artifact, Artifacts } from '../../core/artifacts.js'
 import { readBytes } from '../http/body.js'
 import { notFound, Problem } from '../http/problem.js'
 import { type Caller, route } from '../http/route.js'
-import { PageQuery, pageOf, Time } from '../http/schemas.js'
+import { PageQuery, pageOf, Time, wholeNumber } from '../http/schemas.js'
 import type { Services } from '../services.js'
 
 const BYTES = 'application/octet-stream'
@@ -59,6 +59,7 @@ export const artifactRoutes = [
     access: 'user',
     body: BYTES,
     replies: [[200, Info]],
+    refusals: [415],
     async handle({ services, caller, params, request }) {
       const data = await readBytes(request, services.limits.uploadBytes)
       const given = request.headers.get('content-type') ?? ''
@@ -72,12 +73,13 @@ export const artifactRoutes = [
     path: '/api/artifacts/{name}',
     summary: 'Download the latest version, or the one asked for',
     access: 'user',
-    query: z.object({ version: z.coerce.number().int().min(1).optional() }),
+    query: z.object({ version: wholeNumber(1).optional() }),
     headers: z.object({ range: z.string().optional(), 'if-range': z.string().optional() }),
     replies: [
       [200, BYTES],
       [206, BYTES],
     ],
+    refusals: [416],
     async handle({ services, caller, params, query, request, context }) {
       const artifact = await shelfOf(services, caller).load(params.name, query)
       if (!artifact) throw notFound('artifact')

@@ -23,6 +23,7 @@ export const authRoutes = [
     access: 'public',
     body: z.strictObject({ name: z.string().max(256), password: Guess }),
     replies: [[200, UserSchema]],
+    refusals: [401, 403, 429],
     async handle({ services, body: { name, password }, context }) {
       checkOrigin(services, context)
       const user = await services.attempts.make(context, tidyName(name), async () => {
@@ -41,6 +42,7 @@ export const authRoutes = [
     access: 'public',
     body: z.strictObject({ token: Guess }),
     replies: [[200, UserSchema]],
+    refusals: [401, 403, 429],
     async handle({ services, body, context }) {
       checkOrigin(services, context)
       const user = await services.attempts.make(context, undefined, async () => {
@@ -58,6 +60,7 @@ export const authRoutes = [
     summary: "End the cookie's login",
     access: 'public',
     replies: [[204, null]],
+    refusals: [403],
     handle({ services, context }) {
       checkOrigin(services, context)
       return logOut(services, context)

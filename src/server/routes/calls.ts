@@ -109,6 +109,7 @@ export const callRoutes = [
     access: 'user',
     body: z.strictObject({ claimant: Id }),
     replies: [[200, Receipt]],
+    refusals: [409, 410],
     async handle({ services, caller, params, body }) {
       const { runtime, row } = await reachCall(services, caller, params.id, 'answer')
       return receiptOf(
@@ -129,6 +130,7 @@ export const callRoutes = [
       files: z.array(FileInput).max(100).optional(),
     }),
     replies: [[200, Receipt]],
+    refusals: [409, 410],
     async handle({ services, caller, params, body: { output, ...options } }) {
       const { agent, row } = await reachCall(services, caller, params.id, 'answer')
       const answer = () => agent.resolve(params.id, output, { ...options, by: caller.name })
@@ -142,6 +144,7 @@ export const callRoutes = [
     access: 'user',
     body: z.strictObject({ input: z.unknown().optional() }),
     replies: [[200, Receipt]],
+    refusals: [409, 410],
     async handle({ services, caller, params, body }) {
       const { agent, row } = await reachCall(services, caller, params.id, 'decide')
       const answer = () => agent.approve(params.id, { ...body, by: caller.name })
@@ -155,6 +158,7 @@ export const callRoutes = [
     access: 'user',
     body: z.strictObject({ reason: z.string().max(10_000).optional() }),
     replies: [[200, Receipt]],
+    refusals: [409, 410],
     async handle({ services, caller, params, body }) {
       const { agent, row } = await reachCall(services, caller, params.id, 'decide')
       const answer = () => agent.deny(params.id, { ...body, by: caller.name })
@@ -168,6 +172,7 @@ export const callRoutes = [
     access: 'public',
     body: 'application/json',
     replies: [[200, Receipt]],
+    refusals: [409, 410, 429],
     async handle({ services, params: { id, token }, request }) {
       const row = await services.fleet.store.journal.call(id)
       if (!row) throw notFound('call')

@@ -39,6 +39,7 @@ export const catalogueRoutes = [
     access: 'admin',
     body: NewTool,
     replies: [[201, ToolEntry]],
+    refusals: [409],
     handle: ({ services, caller, body }) => catalogueOf(services).tools.create(body, authorOf(caller)),
   }),
   route({
@@ -48,6 +49,7 @@ export const catalogueRoutes = [
     access: 'admin',
     body: ToolChanges,
     replies: [[200, ToolEntry]],
+    refusals: [409],
     async handle({ services, caller, params, body: { ifVersion, ...changes } }) {
       const { code } = await entryOf(services, 'tools', params.code)
       return catalogueOf(services).tools.update(code, changes, { ...authorOf(caller), ifVersion })
@@ -60,6 +62,7 @@ export const catalogueRoutes = [
     access: 'admin',
     query: IfVersionQuery,
     replies: [[204, null]],
+    refusals: [409],
     async handle({ services, caller, params, query }) {
       const { code } = await entryOf(services, 'tools', params.code)
       await catalogueOf(services).tools.remove(code, { ...authorOf(caller), ...query })
@@ -84,6 +87,7 @@ export const catalogueRoutes = [
     access: 'admin',
     body: RollBack,
     replies: [[200, ToolEntry]],
+    refusals: [409],
     async handle({ services, caller, params, body: { version, ifVersion } }) {
       await needHistory(services, 'tools', params.code)
       return catalogueOf(services).tools.rollBack(params.code, version, { ...authorOf(caller), ifVersion })
@@ -107,6 +111,7 @@ export const catalogueRoutes = [
     summary: 'Export every tool and prompt',
     access: 'admin',
     replies: [[200, CatalogueFile]],
+    refusals: [422],
     handle: ({ services }) => catalogueOf(services).export(),
   }),
   route({
@@ -117,6 +122,7 @@ export const catalogueRoutes = [
     query: z.object({ dryRun: Flag.optional() }),
     body: AnyObject.describe('A CatalogueFile'),
     replies: [[200, z.object({ tools: z.array(z.string()), prompts: z.array(z.string()) })]],
+    refusals: [409],
     handle: ({ services, caller, query, body }) =>
       catalogueOf(services).import(body, { ...authorOf(caller), ...query }),
   }),

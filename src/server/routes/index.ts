@@ -1,5 +1,10 @@
-import type { Route } from '../http/route.js'
-import { protocolRoutes } from '../protocols/index.js'
+import { documentOf } from '../http/openapi.js'
+import { type Route, route } from '../http/route.js'
+import { AnyObject } from '../http/schemas.js'
+import { agUiRoute } from '../protocols/ag-ui/route.js'
+import { chatRoutes } from '../protocols/chat/routes.js'
+import { mcpRoutes } from '../protocols/mcp/routes.js'
+import type { Services } from '../services.js'
 import { artifactRoutes } from './artifacts.js'
 import { authRoutes } from './auth.js'
 import { callRoutes } from './calls.js'
@@ -16,7 +21,25 @@ import { taskRoutes } from './tasks.js'
 import { toolRoutes } from './tools.js'
 import { userRoutes } from './users.js'
 
+/** Anyone may ask for it, so each server makes it only once. */
+const documents = new WeakMap<Services, object>()
+
+const documentRoute = route({
+  method: 'get',
+  path: '/api/openapi.json',
+  summary: 'This document',
+  access: 'public',
+  replies: [[200, AnyObject]],
+  handle({ services }): object {
+    const document =
+      documents.get(services) ?? documentOf(ROUTES, services.publicUrl ?? services.settings.basePath ?? '/')
+    documents.set(services, document)
+    return document
+  },
+})
+
 export const ROUTES: readonly Route[] = [
+  documentRoute,
   ...infoRoutes,
   ...authRoutes,
   ...userRoutes,
@@ -32,5 +55,7 @@ export const ROUTES: readonly Route[] = [
   ...artifactRoutes,
   ...memoryRoutes,
   ...statsRoutes,
-  ...protocolRoutes,
+  agUiRoute,
+  ...chatRoutes,
+  ...mcpRoutes,
 ]

@@ -1,5 +1,6 @@
 import { z } from 'zod'
 import { ownManifest } from '../../support/package.js'
+import { DEFAULT_LIMITS } from '../config.js'
 import { route } from '../http/route.js'
 
 const Info = z
@@ -10,11 +11,23 @@ const Info = z
     agents: z.array(z.object({ name: z.string(), description: z.string().optional() })),
     models: z.array(z.string()).describe('Those that a role may name and you may use'),
     strategies: z.array(z.string()),
-    limits: z.record(z.string(), z.number()),
+    limits: z.record(z.enum(Object.keys(DEFAULT_LIMITS)), z.number()),
   })
   .meta({ id: 'Info' })
 
 export const infoRoutes = [
+  route({
+    method: 'get',
+    path: '/healthz',
+    summary: 'Whether the server can reach its store and takes work',
+    access: 'public',
+    replies: [[200, z.object({ status: z.literal('ok') })]],
+    async handle({ services }) {
+      services.closing.throwIfAborted()
+      await services.fleet.store.journal.thread('healthz')
+      return { status: 'ok' }
+    },
+  }),
   route({
     method: 'get',
     path: '/api/info',

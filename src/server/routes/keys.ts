@@ -24,6 +24,7 @@ export const keyRoutes = [
     access: 'user',
     query: PageQuery.extend({ userId: Id.optional() }),
     replies: [[200, pageOf(Key)]],
+    refusals: [403],
     async handle({ services, caller, query }) {
       const page = await services.credentials.list({ ...query, userId: whose(caller, query.userId), kind: 'key' })
       return { ...page, items: page.items.map(shown) }
@@ -36,6 +37,7 @@ export const keyRoutes = [
     access: 'user',
     body: z.strictObject({ label: z.string().trim().max(200).optional(), userId: Id.optional() }),
     replies: [[201, Key.extend({ key: z.string() })]],
+    refusals: [404],
     async handle({ services, caller, body }) {
       const userId = whose(caller, body.userId)
       if (!(await services.users.get(userId))) {

@@ -2,13 +2,13 @@ import { z } from 'zod'
 import type { JsonObject } from '../../core/json.js'
 import type { Memory } from '../../core/memory.js'
 import { type Caller, route } from '../http/route.js'
-import { AnyObject, Time } from '../http/schemas.js'
+import { AnyObject, Time, wholeNumber } from '../http/schemas.js'
 import type { Services } from '../services.js'
 
 const Entry = z.object({ id: z.string(), text: z.string(), metadata: AnyObject.optional(), createdAt: Time })
 
 const Found = z
-  .object({ mode: z.enum(['semantic', 'keyword']), entries: z.array(Entry.extend({ score: z.number() })) })
+  .object({ mode: z.enum(['semantic', 'keyword']), items: z.array(Entry.extend({ score: z.number() })) })
   .meta({ id: 'MemorySearch' })
 
 const memoryOf = ({ fleet }: Services, { id }: Caller): Memory => fleet.main.agent.memory({ owner: id })
@@ -19,9 +19,12 @@ export const memoryRoutes = [
     path: '/api/memory',
     summary: 'Search your memory, best first',
     access: 'user',
-    query: z.object({ query: z.string(), limit: z.coerce.number().int().min(1).max(100).optional() }),
+    query: z.object({ query: z.string(), limit: wholeNumber(1, 100).optional() }),
     replies: [[200, Found]],
-    handle: ({ services, caller, query: { query, limit } }) => memoryOf(services, caller).search(query, { limit }),
+    async handle({ services, caller, query: { query, limit } }) {
+      const { mode, entries: items } = await memoryOf(services, caller).search(query, { limit })
+      return { mode, items }
+    },
   }),
   route({
     method: 'post',

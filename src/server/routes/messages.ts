@@ -6,14 +6,25 @@ import { identify } from '../auth/identify.js'
 import { whileAllowed } from '../auth/recheck.js'
 import { address, ownSession, servedFor } from '../conversation.js'
 import { type Caller, route } from '../http/route.js'
-import { AnyObject, FileInput, Flag, Id, PageQuery, pageOf, RunResult, Time } from '../http/schemas.js'
+import {
+  AnyObject,
+  FileInput,
+  Flag,
+  Id,
+  Outcome,
+  PageQuery,
+  pageOf,
+  RunResult,
+  Time,
+  wholeNumber,
+} from '../http/schemas.js'
 import type { Frame } from '../http/sse.js'
 import { readMessages } from '../message-view.js'
 import { startRun, streamTo } from '../runs.js'
 import { eventFor } from '../shown.js'
 
 const EVENTS_PER_PAGE = 1000
-const Seq = z.coerce.number().int().min(0)
+const Seq = wholeNumber(0)
 
 export const ClientTools = z
   .array(
@@ -48,7 +59,7 @@ const Message = z
     files: z.array(FileInput).optional(),
     calls: z.array(z.object({ id: z.string(), name: z.string(), input: z.unknown() })).optional(),
     callId: z.string().optional(),
-    outcome: z.string().optional(),
+    outcome: Outcome.optional(),
   })
   .meta({ id: 'Message' })
 
@@ -72,6 +83,7 @@ export const messageRoutes = [
       [200, RunResult],
       [200, 'text/event-stream'],
     ],
+    refusals: [409],
     async handle({ services, caller, params, query, body: { content, tools, ...options }, context }) {
       const session = await ownSession(services, caller, params.sessionCode)
       const id = context.req.header('idempotency-key')
@@ -110,7 +122,12 @@ export const messageRoutes = [
     summary: "Follow a session's events, from the start or from Last-Event-ID",
     access: 'user',
     query: z.object({ after: Seq.optional() }),
-    headers: z.object({ 'last-event-id': Seq.optional() }),
+    headers: z.object({
+      'last-event-id': z
+        .string()
+        .regex(/^\d{0,15}$/, 'must be the id of an event')
+        .optional(),
+    }),
     replies: [[200, 'text/event-stream']],
     async handle({ services, caller, params, query, context }) {
       const { id, agent } = await ownSession(services, caller, params.sessionCode)

@@ -4,7 +4,7 @@ import { failureOf } from '../../core/errors.js'
 import type { JsonObject } from '../../core/json.js'
 import { invalidField, Problem } from '../http/problem.js'
 import { route } from '../http/route.js'
-import { AnyObject, PageQuery, pageOf } from '../http/schemas.js'
+import { AnyObject, PageQuery, pageOf, Usage } from '../http/schemas.js'
 import { authorOf, catalogueOf, entryOf, needHistory, pageByCode } from './catalogue-access.js'
 import { historyOf, IfVersion, IfVersionQuery, PromptEntry, RollBack } from './catalogue-schemas.js'
 
@@ -14,7 +14,7 @@ const Trial = z
     text: z.string().describe("The model's answer"),
     model: z.string(),
     truncated: z.boolean().optional(),
-    usage: z.looseObject({ inputTokens: z.number(), outputTokens: z.number() }).optional(),
+    usage: Usage.optional(),
     elapsedMs: z.number(),
   })
   .meta({ id: 'PromptTrial' })
@@ -32,13 +32,10 @@ export const promptRoutes = [
   route({
     method: 'get',
     path: '/api/prompts/{code}',
-    summary: 'Get a prompt, with the first page of its history',
+    summary: 'Get a prompt',
     access: 'admin',
-    replies: [[200, PromptEntry.extend({ versions: historyOf(PromptEntry) })]],
-    async handle({ services, params }) {
-      const entry = await entryOf(services, 'prompts', params.code)
-      return { ...entry, versions: await catalogueOf(services).prompts.history(entry.code) }
-    },
+    replies: [[200, PromptEntry]],
+    handle: ({ services, params }) => entryOf(services, 'prompts', params.code),
   }),
   route({
     method: 'get',
@@ -59,6 +56,7 @@ export const promptRoutes = [
     access: 'admin',
     body: z.strictObject({ text: z.string(), ifVersion: IfVersion }),
     replies: [[200, PromptEntry]],
+    refusals: [409],
     handle: ({ services, caller, params, body: { text, ifVersion } }) =>
       catalogueOf(services).prompts.set(params.code, text, { ...authorOf(caller), ifVersion }),
   }),
@@ -69,6 +67,7 @@ export const promptRoutes = [
     access: 'admin',
     query: IfVersionQuery,
     replies: [[204, null]],
+    refusals: [409],
     async handle({ services, caller, params, query }) {
       const { code } = await entryOf(services, 'prompts', params.code)
       await catalogueOf(services).prompts.remove(code, { ...authorOf(caller), ...query })
@@ -81,6 +80,7 @@ export const promptRoutes = [
     access: 'admin',
     body: RollBack,
     replies: [[200, PromptEntry]],
+    refusals: [409],
     async handle({ services, caller, params, body: { version, ifVersion } }) {
       await needHistory(services, 'prompts', params.code)
       return catalogueOf(services).prompts.rollBack(params.code, version, { ...authorOf(caller), ifVersion })
@@ -105,7 +105,7 @@ export const promptRoutes = [
           { signal: request.signal, onDelta() {} },
         )
         const elapsedMs = Math.round(performance.now() - began)
-        return { prompt, text, model: model.id, truncated, usage: usage && { ...usage }, elapsedMs }
+        return { prompt, text, model: model.id, truncated, usage, elapsedMs }
       } catch (error) {
         const { code, message } = failureOf(error)
         throw new Problem(502, code, message)

@@ -12,7 +12,7 @@ const RoleSchema = z
   .object({
     id: z.string(),
     ...RoleFields.shape,
-    createdBy: z.string(),
+    createdBy: z.string().describe("Its maker's id, or toolyard:config"),
     createdAt: Time,
     updatedAt: Time,
     editable: z.boolean().describe('Whether you may change or delete it'),

@@ -38,6 +38,7 @@ export const sessionRoutes = [
     access: 'user',
     body: z.strictObject({ roleId: Id.optional(), agent: Id.optional(), title: Title.optional() }),
     replies: [[201, SessionSchema]],
+    refusals: [404],
     handle: async ({ services, caller, body }) => shown(await openSession(services, caller, body)),
   }),
   route({

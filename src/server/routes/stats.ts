@@ -49,6 +49,7 @@ export const statsRoutes = [
       all: Flag.optional().describe("Everyone's calls. Admins only"),
     }),
     replies: [[200, Stats]],
+    refusals: [403],
     async handle({ services, caller, query }): Promise<z.infer<typeof Stats>> {
       if (query.all && !caller.admin) throw forbidden("Only an admin may see everyone's statistics.")
       const { until = services.fleet.main.runtime.clock.now() + 1, since = until - DAY } = query

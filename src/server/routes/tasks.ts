@@ -88,6 +88,7 @@ export const taskRoutes = [
     summary: 'Cancel a task',
     access: 'user',
     replies: [[200, Receipt]],
+    refusals: [409, 410],
     async handle({ services, caller, params }) {
       const tasks = await reachTask(services, caller, params.id)
       return receiptOf(await tasks.cancel(params.id, { by: caller.name }))

@@ -6,7 +6,7 @@ import { mintId } from '../../support/ids.js'
 import { openSession } from '../conversation.js'
 import { forbidden, notFound, Problem } from '../http/problem.js'
 import { type Caller, route } from '../http/route.js'
-import { AnyObject, Envelope, Flag, Id, PageQuery, pageOf } from '../http/schemas.js'
+import { AnyObject, Envelope, Flag, Id, Outcome, PageQuery, pageOf } from '../http/schemas.js'
 import type { Frame } from '../http/sse.js'
 import { offerTo } from '../offer.js'
 import { streamTo } from '../runs.js'
@@ -16,7 +16,7 @@ import { pageByCode } from './catalogue-access.js'
 import { ToolView, toolsOf } from './tool-view.js'
 
 const DirectResult = Envelope.extend({
-  code: z.enum(['ok', 'error', 'denied', 'cancelled', 'timeout', 'unknown', 'started', 'waiting', 'queued']),
+  code: z.enum([...Outcome.options, 'started', 'waiting', 'queued']),
   meta: z.looseObject({
     threadId: z.string().describe('The code of the session that holds the call'),
     runId: z.string(),
@@ -117,6 +117,7 @@ export const toolRoutes = [
       [200, DirectResult],
       [200, 'text/event-stream'],
     ],
+    refusals: [409],
     async handle({ services, caller, params, query, body, context }) {
       if (body.config && !caller.admin) throw forbidden('Only an admin may send config.')
       const order = { ...body, code: params.code, key: context.req.header('idempotency-key') }

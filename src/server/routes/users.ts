@@ -64,6 +64,7 @@ export const userRoutes = [
     access: 'admin',
     body: NewUser,
     replies: [[201, UserSchema]],
+    refusals: [409],
     async handle({ services, body: { password, ...fields } }) {
       const user = await addUser(services, { ...fields, passwordHash: password && (await hashPassword(password)) })
       if (!user) throw nameTaken()
@@ -85,6 +86,7 @@ export const userRoutes = [
     access: 'admin',
     body: NewUser.partial(),
     replies: [[200, UserSchema]],
+    refusals: [409],
     async handle({ services, params, body: { password, ...changes }, context }) {
       const { id, admin } = await userOf(services, params.id)
       const namesake = changes.name === undefined ? undefined : await userNamed(services, changes.name)
@@ -101,6 +103,7 @@ export const userRoutes = [
     summary: "Delete a user with all their data. The id may be one of the authenticate hook's",
     access: 'admin',
     replies: [[204, null]],
+    refusals: [409],
     handle: ({ services, params }) => removeUser(services, params.id),
   }),
   route({

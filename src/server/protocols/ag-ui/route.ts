@@ -24,6 +24,7 @@ export const agUiRoute = route({
   query: Target,
   body: 'application/json',
   replies: [[200, 'text/event-stream']],
+  refusals: [404, 409, 410],
   async handle({ services, caller, query, request }) {
     const body = omitOptionalNulls(await readJson(request, services.limits.bodyBytes), 'RunAgentInput')
     const input = (await parse(RunAgentInputSchema, body)) as RunAgentInput

@@ -47,6 +47,7 @@ export const chatRoutes = [
     query: Target,
     body: ChatRequest,
     replies: [[200, 'text/event-stream']],
+    refusals: [404, 409, 410],
     async handle({ services, caller, query, body }) {
       const session = await sessionOf(services, caller, { ...query, id: body.id })
       const asked = turnRequestOf(body)

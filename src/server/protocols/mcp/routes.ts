@@ -6,6 +6,8 @@ import type { Services } from '../../services.js'
 import type { Endpoint } from './endpoint.js'
 import { checkOrigin } from './origin.js'
 
+const RpcError = AnyObject.describe('A JSON-RPC error')
+
 const endpoints = new WeakMap<Services, Promise<Endpoint>>()
 
 /** The SDK is large, so it loads with the first request. */
@@ -54,7 +56,9 @@ export const mcpRoutes = [
       [200, AnyObject],
       [200, 'text/event-stream'],
       [202, null],
+      ...[400, 406, 415].map((status) => [status, RpcError] as const),
     ],
+    refusals: [404],
     handle,
   }),
   route({
@@ -63,6 +67,7 @@ export const mcpRoutes = [
     summary: 'Tells an MCP client that the server sends nothing unasked',
     access: 'user',
     replies: [[405, null]],
+    refusals: [403],
     handle({ services, request }) {
       checkOrigin(services, request)
       return new Response(null, { status: 405, headers: { allow: 'POST, DELETE' } })
@@ -73,7 +78,11 @@ export const mcpRoutes = [
     path: '/api/mcp',
     summary: 'End an MCP connection',
     access: 'user',
-    replies: [[200, null]],
+    replies: [
+      [200, null],
+      [400, RpcError],
+    ],
+    refusals: [404],
     handle,
   }),
 ]

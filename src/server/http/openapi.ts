@@ -1,0 +1,76 @@
+import { STATUS_CODES } from 'node:http'
+import { OpenAPIHono, type RouteConfig } from '@hono/zod-openapi'
+import { z } from 'zod'
+import { COOKIE } from '../auth/browser.js'
+import type { Route } from './route.js'
+import { ProblemSchema } from './schemas.js'
+
+/** The version of the routes, which changes only if one of them breaks. */
+const API_VERSION = '1'
+const PROBLEM = { 'application/problem+json': { schema: { $ref: '#/components/schemas/Problem' } } }
+
+export function documentOf(routes: readonly Route[], url: string): object {
+  const app = new OpenAPIHono()
+  const registry = app.openAPIRegistry
+  registry.registerComponent('securitySchemes', 'key', { type: 'http', scheme: 'bearer' })
+  registry.registerComponent('securitySchemes', 'login', { type: 'apiKey', in: 'cookie', name: COOKIE })
+  registry.register('Problem', ProblemSchema)
+  const problem = registry.registerComponent('responses', 'Problem', {
+    description: 'An RFC 9457 problem, whose code names the cause',
+    content: PROBLEM,
+  }).ref
+  for (const declared of routes) registry.registerPath(operationOf(declared, problem))
+  return app.getOpenAPI31Document({
+    openapi: '3.1.0',
+    info: { title: 'Toolyard', version: API_VERSION },
+    servers: [{ url }],
+  })
+}
+
+/** Every status below 500 with which a route may refuse a request. */
+export function refusalsOf({ method, path, access, query, headers, body, refusals = [] }: Route): number[] {
+  return [
+    ...(access === 'public' ? [] : [401, 429]),
+    // A change from a page of another origin is forbidden to everyone.
+    ...(access === 'admin' || (access === 'user' && method !== 'get') ? [403] : []),
+    ...(path.includes('{') ? [404] : []),
+    ...(body ? [400, 413] : []),
+    ...(body || query || headers || path.includes('{') ? [422] : []),
+    ...refusals,
+  ]
+}
+
+function operationOf(declared: Route, problem: { $ref: string }): RouteConfig {
+  const { method, path, summary, access, query, headers, body, replies } = declared
+  const names = [...path.matchAll(/\{(\w+)\}/g)].map(([, name]) => [name, z.string()])
+  const responses: RouteConfig['responses'] = { '5XX': problem }
+  for (const status of refusalsOf(declared)) responses[status] = problem
+  for (const [status, content] of replies) {
+    const earlier = responses[status]
+    const others = earlier === problem ? PROBLEM : (earlier as { content?: object } | undefined)?.content
+    const description = STATUS_CODES[status] ?? ''
+    responses[status] = { description, ...(content && { content: { ...others, ...contentOf(content) } }) }
+  }
+  // An empty body reads as an empty object.
+  const required = typeof body === 'string' || !body?.safeParse({}).success
+  return {
+    method,
+    path,
+    summary,
+    tags: [path.split('/')[2] ?? 'server'],
+    'x-access': access,
+    security: access === 'public' ? [] : [{ key: [] }, { login: [] }],
+    request: {
+      params: z.object(Object.fromEntries(names)),
+      query,
+      headers,
+      body: body === undefined ? undefined : { required, content: contentOf(body) },
+    },
+    responses,
+  }
+}
+
+function contentOf(content: z.ZodType | string) {
+  if (typeof content !== 'string') return { 'application/json': { schema: content } }
+  return { [content]: { schema: content === 'application/json' ? {} : { type: 'string' as const } } }
+}
