@@ -89,3 +89,13 @@ function isFile(path: string): boolean {
 export function working(options: AgentOptions): AgentOptions {
   return { ...options, worker: options.worker || true }
 }
+
+/** Names the config file in the refusal of an option. */
+export function withPath<Value>({ path }: Config, open: () => Value): Value {
+  try {
+    return open()
+  } catch (cause) {
+    if (!path || !(cause instanceof ToolyardError)) throw cause
+    throw new ToolyardError(cause.code, `${cause.message} (config: ${path})`, { cause })
+  }
+}

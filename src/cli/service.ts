@@ -1,11 +1,13 @@
+import { setTimeout as sleep } from 'node:timers/promises'
 import { type Logger, pino } from 'pino'
 import { ToolyardError } from '../core/errors.js'
-import { brokerFor } from '../schedulers/broker.js'
-import { locate } from '../stores/open.js'
+import { createLog } from '../server/log.js'
 import { type Config, type ConfigFlags, loadConfig } from './config.js'
+import { startExport } from './open-telemetry.js'
+import { checkQueue } from './queue.js'
 
 /** What `serve` and `worker` both take. */
-export interface NodeFlags extends ConfigFlags {
+export interface ServiceFlags extends ConfigFlags {
   readonly queue?: boolean | string
 }
 
@@ -15,32 +17,33 @@ export const FLUSH_MS = 2000
 /** Standard output is the log's. What is said to a person, and above all the link, stays out of it. */
 export const say = (text: string): unknown => process.stderr.write(`${text}\n`)
 
-export async function loadNode(flags: NodeFlags): Promise<Config> {
+interface Service extends Config {
+  readonly log: Logger
+  /** Sends the last spans. */
+  flush(): Promise<void>
+}
+
+/** The config of a process that stays up, with its log and its telemetry started. */
+export async function startService(flags: ServiceFlags): Promise<Service> {
   const config = await loadConfig(flags)
   const options = { ...config.options, queue: flags.queue ?? config.options.queue }
   await checkQueue(options)
-  return { ...config, options }
-}
-
-/** A queue that is down can be done without for a while, but one whose package is missing never comes up. */
-export async function checkQueue({ store, queue }: Config['options']): Promise<void> {
-  if (typeof store === 'string' && namesQueue(queue)) await brokerFor(queue, locate(store)).load()
-}
-
-export const namesQueue = (queue: unknown): queue is true | string => queue === true || typeof queue === 'string'
-
-/** Names the config file in the refusal of an option. */
-export function withPath<Value>({ path }: Config, open: () => Value): Value {
-  try {
-    return open()
-  } catch (cause) {
-    if (!path || !(cause instanceof ToolyardError)) throw cause
-    throw new ToolyardError(cause.code, `${cause.message} (config: ${path})`, { cause })
+  const exporter = startExport()
+  const log = createLog(config.settings.logger ?? defaultLog())
+  // A tool's stray promise must not end everyone's runs.
+  process.on('unhandledRejection', (err) => log.error({ err }, 'a promise was rejected, and nothing handled it'))
+  return {
+    ...config,
+    options: { ...options, telemetry: options.telemetry ?? exporter !== undefined },
+    log,
+    async flush() {
+      await Promise.race([exporter?.shutdown().catch((err) => log.warn({ err }, 'the export failed')), sleep(FLUSH_MS)])
+    },
   }
 }
 
 /** At a terminal, a line for each request would bury the link. */
-export function defaultLog(): Logger {
+function defaultLog(): Logger {
   const level = process.env.TOOLYARD_LOG_LEVEL?.trim().toLowerCase() || (process.stdout.isTTY ? 'warn' : 'info')
   const levels = [...Object.keys(pino.levels.values), 'silent']
   if (levels.includes(level)) return pino({ level })

@@ -32,10 +32,13 @@ function failureFor({ admin }: Caller, failure: Failure): Failure {
 }
 
 /** Each field is named, so that what the runtime keeps for itself stays out. */
-export function resultFor(caller: Caller, result: RunResult): RunResult {
-  const { runId, threadId, status, text, truncated, output, direct, sources, usage, calls, pending } = result
-  const error = result.error && failureFor(caller, result.error)
+export function publicResult(result: RunResult): RunResult {
+  const { runId, threadId, status, text, truncated, output, direct, sources, error, usage, calls, pending } = result
   return { runId, threadId, status, text, truncated, output, direct, sources, error, usage, calls, pending }
+}
+
+export function resultFor(caller: Caller, result: RunResult): RunResult {
+  return { ...publicResult(result), error: result.error && failureFor(caller, result.error) }
 }
 
 /** A tool's own error is for whoever called it. That of a run that made no call is a failure. */

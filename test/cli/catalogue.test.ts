@@ -80,5 +80,6 @@ it('watches a task to its end, and cancels another from a process without the to
   const watched = await run(['tasks', 'watch', kept])
   expect(watched).toMatchObject({ code: 0, out: 'cover.png\n' })
   expect(watched.err).toContain('PROCESSING  [##########----------] 50%')
+  expect(await run(['tasks', 'cancel', kept])).toMatchObject({ code: 1, err: expect.stringContaining('as SUCCESS') })
   expect((await json('tasks')).items).toMatchObject([{ status: 'SUCCESS' }, { id: doomed, status: 'CANCELLED' }])
 })

@@ -1,8 +1,9 @@
 import type { PromptEntry, Shelf, Stamp, ToolEntry } from '../../core/catalogue.js'
 import type { PageQuery } from '../../core/journal.js'
-import { localTime, printTable } from '../table.js'
+import { authorOf, type Flags } from '../flags.js'
+import { answer, localTime, printMore, printTable } from '../output.js'
 import { oneLine } from '../terminal.js'
-import { answer, authorOf, type Flags, printMore, withCatalogue } from './catalogue-session.js'
+import { withCatalogue } from '../with-catalogue.js'
 
 /** The commands that tools and prompts share. */
 export function versionCommands(shelf: Shelf) {

@@ -1,6 +1,8 @@
 import { renameSync, writeFileSync } from 'node:fs'
+import { authorOf, type Flags, jsonArgument } from '../flags.js'
+import { answer } from '../output.js'
 import { terminal } from '../terminal.js'
-import { answer, authorOf, type Flags, jsonArgument, withCatalogue } from './catalogue-session.js'
+import { withCatalogue } from '../with-catalogue.js'
 
 export function exportCatalogue(path: string | undefined, flags: Flags): Promise<void> {
   return withCatalogue(flags, async (catalogue) => {
@@ -10,8 +12,8 @@ export function exportCatalogue(path: string | undefined, flags: Flags): Promise
     // A full disk must not cost the last export.
     writeFileSync(`${path}.partial`, `${text}\n`)
     renameSync(`${path}.partial`, path)
-    const [tools, prompts] = [file.tools.length, file.prompts.length]
-    answer(flags, { file: path, tools, prompts }, `Wrote ${path}. Tools: ${tools}. Prompts: ${prompts}.`)
+    const [tools, prompts] = [file.tools.map(({ code }) => code), file.prompts.map(({ code }) => code)]
+    answer(flags, { tools, prompts }, `Wrote ${path}. Tools: ${tools.length}. Prompts: ${prompts.length}.`)
   })
 }
 
@@ -28,6 +30,6 @@ export function importCatalogue(path: string, flags: Flags & { readonly dryRun?:
       )
       answer(flags, changed, lines.join('\n') || 'The catalogue already matches the file.')
     },
-    { adds: true },
+    { create: true },
   )
 }

@@ -1,11 +1,11 @@
 import { sources } from '../../agent/catalogue-source.js'
-import { ToolyardError } from '../../core/errors.js'
 import { type Agent, createAgent } from '../../index.js'
 import { Conversation } from '../chat/conversation.js'
 import { latestThread } from '../chat/history.js'
 import { Keyboard } from '../chat/keyboard.js'
 import { commandLine, shellWord } from '../command-line.js'
-import { type Config, type ConfigFlags, loadConfig, working } from '../config.js'
+import { type Config, type ConfigFlags, loadConfig, withPath, working } from '../config.js'
+import { DRAIN_MS } from '../defaults.js'
 import { oneLine, terminal } from '../terminal.js'
 
 interface ChatFlags extends ConfigFlags {
@@ -13,12 +13,9 @@ interface ChatFlags extends ConfigFlags {
   readonly continue?: boolean
 }
 
-/** How long running tools get to finish when the user leaves. The journal is safe either way. */
-const DRAIN_MS = 2000
-
 export async function chat(flags: ChatFlags): Promise<void> {
   const config = await loadConfig(flags)
-  const agent = agentOf(config)
+  const agent = withPath(config, () => createAgent(working(config.options)))
   const keyboard = new Keyboard()
   const conversation = new Conversation(agent, keyboard)
   const interrupted = new Promise<number>((resolve) => {
@@ -45,15 +42,6 @@ export async function chat(flags: ChatFlags): Promise<void> {
   }
   if (conversation.started)
     terminal.line(`The thread is saved. To carry it on: ${resumeCommand(conversation.threadId)}`, 'dim')
-}
-
-function agentOf({ path, options }: Config): Agent {
-  try {
-    return createAgent(working(options))
-  } catch (cause) {
-    if (!path || !(cause instanceof ToolyardError)) throw cause
-    throw new ToolyardError(cause.code, `${cause.message} (config: ${path})`, { cause })
-  }
 }
 
 /** The store may hold other agents' rows too, so the code's tools are named from the config and its folder. */

@@ -4,9 +4,11 @@ import { holderOf, issue } from '../../server/auth/credentials.js'
 import { everyItem } from '../../server/pages.js'
 import { checkOptions, is } from '../../support/options.js'
 import type { ConfigFlags } from '../config.js'
-import { oneLine, terminal } from '../terminal.js'
+import type { Flags } from '../flags.js'
+import { knownUser } from '../known-user.js'
+import { localTime, printJson, printTable } from '../output.js'
+import { terminal } from '../terminal.js'
 import { withStore } from '../with-store.js'
-import { knownUser } from './users.js'
 
 interface CreateFlags extends ConfigFlags {
   readonly user: string
@@ -28,19 +30,23 @@ export async function createKey({ user: name, admin, label, ...flags }: CreateFl
   )
 }
 
-export function listKeys(flags: ConfigFlags & { readonly user?: string; readonly json?: boolean }): Promise<void> {
+export function listKeys(flags: Flags & { readonly user?: string }): Promise<void> {
   return withStore(flags, async ({ directory }) => {
     const only = flags.user === undefined ? undefined : await knownUser(directory, flags.user)
     const keys = everyItem((page) => directory.credentials.list({ ...page, kind: 'key', userId: only?.id }))
     const items = []
     for await (const { id, label, userId, createdAt } of keys) {
-      items.push({ id, label, userId, user: (await directory.users.get(userId))?.name, createdAt })
+      items.push({ id, label, userId, userName: (await directory.users.get(userId))?.name, createdAt })
     }
-    if (flags.json) return terminal.line(JSON.stringify({ items }, null, 2))
-    if (items.length === 0) terminal.line('No keys.')
-    for (const { id, createdAt, user = '-', label = '' } of items) {
-      terminal.line([id, new Date(createdAt).toLocaleDateString('sv'), oneLine(user), oneLine(label)].join('  ').trim())
-    }
+    if (flags.json) return printJson({ items })
+    if (items.length === 0) return terminal.line('No keys.')
+    const rows = items.map(({ id, createdAt, userName = '-', label = '' }) => [
+      id,
+      userName,
+      localTime(createdAt),
+      label,
+    ])
+    printTable([['KEY', 'USER', 'CREATED', 'LABEL'], ...rows])
   })
 }
 

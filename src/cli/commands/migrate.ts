@@ -2,15 +2,16 @@ import { ToolyardError } from '../../core/errors.js'
 import { connect, versionAt } from '../../stores/connect.js'
 import { locate, shown } from '../../stores/location.js'
 import { MIGRATIONS } from '../../stores/sql/migrations.js'
-import { type ConfigFlags, loadConfig } from '../config.js'
+import type { ConfigFlags } from '../config.js'
 import { terminal } from '../terminal.js'
+import { storeOf } from '../with-store.js'
 
 interface MigrateFlags extends ConfigFlags {
   readonly check?: boolean
 }
 
 export async function migrate({ check, ...flags }: MigrateFlags): Promise<void> {
-  const given = flags.store ?? (await loadConfig(flags)).options.store
+  const given = await storeOf(flags)
   if (typeof given !== 'string') {
     throw new ToolyardError('invalid-option', "The config's store is not a path or a URL. Name it with --store.")
   }

@@ -1,8 +1,9 @@
 import { missing } from '../../catalogue/draft.js'
 import { invalidInput } from '../../core/errors.js'
-import { localTime, printTable } from '../table.js'
+import { authorOf, type Flags, promptFrom } from '../flags.js'
+import { answer, localTime, printTable } from '../output.js'
 import { oneLine, terminal } from '../terminal.js'
-import { answer, authorOf, type Flags, promptFrom, withCatalogue } from './catalogue-session.js'
+import { withCatalogue } from '../with-catalogue.js'
 import { whoMade } from './catalogue-versions.js'
 
 export function listPrompts(flags: Flags): Promise<void> {
@@ -43,6 +44,6 @@ export function setPrompt(code: string, typed: string | undefined, flags: Flags 
       const prompt = await prompts.set(code, text, authorOf(flags))
       answer(flags, prompt, `"${code}" is at version ${prompt.version}.`)
     },
-    { adds: true },
+    { create: true },
   )
 }

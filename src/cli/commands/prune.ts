@@ -3,11 +3,12 @@ import type { ThreadRow } from '../../core/journal.js'
 import { unfinishedRoots } from '../../core/state.js'
 import type { Store } from '../../core/store.js'
 import { everyItem } from '../../server/pages.js'
-import type { ConfigFlags } from '../config.js'
+import type { Flags } from '../flags.js'
+import { answer } from '../output.js'
 import { oneLine, terminal } from '../terminal.js'
 import { withStore } from '../with-store.js'
 
-interface PruneFlags extends ConfigFlags {
+interface PruneFlags extends Flags {
   /** In milliseconds. */
   readonly olderThan: number
   readonly dryRun?: boolean
@@ -24,12 +25,14 @@ export function prune({ olderThan, dryRun, ...flags }: PruneFlags): Promise<void
         kept++
         continue
       }
-      if (dryRun) terminal.line(oneLine(thread.id))
-      else await remove(store, thread)
+      if (!dryRun) await remove(store, thread)
+      else if (!flags.json) terminal.line(oneLine(thread.id))
       deleted++
     }
     const threads = `${deleted} ${deleted === 1 ? 'thread' : 'threads'}`
-    terminal.line(
+    answer(
+      flags,
+      { deleted, kept },
       `${dryRun ? 'Would delete' : 'Deleted'} ${threads}.${kept ? ` Kept ${kept} with unfinished work.` : ''}`,
     )
   })

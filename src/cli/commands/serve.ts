@@ -5,10 +5,10 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { getRequestListener } from '@hono/node-server'
 import { messageOf, ToolyardError } from '../../core/errors.js'
 import { createServer } from '../../server/index.js'
-import { startExport } from '../open-telemetry.js'
-import { defaultLog, FLUSH_MS, loadNode, type NodeFlags, say, stopSignal, withPath } from '../service.js'
+import { withPath } from '../config.js'
+import { FLUSH_MS, type ServiceFlags, say, startService, stopSignal } from '../service.js'
 
-interface ServeFlags extends NodeFlags {
+interface ServeFlags extends ServiceFlags {
   /** False for `--no-worker`. */
   readonly worker: boolean
   readonly port: number
@@ -19,26 +19,21 @@ interface ServeFlags extends NodeFlags {
 const KEEP_ALIVE_MS = 65_000
 
 export async function serve(flags: ServeFlags): Promise<void> {
-  const config = await loadNode(flags)
-  const exporter = startExport()
-  const log = config.settings.logger ?? defaultLog()
-  const { options, settings } = config
-  const telemetry = options.telemetry ?? exporter !== undefined
+  const service = await startService(flags)
+  const { options, settings, log, modelNotice } = service
   const worker = flags.worker && options.worker
-  const server = withPath(config, () => createServer({ ...options, ...settings, telemetry, worker, logger: log }))
+  const server = withPath(service, () => createServer({ ...options, ...settings, worker, logger: log }))
   // Tools share the process, and must find the real Request and Response in it.
   const http = createHttpServer(getRequestListener(server.fetch, { overrideGlobalObjects: false }))
   http.keepAliveTimeout = KEEP_ALIVE_MS
   try {
     await server.ready()
-    const url = `${await listen(http, flags)}${config.settings.basePath ?? ''}`
+    const url = `${await listen(http, flags)}${settings.basePath ?? ''}`
     const stopped = stopSignal()
-    // A tool's stray promise must not end everyone's runs.
-    process.on('unhandledRejection', (err) => log.error({ err }, 'a promise was rejected, and nothing handled it'))
-    const link = await server.firstAdminLink(config.options.publicUrl ?? url)
+    const link = await server.firstAdminLink(options.publicUrl ?? url)
     log.info({ url }, 'listening')
     say(`Toolyard is listening on ${url}`)
-    if (config.modelNotice) say(config.modelNotice)
+    if (modelNotice) say(modelNotice)
     if (link) say(`No admin has a password yet. This link logs one in, once, within a day:\n  ${link}`)
     log.info({ signal: await stopped }, 'draining')
   } finally {
@@ -46,7 +41,7 @@ export async function serve(flags: ServeFlags): Promise<void> {
     await server.close()
     http.closeIdleConnections()
     await Promise.race([closed, sleep(FLUSH_MS)])
-    await Promise.race([exporter?.shutdown().catch((err) => log.warn({ err }, 'the export failed')), sleep(FLUSH_MS)])
+    await service.flush()
   }
   // A tool that ignores its signal, or a connection of the config's, must not hold the process.
   process.exit()

@@ -1,8 +1,9 @@
 import type { Task } from '../../agent/tasks.js'
 import { asText, isRecord, type Json } from '../../core/json.js'
 import type { Agent, Envelope } from '../../index.js'
+import type { Flags } from '../flags.js'
+import { answer } from '../output.js'
 import { oneLine, terminal } from '../terminal.js'
-import { answer, type Flags } from './catalogue-session.js'
 
 const BAR_WIDTH = 20
 const CLEAR_LINE = '\r\u001b[2K'

@@ -3,19 +3,13 @@ import { invalidInput } from '../../core/errors.js'
 import type { PageQuery } from '../../core/journal.js'
 import type { Store } from '../../core/store.js'
 import type { Agent } from '../../index.js'
+import { loadConfig } from '../config.js'
 import { demoModel } from '../demo/demo-model.js'
-import { localTime, printTable } from '../table.js'
+import { authorOf, type Flags } from '../flags.js'
+import { answer, localTime, printFacts, printMore, printTable } from '../output.js'
 import { terminal } from '../terminal.js'
-import {
-  agentOptionsOf,
-  answer,
-  authorOf,
-  type Flags,
-  printFacts,
-  printMore,
-  withAgent,
-  withStore,
-} from './catalogue-session.js'
+import { agentOptionsOf, withAgent } from '../with-agent.js'
+import { withStore, withStoreAt } from '../with-store.js'
 import { describeProgress, followTask, printOutcome } from './tasks-progress.js'
 
 interface ListFlags extends Flags, PageQuery {
@@ -75,18 +69,20 @@ export function cancelTask(id: string, flags: Flags): Promise<void> {
     // The tool's own `cancel` tells the provider, and only a process that has the tool can run it.
     if (isOurs && receipt.status === 'accepted') await agent.wait(task.threadId)
     const { status } = (await agent.tasks.get(id)) ?? task
-    const ended = `The task had already ended as ${status}.`
-    answer(flags, { ...receipt, taskStatus: status }, receipt.status === 'accepted' ? 'Cancelled.' : ended)
+    if (receipt.status !== 'accepted' && status !== 'CANCELLED')
+      throw invalidInput(`The task had already ended as ${status}.`)
+    answer(flags, receipt, 'Cancelled.')
   })
 }
 
 /** The config's agent carries its own task on. Any other task is only followed, by an agent with no threads. */
-function withAgentOf(
+async function withAgentOf(
   id: string,
   flags: Flags,
   use: (agent: Agent, task: Task, isOurs: boolean) => Promise<void>,
 ): Promise<void> {
-  return withStore(flags, async (store, config) => {
+  const config = await loadConfig(flags)
+  await withStoreAt(config.options.store, async (store) => {
     const task = await taskIn(store, id)
     const own = agentOptionsOf(config)
     const isOurs = own.name === task.agent

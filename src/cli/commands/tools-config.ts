@@ -2,9 +2,10 @@ import type { Explanation } from '../../catalogue/types.js'
 import { mergeLayers } from '../../core/config.js'
 import { invalidInput, messageOf } from '../../core/errors.js'
 import type { Json, JsonObject } from '../../core/json.js'
-import { printTable } from '../table.js'
+import { authorOf, type Flags, jsonArgument } from '../flags.js'
+import { answer, printTable } from '../output.js'
 import { terminal } from '../terminal.js'
-import { answer, authorOf, type Flags, jsonArgument, withCatalogue } from './catalogue-session.js'
+import { withCatalogue } from '../with-catalogue.js'
 
 interface ConfigFlags extends Flags {
   readonly env?: readonly string[]

@@ -1,8 +1,10 @@
 import { missing } from '../../catalogue/draft.js'
 import type { Envelope } from '../../index.js'
 import { loadConfig, working } from '../config.js'
+import { authorOf, type Flags, jsonArgument } from '../flags.js'
+import { answer } from '../output.js'
 import { oneLine, terminal } from '../terminal.js'
-import { agentOptionsOf, answer, authorOf, type Flags, jsonArgument, withAgent } from './catalogue-session.js'
+import { agentOptionsOf, withAgent } from '../with-agent.js'
 import { followTask, printOutcome } from './tasks-progress.js'
 
 interface RunFlags extends Flags {

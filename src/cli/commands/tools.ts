@@ -1,17 +1,10 @@
 import { missing } from '../../catalogue/draft.js'
 import { invalidInput } from '../../core/errors.js'
 import type { ToolChanges } from '../../index.js'
-import { localTime, printTable } from '../table.js'
+import { authorOf, type Flags, jsonArgument, promptFrom } from '../flags.js'
+import { answer, localTime, printFacts, printTable } from '../output.js'
 import { oneLine, terminal } from '../terminal.js'
-import {
-  answer,
-  authorOf,
-  type Flags,
-  jsonArgument,
-  printFacts,
-  promptFrom,
-  withCatalogue,
-} from './catalogue-session.js'
+import { withCatalogue } from '../with-catalogue.js'
 import { whoMade } from './catalogue-versions.js'
 
 interface EditFlags extends Flags {
@@ -79,7 +72,7 @@ export function createTool(code: string, flags: EditFlags): Promise<void> {
     async ({ tools }) => {
       answer(flags, await tools.create({ code, description, ...fields }, authorOf(flags)), `Created "${code}".`)
     },
-    { adds: true },
+    { create: true },
   )
 }
 

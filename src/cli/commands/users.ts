@@ -1,9 +1,8 @@
-import type { Directory, User } from '../../core/directory.js'
 import { ToolyardError } from '../../core/errors.js'
-import { userNamed } from '../../server/auth/accounts.js'
 import { loginLink } from '../../server/auth/credentials.js'
 import { type ConfigFlags, loadConfig } from '../config.js'
 import { DEFAULT_HOST, DEFAULT_PORT } from '../defaults.js'
+import { knownUser } from '../known-user.js'
 import { terminal } from '../terminal.js'
 import { withStore } from '../with-store.js'
 
@@ -14,12 +13,6 @@ export async function printLink(name: string, flags: ConfigFlags & { readonly ur
   await withStore(flags, async ({ directory }) => {
     terminal.line(await loginLink(directory, (await knownUser(directory, name)).id, url))
   })
-}
-
-export async function knownUser(directory: Directory, name: string): Promise<User> {
-  const user = await userNamed(directory, name)
-  if (!user) throw new ToolyardError('invalid-option', `There is no user "${name}".`)
-  return user
 }
 
 async function configuredUrl(flags: ConfigFlags): Promise<string> {

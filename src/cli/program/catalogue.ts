@@ -1,8 +1,7 @@
-import { type Command, InvalidArgumentError } from 'commander'
+import type { Command } from 'commander'
+import { filtered, onStore, paged, runner, wholeNumber, withJson } from './declare.js'
 
-type Action = (...args: never[]) => Promise<void>
-
-/** Declares `tools`, `prompts`, `tasks` and `catalogue`. Each one's code is loaded when it is run. */
+/** Declares `tools`, `prompts`, `tasks` and `catalogue`. */
 export function addCatalogueCommands(program: Command): void {
   addTools(group(program, 'tools', 'list, run and configure tools'))
   addPrompts(group(program, 'prompts', 'list, change and roll back prompts'))
@@ -11,7 +10,7 @@ export function addCatalogueCommands(program: Command): void {
 }
 
 function addTools(tools: Command): void {
-  const run = runner(() => import('./tools.js'))
+  const run = runner(() => import('../commands/tools.js'))
   const withWording = (command: Command): Command =>
     command
       .option('--description <text>', 'what the model is told')
@@ -30,7 +29,7 @@ function addTools(tools: Command): void {
     .option('--permission <name>', 'hold this permission (repeatable)', collect)
     .option('--approve', 'approve the call if it needs that')
     .option('--detach', "print a task's id instead of waiting for its end")
-    .action(runner(() => import('./tools-run.js'))('runTool'))
+    .action(runner(() => import('../commands/tools-run.js'))('runTool'))
   tools
     .command('config <code> [key=value...]')
     .description('show where each value comes from, or change the stored ones')
@@ -38,7 +37,7 @@ function addTools(tools: Command): void {
     .option('--unset <key>', 'remove a stored value (repeatable)', collect)
     .option('--replace <json>', 'replace all stored values with this JSON, or @FILE')
     .option('--service <json>', "show it under this calling service's configuration, or @FILE")
-    .action(runner(() => import('./tools-config.js'))('configureTool'))
+    .action(runner(() => import('../commands/tools-config.js'))('configureTool'))
   tools.command('enable <code>').description('switch a tool on').action(run('enableTool'))
   tools.command('disable <code>').description('switch a tool off').action(run('disableTool'))
   withWording(tools.command('create <code>').description('create a prompt tool, with no code')).action(
@@ -51,12 +50,12 @@ function addTools(tools: Command): void {
 }
 
 function addPrompts(prompts: Command): void {
-  const run = runner(() => import('./prompts.js'))
+  const run = runner(() => import('../commands/prompts.js'))
   prompts.command('list', { isDefault: true }).description('list the prompts').action(run('listPrompts'))
   prompts
     .command('show <code>')
     .description("print a prompt's text")
-    .option('--at <version>', 'as it was at this version', count)
+    .option('--at <version>', 'as it was at this version', wholeNumber(1))
     .action(run('showPrompt'))
   prompts
     .command('set <code> [text]')
@@ -67,23 +66,22 @@ function addPrompts(prompts: Command): void {
 }
 
 function addVersions(parent: Command, shelf: 'tools' | 'prompts'): void {
-  const run = runner(async () => (await import('./catalogue-versions.js')).versionCommands(shelf))
+  const run = runner(async () => (await import('../commands/catalogue-versions.js')).versionCommands(shelf))
   paged(parent.command('history <code>').description('show who changed what, and when')).action(run('history'))
   parent
     .command('rollback')
     .argument('<code>')
-    .argument('<version>', 'as the history numbers it', count)
+    .argument('<version>', 'as the history numbers it', wholeNumber(1))
     .description('go back to an earlier version')
     .action(run('rollBack'))
   parent.command('remove <code>').description('remove one that the code does not define').action(run('remove'))
 }
 
 function addTasks(tasks: Command): void {
-  const run = runner(() => import('./tasks.js'))
-  paged(tasks.command('list', { isDefault: true }).description('list tasks, newest first'))
+  const run = runner(() => import('../commands/tasks.js'))
+  paged(filtered(tasks.command('list', { isDefault: true })))
+    .description('list tasks, newest first')
     .option('--tool <code>', "only this tool's")
-    .option('--owner <name>', "only this owner's")
-    .option('--agent <name>', "only this agent's")
     .action(run('printTasks'))
   tasks.command('show <id>').description('show a task').action(run('showTask'))
   tasks.command('watch <id>').description("show a task's progress until it ends").action(run('watchTask'))
@@ -91,7 +89,7 @@ function addTasks(tasks: Command): void {
 }
 
 function addTransfer(catalogue: Command): void {
-  const run = runner(() => import('./catalogue.js'))
+  const run = runner(() => import('../commands/catalogue.js'))
   catalogue.command('export [file]').description('write it to a file, or print it').action(run('exportCatalogue'))
   catalogue
     .command('import <file>')
@@ -101,38 +99,11 @@ function addTransfer(catalogue: Command): void {
 }
 
 function group(program: Command, name: string, description: string): Command {
-  return program
-    .command(name)
+  return withJson(onStore(program.command(name)))
     .description(description)
-    .option('--config <file>', 'the config file (default: ./toolyard.config.{ts,mts,js,mjs,json})')
-    .option(
-      '--store <url>',
-      "a SQLite file, or a postgres:// or mysql:// URL (default: the config's, or ./toolyard.db)",
-    )
     .option('--by <name>', 'who makes a change (default: your user name)')
-    .option('--json', 'print JSON')
-    .configureHelp({ showGlobalOptions: true })
-}
-
-function paged(command: Command): Command {
-  return command
-    .option('--limit <count>', 'how many to a page', count, 20)
-    .option('--cursor <cursor>', 'where the last page ended')
-}
-
-/** An action gets its command's arguments, and then all the options. */
-function runner<Module extends Record<keyof Module, Action>>(load: () => Promise<Module>) {
-  return (name: keyof Module) =>
-    async function (this: Command): Promise<void> {
-      await (await load())[name](...([...this.processedArgs, this.optsWithGlobals()] as never[]))
-    }
 }
 
 function collect(value: string, earlier: readonly string[] = []): string[] {
   return [...earlier, value]
-}
-
-function count(text: string): number {
-  if (/^[1-9]\d{0,8}$/.test(text)) return Number(text)
-  throw new InvalidArgumentError('Give a whole number from 1 up.')
 }

@@ -1,0 +1,43 @@
+import { Command, Option } from 'commander'
+import { ownManifest } from '../../support/package.js'
+import { addCatalogueCommands } from './catalogue.js'
+import { filtered, onStore, paged, runner, withJson } from './declare.js'
+import { addServerCommands } from './server.js'
+
+/** Every command and flag. */
+export function createProgram(): Command {
+  const { version, description } = ownManifest()
+  const program = new Command('toolyard')
+    .description(description)
+    .version(version)
+    .configureHelp({ showGlobalOptions: true })
+
+  program
+    .command('init [dir]')
+    .description('write a working project, overwriting nothing')
+    .action(runner(() => import('../commands/init.js'))('init'))
+
+  onStore(program.command('chat'))
+    .description('talk to an agent, watch its calls and answer them')
+    .option('--thread <id>', 'carry this thread on, or start it')
+    .addOption(new Option('-c, --continue', 'carry the latest thread on').conflicts('thread'))
+    .action(runner(() => import('../commands/chat.js'))('chat'))
+
+  withJson(onStore(program.command('doctor')))
+    .description('make one tool round trip with the model, and say what works and what to fix')
+    .option('--model <provider:name>', "check this model instead of the config's")
+    .action(runner(() => import('../commands/doctor.js'))('doctor'))
+
+  addThreads(withJson(onStore(program.command('threads'))).description('list and show threads'))
+  addCatalogueCommands(program)
+  addServerCommands(program)
+  return program
+}
+
+function addThreads(threads: Command): void {
+  const run = runner(() => import('../commands/threads.js'))
+  paged(filtered(threads.command('list', { isDefault: true })))
+    .description('list threads, newest first')
+    .action(run('listThreads'))
+  threads.command('show <id>').description("show a thread's messages and calls").action(run('showThread'))
+}

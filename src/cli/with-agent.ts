@@ -1,0 +1,21 @@
+import { messageOf } from '../core/errors.js'
+import { type Agent, type AgentOptions, createAgent } from '../index.js'
+import type { Config } from './config.js'
+import { DRAIN_MS } from './defaults.js'
+import { warn } from './output.js'
+
+/** Without a config it has no code, so it takes a name of its own and leaves other agents' threads alone. */
+export function agentOptionsOf({ path, options }: Config): AgentOptions & { readonly name: string } {
+  return { ...options, name: path ? (options.name ?? 'default') : 'toolyard-cli' }
+}
+
+export async function withAgent(options: AgentOptions, use: (agent: Agent) => Promise<void>): Promise<void> {
+  const warnings = new Set<string>()
+  const agent = createAgent({ ...options, onError: (error) => warnings.add(messageOf(error)) })
+  try {
+    await use(agent)
+    for (const warning of warnings) warn(warning)
+  } finally {
+    await agent.close({ drainMs: DRAIN_MS })
+  }
+}

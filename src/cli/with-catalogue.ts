@@ -1,0 +1,19 @@
+import { openCatalogue } from '../agent/catalogue.js'
+import { ToolyardError } from '../core/errors.js'
+import type { Catalogue } from '../index.js'
+import { type ConfigFlags, loadConfig } from './config.js'
+import { warn } from './output.js'
+import { withStoreAt } from './with-store.js'
+
+/** A config's code is synced to the store. Without a config, only a command that is to `create` may make a store. */
+export async function withCatalogue(
+  flags: ConfigFlags,
+  use: (catalogue: Catalogue) => Promise<void>,
+  { create = false } = {},
+): Promise<void> {
+  const { path, options } = await loadConfig(flags)
+  if (options.catalogue === false) throw new ToolyardError('invalid-option', `${path} switches the catalogue off.`)
+  await withStoreAt(options.store, (store) => use(openCatalogue(options, store, warn)), {
+    create: create || path !== undefined,
+  })
+}

@@ -1,0 +1,22 @@
+import { expect, it } from 'vitest'
+import { workspace } from './run.js'
+
+it("finds the config's store in every command, and leaves although the config holds the process open", async () => {
+  const { run } = workspace({
+    'toolyard.config.mjs': `setInterval(() => {}, 1000)
+      export default { store: 'other.db', instructions: 'For the model alone' }`,
+  })
+  const json = async (...args: string[]) => JSON.parse((await run([...args, '--json'])).out)
+  await Promise.all([run(['chat', '--thread', 'first'], 'Hello'), run(['keys', 'create', '--user', 'ann'])])
+  const [threads, thread, keys, pruned] = await Promise.all([
+    json('threads'),
+    json('threads', 'show', 'first'),
+    json('keys'),
+    json('prune', '--older-than', '0h', '--dry-run'),
+  ])
+  expect(threads.items).toMatchObject([{ id: 'first', status: 'done' }])
+  expect(thread.events.at(-1)).toMatchObject({ type: 'run.ended' })
+  expect(JSON.stringify(thread)).not.toContain('For the model alone')
+  expect(keys.items).toMatchObject([{ userName: 'ann' }])
+  expect(pruned).toEqual({ deleted: 1, kept: 0 })
+})
