@@ -57,6 +57,15 @@ describe('a sqlite file', () => {
     await expectRefusedUntouched(path, 'store-invalid')
   })
 
+  it('is whole without its log once it is closed', async () => {
+    const [path, copy] = [await freshDatabase('sqlite'), await freshDatabase('sqlite')]
+    const store = open(path)
+    await store.journal.append(commit('t', 1))
+    await store.close()
+    copyFileSync(path, copy)
+    expect(await open(copy).journal.read('t', 0)).toEqual([said(1)])
+  })
+
   it('is refused when it is newer', async () => {
     const path = await freshDatabase('sqlite')
     await (await openSqlite(path)).close()

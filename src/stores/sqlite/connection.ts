@@ -32,6 +32,15 @@ export class Connection {
     }
   }
 
+  /** Moves the log into the main file. Closing would do it, but one driver closes only at a garbage collection. */
+  checkpoint(): void {
+    try {
+      this.#handle.exec('PRAGMA wal_checkpoint(TRUNCATE)')
+    } catch {
+      // On a full disk the commits stay in the log, where the next to open the file finds them.
+    }
+  }
+
   close(): void {
     this.#handle.close()
   }

@@ -53,6 +53,7 @@ export function batchingDatabase(connection: Connection, path: string): Database
       }),
     async close() {
       await draining
+      connection.checkpoint()
       connection.close()
     },
   }
