@@ -27,7 +27,7 @@ async function openStream(client) {
   async function read(onOpen) {
     let echoed
     const onConnection = (isOpen) => (isOpen ? onOpen() : drops++)
-    for await (const event of client.sessions.follow(sessionCode, { signal: leaving.signal, onConnection })) {
+    for await (const event of client.sessions.events(sessionCode, { signal: leaving.signal, onConnection })) {
       if (event.seq) seqs.push(event.seq)
       if (event.type === 'model.responded') echoed = event.text
       if (event.type !== 'run.ended') continue

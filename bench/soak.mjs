@@ -40,7 +40,7 @@ async function talk(sessionCode, number, signal) {
 
 async function listen(sessionCode, runs, signal) {
   let ended = 0
-  for await (const { type } of sessions.follow(sessionCode, { signal }))
+  for await (const { type } of sessions.events(sessionCode, { signal }))
     if (type === 'run.ended' && ++ended === runs) return
   assert.fail(`The stream told of ${ended} runs out of ${runs}.`)
 }

@@ -19,7 +19,7 @@ const read_log = tool({
   execute: () => Array.from({ length: 1000 }, (_, line) => `request ${line}: 200 OK`).join('\n'),
 })
 
-const agent = createAgent({ model, tools: { read_log }, toolsets: [artifactToolset({ maxResultSize: 100 })] })
+const agent = createAgent({ model, tools: { read_log }, toolsets: [artifactToolset({ maxResultChars: 100 })] })
 console.log((await agent.generate('Check the log.', { owner: 'user-1' })).text)
 console.log((await agent.artifacts({ owner: 'user-1' }).list()).items)
 await agent.close()

@@ -1,48 +1,89 @@
+export type { AsToolOptions } from './agent/as-tool.js'
 export { AgentBuilder } from './agent/builder/builder.js'
 export {
   type AgentBuilderOptions,
   type BuilderTool,
+  type Decision,
+  type DecisionContext,
   type DecisionFunction,
+  type InvokeRequest,
   type InvokeResult,
+  type OutsideReceipt,
   type PendingToolCall,
   type ToolExecutionConfig,
   ToolExecutionMode,
+  type ToolExecutionStats,
 } from './agent/builder/types.js'
 export { createAgent } from './agent/create-agent.js'
 export { openStore, type StoreHandle } from './agent/hosts.js'
 export { hybridTool, promptTool } from './agent/model-tools.js'
-export type { DirectEnvelope, RunToolOptions } from './agent/run-tool.js'
-export type { Task, TaskStatus } from './agent/tasks.js'
-export type { Agent, AgentOptions, AnswerReceipt, Input, RunOptions, RunStream } from './agent/types.js'
+export type { DirectEnvelope } from './agent/run-tool.js'
+export type { Task, TaskQuery, TaskStatus, Tasks } from './agent/tasks.js'
+export type {
+  Agent,
+  AgentOptions,
+  AnswerReceipt,
+  ApproveOptions,
+  DenyOptions,
+  Input,
+  InputMessage,
+  OnToken,
+  ResolveOptions,
+  RunOptions,
+  RunStream,
+  RunToolOptions,
+  WaitOptions,
+} from './agent/types.js'
 export { type LoopOptions, loopAgent, type SequenceOptions, sequenceAgent } from './agent/workflows.js'
 export type { JobStatus } from './catalogue/hybrid-tool-job.js'
 export type { Catalogue, CatalogueFile, CatalogueOptions, NewTool, ToolChanges } from './catalogue/types.js'
-export type { Artifact, ArtifactInfo, Artifacts } from './core/artifacts.js'
+export type { Artifact, ArtifactInfo, Artifacts, DataScope } from './core/artifacts.js'
 export type { PromptEntry, ToolEntry } from './core/catalogue.js'
+export type { Clock } from './core/clock.js'
 export { type Envelope, envelopeOf } from './core/envelope.js'
-export { type ErrorCode, ToolyardError } from './core/errors.js'
-export type { AgentEvent, JournalEvent } from './core/events.js'
+export { type ErrorCode, type Failure, type Issue, ToolyardError } from './core/errors.js'
+export type { AgentEvent, Effect, JournalEvent, LiveEvent, Outcome, Side } from './core/events.js'
+export type { Page, PageQuery, ThreadInfo } from './core/journal.js'
+export type { Json, JsonObject } from './core/json.js'
 export type { Memory, MemoryEntry, MemorySearch } from './core/memory.js'
-export type { Model, ModelReply, ModelRequest } from './core/model.js'
-export type { PlacementRule } from './core/placement.js'
+export type { FilePart, Message, TextPart } from './core/messages.js'
+export type { Model, ModelDelta, ModelReply, ModelRequest, RespondOptions, ToolChoice, ToolSpec } from './core/model.js'
+export type { PlacementContext, PlacementDecision, PlacementRule } from './core/placement.js'
 export type { CallResult, PendingCall, RunResult } from './core/result.js'
-export type { Move, Strategy } from './core/strategy.js'
-export type { RunContext, Tool, ToolContext } from './core/tool.js'
-export type { Toolset, ToolsetContext } from './core/toolset.js'
+export type { Move, RunSoFar, StepCall, StepResult, Strategy } from './core/strategy.js'
+export type {
+  ApprovalContext,
+  FailedCall,
+  Instructions,
+  OnToolError,
+  RunContext,
+  SuspendOptions,
+  Suspension,
+  Tool,
+  ToolContext,
+  ToolResult,
+  Wake,
+} from './core/tool.js'
+export type { PrepareRequest, Tools, Toolset, ToolsetContext } from './core/toolset.js'
+export type { Usage } from './core/usage.js'
 export type { MemoryOptions } from './memory/options.js'
 export { memoryToolset } from './memory/toolset.js'
-export type { ModelSettings } from './models/resolve.js'
+export type { ModelOption, ModelSettings } from './models/resolve.js'
 export { placeBy } from './placement/rules.js'
+export type { FollowOptions } from './runtime/follow.js'
+export type { JsonSchema, Schema } from './schema/schema.js'
+export type { TypedTool } from './schema/typed-tool.js'
 export { type ReactOptions, react } from './strategies/react.js'
+export type { FileInput } from './support/files.js'
 export { fromEnv } from './support/secrets.js'
 export { type ArtifactToolsetOptions, artifactToolset } from './tools/artifacts/toolset.js'
 export { type CacheOptions, cached } from './tools/cached.js'
-export { withCallback } from './tools/callback.js'
+export { type CallbackOptions, withCallback } from './tools/callback.js'
 export { exitLoopTool } from './tools/exit-loop.js'
 export { searchTools } from './tools/search/search-tools.js'
 export { type SearchableOptions, searchableToolset } from './tools/search/searchable.js'
 export { configureThreadPool, type ThreadPoolOptions } from './tools/threads/pool.js'
-export type { ThreadContext } from './tools/threads/protocol.js'
+export type { ThreadToolContext } from './tools/threads/protocol.js'
 export { type ThreadToolOptions, threadTool } from './tools/threads/thread-tool.js'
 export { tool, toolError, withFiles } from './tools/tool.js'
 export { filterTools, prefixTools, requireApproval, toolset } from './tools/toolsets.js'

@@ -1,4 +1,4 @@
-import type { Move, Strategy } from 'toolyard'
+import type { Json, Move, Strategy } from 'toolyard'
 import { PARTS, type Part, type Session, titleOf } from './session.js'
 import type { Intention } from './tools/radio_intention.js'
 import type { Page } from './web/read-page.js'
@@ -23,12 +23,12 @@ export const flow: Strategy = {
   next({ prompt, last, state, steps }) {
     if (!last) return propose(['radio_intention', { message: prompt }])
     if (last.calls.length === 0) return { type: 'end', status: 'done' }
-    const failed = last.calls.find((call) => call.settlement?.outcome !== 'ok')
-    if (failed) return fail(`${failed.name}: ${failed.settlement?.error}`)
+    const failed = last.calls.find((call) => call.outcome !== 'ok')
+    if (failed) return fail(`${failed.name}: ${failed.error}`)
 
     const calls = steps().flatMap((step) => step.calls)
     const sinceMessage = calls.slice(calls.findLastIndex((call) => call.name === 'radio_intention'))
-    return nextStep(prompt, state, Object.fromEntries(sinceMessage.map((call) => [call.name, call.settlement?.output])))
+    return nextStep(prompt, state, Object.fromEntries(sinceMessage.map((call) => [call.name, call.output])))
   },
 }
 
@@ -69,7 +69,7 @@ function firstUrl(message: string): string | undefined {
   return url?.includes('(') ? url : url?.replace(/\)$/, '')
 }
 
-type Call = [name: keyof Outputs, input: Extract<Move, { type: 'propose' }>['calls'][number]['input']]
+type Call = [name: keyof Outputs, input: Json]
 
 function propose(...calls: Call[]): Move {
   return { type: 'propose', calls: calls.map(([name, input]) => ({ name, input })) }

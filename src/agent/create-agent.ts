@@ -5,6 +5,7 @@ import type { AgentEvent } from '../core/events.js'
 import type { Instruments } from '../core/instruments.js'
 import { DEFAULTS } from '../core/limits.js'
 import type { RunResult } from '../core/result.js'
+import type { Tools } from '../core/toolset.js'
 import { type FollowOptions, followThread, unknownThread } from '../runtime/follow.js'
 import { Runtime } from '../runtime/runtime.js'
 import { startScheduler } from '../schedulers/scheduler.js'
@@ -24,7 +25,7 @@ import { portsOf } from './ports.js'
 import { runTool } from './run-tool.js'
 import { runMessage, runThread, type Send, withTokens } from './runs.js'
 import { tasksOf } from './tasks.js'
-import type { Agent, AgentOptions, Input, ResultOf, RunOptions, RunStream, Tools } from './types.js'
+import type { Agent, AgentOptions, Input, ResultOf, RunOptions, RunStream } from './types.js'
 
 const FOLLOW_RULES: Rules<FollowOptions> = { after: is.count, follow: is.flag, live: is.flag, signal: is.record }
 const THREADS_RULES = { owner: is.id, limit: is.positive, cursor: is.text }
@@ -110,7 +111,8 @@ export function assemble(
     async threads(query = {}) {
       checkOptions(query, THREADS_RULES)
       runtime.closing.throwIfAborted()
-      return runtime.journal.list({ ...query, agent: name })
+      const page = await runtime.journal.list({ ...query, agent: name })
+      return { ...page, items: page.items.map(({ wakeAt: _, ...thread }) => thread) }
     },
     artifacts: (scope) => ports.artifacts(checked(scope)),
     memory: (scope) => ports.memory(checked(scope)),

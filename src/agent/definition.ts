@@ -25,7 +25,7 @@ export const SETTINGS_RULES: Rules<RunSettings> = {
 /** How each agent was made, so that it can join a team. */
 export const members = new WeakMap<object, Member>()
 
-const AGENT_RULES: Rules<AgentOptions> = {
+export const AGENT_RULES: Rules<AgentOptions> = {
   ...SETTINGS_RULES,
   model: is.either(is.text, is.record, is.listOf(is.either(is.text, is.record))),
   tools: is.record,

@@ -9,6 +9,7 @@ import { createStore, locate } from '../stores/open.js'
 export class StoreHandle {
   readonly #place: string | Host
 
+  /** @internal */
   constructor(location: string | undefined) {
     this.#place = locate(location) ?? new Host(undefined)
   }

@@ -6,8 +6,6 @@ import { proxiesInEnvironment, sharedDispatcher } from '../models/dispatcher.js'
 import { publicError } from '../models/redact.js'
 import type { Ports } from '../runtime/locate.js'
 
-export type { MemoryOptions }
-
 type OnError = (error: unknown) => void
 
 /** Every step asks for these and few use them, so their modules load when a method is first called. */

@@ -10,9 +10,7 @@ import { toJson } from '../support/to-json.js'
 import { CALLER_RULES, readInput } from './input.js'
 import { runMessage, withTokens } from './runs.js'
 import { statusOf } from './tasks.js'
-import type { RunOptions } from './types.js'
-
-export type RunToolOptions = Pick<RunOptions, keyof typeof CALLER_RULES>
+import type { RunToolOptions } from './types.js'
 
 /**
  * The envelope of a direct run, which may not have ended: `started` is a task, `waiting` needs an approval or the

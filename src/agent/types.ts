@@ -4,16 +4,17 @@ import type { OnBusy, Receipt } from '../core/accept.js'
 import type { AiSdkTool } from '../core/ai-sdk-tool.js'
 import type { Artifacts, DataScope } from '../core/artifacts.js'
 import type { Clock } from '../core/clock.js'
-import type { Definition, Execution } from '../core/definition.js'
+import type { Execution } from '../core/definition.js'
 import type { AgentEvent, JournalEvent, RunSettings } from '../core/events.js'
-import type { Page, PageQuery, ThreadRow } from '../core/journal.js'
+import type { Page, PageQuery, ThreadInfo } from '../core/journal.js'
 import type { Memory } from '../core/memory.js'
 import type { TextPart } from '../core/messages.js'
 import type { PlacementRule } from '../core/placement.js'
 import type { CallResult, PendingCall, RunResult } from '../core/result.js'
 import type { Strategy } from '../core/strategy.js'
-import type { Tool } from '../core/tool.js'
-import type { Toolset } from '../core/toolset.js'
+import type { Instructions, OnToolError, Tool } from '../core/tool.js'
+import type { Tools, Toolset } from '../core/toolset.js'
+import type { MemoryOptions } from '../memory/options.js'
 import type { ModelOption } from '../models/resolve.js'
 import type { FollowOptions } from '../runtime/follow.js'
 import type { JsonSchema, Schema } from '../schema/schema.js'
@@ -21,11 +22,8 @@ import type { FileInput } from '../support/files.js'
 import type { TelemetryOption } from '../telemetry/telemetry.js'
 import type { AsToolOptions } from './as-tool.js'
 import type { StoreHandle } from './hosts.js'
-import type { MemoryOptions } from './ports.js'
-import type { DirectEnvelope, RunToolOptions } from './run-tool.js'
+import type { DirectEnvelope } from './run-tool.js'
 import type { Tasks } from './tasks.js'
-
-export type Tools = Readonly<Record<string, Tool | AiSdkTool>>
 
 export interface AgentOptions<ToolRecord extends Tools = Tools, OutputSchema extends Schema = Schema>
   extends RunSettings {
@@ -42,7 +40,7 @@ export interface AgentOptions<ToolRecord extends Tools = Tools, OutputSchema ext
   readonly description?: string
   /** A thread belongs to the name of its agent. */
   readonly name?: string
-  readonly instructions?: Definition['instructions']
+  readonly instructions?: Instructions
   /** The final answer must be JSON that fits this, and arrives as `output`. */
   readonly outputSchema?: OutputSchema
   readonly strategy?: Strategy
@@ -57,7 +55,7 @@ export interface AgentOptions<ToolRecord extends Tools = Tools, OutputSchema ext
   readonly placement?: readonly PlacementRule[]
   /** Starts ungated reads while the model is still writing. */
   readonly earlyStart?: boolean
-  readonly onToolError?: Definition['onToolError']
+  readonly onToolError?: OnToolError
   /** Reports spans and metrics to the OpenTelemetry SDK that the process has registered. */
   readonly telemetry?: TelemetryOption
   readonly onBusy?: OnBusy
@@ -86,7 +84,8 @@ export type OnToken = (
   source: { readonly toolName: string; readonly callId: string; readonly offset: number },
 ) => unknown
 
-export interface RunOptions extends RunSettings {
+/** Who calls, in which thread, and with what. */
+export interface RunToolOptions {
   readonly threadId?: string
   /** The same id again joins the run that the first one went to. */
   readonly id?: string
@@ -97,14 +96,26 @@ export interface RunOptions extends RunSettings {
   readonly config?: Readonly<Record<string, unknown>>
   /** Who sent the message, where that is not the owner. */
   readonly by?: string
-  readonly onBusy?: OnBusy
   /** Every prompt tool streams its reply to this. */
   readonly onToken?: OnToken
+}
+
+export interface RunOptions extends RunToolOptions, RunSettings {
+  readonly onBusy?: OnBusy
 }
 
 export interface WaitOptions {
   /** Also stays for long-running calls, and for the runs that their outcomes start. */
   readonly background?: boolean
+}
+
+export interface ThreadsQuery extends PageQuery {
+  readonly owner?: string
+}
+
+export interface CloseOptions {
+  /** How long running writes get to finish. */
+  readonly drainMs?: number
 }
 
 export interface AnswerOptions {
@@ -179,11 +190,11 @@ export interface Agent<Result = RunResult> {
   events(threadId: string, options?: FollowOptions & { readonly live?: false }): AsyncIterable<JournalEvent>
   events(threadId: string, options: FollowOptions): AsyncIterable<AgentEvent>
   /** This agent's threads, newest first. */
-  threads(query?: PageQuery & { readonly owner?: string }): Promise<Page<ThreadRow>>
+  threads(query?: ThreadsQuery): Promise<Page<ThreadInfo>>
   artifacts(scope: DataScope): Artifacts
   memory(scope: DataScope): Memory
   /** A tool that gives this agent a task. */
   asTool<InputSchema extends Schema = JsonSchema>(options?: AsToolOptions<InputSchema>): Tool
-  /** Running writes get `drainMs` to finish. Unfinished runs stay in the store, for the next process. */
-  close(options?: { readonly drainMs?: number }): Promise<void>
+  /** Unfinished runs stay in the store, for the next process. */
+  close(options?: CloseOptions): Promise<void>
 }

@@ -7,25 +7,27 @@ import type { Tool } from '../core/tool.js'
 import { type Briefing, inOrder } from '../strategies/in-order.js'
 import { checkOptions, is, type Rules } from '../support/options.js'
 import { createAgent } from './create-agent.js'
-import { members } from './definition.js'
+import { AGENT_RULES } from './definition.js'
 import type { Agent, AgentOptions } from './types.js'
 
 /** The options of an agent that still mean something without a model. */
-const SHARED = [
-  'name',
-  'description',
-  'outputSchema',
-  'maxTotalTokens',
-  'memory',
-  'telemetry',
-  'onBusy',
-  'store',
-  'leaseMs',
-  'clock',
-  'onError',
-] as const
+type WorkflowOption =
+  | 'name'
+  | 'description'
+  | 'outputSchema'
+  | 'maxTotalTokens'
+  | 'memory'
+  | 'telemetry'
+  | 'onBusy'
+  | 'store'
+  | 'leaseMs'
+  | 'clock'
+  | 'onError'
+  | 'publicUrl'
+  | 'queue'
+  | 'worker'
 
-export interface SequenceOptions extends Pick<AgentOptions, (typeof SHARED)[number]> {
+export interface SequenceOptions extends Pick<AgentOptions, WorkflowOption> {
   readonly agents: readonly Agent<unknown>[]
 }
 
@@ -34,10 +36,23 @@ export interface LoopOptions extends SequenceOptions {
   readonly maxIterations?: number
 }
 
-const SEQUENCE_RULES = {
-  ...Object.fromEntries(SHARED.map((name) => [name, is.anything])),
-  agents: is.listOf({ expected: 'an agent from createAgent', test: (value) => members.has(value as object) }),
-} as Rules<SequenceOptions>
+const SEQUENCE_RULES: Rules<SequenceOptions> = {
+  name: AGENT_RULES.name,
+  description: AGENT_RULES.description,
+  outputSchema: AGENT_RULES.outputSchema,
+  maxTotalTokens: AGENT_RULES.maxTotalTokens,
+  memory: AGENT_RULES.memory,
+  telemetry: AGENT_RULES.telemetry,
+  onBusy: AGENT_RULES.onBusy,
+  store: AGENT_RULES.store,
+  leaseMs: AGENT_RULES.leaseMs,
+  clock: AGENT_RULES.clock,
+  onError: AGENT_RULES.onError,
+  publicUrl: AGENT_RULES.publicUrl,
+  queue: AGENT_RULES.queue,
+  worker: AGENT_RULES.worker,
+  agents: AGENT_RULES.team,
+}
 
 const NO_MODEL: Model = {
   id: 'none:workflow',

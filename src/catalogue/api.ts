@@ -74,7 +74,7 @@ export function catalogueOf(keeper: Keeper | undefined): Catalogue {
   }
 
   return {
-    isOn: keeper !== undefined,
+    enabled: keeper !== undefined,
     tools: {
       // Switched off as well, it stays off in a process that still has its code.
       ...collection('tools', restoreTool, ({ tools }, code) => tools.put({ ...tools.need(code), enabled: false })),

@@ -33,7 +33,7 @@ const MAX_POLL_MS = 15_000
 /** The pause is this share of the time waited. A count of polls would need an event for each. */
 const BACKOFF = 1 / 4
 
-/** The second phase of a hybrid tool, as a job. Its `execute` takes what was prepared. */
+/** @internal The second phase of a hybrid tool, as a job. Its `execute` takes what was prepared. */
 export function jobOf(
   { submit, poll, onCallback, cancel, pollMs = POLL_MS, maxPollMs = Math.max(pollMs, MAX_POLL_MS) }: JobOptions,
   timeoutMs: number,

@@ -1,5 +1,5 @@
 import type { PromptEntry, PromptValues, ToolEntry, ToolValues } from '../core/catalogue.js'
-import type { Layer, originsOf } from '../core/config.js'
+import type { Layer, Origin } from '../core/config.js'
 import type { Page, PageQuery } from '../core/journal.js'
 import type { JsonObject } from '../core/json.js'
 
@@ -57,7 +57,7 @@ export interface Explanation {
   readonly layers: Readonly<Record<Layer, JsonObject>>
   /** What a call would get. Secrets stay references. */
   readonly config: JsonObject
-  readonly origins: ReturnType<typeof originsOf>
+  readonly origins: readonly Origin[]
 }
 
 export interface CatalogueFile {
@@ -86,7 +86,7 @@ export interface Collection<Entry> {
 /** The tools and prompts that operators change. A change applies to the next call, in every process. */
 export interface Catalogue {
   /** When it is off, every method rejects. */
-  readonly isOn: boolean
+  readonly enabled: boolean
   readonly tools: Collection<ToolEntry> & {
     create(tool: NewTool, options: Author): Promise<ToolEntry>
     update(code: string, changes: ToolChanges, options: EditOptions): Promise<ToolEntry>

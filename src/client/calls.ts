@@ -35,7 +35,7 @@ export function callsOf(connection: Connection): Calls {
     } catch (error) {
       const status = error instanceof ApiError && REFUSALS[error.status]
       if (!status) throw error
-      return status === 'invalid' ? { status, issues: error.errors } : { status }
+      return status === 'invalid' ? { status, issues: error.issues } : { status }
     }
   }
 

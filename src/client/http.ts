@@ -20,7 +20,7 @@ export interface RequestOptions {
   readonly signal?: AbortSignal
   /** It is safe to send again if the connection fails. A GET is by default. */
   readonly repeatable?: boolean
-  /** It is also sent again after a 429. */
+  /** @internal It is also sent again after a 429. */
   readonly patient?: boolean
 }
 
@@ -33,7 +33,7 @@ export class ApiError extends Error {
     readonly code: string,
     message: string,
     /** What is wrong, field by field. */
-    readonly errors: readonly Issue[] = [],
+    readonly issues: readonly Issue[] = [],
     readonly retryAfterMs?: number,
     options?: ErrorOptions,
   ) {

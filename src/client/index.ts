@@ -6,11 +6,25 @@ import type { ClientTool, Role, RoleFields } from './types.js'
 
 export type { Receipt } from '../core/accept.js'
 export type { Envelope } from '../core/envelope.js'
-export type { Page } from '../core/journal.js'
+export type { Issue } from '../core/errors.js'
+export type { Page, PageQuery } from '../core/journal.js'
 export type { PublicEvent as SessionEvent } from '../core/public-event.js'
 export type { PendingCall, RunResult } from '../core/result.js'
-export { ApiError } from './http.js'
-export type { Call, ClientTool, Content, FileContent, Message, Role, Session, SessionDetail } from './types.js'
+export type { FollowOptions } from './events.js'
+export { ApiError, type RequestOptions } from './http.js'
+export type {
+  Call,
+  ClientTool,
+  ClientToolContext,
+  Content,
+  FileContent,
+  Role,
+  RoleFields,
+  SendOptions,
+  Session,
+  SessionDetail,
+  SessionMessage,
+} from './types.js'
 
 export interface ClientOptions extends Connection {
   readonly tools?: Readonly<Record<string, ClientTool>>

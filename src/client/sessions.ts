@@ -5,7 +5,7 @@ import type { RunResult } from '../core/result.js'
 import type { RunCall } from './calls.js'
 import { type FollowOptions, followEvents } from './events.js'
 import { api, type Connection, randomId, request, unlessAborted } from './http.js'
-import type { ClientTool, Content, Message, SendOptions, Session, SessionDetail } from './types.js'
+import type { ClientTool, Content, SendOptions, Session, SessionDetail, SessionMessage } from './types.js'
 
 /** Another client's claim can lapse, and a result may have failed to arrive, so calls that still wait are looked at again. */
 const LOOK_AGAIN_MS = 20_000
@@ -19,13 +19,13 @@ export interface Sessions {
   delete(sessionCode: string): Promise<void>
   /** Stops the run under way. */
   cancel(sessionCode: string): Promise<Receipt>
-  messages(sessionCode: string, query?: PageQuery): Promise<Page<Message>>
-  /** Resolves once the message is stored. Read the answer with `follow`. */
+  messages(sessionCode: string, query?: PageQuery): Promise<Page<SessionMessage>>
+  /** Resolves once the message is stored. Read the answer with `events`. */
   send(sessionCode: string, content: Content, options?: SendOptions): Promise<{ readonly runId: string }>
   /** Sends a message and runs this client's tools, until the run ends or waits on something else. */
   generate(sessionCode: string, content: Content, options?: SendOptions): Promise<RunResult>
   /** The session's events, reconnecting as needed. This client's tools run for as long as it is read. */
-  follow(sessionCode: string, options?: FollowOptions): AsyncIterable<PublicEvent>
+  events(sessionCode: string, options?: FollowOptions): AsyncIterable<PublicEvent>
 }
 
 export function sessionsOf(
@@ -107,7 +107,7 @@ export function sessionsOf(
         lost = ids
       }
     },
-    async *follow(code, options = {}) {
+    async *events(code, options = {}) {
       const attendant = attendTo(code)
       const onConnection = (connected: boolean): void => {
         if (connected) attendant.look()

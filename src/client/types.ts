@@ -28,7 +28,7 @@ export interface SessionDetail extends Session {
   readonly pending: readonly PendingCall[]
 }
 
-export interface Message {
+export interface SessionMessage {
   readonly seq: number
   readonly at: number
   readonly runId: string

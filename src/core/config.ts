@@ -1,9 +1,15 @@
 import { isRecord, type Json, type JsonObject } from './json.js'
 
 /** From the weakest to the strongest. */
-export const LAYERS = ['defaults', 'stored', 'service'] as const
-export type Layer = (typeof LAYERS)[number]
+export const LAYERS = ['defaults', 'stored', 'service'] as const satisfies Layer[]
+export type Layer = 'defaults' | 'stored' | 'service'
 export type Layers = Partial<Record<Layer, JsonObject>>
+
+export interface Origin {
+  readonly path: readonly string[]
+  readonly value: Json
+  readonly layer: Layer
+}
 
 /** Stands for a secret, so that only its name is ever stored. */
 export type EnvReference = { readonly $env: string }
@@ -18,9 +24,7 @@ export function mergeLayers(layers: Layers): JsonObject {
 }
 
 /** Each value of the merged configuration, with the layer that it came from. */
-export function originsOf(
-  layers: Layers,
-): { readonly path: readonly string[]; readonly value: Json; readonly layer: Layer }[] {
+export function originsOf(layers: Layers): Origin[] {
   return leavesOf(mergeLayers(layers), []).map(({ path, value }) => ({
     path,
     value,

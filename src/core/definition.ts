@@ -3,7 +3,7 @@ import type { JsonObject } from './json.js'
 import type { Models, ToolChoice, ToolSpec } from './model.js'
 import type { PlacementRule } from './placement.js'
 import type { Strategy } from './strategy.js'
-import type { ApprovalContext, Awaitable, RunContext, Tool } from './tool.js'
+import type { Awaitable, Instructions, OnToolError, Tool } from './tool.js'
 import type { PrepareRequest, Toolset, ToolsetContext } from './toolset.js'
 
 export type Execution = 'auto' | 'sequential' | 'parallel'
@@ -21,7 +21,7 @@ export interface Offer {
 /** What an agent does, apart from where its threads are kept. */
 export interface Definition {
   readonly models: Models
-  readonly instructions?: string | ((context: RunContext) => Awaitable<string | undefined>)
+  readonly instructions?: Instructions
   readonly description?: string
   offer(context: ToolsetContext): Awaitable<Offer>
   readonly toolsets: readonly Toolset[]
@@ -43,11 +43,5 @@ export interface Definition {
   readonly adapt?: (base: Definition, profile: JsonObject) => Definition
   /** What a tool, at any depth under this agent, learns of the failure of a child run or of a model that it asks. */
   readonly conceal?: (failure: Failure) => Failure
-  /** Turns a tool's exception into what the model is told. Returning nothing gives the error's message. */
-  onToolError?(error: unknown, call: FailedCall): Awaitable<string | undefined>
-}
-
-export interface FailedCall extends ApprovalContext {
-  readonly toolName: string
-  readonly input: unknown
+  readonly onToolError?: OnToolError
 }

@@ -15,7 +15,7 @@ export interface Caller {
   readonly metadata?: JsonObject
   /** The service layer of the tools' configuration, by tool name. */
   readonly config?: JsonObject
-  /** What the server adapts the agent to for this run, such as a role. */
+  /** @internal What the server adapts the agent to for this run, such as a role. */
   readonly profile?: JsonObject
 }
 
@@ -37,9 +37,9 @@ export interface MessageReceived extends Caller {
   readonly by?: string
   /** Written by the runtime for the model, not by a person. */
   readonly synthetic?: boolean
-  /** A W3C `traceparent`, where tracing is on. */
+  /** @internal A W3C `traceparent`, where tracing is on. */
   readonly trace?: string
-  /** It goes ahead of the messages that are queued. */
+  /** @internal It goes ahead of the messages that are queued. */
   readonly urgent?: boolean
 }
 
@@ -102,11 +102,12 @@ export interface Placement {
   readonly side: Side
   /** Why that side, where there was a choice. */
   readonly reason?: string
-  /** What went wrong with the placement rules that were passed over. */
+  /** @internal What went wrong with the placement rules that were passed over. */
   readonly skipped?: readonly string[]
   readonly effect: Effect
-  /** `overlap` runs beside neighbours like it. `strict` holds the rest up even while it waits. Else it takes its turn. */
+  /** @internal `overlap` runs beside neighbours like it. `strict` holds the rest up even while it waits. Else it takes its turn. */
   readonly order?: 'overlap' | 'strict'
+  /** @internal */
   readonly priority?: number
   /** `direct` goes to the caller, and `later` to the model as a message of its own. Else it is the call's result. */
   readonly delivery?: 'direct' | 'later'
@@ -116,15 +117,15 @@ export interface Placement {
   readonly prompt?: string
   /** It is listed among the tasks. */
   readonly task?: boolean
-  /** It prepares, starts outside work and then waits for it. */
+  /** @internal It prepares, starts outside work and then waits for it. */
   readonly job?: boolean
-  /** Its output is a model's reply, which streams as `call.text`. */
+  /** @internal Its output is a model's reply, which streams as `call.text`. */
   readonly streams?: boolean
-  /** Its outside work is to be stopped if it is cancelled or times out while suspended. */
+  /** @internal Its outside work is to be stopped if it is cancelled or times out while suspended. */
   readonly withdraws?: boolean
-  /** For a client's call: how long it has to answer, and the schema of the answer. */
+  /** @internal For a client's call: how long it has to answer, and the schema of the answer. */
   readonly client?: { readonly timeoutMs: number; readonly schema?: JsonObject; readonly announce?: boolean }
-  /** A secret that lets its holder answer this one call. */
+  /** @internal A secret that lets its holder answer this one call. */
   readonly token?: string
 }
 
@@ -197,12 +198,12 @@ export interface Wait {
   /** An answer from outside: the id to answer by if not the call's, what is asked, and what the answer must fit. */
   readonly question?: { readonly id?: string; readonly prompt?: Json; readonly schema?: JsonObject }
   readonly childRunId?: string
-  /** How many answers and callbacks the tool has been given. Another wakes it. */
+  /** @internal How many answers and callbacks the tool has been given. Another wakes it. */
   readonly heard?: number
-  /** What the tool gets back when it is woken. */
+  /** @internal What the tool gets back when it is woken. */
   readonly state?: Json
   readonly progress?: Json
-  /** Why the last look at the outside work failed. */
+  /** @internal Why the last look at the outside work failed. */
   readonly fault?: string
 }
 
@@ -227,7 +228,7 @@ export interface CallAnswered extends Answer {
 
 /** What a tool that succeeded asks of the run. */
 export interface Actions {
-  readonly skipSummary?: boolean
+  readonly skipSummarization?: boolean
   readonly exitLoop?: boolean
   readonly handOver?: string
 }
@@ -243,7 +244,7 @@ export interface Settlement {
   /** Facts for the caller that the model does not see, such as `cached`. */
   readonly meta?: JsonObject
   readonly actions?: Actions
-  /** It was settled from outside: by a client's result or by a denial. */
+  /** @internal It was settled from outside: by a client's result or by a denial. */
   readonly answered?: boolean
   readonly by?: string
 }
@@ -288,7 +289,7 @@ export interface RunEnded extends Ending {
   readonly type: 'run.ended'
 }
 
-/** An event before the journal has given it a place and a time. */
+/** An event before the journal has given it a place and a time. A field marked internal is stored, but not promised. */
 export type Draft = { readonly runId: string } & (
   | MessageReceived
   | MessageDelivered

@@ -2,7 +2,7 @@ import type { JournalEvent, Outcome, Side } from './events.js'
 
 export type CallState = 'proposed' | 'gated' | 'ready' | 'running' | 'waiting' | 'settled'
 
-export interface ThreadRow {
+export interface ThreadInfo {
   readonly id: string
   readonly agent: string
   readonly owner?: string
@@ -10,6 +10,9 @@ export interface ThreadRow {
   readonly seq: number
   readonly createdAt: number
   readonly updatedAt: number
+}
+
+export interface ThreadRow extends ThreadInfo {
   /** When a worker should next look at it. Absent when there is nothing to do or wait for. */
   readonly wakeAt?: number
 }

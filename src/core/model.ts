@@ -75,7 +75,7 @@ export interface ModelReply {
 }
 
 export interface RespondOptions {
-  readonly signal: AbortSignal
+  readonly abortSignal: AbortSignal
   readonly onDelta: (delta: ModelDelta) => void
 }
 

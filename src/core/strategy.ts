@@ -1,5 +1,5 @@
 import { listOf } from './chain.js'
-import type { Ending } from './events.js'
+import type { Ending, Outcome } from './events.js'
 import { asText, type Json, type JsonObject } from './json.js'
 import { LIMITS } from './limits.js'
 import type { ToolChoice, ToolSpec } from './model.js'
@@ -24,18 +24,47 @@ export interface Propose {
   readonly calls: readonly { readonly name: string; readonly input: Json }[]
 }
 
-export type Move = Ask | Propose | ({ readonly type: 'end' } & Ending)
+export interface End extends Omit<Ending, 'by'> {
+  readonly type: 'end'
+}
+
+export type Move = Ask | Propose | End
+
+export interface StepCall {
+  readonly id: string
+  readonly name: string
+  readonly input: Json
+  /** Absent for a long-running call that has given only its receipt. */
+  readonly outcome?: Outcome
+  readonly output?: Json
+  readonly error?: string
+  /** Facts for the caller that the model does not see, such as `cached`. */
+  readonly meta?: JsonObject
+  /** It was turned away before it had a side to run on, as a call to an unknown tool or with invalid input is. */
+  readonly refused: boolean
+}
+
+/** One reply, or one move that proposed calls. */
+export interface StepResult {
+  readonly node?: string
+  readonly text: string
+  /** The model's token limit cut `text` short. */
+  readonly truncated?: boolean
+  readonly calls: readonly StepCall[]
+  /** One of its tools asked to leave the loop. */
+  readonly exitedLoop: boolean
+}
 
 export interface RunSoFar {
   /** The last thing that the user said. */
   readonly prompt: string
-  /** Absent at the start, and when a message has come since. Its calls are all settled. */
-  readonly last?: Step
+  /** Absent at the start, and when a message has come since. */
+  readonly last?: StepResult
   /** How many more model requests `maxSteps` allows. */
   readonly requestsLeft: number
   /** The thread's session state, as its tools have left it. */
   readonly state: JsonObject
-  steps(): readonly Step[]
+  steps(): readonly StepResult[]
 }
 
 /** Decides what a run does between steps. It must be pure, because it is asked again after a crash. */
@@ -50,12 +79,22 @@ export interface Strategy {
 /** Asks the model until it replies without calls. */
 export const toolLoop: Strategy = {
   next({ last }) {
-    if (exitsLoop(last)) return { type: 'end', status: 'done', exitedLoop: true }
+    if (last?.exitedLoop) return { type: 'end', status: 'done', exitedLoop: true }
     return last?.calls.length === 0 ? { type: 'end', status: 'done' } : { type: 'ask' }
   },
 }
 
-export function exitsLoop(step: Step | undefined): boolean {
+function stepResult(step: Step): StepResult {
+  const { node, text, truncated, calls } = step
+  return { node, text, truncated, calls: calls.map(stepCall), exitedLoop: exitsLoop(step) }
+}
+
+function stepCall({ id, name, input, placement, settlement }: Call): StepCall {
+  const { outcome, output, error, meta } = settlement ?? {}
+  return { id, name, input, outcome, output, error, meta, refused: !placement }
+}
+
+function exitsLoop(step: Step | undefined): boolean {
   return step?.calls.some((call) => call.settlement?.actions?.exitLoop) ?? false
 }
 
@@ -70,12 +109,12 @@ export function nextMove(run: Run, strategy: Strategy, maxSteps: number, state: 
   }
   const move = strategy.next({
     prompt: run.prompt,
-    last,
+    last: last && stepResult(last),
     requestsLeft: maxSteps - run.replies,
     get state() {
       return structuredClone(state)
     },
-    steps: () => listOf(run.steps),
+    steps: () => listOf(run.steps).map(stepResult),
   })
   if (move.type === 'ask' && run.replies >= maxSteps) {
     return outOfSteps(`The run made ${maxSteps} model requests without an answer. Raise maxSteps to allow more.`)
@@ -93,6 +132,6 @@ function outOfSteps(message: string): Move {
 /** The step's calls, if every one of them succeeded and is for the caller. A failure goes back to the model. */
 export function directCalls(step: Step | undefined): readonly Call[] | undefined {
   const isDirect = ({ placement, settlement }: Call): boolean =>
-    settlement?.outcome === 'ok' && (placement?.delivery === 'direct' || settlement.actions?.skipSummary === true)
+    settlement?.outcome === 'ok' && (placement?.delivery === 'direct' || settlement.actions?.skipSummarization === true)
   return step?.calls.length && step.calls.every(isDirect) ? step.calls : undefined
 }

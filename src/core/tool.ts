@@ -1,7 +1,7 @@
 import type { Artifacts } from './artifacts.js'
 import { brand } from './brand.js'
 import type { Definition } from './definition.js'
-import type { Answer, Caller, Effect, Settlement } from './events.js'
+import type { Answer, Effect, Settlement } from './events.js'
 import type { Json, JsonObject } from './json.js'
 import type { Memory } from './memory.js'
 import type { Message } from './messages.js'
@@ -12,9 +12,10 @@ import type { PrepareRequest } from './toolset.js'
 export type Awaitable<Value> = Value | PromiseLike<Value>
 
 /** What instructions may depend on. */
-export interface RunContext extends Omit<Caller, 'config' | 'profile'> {
+export interface RunContext {
   readonly threadId: string
   readonly runId: string
+  readonly owner?: string
   readonly permissions: readonly string[]
   readonly metadata: JsonObject
   /** The thread's session state. */
@@ -25,6 +26,16 @@ export interface RunContext extends Omit<Caller, 'config' | 'profile'> {
 export interface ApprovalContext extends RunContext {
   readonly toolCallId: string
 }
+
+export type Instructions = string | ((context: RunContext) => Awaitable<string | undefined>)
+
+export interface FailedCall extends ApprovalContext {
+  readonly toolName: string
+  readonly input: unknown
+}
+
+/** Turns a tool's exception into what the model is told. Returning nothing gives the error's message. */
+export type OnToolError = (error: unknown, call: FailedCall) => Awaitable<string | undefined>
 
 export interface SuspendOptions {
   /** Given back to the tool's `resume`. */
@@ -41,16 +52,18 @@ export interface SuspendOptions {
   readonly fault?: string
 }
 
+/** @internal */
 export interface ChildOptions extends Pick<SuspendOptions, 'state' | 'timeoutMs'> {
   /** A name in the tool's `agents`. */
   readonly agent: string
   readonly messages: readonly Message[]
 }
 
-/** Why a suspended call was woken. With neither `answer` nor `child`, its time came. */
+/** Why a suspended call was woken. Without an `answer`, its time came. */
 export interface Wake {
   readonly state: Json
   readonly answer?: Answer
+  /** @internal */
   readonly child?: RunResult
   /** Since the call first started. */
   readonly waitedMs: number
@@ -84,7 +97,7 @@ export interface ToolContext<Config = JsonObject> extends ApprovalContext {
   readonly prompt?: string
   /** What the tool's `prepare` returned. */
   readonly prepared?: Json
-  /** For a tool that `takesCallbacks`. */
+  /** For a hybrid tool that has `onCallback`. */
   readonly callback?: Callback
   /** The history as the model had it when it made the call. */
   readonly messages: readonly Message[]
@@ -93,7 +106,7 @@ export interface ToolContext<Config = JsonObject> extends ApprovalContext {
   /** Changes the session state when the call succeeds or suspends. Null removes a key. */
   setState(values: JsonObject): void
   /** Once the call succeeds, its output goes to the caller as under `returnDirect`. */
-  skipSummary(): void
+  skipSummarization(): void
   /** Once the call succeeds, this member of the agent's `team` has the conversation. */
   handOver(agent: string): void
   /** Once the call succeeds, the run ends, and so does the loop of agents that it is in. */
@@ -109,15 +122,24 @@ export interface ToolContext<Config = JsonObject> extends ApprovalContext {
   runChild(options: ChildOptions): Suspension
 }
 
+/** What `context.suspend` gives, for the tool to return. */
 export class Suspension {
   static {
     brand(Suspension, 'Suspension')
   }
 
-  constructor(
-    readonly options: SuspendOptions,
-    readonly child?: ChildOptions,
-  ) {}
+  /** Only a type, which keeps other objects from passing for one. */
+  declare readonly '~suspension': true
+  /** @internal */
+  readonly options: SuspendOptions
+  /** @internal */
+  readonly child?: ChildOptions
+
+  /** @internal */
+  constructor(options: SuspendOptions, child?: ChildOptions) {
+    this.options = options
+    this.child = child
+  }
 }
 
 /** More than a plain output: it has files for the model to look at, or it reports a failure. */
@@ -126,9 +148,18 @@ export class ToolResult<Output> {
     brand(ToolResult, 'ToolResult')
   }
 
-  constructor(readonly parts: ResultParts<Output>) {}
+  /** Only a type, from which a tool's output is inferred. */
+  declare readonly '~output': Output
+  /** @internal */
+  readonly parts: ResultParts<Output>
+
+  /** @internal */
+  constructor(parts: ResultParts<Output>) {
+    this.parts = parts
+  }
 }
 
+/** @internal */
 interface ResultParts<Output> extends Pick<Settlement, 'files' | 'error' | 'content' | 'meta'> {
   readonly output?: Output
   /** In spite of `error` it may have taken effect, so unless it is a read it settles as `unknown`. */
@@ -141,7 +172,7 @@ type Whole<Output> = Output | ToolResult<Output> | Suspension
 export type ToolReturn<Output> =
   AsyncGenerator<Whole<Output>, void> | AsyncGenerator<unknown, Whole<Output>> | Awaitable<Whole<Output>>
 
-/** A call that waits for the client. `token` answers this call and no other. */
+/** @internal A call that waits for the client. `token` answers this call and no other. */
 export interface Notice {
   readonly id: string
   readonly name: string
@@ -159,14 +190,14 @@ export interface Tool<Input = unknown, Output = unknown, Config = JsonObject> {
   readonly outputSchema?: object
   /** Left out, the client runs the call and sends its result. */
   execute?(input: Input, context: ToolContext<Config>): ToolReturn<Output>
-  /** Carries on after `context.suspend` or `context.runChild`. It may be repeated, so it must be safe to repeat. */
+  /** Carries on after `context.suspend`. It may be repeated, so it must be safe to repeat. */
   resume?(wake: Wake, context: ToolContext<Config>): ToolReturn<Output>
   /** Work before `execute` that changes nothing. It repeats after a crash, until its result is stored. */
   prepare?(input: Input, context: ToolContext<Config>): unknown
   readonly prepareTimeoutMs?: number
   /** Stops the outside work of a call that was cancelled or timed out while suspended with this state. */
   cancel?(state: Json, context: ToolContext<Config>): Awaitable<unknown>
-  /** Each `resolve` with the token in `context.callback` wakes the call. */
+  /** @internal Each `resolve` with the token in `context.callback` wakes the call. */
   readonly takesCallbacks?: boolean
   /** Its calls are tasks, and running it directly gives a task id at once. */
   readonly asynchronous?: boolean
@@ -176,8 +207,9 @@ export interface Tool<Input = unknown, Output = unknown, Config = JsonObject> {
   /** Its prompt's template, or the code of a stored one. */
   readonly prompt?: string
   readonly promptCode?: string
+  /** @internal */
   readonly kind?: ToolKind
-  /** Tells the outside of a call that was handed to the client. It is tried until it succeeds or the call ends. */
+  /** @internal Tells the outside of a call that was handed to the client. It is tried until it succeeds or the call ends. */
   announce?(call: Notice, context: RunContext & { readonly abortSignal: AbortSignal }): Awaitable<void>
   /** Lets the agent's placement rules hand a call to the client, though the tool has `execute`. */
   readonly eitherSide?: boolean

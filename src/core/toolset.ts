@@ -14,6 +14,9 @@ export interface ToolsetContext extends RunContext {
 /** Returns the request to send instead, or nothing to leave it. A tool that it takes out cannot be called. */
 export type PrepareRequest = (request: ModelRequest, context: ToolsetContext) => Awaitable<ModelRequest | undefined>
 
+/** Tools by name. */
+export type Tools = Readonly<Record<string, Tool | AiSdkTool>>
+
 /** Tools that depend on the context. */
 export interface Toolset {
   /** Names it in errors. */
@@ -22,7 +25,7 @@ export interface Toolset {
    * Asked before each model request, and again, with the same context, when one of its calls runs.
    * Return the same tool objects each time: limits and caches go by identity.
    */
-  tools(context: ToolsetContext): Awaitable<Readonly<Record<string, Tool | AiSdkTool>>>
+  tools(context: ToolsetContext): Awaitable<Tools>
   readonly prepareRequest?: PrepareRequest
   /** Called when the last agent that used it closes. */
   close?(): Promise<void>

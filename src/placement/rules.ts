@@ -8,7 +8,7 @@ import { type NamePattern, nameMatcher, wordMatcher } from './matching.js'
 /** A list that is given replaces the default for its side. */
 export type Lists<Item> = { readonly [Each in Side]?: readonly Item[] }
 
-type Answer = Awaitable<Side | undefined>
+type Choice = Awaitable<Side | undefined>
 
 const NAMES = {
   client: ['file_upload', 'user_interface_action', 'browser_operation', 'mobile_app_action', 'hardware_control'],
@@ -42,7 +42,7 @@ export const NAME_LIST = is.listOf(
 /** Rules for an agent's `placement`. They choose only for tools that have `eitherSide`. */
 export const placeBy = {
   /** Your own function. Returning nothing passes to the next rule. */
-  decision(decide: (toolName: string, input: unknown, context: PlacementContext) => Answer): PlacementRule {
+  decision(decide: (toolName: string, input: unknown, context: PlacementContext) => Choice): PlacementRule {
     checkOptions({ decision: decide ?? null }, { decision: is.function }, { prefix: 'placeBy.' })
     return rule('decisionFunction', (context) => decide(context.toolName, context.input, context))
   },
@@ -97,7 +97,7 @@ export const placeBy = {
 } as const
 
 /** A rule whose name is the reason for what it chooses. */
-export function rule(reason: string, choose: (context: PlacementContext) => Answer): PlacementRule {
+export function rule(reason: string, choose: (context: PlacementContext) => Choice): PlacementRule {
   return named(reason, async (context) => {
     const side = await choose(context)
     return side === undefined || side === null ? undefined : { side, reason }

@@ -100,7 +100,7 @@ export class CallContext implements ToolContext {
     this.#ask({ handOver: agent })
   }
 
-  readonly skipSummary = (): void => this.#ask({ skipSummary: true })
+  readonly skipSummarization = (): void => this.#ask({ skipSummarization: true })
   readonly exitLoop = (): void => this.#ask({ exitLoop: true })
   readonly searchMemory: Memory['search'] = (query, options) => this.memory.search(query, options)
   readonly askModel = (prompt: ModelPrompt): Promise<ModelReply> => askModel(this.#work, prompt)

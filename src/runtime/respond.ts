@@ -16,7 +16,7 @@ export function respond(
   onDelta: (delta: ModelDelta) => void,
 ): Promise<ModelReply> {
   const request = async (): Promise<ModelReply> =>
-    withinLimits(await site.model.respond(site.request, { signal, onDelta }))
+    withinLimits(await site.model.respond(site.request, { abortSignal: signal, onDelta }))
   return desk.instruments.aroundModel?.({ ...site, thread: desk.thread }, request) ?? request()
 }
 

@@ -68,7 +68,7 @@ export function openFleet(options: AgentOptions, settings: ServerSettings): Flee
     agents: new Map(served.map((one) => [one.agent.name, one])),
     async ready() {
       await store.host.store.journal.list({ limit: 1 })
-      for (const { agent } of served) if (agent.catalogue.isOn) await agent.catalogue.tools.list()
+      for (const { agent } of served) if (agent.catalogue.enabled) await agent.catalogue.tools.list()
     },
     async close(drainMs) {
       await Promise.all(served.map(({ agent }) => agent.close({ drainMs })))

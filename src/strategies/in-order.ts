@@ -1,7 +1,6 @@
 import type { ErrorCode } from '../core/errors.js'
 import { asText, type Json } from '../core/json.js'
-import type { Call } from '../core/state.js'
-import type { Move, Strategy } from '../core/strategy.js'
+import type { Move, StepCall, Strategy } from '../core/strategy.js'
 
 /** What each of the tools is called with. */
 export type Briefing = {
@@ -21,12 +20,12 @@ export function inOrder(names: readonly string[], rounds?: number): Strategy {
     next({ last, steps }) {
       const all = steps()
       const calls = all.flatMap((step) => (step.node !== undefined && names.includes(step.node) ? step.calls : []))
-      const done = calls.filter((call) => call.settlement?.outcome === 'ok')
+      const done = calls.filter((call) => call.outcome === 'ok')
       const earlier = latestOutputs(done)
       // With a new message there is no `last`: a step that it cancelled runs again, or else the final one does.
       const previous = last && calls.at(-1)
       if (previous && previous !== done.at(-1)) return failure(previous)
-      const exited = previous?.settlement?.meta?.exitedLoop === true
+      const exited = previous?.meta?.exitedLoop === true
       if (exited || (previous && done.length >= total)) {
         const exitedLoop = (exited && rounds === undefined) || undefined
         return { type: 'end', status: 'done', text: asText(earlier.at(-1)?.output ?? ''), exitedLoop }
@@ -39,18 +38,17 @@ export function inOrder(names: readonly string[], rounds?: number): Strategy {
 }
 
 /** One for each tool, so that a briefing stays the same size however long a loop runs. */
-function latestOutputs(calls: readonly Call[]): Briefing['earlier'] {
+function latestOutputs(calls: readonly StepCall[]): Briefing['earlier'] {
   const outputs = new Map<string, Json>()
-  for (const { name, settlement } of calls) {
-    const output = settlement?.output ?? ''
-    if (output === '') continue
+  for (const { name, output = null } of calls) {
+    if (output === null || output === '') continue
     outputs.delete(name)
     outputs.set(name, output)
   }
   return [...outputs].map(([agent, output]) => ({ agent, output }))
 }
 
-function failure({ name, settlement }: Call): Move {
-  const code = (settlement?.meta?.errorCode ?? 'internal') as ErrorCode
-  return { type: 'end', status: 'failed', error: { code, message: `Stopped at "${name}". ${settlement?.error}` } }
+function failure({ name, error, meta }: StepCall): Move {
+  const code = (meta?.errorCode ?? 'internal') as ErrorCode
+  return { type: 'end', status: 'failed', error: { code, message: `Stopped at "${name}". ${error}` } }
 }

@@ -1,6 +1,5 @@
 import { LIMITS } from '../core/limits.js'
-import type { Step } from '../core/state.js'
-import { type Ask, exitsLoop, type Move, type RunSoFar, type Strategy } from '../core/strategy.js'
+import type { Ask, Move, RunSoFar, StepResult, Strategy } from '../core/strategy.js'
 import type { Tool } from '../core/tool.js'
 import { checkOptions, is } from '../support/options.js'
 import { cueFor, describeTools, NO_CALL, PROMPTS, REOPENED, type ReactNode, UNFINISHED } from './react-prompts.js'
@@ -48,7 +47,7 @@ export function react(options: ReactOptions = {}): Strategy {
 
   function next(run: RunSoFar): Move {
     const { last, requestsLeft } = run
-    if (exitsLoop(last)) return { type: 'end', status: 'done', exitedLoop: true }
+    if (last?.exitedLoop) return { type: 'end', status: 'done', exitedLoop: true }
     const steps = run.steps()
     const rounds = steps.filter(acted)
     const mayAct = rounds.length < maxIterations && requestsLeft >= NEEDS.action
@@ -79,17 +78,17 @@ const NO_SUMMARY: Move = {
   error: { code: 'bad-reply', message: 'The model wrote no text when it was asked for the summary.' },
 }
 
-/** An action, or a reopened summary that went back to work. A stray call is refused, and so is never placed. */
-function acted({ node, calls }: Step): boolean {
-  return node === 'action' || (node === 'summary' && calls.some((call) => call.placement))
+/** An action, or a reopened summary that went back to work. A stray call is refused. */
+function acted({ node, calls }: StepResult): boolean {
+  return node === 'action' || (node === 'summary' && calls.some((call) => !call.refused))
 }
 
-function nodeAfter(last: Step | undefined, rounds: readonly Step[]): ReactNode {
+function nodeAfter(last: StepResult | undefined, rounds: readonly StepResult[]): ReactNode {
   if (last?.node === 'thought') return 'action'
   if (!last || !acted(last)) return 'thought'
   // A model that twice finds nothing to call will not find anything in a third round.
   if (last.calls.length === 0) return rounds.at(-2)?.calls.length === 0 ? 'summary' : 'thought'
   // A model that called task_done beside a call that then failed was too quick.
-  const succeeded = last.calls.every((call) => call.detached ?? call.settlement?.outcome === 'ok')
+  const succeeded = last.calls.every(({ outcome = 'ok' }) => outcome === 'ok')
   return succeeded && last.calls.some((call) => call.name === 'task_done') ? 'summary' : 'observation'
 }

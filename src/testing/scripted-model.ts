@@ -46,31 +46,31 @@ export function scriptedModel(
     id,
     maxRetries,
     requests,
-    async respond(live, { signal, onDelta }) {
-      signal.throwIfAborted()
+    async respond(live, { abortSignal, onDelta }) {
+      abortSignal.throwIfAborted()
       // The runtime goes on appending to its list of messages.
       const request = { ...live, messages: [...live.messages] }
       requests.push(request)
       const fault = faultInHistory(request.messages)
       if (fault) throw new ToolyardError('bad-request', `A provider would refuse this history: ${fault}`)
-      const reply = replyOf(await unlessAborted(() => nextReply(request), signal))
+      const reply = replyOf(await unlessAborted(() => nextReply(request), abortSignal))
       for (const delta of deltasOf(reply)) {
         onDelta(delta)
         await undefined
-        signal.throwIfAborted()
+        abortSignal.throwIfAborted()
       }
       return reply
     },
   }
 }
 
-function unlessAborted<Value>(work: () => Promise<Value>, signal: AbortSignal): Promise<Value> {
+function unlessAborted<Value>(work: () => Promise<Value>, abortSignal: AbortSignal): Promise<Value> {
   return new Promise((resolve, reject) => {
-    const abort = () => reject(signal.reason)
-    signal.addEventListener('abort', abort, { once: true })
+    const abort = () => reject(abortSignal.reason)
+    abortSignal.addEventListener('abort', abort, { once: true })
     work()
       .then(resolve, reject)
-      .finally(() => signal.removeEventListener('abort', abort))
+      .finally(() => abortSignal.removeEventListener('abort', abort))
   })
 }
 

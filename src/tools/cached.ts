@@ -14,10 +14,10 @@ import { toJson } from '../support/to-json.js'
 export interface CacheOptions {
   readonly ttlMs: number
   /** How many results are kept. The least recently used goes first. */
-  readonly max?: number
+  readonly maxEntries?: number
 }
 
-const RULES: Rules<CacheOptions> = { ttlMs: is.duration, max: is.positive }
+const RULES: Rules<CacheOptions> = { ttlMs: is.duration, maxEntries: is.positive }
 const DEFAULT_ENTRIES = 1000
 const MOST_BYTES = 64 * 1024 * 1024
 
@@ -45,7 +45,7 @@ export function cached<Wrapped extends Tool>(tool: Wrapped, options: CacheOption
 export function withCache<Wrapped extends Tool>(tool: Wrapped, options: CacheOptions): Wrapped {
   checkOptions(options, RULES, { prefix: 'cached: options.' })
   if (options.ttlMs === undefined) throw refusal('options.ttlMs is missing')
-  const limits = { ttl: Math.ceil(options.ttlMs), max: options.max ?? DEFAULT_ENTRIES, maxSize: MOST_BYTES }
+  const limits = { ttl: Math.ceil(options.ttlMs), max: options.maxEntries ?? DEFAULT_ENTRIES, maxSize: MOST_BYTES }
   let opening: Promise<LRUCache<string, Buffer>> | undefined
   /** Each gives its entry, or nothing if those who wait must run the tool themselves. */
   const flights = new Map<string, Promise<Buffer | undefined>>()
@@ -93,9 +93,9 @@ async function record(
       context.setState(values)
       asked = { ...asked, changes: { ...asked.changes, ...(toJson(values, 'The session state') as JsonObject) } }
     },
-    skipSummary() {
-      context.skipSummary()
-      asked = { ...asked, skipSummary: true }
+    skipSummarization() {
+      context.skipSummarization()
+      asked = { ...asked, skipSummarization: true }
     },
     exitLoop() {
       context.exitLoop()
@@ -126,7 +126,7 @@ async function entryOf({ outputSchema }: Tool, returned: unknown, asked: Asked):
 
 function replay({ parts, asked }: Entry, context: ToolContext): ToolResult<unknown> {
   if (asked.changes) context.setState(asked.changes)
-  if (asked.skipSummary) context.skipSummary()
+  if (asked.skipSummarization) context.skipSummarization()
   if (asked.exitLoop) context.exitLoop()
   if (asked.handOver !== undefined) context.handOver(asked.handOver)
   return new ToolResult({ ...parts, meta: { ...parts.meta, cached: true } })

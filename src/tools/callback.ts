@@ -38,6 +38,7 @@ export function withCallback<Wrapped extends Tool>(tool: Wrapped, options: Callb
   return { ...tool, announce: postingTo(options) }
 }
 
+/** @internal */
 export function postingTo({ url, secret }: CallbackOptions): NonNullable<Tool['announce']> {
   return async ({ id, name, input, token, deadline }, { threadId, runId, abortSignal }) => {
     const { Webhook } = await import('standardwebhooks')

@@ -13,7 +13,7 @@ export const exitLoopTool: Tool<{ answer?: string }, string> = {
   execute({ answer = '' }, context) {
     context.exitLoop()
     // The answer then stands in for whatever the agent said beside the call.
-    context.skipSummary()
+    context.skipSummarization()
     return answer
   },
 }

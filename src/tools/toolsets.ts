@@ -1,12 +1,10 @@
-import type { AiSdkTool } from '../core/ai-sdk-tool.js'
 import { ToolyardError } from '../core/errors.js'
 import type { ApprovalContext, Awaitable, Tool } from '../core/tool.js'
-import type { Toolset, ToolsetContext } from '../core/toolset.js'
+import type { Tools, Toolset, ToolsetContext } from '../core/toolset.js'
 import { checkOptions, is, type Rule } from '../support/options.js'
 import { adoptAiSdkTool } from './ai-sdk.js'
 import { wrapTool } from './wrap.js'
 
-type ToolRecord = Readonly<Record<string, Tool | AiSdkTool>>
 type Entry = readonly [name: string, tool: Tool]
 
 export type ToolFilter = (tool: Tool & { readonly name: string }, context: ToolsetContext) => Awaitable<boolean>
@@ -20,7 +18,7 @@ const CHOICE = is.either(is.listOf(is.text), is.function)
 
 /** A toolset from a record of tools, or from a function that gives one for each context. */
 export function toolset(
-  tools: ToolRecord | ((context: ToolsetContext) => Awaitable<ToolRecord>),
+  tools: Tools | ((context: ToolsetContext) => Awaitable<Tools>),
   options: Pick<Toolset, 'name' | 'prepareRequest' | 'close'> = {},
 ): Toolset {
   demand('toolset', 'tools', tools, is.either(is.record, is.function))
@@ -111,7 +109,7 @@ function around(
   }
 }
 
-function entriesOf(tools: ToolRecord): Entry[] {
+function entriesOf(tools: Tools): Entry[] {
   return Object.entries(tools).map(([name, tool]) => [name, adoptAiSdkTool(tool)])
 }
 

@@ -61,7 +61,7 @@ it("previews a client's long result, which the model pages through whole", async
   })
   const store = await freshDatabase('sqlite')
   const start = () =>
-    testAgent({ model, store, tools: { read: anyTool() }, toolsets: [artifactToolset({ maxResultSize: 303 })] })
+    testAgent({ model, store, tools: { read: anyTool() }, toolsets: [artifactToolset({ maxResultChars: 303 })] })
   const agent = start()
   const paused = await agent.generate('go', { owner })
   const { threadId } = paused
@@ -85,7 +85,7 @@ it.each([[[]], [[{ data: PNG }]]])(
     const [asked, whole] = ['q'.repeat(5000), 'x'.repeat(5000)]
     const model = scriptedModel([{ calls: [call('render')] }, 'started', 'done'])
     const render = anyTool({ longRunning: true, execute: () => withFiles(whole, files) })
-    const agent = testAgent({ model, tools: { render }, toolsets: [artifactToolset({ maxResultSize: 1000 })] })
+    const agent = testAgent({ model, tools: { render }, toolsets: [artifactToolset({ maxResultChars: 1000 })] })
     await agent.wait((await agent.generate(asked, { owner })).threadId, { background: true })
     const { messages } = model.requests.at(-1)!
     const seen = JSON.stringify(messages.at(-1))

@@ -19,7 +19,7 @@ const tools = Object.entries({
 }).map(([name, shape]) => ({ name, description: '', inputSchema: compileSchema(z.object(shape)).json }))
 
 function ask(content) {
-  const options = { signal: new AbortController().signal, onDelta() {} }
+  const options = { abortSignal: new AbortController().signal, onDelta() {} }
   return demoModel.respond({ messages: [{ role: 'user', content }], tools }, options)
 }
 

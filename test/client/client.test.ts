@@ -24,7 +24,7 @@ function watch(client: Client, code: string) {
   const connections: boolean[] = []
   const reading = (async () => {
     const onConnection = (up: boolean) => void connections.push(up)
-    for await (const event of client.sessions.follow(code, { signal: stop.signal, onConnection })) events.push(event)
+    for await (const event of client.sessions.events(code, { signal: stop.signal, onConnection })) events.push(event)
   })()
   onTestFinished(() => {
     stop.abort()
@@ -217,12 +217,12 @@ it('uploads and downloads bytes', async () => {
 it('throws what the server refused', async () => {
   const { connect, code } = await setUp()
   await expect(connect({ apiKey: 'wrong' }).sessions.list()).rejects.toMatchObject({ name: 'ApiError', status: 401 })
-  await expect(connect().sessions.follow('nothing')[Symbol.asyncIterator]().next()).rejects.toMatchObject({
+  await expect(connect().sessions.events('nothing')[Symbol.asyncIterator]().next()).rejects.toMatchObject({
     status: 404,
   })
   await expect(connect().sessions.send(code, 5 as any)).rejects.toMatchObject({
     status: 422,
-    errors: [{ path: 'content' }],
+    issues: [{ path: 'content' }],
   })
 })
 
@@ -235,7 +235,7 @@ it('tells a mistake from an outage', async () => {
   await expect(down.sessions.send('code', 'Hi', { id: '第一' })).rejects.toThrow(TypeError)
   const page = createClient({ fetch: async () => new Response('<!doctype html>') })
   await expect(page.sessions.list()).rejects.toMatchObject({ code: 'invalid-reply' })
-  await expect(page.sessions.follow('code')[Symbol.asyncIterator]().next()).rejects.toMatchObject({
+  await expect(page.sessions.events('code')[Symbol.asyncIterator]().next()).rejects.toMatchObject({
     code: 'invalid-reply',
   })
 })

@@ -26,9 +26,9 @@ function talker(piece: string) {
   const state = { talking: true }
   const model: Model = {
     ...scriptedModel([]),
-    async respond(_, { onDelta, signal }) {
+    async respond(_, { onDelta, abortSignal }) {
       let text = ''
-      for (; state.talking; await sleep(50, undefined, { signal })) {
+      for (; state.talking; await sleep(50, undefined, { signal: abortSignal })) {
         onDelta({ type: 'text', text: piece })
         text += piece
       }

@@ -132,7 +132,7 @@ describe('actions', () => {
   it('count only when the call succeeds', async () => {
     const execute = vi.fn((_, context) => {
       context.setState({ n: 1 })
-      context.skipSummary()
+      context.skipSummarization()
       context.exitLoop()
       context.handOver('nobody')
     })
@@ -144,7 +144,7 @@ describe('actions', () => {
 
   it("share the thread's state with children, and can skip the summary", async () => {
     const child = caller('child', anyTool({ execute: (_, context) => context.setState({ city: 'Oslo' }) ?? 'set' }))
-    const read = anyTool({ execute: (_, context) => context.skipSummary() ?? context.state.city })
+    const read = anyTool({ execute: (_, context) => context.skipSummarization() ?? context.state.city })
     const script = [{ calls: [call('ask', { task: 'x' })] }, { calls: [call('read')] }]
     expect((await scripted('root', script, { tools: { ask: child.asTool(), read } }).generate('go')).text).toBe('Oslo')
   })

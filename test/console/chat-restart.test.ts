@@ -18,10 +18,10 @@ describeInBrowser('a restart mid-answer', () => {
     const folder = mkdtempSync(join(tmpdir(), 'toolyard-'))
     onTestFinished(() => rmSync(folder, { recursive: true, force: true }))
     const store = join(folder, 'chat.db')
-    const respond = (_, { onDelta, signal }) =>
+    const respond = (_, { onDelta, abortSignal }) =>
       new Promise<never>((_, reject) => {
         onDelta({ type: 'text', text: 'One two ' })
-        signal.addEventListener('abort', () => reject(signal.reason))
+        abortSignal.addEventListener('abort', () => reject(abortSignal.reason))
       })
     const first = await testServer({ store, model: { id: 'slow:model', respond } })
     let { server } = first

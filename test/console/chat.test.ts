@@ -64,10 +64,10 @@ describeInBrowser('the chat', () => {
 
   it('loses and doubles nothing in a reload mid-stream, and stops a run', async () => {
     let finish
-    const respond = (_, { onDelta, signal }) =>
+    const respond = (_, { onDelta, abortSignal }) =>
       new Promise((resolve, reject) => {
         onDelta({ type: 'text', text: 'One two ' })
-        signal.addEventListener('abort', () => reject(signal.reason))
+        abortSignal.addEventListener('abort', () => reject(abortSignal.reason))
         finish = () => {
           onDelta({ type: 'text', text: 'three.' })
           resolve({ text: 'One two three.', calls: [] })

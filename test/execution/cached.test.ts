@@ -34,7 +34,7 @@ describe('cached', () => {
   })
 
   it('forgets the old and the least used', async () => {
-    const few = setUp({}, { max: 1 })
+    const few = setUp({}, { maxEntries: 1 })
     expect([await few.ask({ n: 1 }), await few.ask({ n: 2 }), await few.ask({ n: 1 })]).toEqual(['1', '2', '3'])
     const brief = setUp({}, { ttlMs: 5 })
     await brief.ask()
@@ -111,14 +111,14 @@ describe('cached', () => {
     [{ needsApproval: () => false }, {}, /approval/],
     [{ execute: undefined }, {}, /execute/],
     [{}, { ttlMs: undefined }, /ttlMs is missing/],
-    [{}, { max: 0 }, /max must be/],
+    [{}, { maxEntries: 0 }, /maxEntries must be/],
   ] as const)('refuses %o with %o', (fields, options, message) => {
     expect(() => setUp(fields, options)).toThrow(message)
   })
 })
 
 describe('a hit repeats what the call asked of its context', () => {
-  it.each(['skipSummary', 'exitLoop'] as const)('%s', async (action) => {
+  it.each(['skipSummarization', 'exitLoop'] as const)('%s', async (action) => {
     const { work, execute } = setUp()
     execute.mockImplementation((_, context) => context[action]())
     const agent = agentFor(work)

@@ -10,12 +10,12 @@ async function writing(streamed: Calls, tools: Record<string, Tool>, options = {
   const reply = gate<Calls | Error>()
   const model: Model = {
     id: 'test:slow',
-    async respond(request, { onDelta, signal }) {
+    async respond(request, { onDelta, abortSignal }) {
       if (reply.pass.mock.calls.length > 0) return { text: echo(request), calls: [] }
       for (const [index, { name, input }] of streamed.entries()) {
         for (const text of JSON.stringify(input)) onDelta({ type: 'call', index, name, text })
       }
-      const calls: any = await Promise.race([reply.pass(), aborted(signal)])
+      const calls: any = await Promise.race([reply.pass(), aborted(abortSignal)])
       if (calls instanceof Error) throw calls
       return { text: '', calls }
     },

@@ -46,7 +46,7 @@ export async function connect(answer?: Answer, settings: Partial<ModelSettings> 
   const ask = (request: Partial<ModelRequest> = {}, signal = new AbortController().signal) =>
     model.respond(
       { messages: [{ role: 'user', content: 'go' }], tools: TOOLS, ...request },
-      { signal, onDelta: (piece) => deltas.push(piece) },
+      { abortSignal: signal, onDelta: (piece) => deltas.push(piece) },
     )
   const send = async (request?: Partial<ModelRequest>) => {
     await ask(request)

@@ -31,7 +31,7 @@ async function ask(replies: (string | Partial<ModelReply>)[], request: Partial<M
   }
   const reply = await textProtocol(inner).respond(
     { messages: [{ role: 'user', content: 'go' }], tools, ...request },
-    { signal: new AbortController().signal, onDelta: (delta) => deltas.push(delta) },
+    { abortSignal: new AbortController().signal, onDelta: (delta) => deltas.push(delta) },
   )
   const shown = joined('text')
   // Only long prose that proves to be a preamble is shown and then left out of the text.

@@ -75,7 +75,7 @@ async function services(reached: (phase: string) => unknown) {
       const outputSchema = response_format?.json_schema.schema
       const reply = await standInModel.respond(
         { messages, outputSchema, tools: [] },
-        { signal: new AbortController().signal, onDelta() {} },
+        { abortSignal: new AbortController().signal, onDelta() {} },
       )
       response.write(say(reply.text.slice(0, 10)))
       await reached(outputSchema ? (outputSchema.properties.intent ? 'intention' : 'preparation') : 'script')

@@ -3,7 +3,7 @@ import { fakeClock, scriptedModel } from '../../src/testing/index.js'
 
 const user = { role: 'user', content: 'hi' }
 function ask(model, { messages = [user] as any[], signal = new AbortController().signal, onDelta = (_) => {} } = {}) {
-  return model.respond({ messages, tools: [] }, { signal, onDelta })
+  return model.respond({ messages, tools: [] }, { abortSignal: signal, onDelta })
 }
 
 describe('scriptedModel', () => {

@@ -34,7 +34,7 @@ export function useAction<Arguments extends unknown[]>(
     problemWith(field: string) {
       const { error } = action
       if (!(error instanceof ApiError)) return undefined
-      const issue = error.errors.find(({ path }) => path.split(/[.[]/)[0] === field)
+      const issue = error.issues.find(({ path }) => path.split(/[.[]/)[0] === field)
       if (!issue) return undefined
       const message = issue.path === field ? issue.message : `${issue.path}: ${issue.message}`
       // Any other code says what is wrong by itself.

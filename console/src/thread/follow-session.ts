@@ -50,7 +50,7 @@ export function useSession<View>(code: string, reader: Reader<View>): Followed<V
     }
     loaded.error = undefined
     if (seen >= past) draw()
-    for await (const event of client.sessions.follow(code, { after: seen, signal, onConnection })) {
+    for await (const event of client.sessions.events(code, { after: seen, signal, onConnection })) {
       reader.take(event)
       if ('seq' in event) seen = event.seq
       if (seen >= past) draw()

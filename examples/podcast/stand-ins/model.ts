@@ -7,10 +7,10 @@ import { chat, writeScript } from './writing.js'
 export const standInModel: Model = {
   id: 'stand-in:rules',
   maxRetries: 0,
-  async respond(request, { signal, onDelta }) {
+  async respond(request, { abortSignal, onDelta }) {
     const text = replyTo(request)
     for (const piece of text.match(/.{1,16}/gsu) ?? []) {
-      await pause(5, undefined, { signal })
+      await pause(5, undefined, { signal: abortSignal })
       onDelta({ type: 'text', text: piece })
     }
     return { text, calls: [] }

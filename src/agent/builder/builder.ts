@@ -2,7 +2,7 @@ import type { Definition } from '../../core/definition.js'
 import type { Runtime } from '../../runtime/runtime.js'
 import { assemble } from '../create-agent.js'
 import { define } from '../definition.js'
-import type { Agent, AnswerReceipt, ApproveOptions, DenyOptions, ResolveOptions } from '../types.js'
+import type { Agent, AnswerReceipt, ApproveOptions, CloseOptions, DenyOptions, ResolveOptions } from '../types.js'
 import { handedOut, invoke, latestRun, runOfCall } from './invoke.js'
 import { Ledger } from './ledger.js'
 import { checkBuilder, checkRequest } from './options.js'
@@ -150,7 +150,7 @@ export class AgentBuilder {
     this.#settings.update({ dynamicControl: { enabled, ...decision } })
   }
 
-  async close(options?: Parameters<Agent['close']>[0]): Promise<void> {
+  async close(options?: CloseOptions): Promise<void> {
     await Promise.allSettled([this.#initialized, this.#pending.cleared()])
     await this.#agent.close(options)
   }

@@ -1,6 +1,6 @@
 import type { Message } from '../../core/messages.js'
 import type { PendingCall, RunResult } from '../../core/result.js'
-import type { Awaitable, Tool, ToolContext } from '../../core/tool.js'
+import type { Awaitable, Instructions, Tool, ToolContext } from '../../core/tool.js'
 import type { NamePattern } from '../../placement/matching.js'
 import type { AgentOptions, AnswerReceipt, Input } from '../types.js'
 
@@ -104,7 +104,7 @@ export interface AgentBuilderOptions
     'model' | 'name' | 'store' | 'maxSteps' | 'execution' | 'telemetry' | 'clock' | 'onError'
   > {
   readonly tools?: readonly BuilderTool[]
-  readonly systemPrompt?: AgentOptions['instructions']
+  readonly systemPrompt?: Instructions
   readonly toolExecutionConfig?: ToolExecutionConfig
 }
 

@@ -46,7 +46,7 @@ export async function chat(flags: ChatFlags): Promise<void> {
 
 /** The store may hold other agents' rows too, so the code's tools are named from the config and its folder. */
 async function toolNames({ name, catalogue }: Agent, { options }: Config): Promise<string[]> {
-  const rows = catalogue.isOn ? await catalogue.tools.list() : []
+  const rows = catalogue.enabled ? await catalogue.tools.list() : []
   const folder = await sources.get(catalogue)?.discovered()
   const made = rows.filter(({ source, agents }) => source === 'operator' && (agents?.includes(name) ?? true))
   const names = new Set([

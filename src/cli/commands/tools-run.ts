@@ -20,8 +20,8 @@ export async function runTool(code: string, json: string | undefined, flags: Run
   const config = await loadConfig(flags)
   await withAgent(working(agentOptionsOf(config)), async (agent) => {
     // Also reports a broken tool file as what it is, and not as a failed call.
-    const entry = agent.catalogue.isOn ? await agent.catalogue.tools.get(code) : undefined
-    if (agent.catalogue.isOn && !entry && !config.options.toolsets) throw missing('tools', code)
+    const entry = agent.catalogue.enabled ? await agent.catalogue.tools.get(code) : undefined
+    if (agent.catalogue.enabled && !entry && !config.options.toolsets) throw missing('tools', code)
     if (entry?.promptCode && config.modelNotice) process.stderr.write(`${oneLine(config.modelNotice)}\n`)
     let streamed = ''
     const onToken = (text: string, { offset }: { offset: number }): void => {

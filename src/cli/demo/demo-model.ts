@@ -14,8 +14,8 @@ const MAX_READ = 4000
 export const demoModel: Model = {
   id: 'demo:rules',
   maxRetries: 0,
-  async respond(request, { signal, onDelta }) {
-    signal.throwIfAborted()
+  async respond(request, { abortSignal, onDelta }) {
+    abortSignal.throwIfAborted()
     const reply = replyTo(request)
     for (const text of reply.text.match(/\s*\S+|\s+/g) ?? []) onDelta({ type: 'text', text })
     for (const [index, { name, input }] of reply.calls.entries()) {

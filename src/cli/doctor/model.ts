@@ -34,10 +34,10 @@ export async function checkModel(option: ModelOption): Promise<Section> {
 }
 
 function watched(model: Model, seen: Seen): Model {
-  const respond: Model['respond'] = async (request, { signal, onDelta }) => {
+  const respond: Model['respond'] = async (request, { abortSignal, onDelta }) => {
     let pieces = 0
     const reply = await model.respond(request, {
-      signal,
+      abortSignal,
       onDelta(delta) {
         if (delta.type === 'text' && ++pieces > 1) seen.streamed = true
         onDelta(delta)

@@ -10,7 +10,7 @@ export async function checkSetup({ path, options }: Config): Promise<Section> {
   const tryAgent = async (name: string, detail: string, settings: Omit<AgentOptions, 'model'>): Promise<Check> => {
     try {
       const agent = createAgent({ ...settings, model: demoModel, onError: () => {} })
-      const used = agent.catalogue.isOn ? agent.catalogue.tools.list() : agent.threads({ limit: 1 })
+      const used = agent.catalogue.enabled ? agent.catalogue.tools.list() : agent.threads({ limit: 1 })
       await used.finally(() => agent.close())
       return passed(name, detail)
     } catch (error) {

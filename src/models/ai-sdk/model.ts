@@ -23,9 +23,9 @@ export function sdkModel(source: ModelSource, settings: RequestSettings): Model 
   const limits = timeLimitsOf(settings)
   let offers: Offers | undefined
 
-  async function attempt(request: ModelRequest, { signal, onDelta }: RespondOptions): Promise<ModelReply> {
+  async function attempt(request: ModelRequest, { abortSignal, onDelta }: RespondOptions): Promise<ModelReply> {
     const model = await source.load()
-    return withinLimits(limits, signal, async (abortSignal, heard) => {
+    return withinLimits(limits, abortSignal, async (abortSignal, heard) => {
       const recipient = await recipientOf(model, id, settings)
       offers ??= new Offers(recipient.dialect, settings)
       const { names, tools, toolChoice, forbidsInWords } = offers.for(request)
@@ -70,7 +70,7 @@ export function sdkModel(source: ModelSource, settings: RequestSettings): Model 
     try {
       return await attempt(request, options)
     } catch (error) {
-      options.signal.throwIfAborted()
+      options.abortSignal.throwIfAborted()
       const secrets = [...source.secrets(), ...Object.values(headers ?? {})]
       const tokens = secrets.map((secret) => secret.replace(/^(Bearer|Basic) +/i, ''))
       throw publicError(sdkFailure(error), id, [...secrets, ...tokens])

@@ -20,17 +20,17 @@ export function chatModel(provider: string, preset: Preset, settings: ModelSetti
   const limits = timeLimitsOf(settings)
   const proxies = proxiesInEnvironment()
 
-  async function respond(request: ModelRequest, { signal, onDelta }: RespondOptions): Promise<ModelReply> {
+  async function respond(request: ModelRequest, { abortSignal, onDelta }: RespondOptions): Promise<ModelReply> {
     try {
       const dispatcher = await sharedDispatcher(proxies)
-      signal.throwIfAborted()
+      abortSignal.throwIfAborted()
       const { body, names } = writer.write(request)
-      const exchange = new Exchange(new ResponseReader(new ReplyBuilder(names, onDelta)), limits, signal)
+      const exchange = new Exchange(new ResponseReader(new ReplyBuilder(names, onDelta)), limits, abortSignal)
       // undici's own limits would cut a slow model at 300 s. The exchange keeps ours.
       dispatcher.dispatch({ origin, path, method: 'POST', headers, body, headersTimeout: 0, bodyTimeout: 0 }, exchange)
       return await exchange.result
     } catch (error) {
-      const ours = error instanceof ToolyardError && error !== signal.reason
+      const ours = error instanceof ToolyardError && error !== abortSignal.reason
       throw ours ? publicError(error, `${id} at ${origin}`, secrets) : error
     }
   }

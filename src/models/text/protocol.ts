@@ -17,10 +17,10 @@ const QUOTED_IN_ERROR = 300
 export function textProtocol(model: Model): Model {
   const history = new History(model.id)
 
-  async function respond(request: ModelRequest, { signal, onDelta }: RespondOptions): Promise<ModelReply> {
+  async function respond(request: ModelRequest, { abortSignal, onDelta }: RespondOptions): Promise<ModelReply> {
     checkToolChoice(request)
     if (!request.tools.length && !request.messages.some(({ role }) => role === 'tool')) {
-      return model.respond({ ...request, toolChoice: undefined }, { signal, onDelta })
+      return model.respond({ ...request, toolChoice: undefined }, { abortSignal, onDelta })
     }
     const instructions = instructionsFor(request)
     let messages = history.write(request.messages)
@@ -34,7 +34,7 @@ export function textProtocol(model: Model): Model {
     for (let corrections = 0; ; corrections++) {
       // The output schema stays off the wire too: a server that enforced it would leave no room for an action.
       const asked = { instructions, messages, tools: NO_TOOLS }
-      const { reply, reading } = await attempt(model, asked, request, { signal, onDelta: hear }).catch(
+      const { reply, reading } = await attempt(model, asked, request, { abortSignal, onDelta: hear }).catch(
         (error: unknown) => {
           throw withUsage(error, usage)
         },
@@ -50,7 +50,7 @@ export function textProtocol(model: Model): Model {
         return { ...rest, text, calls, ...(reasoning && { reasoning }), ...(usage && { usage }), ...size }
       }
       if (corrections === LIMITS.corrections) throw withUsage(unreadable(model, problem, reply.text), usage)
-      signal.throwIfAborted()
+      abortSignal.throwIfAborted()
       messages = [...messages, ...correction(reply.text, problem)]
     }
   }
@@ -62,7 +62,7 @@ async function attempt(
   model: Model,
   asked: ModelRequest,
   { tools, toolChoice = 'auto' }: ModelRequest,
-  { signal, onDelta }: RespondOptions,
+  { abortSignal, onDelta }: RespondOptions,
 ): Promise<{ reply: ModelReply; reading: Reading }> {
   const names = new Names(tools.map(({ name }) => name))
   const shown = { text: '', prose: '', thought: '', reasoning: '' }
@@ -85,7 +85,7 @@ async function attempt(
     if (type === 'text') live.push(text)
     else if (type === 'reasoning') show(type, text)
   }
-  const reply = await model.respond(asked, { signal, onDelta: hear })
+  const reply = await model.respond(asked, { abortSignal, onDelta: hear })
   const read = new Reader(names).read(reply.text, reply.truncated)
   // Some servers take the tags out of the text by themselves.
   const found = reply.calls.length ? { ...read, calls: reply.calls, problem: undefined } : read

@@ -102,7 +102,7 @@ export const promptRoutes = [
       try {
         const { text, truncated, usage } = await model.respond(
           { messages: [{ role: 'user', content: prompt }], tools: [] },
-          { signal: request.signal, onDelta() {} },
+          { abortSignal: request.signal, onDelta() {} },
         )
         const elapsedMs = Math.round(performance.now() - began)
         return { prompt, text, model: model.id, truncated, usage, elapsedMs }

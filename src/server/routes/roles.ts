@@ -49,7 +49,7 @@ async function checkNames(services: Services, caller: Caller, fields: Fields, be
   if (issue) throw invalidField(issue.path, issue.message)
   const { tools = [] } = fields
   const { agent, options } = services.fleet.main
-  const listed = agent.catalogue.isOn ? await agent.catalogue.tools.list() : []
+  const listed = agent.catalogue.enabled ? await agent.catalogue.tools.list() : []
   const known = new Set([
     ...(before?.tools ?? []),
     ...Object.keys(options.tools ?? {}),

@@ -34,7 +34,7 @@ type View = Omit<z.infer<typeof ToolView>, 'entry'> & { readonly entry?: Entry }
 export async function toolsOf(services: Services, caller: Caller): Promise<View[]> {
   const { specs, tools, withheld } = await offerTo(services, caller)
   const catalogue = catalogueOf(services)
-  const entries = new Map((catalogue.isOn ? await catalogue.tools.list() : []).map((entry) => [entry.code, entry]))
+  const entries = new Map((catalogue.enabled ? await catalogue.tools.list() : []).map((entry) => [entry.code, entry]))
   const usable = specs.map(({ name: code, description, inputSchema }): View => {
     const tool = tools.get(code) as Tool
     const entry = entries.get(code)

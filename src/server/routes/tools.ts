@@ -1,5 +1,6 @@
 import { z } from 'zod'
-import type { DirectEnvelope, RunToolOptions } from '../../agent/run-tool.js'
+import type { DirectEnvelope } from '../../agent/run-tool.js'
+import type { RunToolOptions } from '../../agent/types.js'
 import { Channel } from '../../support/channel.js'
 import { digestOf } from '../../support/digest.js'
 import { mintId } from '../../support/ids.js'

@@ -7,7 +7,7 @@ import { previewer, RESULTS } from './previews.js'
 
 export interface ArtifactToolsetOptions {
   /** In characters: 20,000 by default. A longer result becomes an artifact, and text is loaded in pages this long. */
-  readonly maxResultSize?: number
+  readonly maxResultChars?: number
 }
 
 const LIST = 'list_artifacts'
@@ -22,10 +22,10 @@ const listTool = tool<{ cursor?: string }>({
 
 /** Lets the model see and load artifacts, and keeps long tool results out of its context. */
 export function artifactToolset(options: ArtifactToolsetOptions = {}): Toolset {
-  checkOptions(options, { maxResultSize: is.positive })
-  const { maxResultSize = 20_000 } = options
-  const tools = { [LOAD]: loadTool(maxResultSize), [LIST]: listTool }
-  const shorten = previewer(maxResultSize)
+  checkOptions(options, { maxResultChars: is.positive })
+  const { maxResultChars = 20_000 } = options
+  const tools = { [LOAD]: loadTool(maxResultChars), [LIST]: listTool }
+  const shorten = previewer(maxResultChars)
   return {
     name: 'artifacts',
     tools: () => tools,

@@ -1,11 +1,8 @@
-import type { AiSdkTool } from '../../core/ai-sdk-tool.js'
 import { ToolyardError } from '../../core/errors.js'
-import type { Tool } from '../../core/tool.js'
+import type { Tools } from '../../core/toolset.js'
 import { checkOptions, is } from '../../support/options.js'
 import { offerOf } from '../offer.js'
 import type { Ranking } from './ranking.js'
-
-export type ToolRecord = Readonly<Record<string, Tool | AiSdkTool>>
 
 const DEFAULT_LIMIT = 10
 const INDEXES_KEPT = 8
@@ -14,7 +11,7 @@ let recent: { readonly entries: readonly [string, unknown][]; readonly ranking: 
 
 /** The names of the tools that best fit a request in plain words, best first. */
 export async function searchTools(
-  tools: ToolRecord,
+  tools: Tools,
   query: string,
   options: { readonly limit?: number } = {},
 ): Promise<string[]> {

@@ -1,12 +1,12 @@
 import { ToolyardError } from '../../core/errors.js'
 import type { Tool } from '../../core/tool.js'
-import type { Toolset, ToolsetContext } from '../../core/toolset.js'
+import type { Tools, Toolset, ToolsetContext } from '../../core/toolset.js'
 import { checkOptions, is, type Rules } from '../../support/options.js'
 import { adoptAiSdkTool } from '../ai-sdk.js'
 import { offerOf } from '../offer.js'
 import { tool } from '../tool.js'
 import { FoundTools } from './found.js'
-import { searchTools, type ToolRecord } from './search-tools.js'
+import { searchTools } from './search-tools.js'
 
 export interface SearchableOptions {
   /** Of the search tool: `search_tools` by default. */
@@ -32,7 +32,7 @@ const HOW = 'Finds more tools. Search before you say that something cannot be do
 const SUMMARY_LENGTH = 200
 
 /** Offers a large catalogue as one search tool, and the tools that the thread has found with it. */
-export function searchableToolset(source: ToolRecord | Toolset, options: SearchableOptions = {}): Toolset {
+export function searchableToolset(source: Tools | Toolset, options: SearchableOptions = {}): Toolset {
   checkOptions(options, RULES)
   const { name = 'search_tools', description, limit = 8, maxTools = 32, always = [] } = options
   const catalogue = toolsetOf(source)
@@ -85,11 +85,11 @@ export function searchableToolset(source: ToolRecord | Toolset, options: Searcha
   }
 }
 
-function toolsetOf(source: ToolRecord | Toolset): Toolset {
+function toolsetOf(source: Tools | Toolset): Toolset {
   if (!is.record.test(source)) {
     throw new ToolyardError('invalid-option', 'searchableToolset() takes an object of tools by name, or a toolset.')
   }
   if (typeof source.tools === 'function') return source as Toolset
-  const tools = Object.fromEntries(offerOf(source as ToolRecord).tools)
+  const tools = Object.fromEntries(offerOf(source as Tools).tools)
   return { tools: () => tools }
 }

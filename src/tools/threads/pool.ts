@@ -33,7 +33,7 @@ export function configureThreadPool(options: ThreadPoolOptions): void {
   memoryMb = options.memoryMb ?? memoryMb
 }
 
-/** An abort ends the thread, so it stops even code that never yields. */
+/** @internal An abort ends the thread, so it stops even code that never yields. */
 export async function runOnThread(
   task: Omit<Task, 'port'>,
   { emit, abortSignal }: Pick<ToolContext, 'emit' | 'abortSignal'>,

@@ -3,23 +3,24 @@ import type { Json } from '../../core/json.js'
 import type { ToolContext, ToolResult } from '../../core/tool.js'
 
 /** What a function on a thread gets beside its input. */
-export type ThreadContext = Pick<
+export type ThreadToolContext = Pick<
   ToolContext,
   'toolCallId' | 'runId' | 'threadId' | 'idempotencyKey' | 'config' | 'owner' | 'emit'
 >
 
+/** @internal */
 export interface Task {
   /** A file URL. */
   readonly module: string
   readonly name: string
   readonly input: unknown
-  readonly context: Omit<ThreadContext, 'emit'>
+  readonly context: Omit<ThreadToolContext, 'emit'>
   /** Whether the output goes to a schema, which may expect more than JSON. */
   readonly keepTypes: boolean
   /** Takes the progress. */
   readonly port: MessagePort
 }
 
-/** An error crosses threads without its own fields, such as the `code` that `retryIf` reads, so they go beside it. */
+/** @internal An error crosses threads without its own fields, such as the `code` that `retryIf` reads, so they go beside it. */
 export type Reply =
   { readonly parts: ToolResult<unknown>['parts'] } | { readonly thrown: Error; readonly fields: Json | undefined }

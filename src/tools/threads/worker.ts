@@ -5,7 +5,7 @@ import { ToolResult } from '../../core/tool.js'
 import { drain } from '../../support/drain.js'
 import { type Exports, importFile } from '../../support/import-file.js'
 import { toJson } from '../../support/to-json.js'
-import type { Reply, Task, ThreadContext } from './protocol.js'
+import type { Reply, Task, ThreadToolContext } from './protocol.js'
 
 type Parts = ToolResult<unknown>['parts']
 
@@ -31,7 +31,10 @@ export default async function run(task: Task): Promise<Reply> {
 }
 
 /** The function, or why there is none. No retry would mend that. */
-async function load({ module, name }: Task): Promise<((input: unknown, context: ThreadContext) => unknown) | string> {
+async function load({
+  module,
+  name,
+}: Task): Promise<((input: unknown, context: ThreadToolContext) => unknown) | string> {
   const path = fileURLToPath(module)
   try {
     if (!modules.has(module)) modules.set(module, await importFile(sourceOf(path)))

@@ -15,7 +15,7 @@ function connect(parts: object[], specificationVersion = 'v3', settings: object 
   const sdk = { specificationVersion, provider: 'acme', modelId: 'm', doStream, doGenerate: doStream }
   const model = resolveModel({ model: sdk, ...settings } as any)
   const ask = (messages: any[] = [{ role: 'user', content: 'go' }], signal = new AbortController().signal) =>
-    model.respond({ messages, tools: TOOLS }, { signal, onDelta() {} })
+    model.respond({ messages, tools: TOOLS }, { abortSignal: signal, onDelta() {} })
   return { ask, calls }
 }
 

@@ -10,7 +10,7 @@ afterEach(() => vi.unstubAllEnvs())
 const ask = (option: any, request: object = {}) =>
   resolveModel(option).respond(
     { messages: [{ role: 'user', content: 'go' }], tools: TOOLS, ...request },
-    { signal: new AbortController().signal, onDelta() {} },
+    { abortSignal: new AbortController().signal, onDelta() {} },
   )
 const native = (name: string, id = `google.${name}`) => ({ name, description: '', inputSchema: {}, native: { id } })
 const PICTURE = { type: 'file', mediaType: 'image/png', data: 'cGljdHVyZQ==' }
