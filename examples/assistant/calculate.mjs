@@ -1,11 +1,16 @@
-const FUNCTIONS = { sqrt: Math.sqrt, abs: Math.abs, round: Math.round, ln: Math.log }
-const ALIASES = { '**': '^', '×': '*', '÷': '/' }
+const FUNCTIONS = new Map(Object.entries({ sqrt: Math.sqrt, abs: Math.abs, round: Math.round, ln: Math.log }))
+const ALIASES = new Map(Object.entries({ '**': '^', '×': '*', '÷': '/' }))
 
-/** Arithmetic by recursive descent. A model's text never goes near `eval`. */
+/**
+ * Arithmetic by recursive descent. A model's text never goes near `eval`.
+ * @param {string} expression
+ */
 export function calculate(expression) {
   const words = expression.toLowerCase().match(/(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?|[a-z]+|\*\*|\S/g) ?? []
-  const tokens = words.map((word) => (Object.hasOwn(ALIASES, word) ? ALIASES[word] : word))
-  const take = (...signs) => (signs.includes(tokens[0]) ? tokens.shift() : undefined)
+  const tokens = words.map((word) => ALIASES.get(word) ?? word)
+  /** @param {string[]} signs */
+  const take = (...signs) => (signs.includes(tokens[0] ?? '') ? tokens.shift() : undefined)
+  /** @param {string} expected */
   const fail = (expected) => {
     throw new Error(`Expected ${expected}, but found ${tokens.length > 0 ? `"${tokens[0]}"` : 'the end'}.`)
   }
@@ -20,11 +25,12 @@ export function calculate(expression) {
     let value = power()
     for (let sign = take('*', '/', '%'); sign; sign = take('*', '/', '%')) {
       const right = power()
-      value = { '*': value * right, '/': value / right, '%': value % right }[sign]
+      value = sign === '*' ? value * right : sign === '/' ? value / right : value % right
     }
     return value
   }
 
+  /** @returns {number} */
   function power() {
     const sign = take('+', '-')
     if (sign) return sign === '-' ? -power() : power()
@@ -32,10 +38,12 @@ export function calculate(expression) {
     return take('^') ? base ** power() : base
   }
 
+  /** @returns {number} */
   function atom() {
     if (take('pi')) return Math.PI
-    if (Object.hasOwn(FUNCTIONS, tokens[0])) return FUNCTIONS[tokens.shift()](atom())
-    if (/^\.?\d/.test(tokens[0])) return Number(tokens.shift())
+    const apply = FUNCTIONS.get(take(...FUNCTIONS.keys()) ?? '')
+    if (apply) return apply(atom())
+    if (/^\.?\d/.test(tokens[0] ?? '')) return Number(tokens.shift())
     if (!take('(')) fail('a number')
     const value = sum()
     return take(')') ? value : fail('")"')

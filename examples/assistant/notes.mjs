@@ -5,16 +5,23 @@ import { z } from 'zod'
 
 const title = z.string().trim().min(1).max(60)
 
-/** Tools that keep one Markdown file per note in `folder`. */
+/**
+ * Tools that keep one Markdown file per note.
+ * @param {string} folder
+ */
 export function noteTools(folder) {
   // A title is the model's text, so nothing in it may be read as a path.
+  /** @param {string} name */
   const escaped = (name) =>
     name
       .toLowerCase()
       .replace(/[\p{Cc}%./\\:*?"<>|]/gu, (sign) => `%${sign.charCodeAt(0).toString(16).padStart(2, '0')}`)
+  /** @param {string} name */
   const unescaped = (name) =>
     name.replace(/%([\da-f]{2})/g, (_, code) => String.fromCharCode(Number.parseInt(code, 16)))
+  /** @param {string} name */
   const fileOf = (name) => join(folder, `${escaped(name)}.md`)
+  /** @type {(name: string) => (error: NodeJS.ErrnoException) => never} */
   const explainMissing = (name) => (error) => {
     throw error.code === 'ENOENT' ? new Error(`There is no note called "${name}".`) : error
   }

@@ -1,6 +1,7 @@
 const NOTES = ['save_note', 'list_notes', 'read_note', 'delete_note']
 const BROWSER = ['pick_file', 'get_location', 'ask_feedback']
 
+/** @type {(opening: string, ...examples: string[]) => string} */
 const greet = (opening, ...examples) => [`${opening}\n`, ...examples.map((example) => `- ${example}`)].join('\n')
 
 /** Each is made once, and is then the admins' to change. The greetings suggest what the demo model understands. */

@@ -6,6 +6,7 @@ import assistant from './toolyard.config.mjs'
 // The browser has a better way to find its user than to ask.
 const { user_location: _, ...everyday } = assistant.tools
 
+/** @param {import('toolyard').Model} model */
 const analyst = (model) =>
   createAgent({
     name: 'analyst',
@@ -17,6 +18,7 @@ const analyst = (model) =>
 /**
  * What `npm start` serves: the terminal's assistant, with roles and a tool of every kind.
  * It is a function so as to get the command line's model, which the sub-agent needs.
+ * @param {{ model: import('toolyard').Model }} commandLine
  */
 export default ({ model }) => ({
   ...assistant,

@@ -5,6 +5,8 @@ import { checkOptions, is, type Rule } from '../support/options.js'
 import { adoptAiSdkTool } from './ai-sdk.js'
 import { wrapTool } from './wrap.js'
 
+/** `undefined` is no tool. TypeScript gives that to the keys that one branch of `a ? { x } : { y }` lacks. */
+type Offer = Partial<Tools>
 type Entry = readonly [name: string, tool: Tool]
 
 export type ToolFilter = (tool: Tool & { readonly name: string }, context: ToolsetContext) => Awaitable<boolean>
@@ -18,7 +20,7 @@ const CHOICE = is.either(is.listOf(is.text), is.function)
 
 /** A toolset from a record of tools, or from a function that gives one for each context. */
 export function toolset(
-  tools: Tools | ((context: ToolsetContext) => Awaitable<Tools>),
+  tools: Tools | ((context: ToolsetContext) => Awaitable<Offer>),
   options: Pick<Toolset, 'name' | 'prepareRequest' | 'close'> = {},
 ): Toolset {
   demand('toolset', 'tools', tools, is.either(is.record, is.function))
@@ -109,8 +111,8 @@ function around(
   }
 }
 
-function entriesOf(tools: Tools): Entry[] {
-  return Object.entries(tools).map(([name, tool]) => [name, adoptAiSdkTool(tool)])
+function entriesOf(tools: Offer): Entry[] {
+  return Object.entries(tools).flatMap(([name, tool]) => (tool === undefined ? [] : [[name, adoptAiSdkTool(tool)]]))
 }
 
 function demand(helper: string, what: string, value: unknown, { test, expected }: Rule): void {

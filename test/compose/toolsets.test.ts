@@ -17,7 +17,7 @@ describe('what is offered', () => {
   it('follows the session state, and a tool that was not offered cannot be called', async () => {
     const pay = says('paid')
     const login = anyTool({ execute: (_, context) => context.setState({ user: 'ann' }) })
-    const tools = toolset(({ state }) => (state.user ? { pay } : { login }) as never)
+    const tools = toolset(({ state }) => (state.user ? { pay } : { login, pay: undefined }))
     const script = [{ calls: [call('login'), call('pay')] }, { calls: [call('pay'), call('login')] }, 'done']
     const agent = scripted('shop', script, { toolsets: [tools] })
     expect(outcomes(await agent.generate('buy'))).toEqual(['ok', 'error', 'ok', 'error'])

@@ -1,0 +1,95 @@
+import { expect, test } from 'vitest'
+import { blockProblems } from './blocks.js'
+import { commandProblems } from './commands.js'
+import { linkProblems } from './links.js'
+import { parsePage, readPages } from './pages.js'
+import { readRoutes, routeProblems } from './routes.js'
+import { typeProblems } from './types.js'
+
+const manual = readPages()
+
+/** Goes through every check beside the real pages, to show that each can fail. */
+const faulty = parsePage(
+  'docs/faulty.md',
+  `# Faults
+~~~ts
+import { createAgent } from 'toolyard'
+const helper = createAgent({ model, maxSteps: 'many' })
+~~~
+~~~js
+await helper.generate('Hello')
+await helper.chat('Hello')
+tool({})
+~~~
+~~~ts
+import 'toolyard/core/errors.js'
+~~~
+~~~json
+{ "trailing": 1, }
+~~~
+~~~typescript
+unchecked()
+~~~
+~~~sh
+KEY=$(toolyard keys create --user ann --root) # --comment
+npx toolyard keys list|forge && npm run missing
+toolyard serve [--port N] \\
+  --loud
+curl -X PUT "$URL/api/sessions/$CODE/end" && curl http://127.0.0.1:8787/api/nothing?x=1 -d '{}'
+~~~
+[Here](#faults), [there](tools.md#nowhere)
+and [gone](gone.md): \`node examples/gone.mts\`, \`DELETE /api/roles\`.
+`,
+)
+const pages = [...manual, faulty]
+
+function expectOnly(problems: string[], planted: string[]) {
+  const isPlanted = (problem: string) => problem.startsWith(faulty.path)
+  expect(problems.filter((problem) => !isPlanted(problem)).join('\n')).toBe('')
+  expect(problems.filter(isPlanted).sort()).toEqual(
+    planted.sort().map((text) => expect.stringContaining(`${faulty.path}:${text}`)),
+  )
+}
+
+test('pages are found at every depth', () => {
+  const paths = manual.map(({ path }) => path)
+  expect(paths).toEqual(expect.arrayContaining(['README.md', 'docs/tools.md', 'examples/podcast/README.md']))
+})
+
+test('samples and examples type-check against the built package', { timeout: 180_000 }, () => {
+  expectOnly(typeProblems(pages), [
+    "4: Type 'string' is not assignable to type 'number'",
+    "8: Property 'chat' does not exist",
+    "9: Cannot find name 'tool'",
+    '12: Cannot find module',
+  ])
+})
+
+test('every block has a known language, and JSON parses', () => {
+  expectOnly(pages.flatMap(blockProblems), ['15: SyntaxError', '18: mark this block'])
+})
+
+test('commands, flags and scripts exist', async () => {
+  expectOnly((await Promise.all(pages.map(commandProblems))).flat(), [
+    '21: toolyard keys create has no flag --root',
+    '22: toolyard keys has no command "forge"',
+    '22: package.json has no script "missing"',
+    '23: toolyard serve has no flag --loud',
+    '28: there is no examples/gone.mts',
+  ])
+})
+
+test('routes exist', async () => {
+  const routes = await readRoutes()
+  expectOnly(
+    pages.flatMap((page) => routeProblems(page, routes)),
+    ['25: the server has no route POST /api/nothing', '28: the server has no route DELETE /api/roles'],
+  )
+})
+
+test('relative links and anchors resolve', () => {
+  expectOnly(
+    pages.flatMap((page) => linkProblems(page, pages)),
+    ['27: docs/tools.md has no heading #nowhere', '28: there is no docs/gone.md'],
+  )
+})
