@@ -3,7 +3,8 @@ import type { Store } from '../core/store.js'
 import { Feed } from '../runtime/feed.js'
 import { type Broker, brokerFor } from '../schedulers/broker.js'
 import { openBus } from '../schedulers/bus.js'
-import { createStore, locate } from '../stores/open.js'
+import { locate } from '../stores/location.js'
+import { createStore } from '../stores/open.js'
 
 /** A store that several agents share. It is opened with the first of them and closed with the last. */
 export class StoreHandle {

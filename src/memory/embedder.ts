@@ -19,7 +19,7 @@ export interface Embedder {
 }
 
 /** What embeddings share with language models: connections, proxies, and keeping keys out of errors. */
-export interface Network {
+interface Network {
   dispatcher(): Promise<Dispatcher>
   publicError(error: ToolyardError, source: string, secrets: readonly string[]): ToolyardError
 }

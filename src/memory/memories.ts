@@ -1,10 +1,11 @@
 import { LRUCache } from 'lru-cache'
 import type { DataScope } from '../core/artifacts.js'
-import { failureOf, ToolyardError } from '../core/errors.js'
+import { ToolyardError } from '../core/errors.js'
 import type { JsonObject } from '../core/json.js'
 import type { Memory, MemoryEntry, MemoryRepository, MemorySearch } from '../core/memory.js'
 import { checkOptions, is } from '../support/options.js'
 import { toJson } from '../support/to-json.js'
+import { embedMissing } from './embed-missing.js'
 import type { Embedder } from './embedder.js'
 import { ScopeIndex, type Space } from './scope-index.js'
 
@@ -13,8 +14,6 @@ const LONGEST = 32_768
 const DEFAULT_LIMIT = 10
 const MOST_RESULTS = 100
 const INDEXES = { max: 1000, maxSize: 512 * 1024 * 1024 }
-/** How many batches of entries without a vector one search embeds. */
-const BATCHES_PER_SEARCH = 8
 /** The usual constant of reciprocal rank fusion. */
 const FUSION_OFFSET = 60
 const INPUT = { code: 'invalid-input' } as const
@@ -96,33 +95,6 @@ export class Memories {
     this.#indexes.delete(key)
     this.#indexes.set(key, index, { size: Math.min(index.bytes + 1, INDEXES.maxSize) })
   }
-}
-
-/** Entries lack a vector after an outage or a change of model. Until they have one, keywords still find them. */
-async function embedMissing(
-  index: ScopeIndex,
-  space: Space,
-  embedder: Embedder,
-  onError: (error: unknown) => void,
-): Promise<void> {
-  async function embed(ids: readonly string[]): Promise<void> {
-    try {
-      const made = await embedder.embed(ids.map((id) => index.keywords.textOf(id) ?? id))
-      const vectors = made.map((vector, at) => ({ id: ids[at] as string, vector }))
-      const alike = vectors.filter(({ vector }) => vector.length === space.dimensions)
-      await index.repository.addVectors(index.scope, space.id, alike)
-    } catch (error) {
-      if (failureOf(error).code !== 'bad-request') throw error
-      // Halving finds the text that is refused, or the size of batch that is taken.
-      if (ids.length > 1) await Promise.all([embed(ids.slice(0, ids.length >> 1)), embed(ids.slice(ids.length >> 1))])
-      else if (index.unembedded.delete(ids[0] as string)) onError(error)
-    }
-  }
-
-  const size = await embedder.batchSize()
-  const ids = [...index.unembedded].slice(-size * BATCHES_PER_SEARCH)
-  const batches = Array.from({ length: Math.ceil(ids.length / size) }, (_, at) => ids.slice(at * size, (at + 1) * size))
-  await Promise.all(batches.map((batch) => embed(batch).catch(onError)))
 }
 
 function fuse(rankings: readonly (readonly string[])[]): [id: string, score: number][] {

@@ -4,7 +4,7 @@ import { briefly, Link, type Opening } from './link.js'
 
 const BATCH = 500
 
-export interface Consumer {
+interface Consumer {
   readonly concurrency: number
   readonly leaseMs: number
   perform(threadId: string): Promise<void>

@@ -10,7 +10,7 @@ const BATCH = 100
 const BUSY = 2000
 const ROOM_POLL_MS = 10
 
-export interface SchedulerOptions {
+interface SchedulerOptions {
   readonly broker?: Broker
   /** Whether this process drives threads, and how many at once. */
   readonly worker: boolean | { readonly concurrency?: number }

@@ -1,8 +1,8 @@
 import type { JournalEvent } from '../core/events.js'
 import type { CallQuery, CallRow, Journal, Lease, ThreadRow } from '../core/journal.js'
 import { decodeCommit, encodeCommit } from './commit-text.js'
+import { statsOf } from './memory-stats.js'
 import { endsOf, indexedName, isPending, judge, pageOf, pageSize, serialBefore } from './rules.js'
-import { statsOf } from './stats.js'
 
 interface Thread {
   readonly serial: number

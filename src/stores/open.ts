@@ -11,8 +11,6 @@ import { sqlJournal } from './sql/journal.js'
 import { sqlMemories } from './sql/memories.js'
 import { deleteScope } from './sql/scopes.js'
 
-export { locate }
-
 /** Nothing is imported, opened or connected until the store is first used. */
 export function createStore(location: string | undefined): Store {
   const place = locate(location)

@@ -4,7 +4,8 @@ import { join, resolve } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { inspect } from 'node:util'
 import { expect, it } from 'vitest'
-import { createStore, locate } from '../../src/stores/open.js'
+import { locate } from '../../src/stores/location.js'
+import { createStore } from '../../src/stores/open.js'
 import { freshFolder } from '../support/databases.js'
 
 it.each([undefined, ':memory:', 'sqlite::memory:', 'file::memory:'])('takes %s for memory', (location) => {

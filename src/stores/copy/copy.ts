@@ -16,7 +16,7 @@ export interface CopyProgress {
   readonly total: number
 }
 
-export interface CopyOptions {
+interface CopyOptions {
   /** What to do with a target that holds an unfinished copy. Left out, it is refused. */
   readonly unfinished?: 'resume' | 'restart'
   onProgress?(progress: CopyProgress): void | Promise<void>

@@ -8,7 +8,7 @@ const BATCH_ROWS = 500
 const BATCH_BYTES = 512 * 1024
 
 /** A row's values, in the order of its table's columns. */
-export type Tuple = readonly Value[]
+type Tuple = readonly Value[]
 
 /** Every row as a copy should have it, in batches. Keys sort alike in all three databases. */
 export async function* scan(database: Database, table: Table): AsyncGenerator<Tuple[]> {
