@@ -2,7 +2,7 @@
 # The black-box checks. Run from the project root, after `npm run build`.
 set -eux
 
-for check in wire recordings schemas handoff crash execution builder text-protocol mcp tool-search jobs http; do
+for check in wire recordings schemas handoff crash execution builder text-protocol mcp tool-search jobs http install; do
   node "../shared/checks/$check.mjs"
 done
 
