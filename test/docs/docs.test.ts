@@ -3,7 +3,7 @@ import { blockProblems } from './blocks.js'
 import { commandProblems } from './commands.js'
 import { linkProblems } from './links.js'
 import { parsePage, readPages } from './pages.js'
-import { readRoutes, routeProblems } from './routes.js'
+import { routeProblems } from './routes.js'
 import { typeProblems } from './types.js'
 
 const manual = readPages()
@@ -69,8 +69,8 @@ test('every block has a known language, and JSON parses', () => {
   expectOnly(pages.flatMap(blockProblems), ['15: SyntaxError', '18: mark this block'])
 })
 
-test('commands, flags and scripts exist', async () => {
-  expectOnly((await Promise.all(pages.map(commandProblems))).flat(), [
+test('commands, flags and scripts exist', () => {
+  expectOnly(pages.flatMap(commandProblems), [
     '21: toolyard keys create has no flag --root',
     '22: toolyard keys has no command "forge"',
     '22: package.json has no script "missing"',
@@ -79,12 +79,11 @@ test('commands, flags and scripts exist', async () => {
   ])
 })
 
-test('routes exist', async () => {
-  const routes = await readRoutes()
-  expectOnly(
-    pages.flatMap((page) => routeProblems(page, routes)),
-    ['25: the server has no route POST /api/nothing', '28: the server has no route DELETE /api/roles'],
-  )
+test('routes exist', () => {
+  expectOnly(pages.flatMap(routeProblems), [
+    '25: the server has no route POST /api/nothing',
+    '28: the server has no route DELETE /api/roles',
+  ])
 })
 
 test('relative links and anchors resolve', () => {

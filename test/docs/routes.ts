@@ -1,29 +1,18 @@
-import { pino } from 'pino'
-import { createServer } from 'toolyard/server'
-import { scriptedModel } from 'toolyard/testing'
-import type { Page } from './pages.js'
+import { readFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { type Page, ROOT } from './pages.js'
 import { commandsOf } from './shell.js'
 
-/** The methods of each path, as in an OpenAPI document. */
-export type Routes = Record<string, Record<string, unknown>>
-
-export async function readRoutes(): Promise<Routes> {
-  const server = createServer({ model: scriptedModel([]), logger: pino({ enabled: false }) })
-  try {
-    const response = await server.fetch(new Request('http://127.0.0.1/api/openapi.json'))
-    return ((await response.json()) as { paths: Routes }).paths
-  } finally {
-    await server.close()
-  }
-}
+/** The methods of each path. Another test holds this document to the server. */
+const ROUTES: Record<string, object> = JSON.parse(readFileSync(join(ROOT, 'api/openapi.json'), 'utf8')).paths
 
 /** Checks `curl` lines, and inline code such as `GET /api/roles/{id}`. */
-export function routeProblems(page: Page, routes: Routes): string[] {
+export function routeProblems(page: Page): string[] {
   return commandsOf(page).flatMap(({ line, words }) => {
     const request = requestOf(words)
     if (!request) return []
     const { method, path } = request
-    const exists = Object.entries(routes).some(
+    const exists = Object.entries(ROUTES).some(
       ([route, methods]) =>
         method.toLowerCase() in methods && new RegExp(`^${route.replace(/\{\w+\}/g, '[^/]+')}$`).test(path),
     )
