@@ -15,7 +15,7 @@ export function oneLine(text: string, length = Infinity): string {
   return printable(line.length > length ? `${line.slice(0, length)}…` : line)
 }
 
-export type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan'
+type Style = 'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan'
 
 /** Standard output. All text goes through `printable`, so only styles chosen here reach the terminal. */
 class Terminal {

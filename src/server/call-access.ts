@@ -7,7 +7,7 @@ import { forbidden, notFound, Problem } from './http/problem.js'
 import type { Caller } from './http/route.js'
 import type { Services } from './services.js'
 
-export type Purpose = 'see' | 'answer' | 'decide'
+type Purpose = 'see' | 'answer' | 'decide'
 
 /**
  * The one check of who may do what with a call, whichever protocol asks. Its owner sees and answers it.

@@ -3,7 +3,7 @@ import type { Journal, Page } from '../core/journal.js'
 import { asText, type Json } from '../core/json.js'
 import { type FilePart, type Message, textOf } from '../core/messages.js'
 
-export interface MessageView {
+interface MessageView {
   readonly seq: number
   readonly at: number
   readonly runId: string

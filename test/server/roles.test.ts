@@ -66,3 +66,10 @@ it('makes each seed once, so that an edit or a deletion outlasts a restart', asy
   await ann.json(404, 'POST', '/api/sessions', { roleId: 'a' })
   await expect(testServer({ roles: [{ id: 'a', ...guide, model: 'no' }] })).rejects.toThrow('roles[0].model')
 })
+
+it("lets a chat client choose a role by the field that a session's body has", async () => {
+  const { ann } = await testServer({ roles: [{ id: 'poet', name: 'Poet', systemPrompt: 'Rhyme.' }] })
+  const messages = [{ id: 'first', role: 'user', parts: [{ type: 'text', text: 'Hello' }] }]
+  await (await ann.request('POST', '/api/chat?roleId=poet', { id: 'chat', messages })).text()
+  expect((await ann.json(200, 'GET', '/api/sessions')).items).toMatchObject([{ roleId: 'poet' }])
+})

@@ -252,3 +252,12 @@ it('lets a worker withdraw an outside job before its session is deleted', async 
   await ann.json(204, 'DELETE', `/api/sessions/${meta.threadId}`)
   expect(cancel).toHaveBeenCalledOnce()
 })
+
+it('refuses a misspelt guard in a query, and changes nothing', async () => {
+  const { admin } = await testServer()
+  await admin.json(200, 'PUT', '/api/prompts/kept', { text: 'Mine' })
+  const file = { format: 1, tools: [], prompts: [{ code: 'kept', text: 'Imported' }] }
+  await admin.json(422, 'POST', '/api/catalogue?dry_run=true', file)
+  await admin.json(422, 'DELETE', '/api/prompts/kept?ifversion=7')
+  expect(await admin.json(200, 'GET', '/api/prompts/kept')).toMatchObject({ text: 'Mine', version: 1 })
+})

@@ -51,7 +51,7 @@ export function conceptsOf(text: string): Set<string> {
   return new Set([...english, ...pairs, ...known].filter((word) => !FILLER.has(word)).map(conceptOf))
 }
 
-export function conceptOf(word: string): string {
+function conceptOf(word: string): string {
   return CONCEPT_OF.get(word) ?? word
 }
 

@@ -1,4 +1,5 @@
 import { z } from 'zod'
+import type { JsonObject } from '../../core/json.js'
 import { is } from '../../support/options.js'
 
 export const Id = z.string().refine(is.id.test, `must be ${is.id.expected}`)
@@ -114,3 +115,13 @@ export const RunResult = z
   .meta({ id: 'RunResult' })
 
 export const Receipt = z.object({ status: z.enum(['accepted', 'duplicate']) }).meta({ id: 'Receipt' })
+
+export const ClientTools = z
+  .array(
+    z.object({
+      name: Id,
+      description: z.string().max(10_000).default(''),
+      inputSchema: AnyObject.default({ type: 'object' }).transform((schema) => schema as JsonObject),
+    }),
+  )
+  .max(128)

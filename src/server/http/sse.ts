@@ -8,7 +8,7 @@ export interface Frame {
   readonly data: unknown
 }
 
-export interface StreamOptions {
+interface StreamOptions {
   /** Ends the stream cleanly. */
   readonly closing: AbortSignal
   readonly headers?: Readonly<Record<string, string>>

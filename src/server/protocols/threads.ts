@@ -9,7 +9,7 @@ import type { Services } from '../services.js'
 export const Target = z.object({ roleId: Id.optional(), agent: Id.optional() })
 
 /** A conversation as a client names it. */
-export interface ClientThread extends z.infer<typeof Target> {
+interface ClientThread extends z.infer<typeof Target> {
   readonly id: string
 }
 

@@ -7,7 +7,7 @@ export const IfVersion = z
   .min(0)
   .optional()
   .describe('Refuses the change with 409 unless the entry is still at this version')
-export const IfVersionQuery = z.object({ ifVersion: wholeNumber(0).optional() })
+export const IfVersionQuery = z.strictObject({ ifVersion: wholeNumber(0).optional() })
 export const RollBack = z.strictObject({ version: z.number().int().min(1), ifVersion: IfVersion })
 
 export const Kind = z.enum(['pure_tool', 'prompt_tool', 'hybrid_tool'])

@@ -119,7 +119,8 @@ export const catalogueRoutes = [
     path: '/api/catalogue',
     summary: 'Import an export, all or nothing. The reply has the codes that changed',
     access: 'admin',
-    query: z.object({ dryRun: Flag.optional() }),
+    // A misspelt dryRun must not import.
+    query: z.strictObject({ dryRun: Flag.optional() }),
     body: AnyObject.describe('A CatalogueFile'),
     replies: [[200, z.object({ tools: z.array(z.string()), prompts: z.array(z.string()) })]],
     refusals: [409],

@@ -1,6 +1,5 @@
 import { z } from 'zod'
 import type { AgentEvent } from '../../core/events.js'
-import type { JsonObject } from '../../core/json.js'
 import { followThread } from '../../runtime/follow.js'
 import { identify } from '../auth/identify.js'
 import { whileAllowed } from '../auth/recheck.js'
@@ -8,6 +7,7 @@ import { address, ownSession, servedFor } from '../conversation.js'
 import { type Caller, route } from '../http/route.js'
 import {
   AnyObject,
+  ClientTools,
   FileInput,
   Flag,
   Id,
@@ -25,16 +25,6 @@ import { eventFor } from '../shown.js'
 
 const EVENTS_PER_PAGE = 1000
 const Seq = wholeNumber(0)
-
-export const ClientTools = z
-  .array(
-    z.object({
-      name: Id,
-      description: z.string().max(10_000).default(''),
-      inputSchema: AnyObject.default({ type: 'object' }).transform((schema) => schema as JsonObject),
-    }),
-  )
-  .max(128)
 
 const NewMessage = z
   .strictObject({

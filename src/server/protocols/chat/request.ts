@@ -1,8 +1,7 @@
 import { z } from 'zod'
 import type { TextPart } from '../../../core/messages.js'
 import type { FileInput } from '../../../support/files.js'
-import { Id } from '../../http/schemas.js'
-import { ClientTools } from '../../routes/messages.js'
+import { ClientTools, Id } from '../../http/schemas.js'
 import type { TurnRequest } from '../turn.js'
 import type { Answer, Wait } from '../waits.js'
 

@@ -5,7 +5,7 @@ import type { Wait } from '../waits.js'
 import { Passage } from './passage.js'
 import { type Part, partIdOf } from './request.js'
 
-export type Chunk = { readonly type: string; readonly [field: string]: unknown }
+type Chunk = { readonly type: string; readonly [field: string]: unknown }
 type Chunks = Generator<Chunk>
 type Kind = 'text' | 'reasoning'
 

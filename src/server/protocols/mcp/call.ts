@@ -23,7 +23,7 @@ import { failedResult, settledResult, waitingResult } from './results.js'
 /** How many of the caller's latest calls to a tool are searched for the one that a retry repeats. */
 const RETRY_REACH = 200
 
-export interface McpCall {
+interface McpCall {
   readonly services: Services
   readonly caller: Caller
   readonly name: string
