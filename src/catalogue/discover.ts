@@ -1,10 +1,10 @@
 import { readdirSync, statSync } from 'node:fs'
 import { join, parse, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
-import { messageOf, ToolyardError } from '../core/errors.js'
+import { ToolyardError } from '../core/errors.js'
 import { isRecord } from '../core/json.js'
 import { importFile } from '../support/import-file.js'
-import { readText } from '../support/text-files.js'
+import { readText, unloadable } from '../support/text-files.js'
 
 const MODULE = /\.[cm]?[jt]s$/i
 const NOT_A_TOOL = /\.(d|test|test-d|spec)\.[cm]?[jt]s$/i
@@ -23,7 +23,7 @@ export async function discoverTools<Adopted>(
     try {
       tools.set(name, adopt(name, toolIn(await importFile(path))))
     } catch (cause) {
-      throw broken(path, cause)
+      throw unloadable(path, cause)
     }
   }
   return tools
@@ -38,10 +38,9 @@ export function readPrompt(path: string): string {
   try {
     const text = readText(path).trim()
     if (!text) throw new Error('it is empty.')
-    if (/[\0\ufffd]/.test(text)) throw new Error('it is not UTF-8 text. Save it as UTF-8.')
     return text
   } catch (cause) {
-    throw broken(path, cause)
+    throw unloadable(path, cause)
   }
 }
 
@@ -73,8 +72,4 @@ function filesIn(folder: string | URL, option: string, wanted: (file: string) =>
     files.set(name, path)
   }
   return files
-}
-
-function broken(path: string, cause: unknown): ToolyardError {
-  return new ToolyardError('invalid-option', `Cannot load ${path}: ${messageOf(cause)}`, { cause })
 }

@@ -23,10 +23,11 @@ export function fillTemplate(template: string, input: Json): string {
 /** Throws `invalid-option`, naming the first place that the input's JSON Schema has no field for. */
 export function checkTemplate(template: string, inputSchema: JsonObject): void {
   const paths = new Set(Array.from(template.matchAll(PLACE), ([, inside = '']) => inside.trim()))
-  const fields = formsOf([inputSchema], inputSchema).flatMap(({ properties }) => Object.keys(properties ?? {}))
+  const forms = formsOf([inputSchema], inputSchema)
+  const fields = new Set(forms.flatMap(({ properties }) => Object.keys(properties ?? {})))
   for (const path of paths) {
-    if (!path || fields.includes(path) || allows(inputSchema, path.split('.'))) continue
-    const known = fields.length > 0 ? `Its fields are: ${[...new Set(fields)].join(', ')}.` : 'It has no fields.'
+    if (!path || fields.has(path) || allows(inputSchema, path.split('.'))) continue
+    const known = fields.size > 0 ? `Its fields are: ${[...fields].join(', ')}.` : 'It has no fields.'
     const message = `The prompt names {{${path.slice(0, LIMITS.idLength)}}}, which is not in the tool's input. ${known}`
     throw new ToolyardError('invalid-option', message)
   }

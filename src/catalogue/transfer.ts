@@ -17,6 +17,7 @@ const FILE_RULES: Rules<CatalogueFile> = {
   prompts: is.listOf(is.record),
 }
 const PROMPT_RULES: Rules<FilePrompt> = { code: is.id, text: WORDS, declared: is.text }
+const WORDING = is.fields({ description: is.text })
 const TOOL_RULES: Rules<FileTool> = {
   code: is.id,
   source: is.oneOf('code', 'operator'),
@@ -31,7 +32,10 @@ const TOOL_RULES: Rules<FileTool> = {
   config: VALUES,
   enabled: is.flag,
   agents: is.listOf(is.id),
-  declared: is.fields({ description: is.text }),
+  declared: {
+    expected: `${WORDING.expected}, and ${VALUES.expected}`,
+    test: (value) => WORDING.test(value) && VALUES.test(value),
+  },
 }
 
 export function exportFile({ tools, prompts }: Snapshot): CatalogueFile {

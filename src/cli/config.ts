@@ -1,12 +1,13 @@
 import { statSync } from 'node:fs'
 import { dirname, join, resolve } from 'node:path'
-import { parseEnv } from 'node:util'
-import { messageOf, ToolyardError } from '../core/errors.js'
+import { ToolyardError } from '../core/errors.js'
 import { isRecord } from '../core/json.js'
 import type { AgentOptions } from '../index.js'
 import { type ServerConfig, type ServerSettings, splitConfig } from '../server/config.js'
+import { parseEnvFile } from '../support/env-file.js'
 import { importFile } from '../support/import-file.js'
-import { parseJson, readText } from '../support/text-files.js'
+import { readText, unloadable } from '../support/text-files.js'
+import { parseTypedJson } from '../support/typed-json.js'
 import { chooseModel } from './choose-model.js'
 import { DEFAULT_STORE } from './defaults.js'
 
@@ -57,11 +58,11 @@ function catalogueOf(option: unknown, configPath: string | undefined): unknown {
 /** What is already set wins. */
 function loadEnv(path: string): void {
   if (!isFile(path)) return
-  // Node 20's parser runs a line that sets nothing, such as an indented comment, into the next name.
-  const text = readText(path)
-    .replace(/^[ \t]*(?:#.*)?$/gm, '')
-    .replace(/^[ \t]+(?=(?:export )?\w+ *=)/gm, '')
-  for (const [name, value] of Object.entries(parseEnv(`${text}\n`))) process.env[name.trim()] ??= value
+  try {
+    for (const [name, value] of parseEnvFile(readText(path))) process.env[name] ??= value
+  } catch (cause) {
+    throw unloadable(resolve(path), cause)
+  }
 }
 
 async function readConfig(path: string): Promise<Record<string, unknown>> {
@@ -71,12 +72,12 @@ async function readConfig(path: string): Promise<Record<string, unknown>> {
     if (isRecord(config)) return config
     throw new Error('its default export must be an object such as { model, tools }, or a function that returns one')
   } catch (cause) {
-    throw new ToolyardError('invalid-option', `Cannot load ${path}: ${messageOf(cause)}`, { cause })
+    throw unloadable(path, cause)
   }
 }
 
 function readJsonConfig(path: string): unknown {
-  const parsed = parseJson(readText(path))
+  const parsed = parseTypedJson(readText(path))
   if (!isRecord(parsed)) throw new Error('it must hold an object such as { "model": "openai:gpt-4o-mini" }')
   return parsed
 }

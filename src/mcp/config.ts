@@ -2,10 +2,12 @@ import { homedir } from 'node:os'
 import { basename, dirname, resolve, sep } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { messageOf, ToolyardError } from '../core/errors.js'
-import { isRecord } from '../core/json.js'
+import { isRecord, nestsDeeperThan } from '../core/json.js'
+import { LIMITS } from '../core/limits.js'
 import type { Toolset } from '../core/toolset.js'
 import { checkOptions, is } from '../support/options.js'
-import { parseJson, readText } from '../support/text-files.js'
+import { readText } from '../support/text-files.js'
+import { parseTypedJson } from '../support/typed-json.js'
 import { HTTP_RULES, type McpOptions, type McpServer, OPTION_RULES, STDIO_RULES } from './options.js'
 import { mcpToolset } from './toolset.js'
 
@@ -20,8 +22,8 @@ const ENTRY_RULES = {
   enabled: is.flag,
 }
 /** Other programs' words for the same things. */
-const ALIASES: Readonly<Record<string, string>> = { serverurl: 'url', httpurl: 'url', transport: 'type' }
-const REFERENCE = /\$\{(?:env:)?([^{}]+?)(?::-([^{}]*))?\}/g
+const ALIASES = new Map(Object.entries({ serverurl: 'url', httpurl: 'url', transport: 'type' }))
+const REFERENCE = /\$\{(?:env:)?([^{}]{1,200}?)(?::-([^{}]*))?\}/g
 
 /** A toolset for each server in an `mcpServers` file, or in an object of that shape. `options` are for all of them. */
 export function mcpToolsets(source: string | URL | object, options: McpOptions = {}): Toolset[] {
@@ -38,7 +40,9 @@ function toolsetsOf(entry: unknown, shared: McpOptions, folder: string): Toolset
   if (!isRecord(entry)) throw new Error('it must be an object with a command or a url.')
   const given = knownFields(entry)
   if (given.disabled === true || given.enabled === false) return []
-  const server = expand(pick(given, SERVER_RULES), folder) as Fields
+  const written = pick(given, SERVER_RULES)
+  if (nestsDeeperThan(written, LIMITS.nesting)) throw new Error(`it nests deeper than ${LIMITS.nesting} levels.`)
+  const server = expand(written, folder) as Fields
   checkOptions({ ...given, ...server }, ENTRY_RULES, { open: true })
   if (/^(sse|ws|websocket)$/i.test(`${given.type}`)) {
     throw new Error(`the ${given.type} transport is not supported. Use the server's Streamable HTTP address.`)
@@ -50,12 +54,9 @@ function toolsetsOf(entry: unknown, shared: McpOptions, folder: string): Toolset
 
 function readJson(path: string): unknown {
   try {
-    return parseJson(readText(path))
+    return parseTypedJson(readText(path))
   } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === 'ENOENT') throw new Error('there is no such file.')
-    if (!(error instanceof SyntaxError)) throw error
-    // The parser may quote the text around the fault, and these files hold keys.
-    throw new Error(`it is not valid JSON: ${error.message.replace(/, (?:\.{3})?".*/s, '')}`)
+    throw (error as NodeJS.ErrnoException).code === 'ENOENT' ? new Error('there is no such file.') : error
   }
 }
 
@@ -70,7 +71,7 @@ function serversIn(config: unknown): Fields {
 /** Keys in any case become ours. `timeout` and a list of `tools` are other programs' settings, with other meanings. */
 function knownFields(entry: Fields): Fields {
   const ours = (key: string): string =>
-    Object.keys(ENTRY_RULES).find((known) => folded(known) === folded(key)) ?? ALIASES[folded(key)] ?? key
+    Object.keys(ENTRY_RULES).find((known) => folded(known) === folded(key)) ?? ALIASES.get(folded(key)) ?? key
   const { timeout: _, ...fields } = Object.fromEntries(
     Object.entries(entry).flatMap(([key, value]) => (value === null ? [] : [[ours(key), value]])),
   )
@@ -89,7 +90,7 @@ function expand(value: unknown, folder: string): unknown {
     const places = new Map(
       Object.entries({ workspaceFolder: resolve(folder), userHome: homedir(), pathSeparator: sep }),
     )
-    const found = places.get(name) ?? process.env[name]
+    const found = places.get(name) ?? (Object.hasOwn(process.env, name) ? process.env[name] : undefined)
     if (found === undefined && fallback === undefined) {
       throw new Error(`it refers to \${${name}}, but no environment variable of that name is set.`)
     }

@@ -1,6 +1,7 @@
-import { isRecord, type Json, nestsDeeperThan, sameJson } from '../core/json.js'
+import { canonical, isRecord, type Json, nestsDeeperThan } from '../core/json.js'
 import { LIMITS } from '../core/limits.js'
 import type { ReplyCall } from '../core/model.js'
+import { JsonEnd } from '../support/json-end.js'
 
 export type Arguments = Pick<ReplyCall, 'input' | 'malformed'>
 
@@ -37,7 +38,7 @@ export function readArguments(pieces: readonly string[], truncated: boolean): Ar
   if (input === undefined) {
     const copies = objectsIn(text.trim().replace(LEADING_PLACEHOLDERS, ''))
     if (nestsDeeperThan(copies, LIMITS.nesting + 1)) return malformed(text, TOO_DEEP)
-    if (copies.some((copy) => !sameJson(copy, copies[0]))) return malformed(text, AMBIGUOUS)
+    if (new Set(copies.map(canonical)).size > 1) return malformed(text, AMBIGUOUS)
     // In a cut reply, an inner object could pass for a resent whole.
     input = copies[0] ?? (truncated ? undefined : resentWhole(pieces))
   }
@@ -76,22 +77,14 @@ function isEmpty(input: Json): boolean {
 /** The objects that stand side by side in `text`, or none if it holds anything else. */
 function objectsIn(text: string): Json[] {
   const objects: Json[] = []
-  let start = 0
-  let depth = 0
-  let quoted = false
-  for (let at = 0; at < text.length; at++) {
-    const char = text[at]
-    if (char === '"') quoted = !quoted
-    else if (quoted) at += char === '\\' ? 1 : 0
-    else if (char === '{') depth++
-    else if (char === '}' && --depth === 0) {
-      const object = parseJson(text.slice(start, at + 1))
-      if (object === undefined) return []
-      objects.push(object)
-      start = at + 1
-    }
+  for (let start = 0; start < text.length; ) {
+    const end = new JsonEnd().find(text, start)
+    const object = end === undefined ? undefined : parseJson(text.slice(start, end))
+    if (end === undefined || !isRecord(object)) return []
+    objects.push(object)
+    start = end
   }
-  return start === text.length ? objects : []
+  return objects
 }
 
 /** The last piece, if the others only led up to it: each one by itself, or all of them together. */

@@ -11,7 +11,7 @@ const TELLING_WORDS: readonly (readonly [ErrorCode, RegExp])[] = [
   ['quota', /insufficient.(quota|balance|credit|funds)|no credit|credit balance|billing.hard.limit|余额不足|欠费/i],
   [
     'context-length',
-    /context.(length|size|window)|maximum context|(prompt|input) (is )?too long|exceeds max length|exceed context limit|input token count.*exceeds/i,
+    /context.(length|size|window)|maximum context|(prompt|input) (is )?too long|exceeds max length|exceed context limit|input token count.{0,200}exceeds/i,
   ],
   ['filtered', /content.(filter|policy|management policy)|data.inspection.failed|敏感内容/i],
   ['auth', /(invalid|incorrect).api.key|api.key.(not valid|invalid)|authentication.error/i],
@@ -71,7 +71,7 @@ export function providerFailure(body: unknown, status = 200, headers: ResponseHe
   if (nestsDeeperThan(body, LIMITS.nesting)) return providerFailure('an unreadable error', status, headers)
   const detail = detailOf(body)
   const said = wordsOf(detail) || 'no reason was given'
-  const words = `${detail.code} ${detail.type} ${said}`
+  const words = `${plain(detail.code)} ${plain(detail.type)} ${said}`
   const code = TELLING_WORDS.find(([, pattern]) => pattern.test(words))?.[0] ?? codeOf(statusOf(detail, status))
   const advice = headers['x-should-retry']
   const moved = headers.location ? ` (it redirects to ${String(headers.location).split('?')[0]})` : ''
@@ -96,8 +96,13 @@ function wordsOf(detail: Record<string, unknown>): string {
   return typeof upstream === 'string' ? `${text} (${upstream})` : text
 }
 
+/** A field of the provider's as text. An object may have a `toString` key, and then cannot be converted. */
+function plain(field: unknown): string {
+  return typeof field === 'object' ? '' : String(field)
+}
+
 function statusOf(detail: Record<string, unknown>, status: number): number {
-  const stated = Number(detail.status_code ?? detail.code ?? detail.status)
+  const stated = Number(plain(detail.status_code ?? detail.code ?? detail.status))
   const meant = BUSINESS_CODES[stated]
   if (status !== 200) return meant === 402 ? meant : status
   if (stated >= 400 && stated < 600) return stated
@@ -120,7 +125,7 @@ function delayInHeaders({ 'retry-after-ms': ms, 'retry-after': after }: Response
 }
 
 function delayInBody({ details }: Record<string, unknown>): number | undefined {
-  const seconds = Array.isArray(details) ? details.map((detail) => Number.parseFloat(detail?.retryDelay)) : []
+  const seconds = Array.isArray(details) ? details.map((detail) => Number.parseFloat(plain(detail?.retryDelay))) : []
   const delay = seconds.find((value) => value >= 0)
   return delay === undefined ? undefined : Math.ceil(delay * 1000)
 }

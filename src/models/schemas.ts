@@ -17,6 +17,7 @@ const MOST_INLINED = 1000
 /** The schema as a provider accepts it. It may allow more than the original, which alone validates the input. */
 export function simplifySchema(schema: JsonObject, dialect: SchemaDialect): JsonObject {
   let inlined = 0
+  const merging = { referencesLeft: MOST_INLINED }
 
   const visit = (node: unknown, within: readonly unknown[]): unknown => {
     if (Array.isArray(node)) return node.map((item) => visit(item, within))
@@ -28,7 +29,7 @@ export function simplifySchema(schema: JsonObject, dialect: SchemaDialect): Json
       return visit({ ...target, ...siblings }, [...within, $ref])
     }
     if (dialect === 'subset' && Array.isArray(own.allOf) && inlined++ < MOST_INLINED) {
-      return visit(mergeBranches(own, schema), within)
+      return visit(mergeBranches(own, schema, merging), within)
     }
     const result = mapValues(dialect === 'subset' ? narrow(own) : own, (value, keyword) => {
       if (HOLDS_NAMED_SCHEMAS.has(keyword) && isRecord(value)) return mapValues(value, (inner) => visit(inner, within))
@@ -42,7 +43,7 @@ export function simplifySchema(schema: JsonObject, dialect: SchemaDialect): Json
   }
 
   // Providers want a plain object at the root: no union, reference or negation.
-  const { not: _not, enum: _enum, const: _const, ...root } = mergeBranches(schema, schema)
+  const { not: _not, enum: _enum, const: _const, ...root } = mergeBranches(schema, schema, merging)
   return visit({ ...root, type: 'object', properties: root.properties ?? {} }, ['#']) as JsonObject
 }
 
@@ -68,12 +69,17 @@ function hasPlainEnum({ enum: values, type }: Schema): boolean {
 }
 
 /** One schema with the properties of every branch. It requires only what holds in all cases. */
-function mergeBranches(schema: Schema, root: Schema, within: readonly unknown[] = []): Schema {
+function mergeBranches(
+  schema: Schema,
+  root: Schema,
+  budget: { referencesLeft: number },
+  within: readonly unknown[] = [],
+): Schema {
   const { $ref, allOf, anyOf, oneOf, ...own } = schema
   if (!($ref || allOf || anyOf || oneOf)) return schema
   const merged = (branches: unknown[]): Schema[] =>
-    branches.filter(isRecord).map((branch) => mergeBranches(branch, root, [...within, $ref]))
-  const target = $ref && !within.includes($ref) ? lookUp(root, $ref) : undefined
+    branches.filter(isRecord).map((branch) => mergeBranches(branch, root, budget, [...within, $ref]))
+  const target = $ref && !within.includes($ref) && budget.referencesLeft-- > 0 ? lookUp(root, $ref) : undefined
   const parts = [...merged([target, allOf].flat()), own]
   const choices = merged([anyOf, oneOf].flat())
   const properties = new Map<string, unknown>()
@@ -85,12 +91,11 @@ function mergeBranches(schema: Schema, root: Schema, within: readonly unknown[] 
   }
   const always = requiredBy(choices[0]).filter((name) => choices.every((choice) => requiredBy(choice).includes(name)))
   const required = [...new Set([...parts.flatMap(requiredBy), ...always])]
-  return Object.assign(
-    {},
-    ...parts,
-    properties.size > 0 && { properties: Object.fromEntries(properties) },
-    required.length > 0 && { required },
-  )
+  return {
+    ...Object.fromEntries(parts.flatMap((part) => Object.entries(part))),
+    ...(properties.size > 0 && { properties: Object.fromEntries(properties) }),
+    ...(required.length > 0 && { required }),
+  }
 }
 
 function requiredBy(schema: Schema | undefined): unknown[] {

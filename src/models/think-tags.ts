@@ -8,11 +8,14 @@ const LONE_CLOSING_TAG = /\n<\/think>|<\/think>(?=\r?\n)/
  * outside a code block, so an answer can still talk about such tags.
  */
 export class ThinkTags {
-  text = ''
   reasoning = ''
   /** Whether anything was taken out of the text. */
   found = false
   readonly #emit: (kind: TextKind, text: string) => void
+  /** The text is kept in two parts, so that each is searched for code fences once. */
+  #searched = ''
+  #unsearched = ''
+  #inCode = false
   /** What may turn out to be the start of a tag. */
   #held = ''
   #closingTag: string | undefined
@@ -24,6 +27,10 @@ export class ThinkTags {
     this.#emit = emit
   }
 
+  get text(): string {
+    return this.#searched + this.#unsearched
+  }
+
   push(piece: string): void {
     let rest = this.#held + piece
     this.#held = ''
@@ -33,12 +40,14 @@ export class ThinkTags {
   end(): void {
     if (!this.#closingTag) this.#show(this.#held)
     else this.#think(this.#held)
-    if (this.#closingTag && this.text.trim()) {
+    let { text } = this
+    if (this.#closingTag && text.trim()) {
       // A block that opens within the answer and never closes was only text.
-      this.text += this.#closingTag.replace('/', '') + this.reasoning.slice(this.#blockStart)
+      text += this.#closingTag.replace('/', '') + this.reasoning.slice(this.#blockStart)
       this.reasoning = this.reasoning.slice(0, this.#blockStart)
-    } else if (!this.found) this.#splitAtLoneClosingTag()
-    if (this.found) this.text = this.text.trimStart()
+    } else if (!this.found) text = this.#afterLoneClosingTag(text)
+    this.#searched = this.found ? text.trimStart() : text
+    this.#unsearched = ''
   }
 
   #readText(input: string): string {
@@ -50,7 +59,7 @@ export class ThinkTags {
     const candidate = rest.slice(at)
     if (this.#atLineStart) {
       const tag = OPENING_TAGS.find((opening) => candidate.startsWith(opening))
-      if (tag && !endsInCode(this.text)) return this.#open(tag, candidate)
+      if (tag && !this.#isInCode()) return this.#open(tag, candidate)
       if (!tag && OPENING_TAGS.some((opening) => opening.startsWith(candidate))) {
         this.#held = candidate
         return ''
@@ -59,6 +68,14 @@ export class ThinkTags {
     const lineEnd = candidate.indexOf('\n') + 1 || candidate.length
     this.#show(candidate.slice(0, lineEnd))
     return candidate.slice(lineEnd)
+  }
+
+  /** Asked only at the start of a line, so no fence lies across the two parts. */
+  #isInCode(): boolean {
+    if (endsInCode(this.#unsearched)) this.#inCode = !this.#inCode
+    this.#searched += this.#unsearched
+    this.#unsearched = ''
+    return this.#inCode
   }
 
   #open(tag: string, rest: string): string {
@@ -83,14 +100,14 @@ export class ThinkTags {
   }
 
   /** Some chat templates put the opening tag in the prompt, so the reply has only the closing one. */
-  #splitAtLoneClosingTag(): void {
-    const match = LONE_CLOSING_TAG.exec(this.text)
-    if (!match) return
-    const before = this.text.slice(0, match.index)
-    if (before.includes('<think>') || endsInCode(before)) return
+  #afterLoneClosingTag(text: string): string {
+    const match = LONE_CLOSING_TAG.exec(text)
+    if (!match) return text
+    const before = text.slice(0, match.index)
+    if (before.includes('<think>') || endsInCode(before)) return text
     this.found = true
     this.reasoning = before
-    this.text = this.text.slice(match.index + match[0].length)
+    return text.slice(match.index + match[0].length)
   }
 
   #show(text: string): void {
@@ -98,7 +115,7 @@ export class ThinkTags {
     let last = text.length - 1
     while (text[last] === ' ' || text[last] === '\t') last--
     if (last >= 0) this.#atLineStart = text[last] === '\n'
-    this.text += text
+    this.#unsearched += text
     this.#emit('text', text)
   }
 

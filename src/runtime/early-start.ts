@@ -1,10 +1,10 @@
 import { type Json, sameJson } from '../core/json.js'
 import type { ModelDelta } from '../core/model.js'
 import type { Call } from '../core/state.js'
+import { ObjectEnd } from '../support/json-end.js'
 import { type Decision, decide, type Proposal, type Setting } from './admit.js'
 import { execute } from './execute.js'
 import { type Desk, Job } from './job.js'
-import { ObjectEnd } from './object-end.js'
 
 interface Candidate {
   readonly callId: string

@@ -1,6 +1,7 @@
 import { validate } from '@cfworker/json-schema'
 import { messageOf, ToolyardError } from '../core/errors.js'
-import { isRecord } from '../core/json.js'
+import { isRecord, nestsDeeperThan } from '../core/json.js'
+import { LIMITS } from '../core/limits.js'
 import { explain } from './explain.js'
 import { type Checked, type CompiledSchema, refuse, refuseUnchecked } from './issues.js'
 import { type Prepared, prepare } from './prepare.js'
@@ -32,6 +33,9 @@ function textOf(schema: unknown): string {
   }
   const fields = [...Object.values(schema), ...Object.values(schema.properties ?? {})]
   if (fields.some(isStandard)) throw new Error('its fields are schemas of a library: wrap them, as in z.object({ … })')
+  if (nestsDeeperThan(schema, LIMITS.payloadNesting)) {
+    throw new Error(`it is circular, or nests deeper than ${LIMITS.payloadNesting} levels`)
+  }
   return JSON.stringify(schema)
 }
 

@@ -1,7 +1,8 @@
-import { existsSync, readFileSync } from 'node:fs'
-import { dirname, join } from 'node:path'
+import { existsSync } from 'node:fs'
+import { dirname, extname, join } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import type { ModuleCache } from 'jiti'
+import { readText } from './text-files.js'
 
 export type Exports = Readonly<Record<string, unknown>>
 
@@ -23,7 +24,8 @@ async function compile(path: string): Promise<Exports> {
   const jiti = createJiti(path, { interopDefault: false, moduleCache: false, fsCache: cacheFolderOf(path) })
   // A load that fails leaves no half-made module behind, so a mended file works.
   const cache = { ...compiled }
-  const exports = await jiti.evalModule(readFileSync(path, 'utf8'), { filename: path, async: true, cache })
+  const ext = extname(path).toLowerCase()
+  const exports = await jiti.evalModule(readText(path), { filename: path, ext, async: true, cache })
   Object.assign(compiled, cache)
   return exports as Exports
 }

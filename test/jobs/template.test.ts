@@ -1,7 +1,10 @@
+import fc from 'fast-check'
 import { expect, test } from 'vitest'
 import { z } from 'zod'
 import { checkTemplate, fillTemplate } from '../../src/catalogue/template.js'
+import { ToolyardError } from '../../src/core/errors.js'
 import { compileSchema } from '../../src/schema/schema.js'
+import { anyJson, anyObject, INHERITED, seeded, soupOf } from '../support/properties.js'
 
 test.each([
   ['{{a}} {{ b }}', { a: '<&>{{b}}$&', b: 0 }, '<&>{{b}}$& 0'],
@@ -48,4 +51,37 @@ test.each(['主', '主题.x', 'tree.child.nme', 'tags.id', 'tags.0.x', 'either.c
 test('a path without end and a schema that refers to itself are refused', () => {
   expect(() => checkTemplate(`{{tree${'.child'.repeat(1e5)}}}`, json)).toThrow(/not in the tool's input/)
   expect(() => checkTemplate('{{a}}', { $ref: '#' })).toThrow('{{a}}')
+})
+
+test('a place gives the value of an own field, once, and never an inherited one', () => {
+  const holds = (input: Record<string, any>, name: string) => {
+    const value = Object.hasOwn(input, name) ? input[name] : ''
+    const text = typeof value === 'string' ? value : JSON.stringify(value)
+    expect(fillTemplate(`<{{${name}}}|{{ in.${name} }}>`, { ...input, in: input })).toBe(`<${text}|${text}>`)
+  }
+  fc.assert(fc.property(anyObject, fc.constantFrom('a', ...INHERITED), holds), seeded(300))
+})
+
+test('any template is filled, and is accepted or refused by name, whatever the schema', () => {
+  const templates = soupOf(
+    ['{{', '}}', '{{a}}', '{{a.0.a}}', '{', '.', 'a', '0', ' ', '\n', '"', '$&', ...INHERITED],
+    8,
+  )
+  const { schema } = fc.letrec<{ schema: any }>((tie) => {
+    const inner = fc.oneof({ maxDepth: 2 }, anyJson, tie('schema'))
+    const $ref = fc.constantFrom('#', '#/items', '#/properties/a', '#/__proto__', 'elsewhere')
+    const fields = { $ref, type: anyJson, items: inner, anyOf: fc.tuple(inner), properties: fc.record({ a: inner }) }
+    return { schema: fc.record({ ...fields, patternProperties: anyJson }, { requiredKeys: [] }) }
+  })
+  const holds = (template: string, input: any, inputSchema: any) => {
+    const filled = fillTemplate(template, input)
+    if (!template.includes('}}')) expect(filled).toBe(template)
+    try {
+      checkTemplate(template, inputSchema)
+    } catch (error) {
+      expect(error).toBeInstanceOf(ToolyardError)
+      expect(String(error)).toMatch(/names \{\{/)
+    }
+  }
+  fc.assert(fc.property(templates, anyJson, schema, holds), seeded(300))
 })

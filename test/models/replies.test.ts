@@ -1,24 +1,12 @@
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import type { ModelReply } from '../../src/core/model.js'
-import { ReplyBuilder } from '../../src/models/chat/reply.js'
-import { ResponseReader } from '../../src/models/chat/response.js'
-import { WireNames } from '../../src/models/names.js'
+import { seeded } from '../support/properties.js'
+import { read, split } from './packets.js'
 import { call, connect, DONE, delta, entry, event, finish, replyTo, say, whole } from './server.js'
 
 const HELLO = say('hé', 'llo')
-const SEEDED = { seed: 7, numRuns: 200 }
-
-function read(packets: Buffer[]) {
-  const reader = new ResponseReader(new ReplyBuilder(new WireNames(['lend'], /^\w+$/), () => {}))
-  for (const packet of packets) if (reader.push(packet)) break
-  return reader.end()
-}
-
-function split(length: number, cuts: number[]) {
-  const ends = [...cuts.map((cut) => cut % length), length].sort((a, b) => a - b)
-  return ends.map((end, at) => [ends[at - 1] ?? 0, end] as const)
-}
+const SEEDED = seeded(200)
 
 test.each([
   ['only a finish reason', HELLO + finish()],

@@ -2,6 +2,7 @@ import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
 import type { Model, ModelDelta, ModelReply, ModelRequest } from '../../src/core/model.js'
 import { textProtocol } from '../../src/models/text/protocol.js'
+import { seeded } from '../support/properties.js'
 import { toolsNamed } from './server.js'
 
 const tools = toolsNamed('find', 'Lend a book', '查询')
@@ -231,7 +232,7 @@ test('any reply reads the same however it is split, and its deltas add up', asyn
     fc.asyncProperty(fc.array(piece, { maxLength: 20, size: 'max' }), sizes, async (pieces, split) => {
       expect(await read(pieces.join(''), split)).toEqual(await read(pieces.join(''), []))
     }),
-    { seed: 4, numRuns: 3000 },
+    seeded(3000),
   )
 })
 

@@ -1,6 +1,7 @@
 import { isRecord, type JsonObject, nestsDeeperThan, sameJson } from '../../core/json.js'
 import { LIMITS } from '../../core/limits.js'
 import type { ModelDelta, ReplyCall } from '../../core/model.js'
+import { ObjectEnd } from '../../support/json-end.js'
 import { malformed, parseJson, readArguments, TOO_DEEP } from '../arguments.js'
 import type { Budget } from '../budget.js'
 import { tooLarge } from '../failures.js'
@@ -28,10 +29,14 @@ interface Draft {
   problem?: string
   /** A fragment that is this call's first arguments or the start of another call. The next one shows which. */
   undecided?: Fragment
+  /** How far the pieces have been searched for their end. Most streams never raise the question. */
+  search?: { readonly end: ObjectEnd; read: number; object?: JsonObject }
 }
 
 /** Puts a reply's calls together from fragments, whose indexes, ids and names cannot be trusted one by one. */
 export class CallAssembler {
+  /** How many fragments have held a name or arguments. */
+  fragments = 0
   readonly #names: WireNames
   readonly #budget: Budget
   readonly #onDelta: (delta: ModelDelta) => void
@@ -64,6 +69,7 @@ export class CallAssembler {
         problem: tooDeep ? TOO_DEEP : undefined,
       }
       this.#budget.spend(fragment.text.length)
+      if (fragment.name || fragment.text) this.fragments++
       const known = whole ? undefined : this.#decide(this.#find(fragment), fragment)
       const draft = known && !this.#opensAnother(known, fragment, known === previous) ? known : this.#open(fragment)
       if (mayFollowEmptyCall(draft, fragment)) draft.undecided = fragment
@@ -123,13 +129,13 @@ export class CallAssembler {
       return isComplete(draft) || (this.#names.has(draft.name) && this.#names.has(name))
     }
     // The same name again is a repeat, unless nothing else could tell two calls of one tool apart.
-    if (!startsObject || !(inSameChunk || label === undefined) || !isComplete(draft)) return false
-    const sofar = draft.pieces.join('')
-    if (sofar === '{}') return false
+    if (!startsObject || !(inSameChunk || label === undefined)) return false
+    const sofar = objectIn(draft)
+    if (!sofar || draft.pieces.join('') === '{}') return false
     if (inSameChunk) return true
     const next = parseJson(text)
     if (next === undefined) return !id
-    return nestsDeeperThan(next, LIMITS.nesting) || !sameJson(next, parseJson(sofar))
+    return nestsDeeperThan([next, sofar], LIMITS.nesting + 1) || !sameJson(next, sofar)
   }
 
   #open({ label }: Fragment): Draft {
@@ -178,7 +184,7 @@ function withStraysJoined(drafts: readonly Draft[]): Draft[] {
   for (const draft of drafts) {
     const last = calls.at(-1)
     if (!last || draft.id || draft.name || isComplete(last)) calls.push(draft)
-    else calls[calls.length - 1] = { ...last, pieces: last.pieces.concat(draft.pieces) }
+    else for (const piece of draft.pieces) last.pieces.push(piece)
   }
   return calls
 }
@@ -187,6 +193,17 @@ function trimmed(value: unknown): string {
   return typeof value === 'string' ? value.trim() : ''
 }
 
-function isComplete({ pieces }: Draft): boolean {
-  return Boolean(pieces.at(-1)?.trimEnd().endsWith('}')) && parseJson(pieces.join('')) !== undefined
+function isComplete(draft: Draft): boolean {
+  return objectIn(draft) !== undefined
+}
+
+/** The arguments so far, if they are one whole object. Asking at every fragment still reads each piece once. */
+function objectIn(draft: Draft): JsonObject | undefined {
+  draft.search ??= { end: new ObjectEnd(), read: 0 }
+  const { search, pieces } = draft
+  for (const piece of pieces.slice(search.read)) {
+    search.object = search.end.feed(piece) ?? (piece.trim() ? undefined : search.object)
+  }
+  search.read = pieces.length
+  return search.object
 }

@@ -14,13 +14,14 @@ const TRUNCATING_FINISH = /length|max_(output_)?tokens/i
 export class ReplyBuilder {
   /** Whether any chunk had a choice in it. */
   started = false
-  finishReason = ''
   readonly #onDelta: (delta: ModelDelta) => void
   readonly #budget = new Budget()
   readonly #calls: CallAssembler
   readonly #tags: ThinkTags
   readonly #echo: Echo = {}
-  readonly #details: Record<string, Json>[] = []
+  readonly #details: Map<string, Json>[] = []
+  #finishReason = ''
+  #fragmentsAtFinish: number | undefined
   #content = ''
   #reasoning = ''
   #usage: Record<string, unknown> | undefined
@@ -29,6 +30,11 @@ export class ReplyBuilder {
     this.#onDelta = onDelta
     this.#calls = new CallAssembler(names, this.#budget, onDelta)
     this.#tags = new ThinkTags((type, text) => onDelta({ type, text }))
+  }
+
+  /** Some servers give a finish reason after each call. It says nothing of a call that goes on after it. */
+  get finished(): boolean {
+    return this.#fragmentsAtFinish === this.#calls.fragments
   }
 
   add(chunk: Record<string, unknown>): void {
@@ -50,9 +56,12 @@ export class ReplyBuilder {
     this.#tags.end()
     const { text, found } = this.#tags
     const reasoning = this.#reasoning || this.#tags.reasoning
-    const truncated = TRUNCATING_FINISH.test(this.finishReason)
+    const truncated = TRUNCATING_FINISH.test(this.#finishReason)
     const echo = found ? { ...this.#echo, ...tagsEcho(this.#content, reasoning, text) } : this.#echo
-    if (this.#details.length) echo.details = replaceDetailText(this.#details, reasoning, true)
+    if (this.#details.length) {
+      const details = this.#details.map((detail) => Object.fromEntries(detail))
+      echo.details = replaceDetailText(details, reasoning, true)
+    }
     return {
       text,
       calls: this.#calls.finish(truncated),
@@ -108,19 +117,21 @@ export class ReplyBuilder {
     const fragment = this.#budget.keep(detail)
     if (!alreadyThought) this.#think(fragment.text ?? fragment.summary)
     const last = this.#details.at(-1)
-    if (whole || !last || last.type !== fragment.type || last.index !== fragment.index || fragment.data) {
-      this.#details.push({ ...fragment })
+    if (whole || !last || last.get('type') !== fragment.type || last.get('index') !== fragment.index || fragment.data) {
+      this.#details.push(new Map(Object.entries(fragment)))
       return
     }
     for (const [key, value] of Object.entries(fragment)) {
-      if (value) last[key] = DETAIL_TEXTS.some((name) => name === key) ? `${last[key] ?? ''}${value}` : value
+      const before = DETAIL_TEXTS.some((name) => name === key) && last.get(key)
+      if (value) last.set(key, typeof before === 'string' && typeof value === 'string' ? before + value : value)
     }
   }
 
   #finishWith(reason: string): void {
     checkFinish(reason)
     // A later "stop" does not undo a cut.
-    if (!TRUNCATING_FINISH.test(this.finishReason)) this.finishReason = reason
+    if (!TRUNCATING_FINISH.test(this.#finishReason)) this.#finishReason = reason
+    this.#fragmentsAtFinish = this.#calls.fragments
   }
 }
 

@@ -13,6 +13,7 @@ const LONGEST_JSON = 2 * LIMITS.replySize
 /** A stream spends some 250 bytes on each token, so this is about a million tokens. */
 const MOST_BYTES = 16 * LIMITS.replySize
 const LONGEST_ERROR = 64 * 1024
+const EVENT_HEAD = /^(?:event:.{0,200}[\r\n]\s{0,8})?data:/
 const KEEP_ALIVE = /^(:|$|null$|\W*(ping|keep.?alive|heartbeat)\W*$)/i
 
 /** Reads a response by what its body is, since neither its content type nor our `stream` flag can be relied on. */
@@ -54,7 +55,7 @@ export class ResponseReader implements BodyReader<ModelReply> {
 
   end(interruption?: Error): ModelReply {
     if (this.#status !== 200) {
-      const body = parseJson(this.#text.replace(/^(event:.*\s+)?data:/, '')) ?? this.#text
+      const body = parseJson(this.#text.replace(EVENT_HEAD, '')) ?? this.#text
       throw providerFailure(body, this.#status, this.#headers)
     }
     if (this.#events) this.#endEvents(this.#events, interruption)
@@ -72,7 +73,7 @@ export class ResponseReader implements BodyReader<ModelReply> {
   #endEvents(events: EventSourceParser, interruption?: Error): void {
     // The last event may lack its blank line. An interrupted one is only part of an event.
     if (!this.#done && !interruption) events.feed('\n\n')
-    if (this.#done || this.#reply.finishReason) return
+    if (this.#done || this.#reply.finished) return
     if (interruption) throw interruption
     if (this.#reply.started) throw badReply('The stream ended before the reply was complete.')
   }
@@ -93,7 +94,7 @@ export class ResponseReader implements BodyReader<ModelReply> {
     if (isRecord(chunk)) this.#reply.add(chunk)
     else if (data.trim() === '[DONE]') this.#done = true
     else if (data.includes('\n')) for (const line of data.split('\n')) this.#onEvent({ event, data: line })
-    else if (!KEEP_ALIVE.test(data.trim()) && !KEEP_ALIVE.test(event ?? 'message') && !this.#reply.finishReason) {
+    else if (!KEEP_ALIVE.test(data.trim()) && !KEEP_ALIVE.test(event ?? 'message') && !this.#reply.finished) {
       // Skipping it could lose a piece from the middle of a call.
       throw badReply(`The stream holds an event that is cut off or is not JSON: ${data}`)
     }
@@ -102,7 +103,7 @@ export class ResponseReader implements BodyReader<ModelReply> {
   /** A server that fails midway may write its error without the `data:` before it. */
   #onStrayLine({ type, line = '' }: ParseError): void {
     if (type === 'max-buffer-size-exceeded') throw tooLarge(`An event is longer than ${LONGEST_JSON} characters.`)
-    const body = this.#done ? undefined : parseJson(line.replace(/^error:/, ''))
+    const body = this.#done || !line.includes('{') ? undefined : parseJson(line.replace(/^error:/, ''))
     if (isRecord(body)) this.#reply.add(line.startsWith('error:') ? { error: body } : body)
   }
 }

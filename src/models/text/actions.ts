@@ -1,6 +1,8 @@
-import { asText, isRecord, type Json } from '../../core/json.js'
+import { asText, isRecord, type Json, nestsDeeperThan } from '../../core/json.js'
+import { LIMITS } from '../../core/limits.js'
 import type { ReplyCall } from '../../core/model.js'
-import { parseJson, readArguments } from '../arguments.js'
+import { JsonEnd } from '../../support/json-end.js'
+import { parseJson, readArguments, TOO_DEEP } from '../arguments.js'
 
 /** What an action turned out to be. The JSON form writes its final answer as one too. */
 export type Action = { readonly calls: readonly ReplyCall[] } | { readonly answer: string } | Unreadable
@@ -53,16 +55,7 @@ export function jsonAt(text: string, from: number): { readonly json: string; rea
   BEFORE_JSON.lastIndex = from
   const start = from + (BEFORE_JSON.exec(text)?.[0].length ?? 0)
   if (!/[{["]/.test(text.charAt(start))) return { json: '', end: start }
-  let end = start
-  let depth = 0
-  let quoted = false
-  do {
-    const character = text[end++]
-    if (character === '"') quoted = !quoted
-    else if (quoted) end += character === '\\' ? 1 : 0
-    else if (character === '{' || character === '[') depth++
-    else if (character === '}' || character === ']') depth--
-  } while (end < text.length && (quoted || depth > 0))
+  const end = new JsonEnd().find(text, start) ?? text.length
   return { json: text.slice(start, end), end }
 }
 
@@ -109,14 +102,11 @@ function readEntry(entry: Json, names: Names): Action {
   const fields = isRecord(entry) ? (isRecord(entry.function) ? entry.function : entry) : {}
   const [name, input] = [NAME_KEYS, INPUT_KEYS].map((keys) => keys.map((key) => fields[key]).find(isSet))
   if (typeof name !== 'string' || !name.trim()) return { problem: 'The call has no "name".' }
+  if (nestsDeeperThan(input, LIMITS.nesting)) return { problem: TOO_DEEP }
   if (FINAL_ANSWER.test(name) && !names.find(name)) return { answer: asText(input ?? '') }
   // Input under a key that we do not know must not turn into a call with none.
   if (input === undefined && Object.keys(fields).length > 1) return { problem: 'The call has no "arguments".' }
-  try {
-    return callOf(names.read(name), JSON.stringify(input ?? {}))
-  } catch {
-    return { problem: 'The input is nested too deeply.' }
-  }
+  return callOf(names.read(name), JSON.stringify(input ?? {}))
 }
 
 function isSet(value: unknown): value is Json {
