@@ -123,13 +123,13 @@ export interface ToolContext<Config = JsonObject> extends ApprovalContext {
 }
 
 /** What `context.suspend` gives, for the tool to return. */
-export class Suspension {
+export class Suspension<Output = never> {
   static {
     brand(Suspension, 'Suspension')
   }
 
-  /** Only a type, which keeps other objects from passing for one. */
-  declare readonly '~suspension': true
+  /** Only a type. It keeps other objects from passing for one, and one from being inferred as the tool's output. */
+  declare readonly '~suspension': Output
   /** @internal */
   readonly options: SuspendOptions
   /** @internal */
@@ -166,7 +166,7 @@ interface ResultParts<Output> extends Pick<Settlement, 'files' | 'error' | 'cont
   readonly mayHaveRun?: boolean
 }
 
-type Whole<Output> = Output | ToolResult<Output> | Suspension
+type Whole<Output> = Output | ToolResult<Output> | Suspension<Output>
 
 /** A generator's output is what it returns, or else the last thing that it yielded. */
 export type ToolReturn<Output> =

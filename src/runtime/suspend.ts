@@ -15,7 +15,7 @@ export function suspend(
   desk: Desk,
   tool: Tool,
   call: Call,
-  suspension: Suspension,
+  suspension: Suspension<unknown>,
   changes: readonly Draft[],
 ): Conclude {
   const problem = problemWith(tool, call, suspension)
@@ -37,7 +37,7 @@ export function suspend(
   return () => events
 }
 
-function problemWith(tool: Tool, call: Call, { options, child }: Suspension): string | undefined {
+function problemWith(tool: Tool, call: Call, { options, child }: Suspension<unknown>): string | undefined {
   if (!tool.resume) return `The tool "${call.name}" suspended its call, but has no resume function.`
   if (child) {
     return call.origin.run.depth < LIMITS.childDepth ? undefined : `Agents may nest only ${LIMITS.childDepth} deep.`
@@ -51,7 +51,7 @@ function problemWith(tool: Tool, call: Call, { options, child }: Suspension): st
 }
 
 /** A child's own waits all have deadlines, so the wait for a child needs none. */
-function waitOf(call: Call, { options, child }: Suspension, now: number): Wait {
+function waitOf(call: Call, { options, child }: Suspension<unknown>, now: number): Wait {
   const { afterMs, timeoutMs, question } = options
   const heard = call.wait?.heard ?? 0
   const standing = call.wait?.deadline ?? (child ? undefined : now + DEFAULTS.resultTimeoutMs)

@@ -11,3 +11,13 @@ expectTypeOf(wrapTool(count, { before: ({ id }) => ({ id: id.trim() }), after: (
 wrapTool(count, { after: () => 'text' })
 
 threadTool({ module: 'work.ts', inputSchema, needsApproval: ({ id }) => id.startsWith('x') })
+
+// Where `execute` only suspends, the output is what `resume` gives.
+const afterAwait = tool({
+  inputSchema,
+  execute: async ({ id }, { suspend }) => suspend({ state: id }),
+  resume: async ({ state }, { suspend }) => (state ? String(state).length : suspend({})),
+})
+const atOnce = tool({ inputSchema, execute: (_, { suspend }) => suspend({}), resume: ({ waitedMs }) => waitedMs })
+expectTypeOf(afterAwait).toEqualTypeOf(count)
+expectTypeOf(atOnce).toEqualTypeOf(count)
