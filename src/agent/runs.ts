@@ -2,7 +2,7 @@ import { accept } from '../core/accept.js'
 import { failureOf, ToolyardError } from '../core/errors.js'
 import type { AgentEvent } from '../core/events.js'
 import { type RunResult, worksInBackground } from '../core/result.js'
-import { findRun } from '../core/state.js'
+import { findRun, runOfMessage } from '../core/state.js'
 import { NO_USAGE } from '../core/usage.js'
 import { unknownThread } from '../runtime/follow.js'
 import { RunEvents } from '../runtime/run-events.js'
@@ -35,7 +35,7 @@ export async function runMessage(
   { enough, onPosted }: { readonly enough?: Enough; readonly onPosted?: (runId: string) => void } = {},
 ): Promise<RunResult> {
   const { threadId, message } = addressed
-  const pick: PickRun = (state) => findRun(state, (run) => run.messageIds.includes(message.messageId))
+  const pick: PickRun = (state) => runOfMessage(state, message.messageId)
   try {
     return await runtime.use(threadId, async (thread) => {
       checkCaller(runtime, thread, message.owner)
@@ -94,14 +94,14 @@ async function post(runtime: Runtime, thread: OpenThread, { message }: Addressed
   await thread.write(
     (state, now) => {
       checkCaller(runtime, thread, message.owner)
-      const { status, events } = accept(
-        state,
-        { ...message, trace, owner: state.owner ?? message.owner },
-        now,
-        checkJson,
-      )
-      if (status === 'conflict') throw new ToolyardError('busy', `Thread "${thread.id}" is busy with another run.`)
-      return events
+      const {
+        status,
+        events,
+        issues = [],
+      } = accept(state, { ...message, trace, owner: state.owner ?? message.owner }, now, checkJson)
+      if (status !== 'conflict') return events
+      const reasons = [`Thread "${thread.id}" is busy with another run.`, ...issues.map((issue) => issue.message)]
+      throw new ToolyardError('busy', reasons.join(' '))
     },
     { sync: true },
   )

@@ -65,7 +65,10 @@ export async function askPrompt(
     const read = await readJsonReply(text, (value) => schema.check(value))
     if ('output' in read) return read
     if (corrections >= LIMITS.corrections)
-      throw new ToolyardError('invalid-output', `The model's answer does not fit the schema: ${read.problem}`)
+      throw new ToolyardError(
+        'invalid-output',
+        `After ${corrections + 1} tries, the model's answer does not fit the schema: ${read.problem}`,
+      )
     messages = [...messages, { role: 'assistant', content: text }, { role: 'user', content: askToMend(read.problem) }]
   }
 }

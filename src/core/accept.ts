@@ -8,10 +8,10 @@ import { deadlineOf, waitingFor } from './order.js'
 import {
   type Call,
   findCall,
-  findRun,
   questionId,
   readQuestionId,
   rootRun,
+  runOfMessage,
   type ThreadState,
   unfinishedRoots,
 } from './state.js'
@@ -54,7 +54,7 @@ export type OutsideInput = MessageInput | AnswerInput | CancelInput | ClaimInput
 
 export interface Receipt {
   readonly status: 'accepted' | 'duplicate' | 'conflict' | 'expired' | 'invalid' | 'unknown-call'
-  /** What is wrong with an `invalid` answer, field by field. */
+  /** What is wrong with an `invalid` answer, field by field, or the limit that a `conflict` has met. */
   readonly issues?: readonly Issue[]
 }
 
@@ -82,13 +82,14 @@ export function accept(state: ThreadState, input: OutsideInput, now: number, val
 }
 
 function acceptMessage(state: ThreadState, { type: _, onBusy, runId, ...message }: MessageInput): Verdict {
-  if (findRun(state, (run) => run.messageIds.includes(message.messageId))) return refuse('duplicate')
+  if (runOfMessage(state, message.messageId)) return refuse('duplicate')
   const received = { type: 'message.received', runId, ...message } as const
   // A run that is about to start is treated like one that has, so two quick messages get one answer.
   const [current] = unfinishedRoots(state)
   if (!current) return admit([received])
-  if (onBusy === 'reject' || state.queued.length + current.inbox.length >= LIMITS.waitingMessages)
-    return refuse('conflict')
+  if (onBusy === 'reject') return refuse('conflict')
+  const waiting = rootRun(state) ? state.queued.length + current.inbox.length : state.queued.length - 1
+  if (waiting >= LIMITS.waitingMessages) return atLimit(`The limit is ${LIMITS.waitingMessages} waiting messages.`)
   // A direct call asks no model, so it could not answer a message that steered it.
   if (onBusy === 'queue' || (onBusy === 'steer' && current.call)) return admit([received])
   if (onBusy === 'interrupt') {
@@ -106,7 +107,8 @@ function acceptCallback(call: Call, { output, by }: Answer, now: number): Verdic
   const { id, runId, answers = [], startedAt, settlement } = call
   if (answers.some((answer) => sameJson(answer.output, output))) return refuse('duplicate')
   if (settlement?.outcome === 'timeout' || (deadlineOf(call) ?? Infinity) <= now) return refuse('expired')
-  if (settlement || startedAt === undefined || answers.length >= LIMITS.callbacks) return refuse('conflict')
+  if (settlement || startedAt === undefined) return refuse('conflict')
+  if (answers.length >= LIMITS.callbacks) return atLimit(`The limit is ${LIMITS.callbacks} callbacks for one job.`)
   return admit([{ type: 'call.answered', runId, callId: id, output, by }])
 }
 
@@ -180,6 +182,10 @@ function repeats({ settlement, approval, answers, input: approved }: Call, input
 
 function admit(events: readonly Draft[]): Verdict {
   return { status: 'accepted', events }
+}
+
+function atLimit(message: string): Verdict {
+  return { ...refuse('conflict'), issues: [{ path: '', message }] }
 }
 
 function refuse(status: Receipt['status']): Verdict {

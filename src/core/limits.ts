@@ -17,7 +17,7 @@ export const LIMITS = {
   idLength: 191,
   /** Messages that wait in one thread, and calls that wait for one limit. */
   waitingMessages: 1000,
-  waitingCalls: 100_000,
+  waitingCalls: 20_000,
   /** The longest pause between tries at announcing a call. */
   announceDelayMs: 10 * MINUTE,
   /** How often a crash may interrupt one repeatable call. */

@@ -61,9 +61,10 @@ export function recover(state: ThreadState, now: number): Draft[] {
     if (effect !== 'write' && call.crashes < LIMITS.recoveries) {
       return [{ type: 'call.retrying', runId: call.runId, callId: call.id, cause: 'crash', retryAt: now }]
     }
-    const lost = 'The process stopped while this call was running.'
+    const repeats = call.crashes > 0 ? ` That happened ${call.crashes + 1} times.` : ''
+    const lost = `The process stopped while this call was running.${repeats}`
     return effect === 'read'
-      ? settleCall(state, call, { outcome: 'error', error: `${lost} That happened ${call.crashes + 1} times.` })
+      ? settleCall(state, call, { outcome: 'error', error: lost })
       : settleCall(state, call, { outcome: 'unknown', error: `${lost} ${MAY_HAVE_HAPPENED}` })
   })
 }

@@ -168,6 +168,19 @@ export function findRun(state: ThreadState, matches: (run: Run) => boolean): Run
   return state.queued.findLast(matches) ?? state.active.findLast(matches) ?? findLast(state.ended, matches)
 }
 
+const queueIndexes = new WeakMap<readonly Run[], ReadonlyMap<string, Run>>()
+
+/** The sender of each queued message asks this at every commit, so a long queue is indexed once for all of them. */
+export function runOfMessage(state: ThreadState, messageId: string): Run | undefined {
+  const { queued } = state
+  if (queued.length > 1) {
+    const index = queueIndexes.get(queued) ?? new Map(queued.flatMap((run) => run.messageIds.map((id) => [id, run])))
+    queueIndexes.set(queued, index)
+    if (index.has(messageId)) return index.get(messageId)
+  }
+  return findRun(state, (run) => run.messageIds.includes(messageId))
+}
+
 export function findCall(state: ThreadState, callId: string): Call | undefined {
   return openCall(state, callId) ?? findLast(state.settled, (call) => call.id === callId)
 }

@@ -19,7 +19,7 @@ export async function finish(job: Job, run: Run, { outputSchema }: Definition, e
   )
   if ('output' in read) return [{ ...ended, output: read.output }]
   if (run.corrections >= LIMITS.corrections) {
-    const message = `The model's answer does not fit outputSchema: ${read.problem}`
+    const message = `After ${LIMITS.corrections + 1} tries, the model's answer does not fit outputSchema: ${read.problem}`
     return [{ ...ended, status: 'failed', error: { code: 'invalid-output', message } }]
   }
   const messages = [{ role: 'user', content: askToMend(read.problem) }] as const

@@ -1,6 +1,6 @@
 import type { JournalEvent } from '../../../core/events.js'
 import { replay } from '../../../core/fold.js'
-import { findRun, type Run, type ThreadState } from '../../../core/state.js'
+import { type Run, runOfMessage, type ThreadState } from '../../../core/state.js'
 import { Problem } from '../../http/problem.js'
 import { lastAnswered } from '../turn.js'
 
@@ -16,7 +16,7 @@ export function isResumable(events: readonly JournalEvent[]): boolean {
  */
 export function regenerationOf(events: readonly JournalEvent[], messageId: string): string {
   const state = replay(events)
-  const runOf = (id: string): Run | undefined => findRun(state, (run) => run.messageIds.includes(id))
+  const runOf = (id: string): Run | undefined => runOfMessage(state, id)
   let id = messageId
   let run = runOf(id)
   let last = run
@@ -31,7 +31,7 @@ export function regenerationOf(events: readonly JournalEvent[], messageId: strin
 }
 
 export function refuseEdit(state: ThreadState, messageId: string): void {
-  if (findRun(state, (run) => run.messageIds.includes(messageId)))
+  if (runOfMessage(state, messageId))
     throw new Problem(409, 'cannot-edit', 'This message is on record and cannot be changed. Send a new one.')
 }
 

@@ -1,0 +1,184 @@
+import { expect, onTestFinished } from 'vitest'
+import { z } from 'zod'
+import { type Agent, AgentBuilder, loopAgent, react, type Strategy, ToolyardError } from '../../../src/index.js'
+import { type ScriptedReply, scriptedModel } from '../../../src/testing/index.js'
+import { anyTool, call, gate, journalOf, outcomes, testAgent } from '../../support/agents.js'
+import { testServer } from '../../support/server.js'
+import {
+  agentWith,
+  type Cases,
+  calling,
+  endsAt,
+  expectCall,
+  expectFailure,
+  expectUsable,
+  modelThat,
+  never,
+  refusal,
+  stillTime,
+  text,
+  times,
+} from './helpers.js'
+
+const work = anyTool({ effect: 'read', execute: () => 'ok' })
+const chatty = () => modelThat(() => 'Fine.')
+
+/** Never answers the first time, and gives the value from then on. */
+function stuckOnce<Value>(value: Value) {
+  let asked = 0
+  return async () => (asked++ === 0 ? never() : value)
+}
+
+export const runs: Cases = {
+  async 'a message with its files in base64, as JSON'(limit) {
+    const model = chatty()
+    const agent = testAgent({ model })
+    const room = limit - JSON.stringify([{ role: 'user', content: '' }]).length
+    await agent.generate(text(room), { threadId: 't' })
+    expect(model.requests[0]!.messages[0]!.content.length).toBe(room)
+    await expect(agent.generate(text(room + 1), { threadId: 't' })).rejects.toMatchObject(refusal('too-large', limit))
+    const file = { data: new Uint8Array((limit / 4) * 3), mediaType: 'application/pdf' }
+    await expect(agent.generate({ role: 'user', content: [file] })).rejects.toMatchObject(refusal('too-large', limit))
+    await expectUsable(agent, 't')
+  },
+  async 'a thread id, message id, owner, permission, agent name or tool name'(limit) {
+    const agent = testAgent({ model: chatty() })
+    const uses = [
+      (threadId: string) => agent.generate('Go.', { threadId }),
+      (id: string) => agent.generate('Go.', { id }),
+      (owner: string) => agent.generate('Go.', { owner }),
+      (permission: string) => agent.generate('Go.', { permissions: [permission] }),
+      async (name: string) => testAgent({ model: chatty(), name }).generate('Go.'),
+      async (name: string) => testAgent({ model: calling(call(name)), tools: { [name]: work } }).generate('Go.'),
+    ]
+    for (const use of uses) {
+      expect((await use(text(limit))).status).toBe('done')
+      await expect(use(text(limit + 1))).rejects.toMatchObject(refusal('invalid-option', limit))
+    }
+  },
+  async 'messages that wait in a thread'(limit) {
+    const reply = gate()
+    const model = modelThat(reply.pass)
+    const agent = testAgent({ model, onBusy: 'queue' })
+    const first = agent.generate('First.', { threadId: 't' })
+    await reply.reached
+    const waiting = times(limit, (n) => agent.generate(`Message ${n}.`, { threadId: 't' }))
+    const refused = await agent.generate('One more.', { threadId: 't' }).catch((error) => error)
+    reply.open('Fine.')
+    expect((await Promise.all([first, ...waiting])).filter(({ status }) => status === 'done')).toHaveLength(limit + 1)
+    expect(refused).toMatchObject(refusal('busy', limit))
+    await expectUsable(agent, 't')
+  },
+  async 'model replies in a run'(limit) {
+    const steps = (count: number) => times(count, (n) => ({ calls: [call('work', { n })] }))
+    const model = scriptedModel([...steps(limit - 1), 'Fine.', ...steps(limit), 'Yes.'])
+    const agent = testAgent({ model, tools: { work } })
+    expect((await agent.generate('Go.')).text).toBe('Fine.')
+    await expectFailure(agent, await agent.generate('Go.'), 'max-steps', limit)
+  },
+  async 'steps that a strategy makes without a model'(limit) {
+    const strategy: Strategy = {
+      next: ({ prompt, steps }) =>
+        steps().length < Number(prompt)
+          ? { type: 'propose', calls: [{ name: 'work', input: {} }] }
+          : { type: 'end', status: 'done' },
+    }
+    const agent = testAgent({ model: chatty(), tools: { work }, strategy })
+    expect(outcomes(await agent.generate(String(limit)))).toEqual(times(limit, () => 'ok'))
+    await expectFailure(agent, await agent.generate(String(limit + 1)), 'max-steps', limit)
+  },
+  async 'tries to mend an answer that breaks `outputSchema`'(limit) {
+    const wrong = (count: number) => times(count, () => '{}')
+    const model = scriptedModel([...wrong(limit), '{"n":1}', ...wrong(limit + 1), '{"n":2}'])
+    const agent = testAgent({ model, outputSchema: z.object({ n: z.number() }) })
+    expect((await agent.generate('Go.')).output).toEqual({ n: 1 })
+    await expectFailure(agent, await agent.generate('Go.'), 'invalid-output', limit + 1)
+  },
+  async 'summaries of the history for one reply'(limit) {
+    for (const overflows of [limit, limit + 1]) {
+      let left = 0
+      const model = modelThat(({ instructions }) =>
+        !instructions && left-- > 0 ? new ToolyardError('context-length', 'Too long.') : 'Fine.',
+      )
+      const agent = testAgent({ model })
+      for (let turn = 0; turn < 20; turn++) await agent.generate(text(500), { threadId: 't' })
+      left = overflows
+      const run = await agent.generate('Go.', { threadId: 't' })
+      expect(run.error?.code).toBe(overflows > limit ? 'context-length' : undefined)
+      expect((await journalOf(agent, 't')).filter(({ type }) => type === 'history.summarised')).toHaveLength(limit)
+      await expectUsable(agent, 't')
+    }
+  },
+  async 'time for instructions, a schema or an approval rule'(limit) {
+    const time = stillTime()
+    const ends = (agent: Agent<any>) => endsAt(time.clock, limit, agent.generate('Go.'))
+    const instructed = testAgent({ model: chatty(), instructions: stuckOnce('Be brief.'), ...time })
+    await expectFailure(instructed, await ends(instructed), 'timeout', limit)
+    const checked = agentWith({ ...work, inputSchema: z.object({}).refine(never) }, time)
+    await expectCall(checked, await ends(checked), 'error', limit)
+    const gated = agentWith({ ...work, needsApproval: never }, time)
+    await expectCall(gated, await ends(gated), 'denied', limit)
+  },
+  async 'time for toolsets to list their tools'(limit) {
+    const time = stillTime()
+    const agent = testAgent({ model: chatty(), toolsets: [{ tools: stuckOnce({}) }], ...time })
+    await expectFailure(agent, await endsAt(time.clock, limit, agent.generate('Go.')), 'timeout', limit)
+  },
+  async 'child runs inside one another'(limit) {
+    function chain(depth: number): Agent {
+      if (depth === 0) return testAgent({ name: 'level-0', model: chatty() })
+      const model = modelThat(({ messages }): ScriptedReply => {
+        const last = messages.at(-1)!
+        return last.role === 'tool' ? last.content : { calls: [call('child', { task: 'Go.' })] }
+      })
+      return testAgent({ name: `level-${depth}`, model, tools: { child: chain(depth - 1).asTool() } })
+    }
+    expect((await chain(limit).generate('Go.')).text).toBe('Fine.')
+    const agent = chain(limit + 1)
+    expect((await agent.generate('Go.', { threadId: 't' })).text).toContain(`only ${limit} deep`)
+    await expectUsable(agent, 't')
+  },
+  async "a sequence's or a loop's agents, times its iterations"(limit) {
+    const agents = [testAgent({ name: 'step', model: chatty() })]
+    const loop = loopAgent({ agents, maxIterations: limit })
+    onTestFinished(() => loop.close())
+    const run = await loop.generate('Go.')
+    expect([run.status, run.calls.length]).toEqual(['done', limit])
+    expect(() => loopAgent({ agents, maxIterations: limit + 1 })).toThrow(
+      expect.objectContaining(refusal('invalid-option', limit)),
+    )
+  },
+  async "a loop's iterations"(limit) {
+    const loop = loopAgent({ agents: [testAgent({ name: 'step', model: chatty() })] })
+    onTestFinished(() => loop.close())
+    const run = await loop.generate('Go.')
+    expect([run.status, run.calls.length]).toEqual(['done', limit])
+  },
+  async "ReAct's rounds"(limit) {
+    const model = scriptedModel(({ toolChoice }) => (toolChoice === 'none' ? 'Noted.' : { calls: [call('work')] }))
+    const run = await testAgent({ model, tools: { work }, strategy: react() }).generate('Go.')
+    expect([run.text, run.calls.length]).toEqual(['Noted.', limit])
+  },
+  async 'decisions that `AgentBuilder` remembers'(limit) {
+    const counts = [1, ...times(limit / 100, () => 100)]
+    const model = scriptedModel(
+      counts.flatMap((count) => [{ calls: times(count, () => call(count > 1 ? 'later' : 'first')) }, 'Done.']),
+    )
+    const builder = new AgentBuilder({
+      model,
+      tools: ['first', 'later'].map((name) => ({ name, handler: () => 'ok' })),
+    })
+    onTestFinished(() => builder.close())
+    for (const _ of counts) await builder.invoke({ messages: [{ role: 'user', content: 'Go.' }] })
+    expect(builder.getDecisionHistory().map(({ toolName }) => toolName)).toEqual(times(limit, () => 'later'))
+  },
+  async 'items in a page'(limit) {
+    const shelf = testAgent({ model: chatty() }).artifacts({ owner: 'ann' })
+    for (let n = 0; n <= limit; n++) await shelf.save(`${n}.txt`, 'x')
+    const { items, nextCursor: cursor } = await shelf.list({ limit: limit + 1 })
+    expect([items.length, (await shelf.list({ cursor })).items.length]).toEqual([limit, 1])
+    const { ann } = await testServer()
+    await ann.json(200, 'GET', `/api/sessions?limit=${limit}`)
+    expect((await ann.json(422, 'GET', `/api/sessions?limit=${limit + 1}`)).detail).toContain(String(limit))
+  },
+}

@@ -1,0 +1,12 @@
+import { defineConfig } from 'vitest/config'
+
+export default defineConfig({
+  test: {
+    include: ['test/limits/boundaries.ts'],
+    pool: 'forks',
+    // The heap that docs/limits.md says is enough.
+    execArgv: ['--max-old-space-size=512'],
+    testTimeout: 120_000,
+    hookTimeout: 60_000,
+  },
+})
