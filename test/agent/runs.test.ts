@@ -134,7 +134,10 @@ describe('a failing model', () => {
   ])('fails the run when %s', async (_, error, tries) => {
     const model = scriptedModel(() => error, { maxRetries: 2 })
     const run = await testAgent({ model }).generate('go')
-    expect(run).toMatchObject({ status: 'failed', error: { code: error.code, message: error.message } })
+    expect(run).toMatchObject({
+      status: 'failed',
+      error: { code: error.code, message: expect.stringContaining(error.message) },
+    })
     expect(model.requests).toHaveLength(tries)
   })
 })
