@@ -11,6 +11,7 @@ export {
   type OutsideReceipt,
   type PendingToolCall,
   type ToolExecutionConfig,
+  type ToolExecutionCounts,
   ToolExecutionMode,
   type ToolExecutionStats,
 } from './agent/builder/types.js'
@@ -19,6 +20,7 @@ export { openStore, type StoreHandle } from './agent/hosts.js'
 export { hybridTool, promptTool } from './agent/model-tools.js'
 export type { DirectEnvelope } from './agent/run-tool.js'
 export type { Task, TaskQuery, TaskStatus, Tasks } from './agent/tasks.js'
+export type { TypedRunResult } from './agent/typed-result.js'
 export type {
   Agent,
   AgentOptions,
@@ -36,18 +38,38 @@ export type {
 } from './agent/types.js'
 export { type LoopOptions, loopAgent, type SequenceOptions, sequenceAgent } from './agent/workflows.js'
 export type { JobStatus } from './catalogue/hybrid-tool-job.js'
-export type { Catalogue, CatalogueFile, CatalogueOptions, NewTool, ToolChanges } from './catalogue/types.js'
+export type {
+  Catalogue,
+  CatalogueFile,
+  CatalogueOptions,
+  CataloguePrompts,
+  CatalogueTools,
+  ConfigExplanation,
+  ImportResult,
+  NewTool,
+  ToolChanges,
+} from './catalogue/types.js'
+export type { AiSdkTool } from './core/ai-sdk-tool.js'
 export type { Artifact, ArtifactInfo, Artifacts, DataScope } from './core/artifacts.js'
 export type { PromptEntry, ToolEntry } from './core/catalogue.js'
 export type { Clock } from './core/clock.js'
 export { type Envelope, envelopeOf } from './core/envelope.js'
 export { type ErrorCode, type Failure, type Issue, ToolyardError } from './core/errors.js'
-export type { AgentEvent, Effect, JournalEvent, LiveEvent, Outcome, Side } from './core/events.js'
+export type { AgentEvent, Effect, EventOf, JournalEvent, LiveEvent, Outcome, Side } from './core/events.js'
 export type { Page, PageQuery, ThreadInfo } from './core/journal.js'
 export type { Json, JsonObject } from './core/json.js'
 export type { Memory, MemoryEntry, MemorySearch } from './core/memory.js'
 export type { FilePart, Message, TextPart } from './core/messages.js'
-export type { Model, ModelDelta, ModelReply, ModelRequest, RespondOptions, ToolChoice, ToolSpec } from './core/model.js'
+export type {
+  Model,
+  ModelDelta,
+  ModelReply,
+  ModelRequest,
+  RespondOptions,
+  Source,
+  ToolChoice,
+  ToolSpec,
+} from './core/model.js'
 export type { PlacementContext, PlacementDecision, PlacementRule } from './core/placement.js'
 export type { CallResult, PendingCall, RunResult } from './core/result.js'
 export type { Move, RunSoFar, StepCall, StepResult, Strategy } from './core/strategy.js'

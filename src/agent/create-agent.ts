@@ -11,7 +11,7 @@ import { Runtime } from '../runtime/runtime.js'
 import { startScheduler } from '../schedulers/scheduler.js'
 import { compileSchema, type Infer, type Schema } from '../schema/schema.js'
 import { Channel } from '../support/channel.js'
-import { systemClock } from '../support/clock.js'
+import { LONGEST_TIMER_MS, systemClock } from '../support/clock.js'
 import { checkOptions, is, type Rules } from '../support/options.js'
 import { copyOf } from '../support/to-json.js'
 import { instrument } from '../telemetry/telemetry.js'
@@ -25,14 +25,18 @@ import { portsOf } from './ports.js'
 import { runTool } from './run-tool.js'
 import { runMessage, runThread, type Send, withTokens } from './runs.js'
 import { tasksOf } from './tasks.js'
-import type { Agent, AgentOptions, Input, ResultOf, RunOptions, RunStream } from './types.js'
+import type { TypedRunResult } from './typed-result.js'
+import type { Agent, AgentOptions, CloseOptions, Input, RunOptions, RunStream, ThreadsQuery } from './types.js'
 
 const FOLLOW_RULES: Rules<FollowOptions> = { after: is.count, follow: is.flag, live: is.flag, signal: is.record }
-const THREADS_RULES = { owner: is.id, limit: is.positive, cursor: is.text }
+const CLOSE_RULES: Rules<CloseOptions> = {
+  drainMs: { expected: 'a number of milliseconds from 0 up', test: (value) => typeof value === 'number' && value >= 0 },
+}
+const THREADS_RULES: Rules<ThreadsQuery> = { owner: is.id, limit: is.positive, cursor: is.text }
 
 export function createAgent<ToolRecord extends Tools = Tools, OutputSchema extends Schema = Schema>(
   options: AgentOptions<ToolRecord, OutputSchema>,
-): Agent<ResultOf<ToolRecord, Infer<OutputSchema>>>
+): Agent<TypedRunResult<ToolRecord, Infer<OutputSchema>>>
 export function createAgent(options: AgentOptions): Agent {
   const { agent } = assemble(options, define(options))
   members.set(agent, memberOf(options))
@@ -117,7 +121,9 @@ export function assemble(
     artifacts: (scope) => ports.artifacts(checked(scope)),
     memory: (scope) => ports.memory(checked(scope)),
     asTool: (toolOptions = {}) => agentAsTool(name, definition, toolOptions as AsToolOptions),
-    close({ drainMs = DEFAULTS.drainMs } = {}) {
+    async close(closing = {}) {
+      checkOptions(closing, CLOSE_RULES)
+      const drainMs = Math.min(closing.drainMs ?? DEFAULTS.drainMs, LONGEST_TIMER_MS)
       closed ??= Promise.all([runtime.close(drainMs), syncing]).then(leave)
       return closed
     },

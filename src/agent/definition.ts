@@ -5,7 +5,7 @@ import { canonical } from '../core/json.js'
 import { DEFAULTS } from '../core/limits.js'
 import { toolLoop } from '../core/strategy.js'
 import type { Toolset } from '../core/toolset.js'
-import { resolveModel } from '../models/resolve.js'
+import { resolveModels } from '../models/resolve.js'
 import { checkOptions, is, type Rules } from '../support/options.js'
 import { adoptAiSdkTool } from '../tools/ai-sdk.js'
 import { gather } from '../tools/gather.js'
@@ -75,8 +75,8 @@ export function memberOf(options: AgentOptions): Member {
 
 function defineAlone(options: AgentOptions, extra: readonly Toolset[]): Definition {
   const { model, instructions, outputSchema, tools = {}, strategy = toolLoop } = options
-  const [first, ...fallbacks] = model === undefined ? [] : [model].flat().map((option) => resolveModel(option))
-  if (!first) throw new ToolyardError('invalid-option', "model is missing. Give one such as 'openai:gpt-5'.")
+  if (model === undefined)
+    throw new ToolyardError('invalid-option', "model is missing. Give one such as 'openai:gpt-5'.")
   if (outputSchema) jsonSchemaOf(outputSchema, 'outputSchema')
   const { tools: strategyTools } = strategy
   const toolsets = [
@@ -85,7 +85,7 @@ function defineAlone(options: AgentOptions, extra: readonly Toolset[]): Definiti
     ...(strategyTools ? [{ name: 'the strategy', tools: () => strategyTools }] : []),
   ]
   return {
-    models: [first, ...fallbacks],
+    models: resolveModels(model),
     instructions,
     description: options.description,
     offer: gather(tools, toolsets),

@@ -1,10 +1,9 @@
 import { buildHybridTool, type SecondPhase } from '../catalogue/hybrid-tool.js'
 import { buildPromptTool, type Prompted } from '../catalogue/prompt-tool.js'
-import { ToolyardError } from '../core/errors.js'
 import type { JsonObject } from '../core/json.js'
 import type { Models } from '../core/model.js'
 import type { Tool } from '../core/tool.js'
-import { type ModelOption, resolveModel } from '../models/resolve.js'
+import { type ModelOption, resolveModels } from '../models/resolve.js'
 import type { Infer, Schema } from '../schema/schema.js'
 import type { ConfigOptions, OutputOr, TypedTool } from '../schema/typed-tool.js'
 import { checkOptions } from '../support/options.js'
@@ -54,8 +53,5 @@ export function hybridTool(options: Prompted & SecondPhase & WithModel): Tool {
 function withModels<Options extends WithModel>(options: Options): [Omit<Options, 'model'>, Models?] {
   checkOptions(options, {}, { open: true })
   const { model, ...rest } = options
-  if (model === undefined) return [rest]
-  const [first, ...fallbacks] = [model].flat().map((option) => resolveModel(option as ModelOption))
-  if (!first) throw new ToolyardError('invalid-option', 'model is an empty list.')
-  return [rest, [first, ...fallbacks]]
+  return model === undefined ? [rest] : [rest, resolveModels(model)]
 }

@@ -1,7 +1,5 @@
-import type { StandardSchemaV1 } from '@standard-schema/spec'
 import type { Catalogue, CatalogueOptions } from '../catalogue/types.js'
 import type { OnBusy, Receipt } from '../core/accept.js'
-import type { AiSdkTool } from '../core/ai-sdk-tool.js'
 import type { Artifacts, DataScope } from '../core/artifacts.js'
 import type { Clock } from '../core/clock.js'
 import type { Execution } from '../core/definition.js'
@@ -10,7 +8,7 @@ import type { Page, PageQuery, ThreadInfo } from '../core/journal.js'
 import type { Memory } from '../core/memory.js'
 import type { TextPart } from '../core/messages.js'
 import type { PlacementRule } from '../core/placement.js'
-import type { CallResult, PendingCall, RunResult } from '../core/result.js'
+import type { RunResult } from '../core/result.js'
 import type { Strategy } from '../core/strategy.js'
 import type { Instructions, OnToolError, Tool } from '../core/tool.js'
 import type { Tools, Toolset } from '../core/toolset.js'
@@ -149,25 +147,6 @@ export interface AnswerReceipt extends Receipt {
 export interface RunStream<Result = RunResult> extends AsyncIterable<AgentEvent> {
   readonly result: Promise<Result>
 }
-
-type InputOf<T> = T extends { inputSchema: infer S extends StandardSchemaV1 }
-  ? StandardSchemaV1.InferInput<S>
-  : T extends Tool<infer Input>
-    ? Input
-    : T extends { inputExamples?: { input: infer Input }[] }
-      ? Input
-      : unknown
-type OutputOf<T> =
-  T extends Tool<infer _Input, infer Output> ? Output : T extends AiSdkTool<infer Output> ? Output : unknown
-type Names<T> = keyof T & string
-
-/** A call that failed may have any name and any input, so only one that succeeded is typed by its tool. */
-type CallOf<T> =
-  | { [N in Names<T>]: CallResult & { name: N; input: InputOf<T[N]>; outcome: 'ok'; output: OutputOf<T[N]> } }[Names<T>]
-  | (CallResult & { outcome?: Exclude<CallResult['outcome'], 'ok'> })
-type PendingOf<T> = { [N in Names<T>]: PendingCall & { name: N; input: InputOf<T[N]> } }[Names<T>]
-
-export type ResultOf<ToolRecord, Output> = RunResult<Output, CallOf<ToolRecord>, PendingOf<ToolRecord>>
 
 export interface Agent<Result = RunResult> {
   readonly name: string

@@ -53,7 +53,7 @@ export interface NewTool
   readonly promptCode?: string
 }
 
-export interface Explanation {
+export interface ConfigExplanation {
   readonly layers: Readonly<Record<Layer, JsonObject>>
   /** What a call would get. Secrets stay references. */
   readonly config: JsonObject
@@ -67,7 +67,7 @@ export interface CatalogueFile {
 }
 
 /** The codes of the entries that an import changed. */
-export interface Imported {
+export interface ImportResult {
   readonly tools: readonly string[]
   readonly prompts: readonly string[]
 }
@@ -83,21 +83,25 @@ export interface Collection<Entry> {
   remove(code: string, options: EditOptions): Promise<void>
 }
 
+export interface CatalogueTools extends Collection<ToolEntry> {
+  create(tool: NewTool, options: Author): Promise<ToolEntry>
+  update(code: string, changes: ToolChanges, options: EditOptions): Promise<ToolEntry>
+}
+
+export interface CataloguePrompts extends Collection<PromptEntry> {
+  /** Creates the prompt, or gives it a new version. */
+  set(code: string, text: string, options: EditOptions): Promise<PromptEntry>
+}
+
 /** The tools and prompts that operators change. A change applies to the next call, in every process. */
 export interface Catalogue {
   /** When it is off, every method rejects. */
   readonly enabled: boolean
-  readonly tools: Collection<ToolEntry> & {
-    create(tool: NewTool, options: Author): Promise<ToolEntry>
-    update(code: string, changes: ToolChanges, options: EditOptions): Promise<ToolEntry>
-  }
-  readonly prompts: Collection<PromptEntry> & {
-    /** Creates the prompt, or gives it a new version. */
-    set(code: string, text: string, options: EditOptions): Promise<PromptEntry>
-  }
+  readonly tools: CatalogueTools
+  readonly prompts: CataloguePrompts
   /** A tool's three layers of configuration. `serviceConfig` is what a run would have as `config`. */
-  explain(code: string, serviceConfig?: Values): Promise<Explanation>
+  explain(code: string, serviceConfig?: Values): Promise<ConfigExplanation>
   export(): Promise<CatalogueFile>
   /** All or nothing. Entries that the file does not name stay as they are. */
-  import(file: unknown, options: Author & { readonly dryRun?: boolean }): Promise<Imported>
+  import(file: unknown, options: Author & { readonly dryRun?: boolean }): Promise<ImportResult>
 }

@@ -65,6 +65,8 @@ export async function send(
   const url = `${baseURL.replace(/\/+$/, '')}${path}${pairs.length > 0 ? `?${new URLSearchParams(pairs)}` : ''}`
   if (!connection.fetch && !('location' in globalThis) && !/^https?:\/\//i.test(url))
     throw new TypeError('Outside a page, baseURL must begin with http:// or https://.')
+  // A URL resolves such a segment away, however it is escaped, so the request would go to another route.
+  if (/\/\.\.?(\/|$)/.test(path)) throw new TypeError(`An id cannot be "." or "..", as it is in ${path}.`)
   const isBytes = body instanceof Blob || body instanceof ArrayBuffer || ArrayBuffer.isView(body)
   const isJson = body !== undefined && !isBytes
   const init = {
@@ -121,16 +123,6 @@ async function jsonOf(response: Response, signal: AbortSignal | undefined): Prom
   } catch {
     throw invalidReply(response)
   }
-}
-
-/** Stops waiting at an abort. The work itself goes on. */
-export function unlessAborted<Value>(work: Promise<Value>, signal: AbortSignal | undefined): Promise<Value> {
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal?.reason)
-    if (signal?.aborted) abort()
-    signal?.addEventListener('abort', abort)
-    work.then(resolve, reject).finally(() => signal?.removeEventListener('abort', abort))
-  })
 }
 
 export async function reaching<Value>(work: Promise<Value>, signal: AbortSignal | undefined): Promise<Value> {

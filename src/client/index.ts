@@ -1,7 +1,8 @@
 import type { Page, PageQuery } from '../core/journal.js'
-import { type Calls, callsOf, toolRunner } from './calls.js'
+import { type Calls, callsOf } from './calls.js'
 import { api, type Connection, type RequestOptions, request, send } from './http.js'
 import { type Sessions, sessionsOf } from './sessions.js'
+import { toolRunner } from './tools.js'
 import type { ClientTool, Role, RoleFields } from './types.js'
 
 export type { Receipt } from '../core/accept.js'
@@ -9,9 +10,12 @@ export type { Envelope } from '../core/envelope.js'
 export type { Issue } from '../core/errors.js'
 export type { Page, PageQuery } from '../core/journal.js'
 export type { PublicEvent as SessionEvent } from '../core/public-event.js'
-export type { PendingCall, RunResult } from '../core/result.js'
+export type { CallResult, PendingCall, RunResult } from '../core/result.js'
+export type { Usage } from '../core/usage.js'
+export type { Calls } from './calls.js'
 export type { FollowOptions } from './events.js'
 export { ApiError, type RequestOptions } from './http.js'
+export type { Sessions } from './sessions.js'
 export type {
   Call,
   ClientTool,

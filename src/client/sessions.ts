@@ -2,13 +2,11 @@ import type { Receipt } from '../core/accept.js'
 import type { Page, PageQuery } from '../core/journal.js'
 import type { PublicEvent } from '../core/public-event.js'
 import type { RunResult } from '../core/result.js'
-import type { RunCall } from './calls.js'
+import { unlessAborted } from '../support/abort.js'
 import { type FollowOptions, followEvents } from './events.js'
-import { api, type Connection, randomId, request, unlessAborted } from './http.js'
-import type { ClientTool, Content, SendOptions, Session, SessionDetail, SessionMessage } from './types.js'
-
-/** Another client's claim can lapse, and a result may have failed to arrive, so calls that still wait are looked at again. */
-const LOOK_AGAIN_MS = 20_000
+import { api, type Connection, randomId, request } from './http.js'
+import { attendTo, type ClientTools, type RunCall } from './tools.js'
+import type { Content, SendOptions, Session, SessionDetail, SessionMessage } from './types.js'
 
 export interface Sessions {
   create(opening?: { readonly roleId?: string; readonly agent?: string; readonly title?: string }): Promise<Session>
@@ -28,11 +26,7 @@ export interface Sessions {
   events(sessionCode: string, options?: FollowOptions): AsyncIterable<PublicEvent>
 }
 
-export function sessionsOf(
-  connection: Connection,
-  tools: Readonly<Record<string, ClientTool>>,
-  runCall: RunCall,
-): Sessions {
+export function sessionsOf(connection: Connection, tools: ClientTools, runCall: RunCall): Sessions {
   const declared = Object.entries(tools).flatMap(([name, { description, inputSchema }]) =>
     inputSchema ? { name, description, inputSchema } : [],
   )
@@ -53,36 +47,6 @@ export function sessionsOf(
       signal,
       repeatable: true,
     })
-  }
-
-  /** Old events tell of calls that were answered long ago, so the server is asked what waits now. */
-  function attendTo(code: string): { look(): void; stop(): void } {
-    let state: 'idle' | 'looking' | 'again' | 'stopped' = Object.keys(tools).length > 0 ? 'idle' : 'stopped'
-    let timer: ReturnType<typeof setTimeout> | undefined
-    async function look(): Promise<void> {
-      if (state === 'looking') state = 'again'
-      if (state !== 'idle') return
-      state = 'looking'
-      clearTimeout(timer)
-      const pending = await get(code).then(
-        (session) => session.pending,
-        () => undefined,
-      )
-      const after = state as string
-      if (after === 'stopped') return
-      for (const call of pending ?? []) runCall(code, call).catch(() => {})
-      state = 'idle'
-      if (after === 'again') void look()
-      else if (!pending || pending.some(({ name }) => Object.hasOwn(tools, name)))
-        timer = setTimeout(look, LOOK_AGAIN_MS)
-    }
-    return {
-      look: () => void look(),
-      stop() {
-        state = 'stopped'
-        clearTimeout(timer)
-      },
-    }
   }
 
   return {
@@ -108,7 +72,7 @@ export function sessionsOf(
       }
     },
     async *events(code, options = {}) {
-      const attendant = attendTo(code)
+      const attendant = attendTo(code, tools, runCall, get)
       const onConnection = (connected: boolean): void => {
         if (connected) attendant.look()
         options.onConnection?.(connected)

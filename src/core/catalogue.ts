@@ -47,8 +47,8 @@ export interface PromptValues {
   readonly edited: boolean
 }
 
-export type ToolEntry = ToolValues & Stamp
-export type PromptEntry = PromptValues & Stamp
+export interface ToolEntry extends ToolValues, Stamp {}
+export interface PromptEntry extends PromptValues, Stamp {}
 
 export interface Entries {
   readonly tools: readonly ToolEntry[]

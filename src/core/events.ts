@@ -338,3 +338,6 @@ export type LiveEvent =
   | { readonly type: 'call.progress'; readonly runId: string; readonly callId: string; readonly data: Json }
 
 export type AgentEvent = JournalEvent | LiveEvent
+
+/** The event of one type, such as `EventOf<'call.settled'>`. */
+export type EventOf<Type extends AgentEvent['type']> = Extract<AgentEvent, { type: Type }>

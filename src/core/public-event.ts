@@ -1,5 +1,5 @@
 import { type Envelope, envelopeOf } from './envelope.js'
-import type { AgentEvent } from './events.js'
+import type { AgentEvent, EventOf } from './events.js'
 
 /** What clients are sent of each event. A field that is not named here stays on the server. */
 const SHOWN = {
@@ -47,7 +47,6 @@ const SHOWN = {
 } as const satisfies { readonly [Type in EventType]: readonly (keyof EventOf<Type>)[] }
 
 type EventType = AgentEvent['type']
-type EventOf<Type> = Extract<AgentEvent, { type: Type }>
 type Shown<Type extends EventType> = Pick<
   EventOf<Type>,
   keyof EventOf<Type> & ((typeof SHOWN)[Type][number] | 'type' | 'runId' | 'seq' | 'at')

@@ -7,10 +7,10 @@ import {
 } from '@modelcontextprotocol/client'
 import { messageOf, type ToolyardError } from '../core/errors.js'
 import type { ToolContext } from '../core/tool.js'
+import { LONGEST_TIMER_MS } from '../support/clock.js'
 import type { Connection } from './connection.js'
 import { isAnswer, wasTurnedAway } from './http.js'
 import type { Link } from './link.js'
-import { LONGEST_TIMER_MS } from './options.js'
 import type { Asker, Question } from './switchboard.js'
 
 export const MAY_HAVE_RUN = 'The call may have happened, so it was not sent again. Check before you repeat it.'

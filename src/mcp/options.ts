@@ -2,6 +2,7 @@ import { ToolyardError } from '../core/errors.js'
 import { isRecord } from '../core/json.js'
 import type { Awaitable, Tool } from '../core/tool.js'
 import type { ToolsetContext } from '../core/toolset.js'
+import { LONGEST_TIMER_MS } from '../support/clock.js'
 import { checkOptions, is, type Rule, type Rules } from '../support/options.js'
 
 export interface StdioServer {
@@ -63,9 +64,6 @@ const DEFAULTS = {
 }
 
 export type Settings = McpOptions & Readonly<typeof DEFAULTS>
-
-/** Node fires a longer timer at once. */
-export const LONGEST_TIMER_MS = 2 ** 31 - 1
 
 const delay: Rule = {
   expected: `a number of milliseconds from 1 to ${LONGEST_TIMER_MS}`,

@@ -1,5 +1,5 @@
 import { isRecord } from '../core/json.js'
-import type { Model } from '../core/model.js'
+import type { Model, Models } from '../core/model.js'
 import { sdkModel } from './ai-sdk/model.js'
 import { objectSource, packagedSource, SDK_PROVIDERS } from './ai-sdk/providers.js'
 import type { LanguageModel } from './ai-sdk/spec.js'
@@ -25,6 +25,13 @@ export function resolveModel(option: ModelOption): Model {
   checkSettings(settings)
   const model = isWrapped(settings) ? sdkModel(objectSource(settings.model), settings) : namedModel(settings)
   return settings.toolProtocol === 'text' ? textProtocol(model) : model
+}
+
+/** The first choice, and those to fall back on. */
+export function resolveModels(option: ModelOption | readonly ModelOption[]): Models {
+  const [first, ...fallbacks] = [option].flat().map((each) => resolveModel(each))
+  if (!first) throw invalidOption('model', 'is an empty list')
+  return [first, ...fallbacks]
 }
 
 function namedModel(settings: ModelSettings): Model {

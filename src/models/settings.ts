@@ -1,5 +1,6 @@
 import { ToolyardError } from '../core/errors.js'
 import { isRecord, type JsonObject } from '../core/json.js'
+import { LONGEST_TIMER_MS } from '../support/clock.js'
 import { checkOptions, is, type Rule, type Rules } from '../support/options.js'
 import type { LanguageModel } from './ai-sdk/spec.js'
 
@@ -41,8 +42,6 @@ export interface WrappedModelSettings
 
 /** What every model takes, wherever it is. */
 export type RequestSettings = Omit<WrappedModelSettings, 'model'>
-
-const LONGEST_TIMER_MS = 2 ** 31 - 1
 
 const between = (least: number, most: number): Rule => ({
   expected: `a number from ${least} to ${most}`,

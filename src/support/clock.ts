@@ -1,7 +1,7 @@
 import type { Clock } from '../core/clock.js'
 
 /** Node fires a longer timeout at once. */
-const LONGEST_TIMER_MS = 2 ** 31 - 1
+export const LONGEST_TIMER_MS = 2 ** 31 - 1
 
 export const systemClock: Clock = {
   now: () => Date.now(),

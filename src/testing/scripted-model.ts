@@ -2,6 +2,7 @@ import { ToolyardError } from '../core/errors.js'
 import { isRecord, type Json } from '../core/json.js'
 import type { Model, ModelDelta, ModelReply, ModelRequest } from '../core/model.js'
 import type { Usage } from '../core/usage.js'
+import { unlessAborted } from '../support/abort.js'
 import { faultInHistory } from './history.js'
 
 /** Text, a whole reply, or an error that is thrown as it is. */
@@ -53,7 +54,7 @@ export function scriptedModel(
       requests.push(request)
       const fault = faultInHistory(request.messages)
       if (fault) throw new ToolyardError('bad-request', `A provider would refuse this history: ${fault}`)
-      const reply = replyOf(await unlessAborted(() => nextReply(request), abortSignal))
+      const reply = replyOf(await unlessAborted(nextReply(request), abortSignal))
       for (const delta of deltasOf(reply)) {
         onDelta(delta)
         await undefined
@@ -62,16 +63,6 @@ export function scriptedModel(
       return reply
     },
   }
-}
-
-function unlessAborted<Value>(work: () => Promise<Value>, abortSignal: AbortSignal): Promise<Value> {
-  return new Promise((resolve, reject) => {
-    const abort = () => reject(abortSignal.reason)
-    abortSignal.addEventListener('abort', abort, { once: true })
-    work()
-      .then(resolve, reject)
-      .finally(() => abortSignal.removeEventListener('abort', abort))
-  })
 }
 
 function replyOf(scripted: ScriptedReply | undefined): ModelReply {

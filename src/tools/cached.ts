@@ -6,6 +6,7 @@ import type { Actions } from '../core/events.js'
 import type { JsonObject } from '../core/json.js'
 import { Suspension, type Tool, type ToolContext, ToolResult } from '../core/tool.js'
 import { compileSchema } from '../schema/schema.js'
+import { unlessAborted } from '../support/abort.js'
 import { digestOf } from '../support/digest.js'
 import { drain } from '../support/drain.js'
 import { checkOptions, is, type Rules } from '../support/options.js'
@@ -60,7 +61,9 @@ export function withCache<Wrapped extends Tool>(tool: Wrapped, options: CacheOpt
     if (entry) return replay(deserialize(entry), context)
 
     const attempt = record(tool, context, (recording) => tool.execute?.call(this, input, recording))
+    // An abort ends the flight even if the tool ignores its signal, so that a caller who waits can take over.
     const flight = unlessAborted(attempt, context.abortSignal)
+      .catch((error: unknown) => (context.abortSignal.aborted ? undefined : Promise.reject(error)))
       .then((done) => {
         if (done?.entry) cache.set(key, done.entry, { size: done.entry.length })
         return done?.entry
@@ -130,14 +133,6 @@ function replay({ parts, asked }: Entry, context: ToolContext): ToolResult<unkno
   if (asked.exitLoop) context.exitLoop()
   if (asked.handOver !== undefined) context.handOver(asked.handOver)
   return new ToolResult({ ...parts, meta: { ...parts.meta, cached: true } })
-}
-
-/** Gives nothing at an abort, even if the tool ignores its signal, so that a caller who waits can take over. */
-function unlessAborted<Value>(work: Promise<Value>, signal: AbortSignal): Promise<Value | undefined> {
-  return new Promise((resolve, reject) => {
-    signal.addEventListener('abort', () => resolve(undefined), { once: true })
-    work.then(resolve, (error) => (signal.aborted ? resolve(undefined) : reject(error)))
-  })
 }
 
 function refusal(reason: string): ToolyardError {

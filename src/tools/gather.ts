@@ -2,8 +2,9 @@ import type { AiSdkTool } from '../core/ai-sdk-tool.js'
 import type { Offer } from '../core/definition.js'
 import { messageOf, ToolyardError } from '../core/errors.js'
 import type { Tool } from '../core/tool.js'
-import type { Toolset, ToolsetContext } from '../core/toolset.js'
-import { offerOf, permitted } from './offer.js'
+import type { Tools, Toolset, ToolsetContext } from '../core/toolset.js'
+import { offerOf } from './offer.js'
+import { permitted } from './permitted.js'
 
 /** Contexts differ, so a few offers are kept. The same offer is the same object, and keeps its wire form cached. */
 const OFFERS_KEPT = 16
@@ -11,10 +12,7 @@ const OFFERS_KEPT = 16
 type Entry = readonly [name: string, tool: Tool | AiSdkTool]
 
 /** What an agent's own tools and its toolsets offer one caller together. */
-export function gather(
-  own: Readonly<Record<string, Tool | AiSdkTool>>,
-  toolsets: readonly Toolset[],
-): (context: ToolsetContext) => Offer | Promise<Offer> {
+export function gather(own: Tools, toolsets: readonly Toolset[]): (context: ToolsetContext) => Offer | Promise<Offer> {
   const fixed = offerOf(own)
   if (toolsets.length === 0) return ({ permissions }) => permitted(fixed, permissions)
   const hooks = toolsets.flatMap((toolset) => toolset.prepareRequest?.bind(toolset) ?? [])

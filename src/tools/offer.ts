@@ -1,9 +1,9 @@
-import type { AiSdkTool } from '../core/ai-sdk-tool.js'
 import type { Offer } from '../core/definition.js'
 import { messageOf, ToolyardError } from '../core/errors.js'
 import type { JsonObject } from '../core/json.js'
 import type { ToolSpec } from '../core/model.js'
 import type { Tool } from '../core/tool.js'
+import type { Tools } from '../core/toolset.js'
 import { compileSchema } from '../schema/schema.js'
 import { checkOptions, is, type Rules } from '../support/options.js'
 import { adoptAiSdkTool } from './ai-sdk.js'
@@ -54,41 +54,9 @@ const FOREIGN = { handler: 'execute', run: 'execute', func: 'execute', requiresA
 const LONG_RUNNING = 'This is a long-running tool. You get a receipt at once, and the outcome as a later message.'
 
 /** Checks a record of tools, and describes them for a model. */
-export function offerOf(tools: Readonly<Record<string, Tool | AiSdkTool>>): Offer {
+export function offerOf(tools: Tools): Offer {
   const entries = Object.entries(tools).map(([name, tool]) => [name, adoptAiSdkTool(tool)] as const)
   return { tools: new Map(entries), specs: entries.map(([name, tool]) => specOf(name, tool)) }
-}
-
-const MOST_VARIANTS = 64
-const guards = new WeakMap<Offer, Guards>()
-
-interface Guards {
-  readonly guarded: readonly { readonly name: string; readonly permission: string }[]
-  /** The offer without some of them, by their names. */
-  readonly known: Map<string, Offer>
-}
-
-/** The part of an offer that a caller may use. The same part is the same object, so its wire form stays cached. */
-export function permitted(offer: Offer, permissions: readonly string[]): Offer {
-  const { guarded, known } = guards.get(offer) ?? guardsOf(offer)
-  if (guarded.length === 0) return offer
-  const barred = new Set(guarded.filter(({ permission }) => !permissions.includes(permission)).map(({ name }) => name))
-  if (barred.size === 0) return offer
-  const key = JSON.stringify([...barred])
-  const variant = known.get(key) ?? {
-    ...offer,
-    tools: new Map([...offer.tools].filter(([name]) => !barred.has(name))),
-    specs: offer.specs.filter(({ name }) => !barred.has(name)),
-  }
-  if (known.size < MOST_VARIANTS) known.set(key, variant)
-  return variant
-}
-
-function guardsOf(offer: Offer): Guards {
-  const guarded = [...offer.tools].flatMap(([name, { permission }]) => (permission ? { name, permission } : []))
-  const found = { guarded, known: new Map<string, Offer>() }
-  guards.set(offer, found)
-  return found
 }
 
 function specOf(name: string, tool: Tool): ToolSpec {

@@ -6,8 +6,16 @@ import { anyTool, call, callThenEcho, gate, outcomes, testAgent } from '../suppo
 import { freshDatabase } from '../support/databases.js'
 
 describe('close', () => {
+  it('refuses a wrong option, and stays open', async () => {
+    const agent = testAgent({ model: callThenEcho(call('work')) })
+    await expect(agent.close({ drainMs: Number.NaN })).rejects.toThrow(/drainMs must be/)
+    await expect(agent.close({ drain: 60_000 } as any)).rejects.toThrow(/Did you mean drainMs/)
+    expect((await agent.threads()).items).toEqual([])
+  })
+
   it.each([
     ['lets a running write finish', 'write', 30_000, 'ok'],
+    ['waits for a write without limit', 'write', Infinity, 'ok'],
     ['gives up on a write after drainMs', 'write', 0, 'unknown'],
     ['leaves a read to the next worker', 'read', 30_000, 'ok'],
   ] as const)('%s', async (_, effect, drainMs, outcome) => {

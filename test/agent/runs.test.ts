@@ -111,6 +111,31 @@ describe('a run', () => {
     })
     expect((await agent.generate('cats')).text).toBe('found cats|sum up')
   })
+
+  it('shows a strategy plain steps, with nothing of the runtime', async () => {
+    let seen: unknown
+    const calls = ['find', 'nothing'].map((name) => ({ name, input: {} }))
+    const agent = testAgent({
+      model: scriptedModel([]),
+      tools: { find: anyTool({ execute: (_, context) => context.exitLoop() ?? 'found' }) },
+      strategy: {
+        next({ last }) {
+          seen = last
+          return last ? { type: 'end', status: 'done' } : { type: 'propose', node: 'look', calls }
+        },
+      },
+    })
+    const [found, missed] = (await agent.generate('go')).calls
+    expect(seen).toEqual({
+      node: 'look',
+      text: '',
+      exitedLoop: true,
+      calls: [
+        { ...calls[0], id: found!.id, outcome: 'ok', output: 'found', refused: false },
+        { ...calls[1], id: missed!.id, outcome: 'error', error: missed!.error, refused: true },
+      ],
+    })
+  })
 })
 
 describe('a failing model', () => {

@@ -233,6 +233,7 @@ it('tells a mistake from an outage', async () => {
   for (const baseURL of [undefined, 'localhost:3000'])
     await expect(createClient({ baseURL }).sessions.list()).rejects.toThrow('baseURL')
   await expect(down.sessions.send('code', 'Hi', { id: '第一' })).rejects.toThrow(TypeError)
+  for (const id of ['.', '..']) await expect(down.sessions.cancel(id)).rejects.toThrow('An id cannot be')
   const page = createClient({ fetch: async () => new Response('<!doctype html>') })
   await expect(page.sessions.list()).rejects.toMatchObject({ code: 'invalid-reply' })
   await expect(page.sessions.events('code')[Symbol.asyncIterator]().next()).rejects.toMatchObject({

@@ -99,7 +99,8 @@ describe(`${source} on Node ${process.version}`, () => {
     it(`has types that check under ${moduleResolution}, and none that they do not reach`, async () => {
       app.write('entries.ts', ENTRIES.map((entry, index) => `export * as entry${index} from '${entry}'`).join('\n'))
       app.write('readme.ts', readmeExample())
-      const include = ['entries.ts', 'readme.ts', 'toolyard.config.mts', 'tools']
+      app.write('exported.ts', read(new URL('exported.ts', import.meta.url)))
+      const include = ['entries.ts', 'readme.ts', 'exported.ts', 'toolyard.config.mts', 'tools']
       const files = await typeCheck(include, { module, moduleResolution, lib: ['es2023'], types: ['node'] })
       const shipped = filesIn(realpathSync(dist)).filter((path) => path.endsWith('.d.ts'))
       assert.deepEqual(
@@ -132,7 +133,14 @@ describe(`${source} on Node ${process.version}`, () => {
 
   /** Gives the files that the compiler read. */
   async function typeCheck(include, options) {
-    const compilerOptions = { target: 'es2023', strict: true, skipLibCheck: false, noEmit: true, ...options }
+    const compilerOptions = {
+      target: 'es2023',
+      strict: true,
+      skipLibCheck: false,
+      declaration: true,
+      noEmit: true,
+      ...options,
+    }
     app.write('tsconfig.json', JSON.stringify({ compilerOptions, include }))
     return (await app.run(app.path('node_modules/.bin/tsc'), '--listFiles')).stdout.split('\n')
   }

@@ -2,11 +2,11 @@ import { envelopeOf, type SettledEvent } from '../../core/envelope.js'
 import type { JournalEvent } from '../../core/events.js'
 import type { ThreadView } from '../../core/instruments.js'
 import { findCall } from '../../core/state.js'
-import { type Counts, type Decision, ToolExecutionMode, type ToolExecutionStats } from './types.js'
+import { type Decision, type ToolExecutionCounts, ToolExecutionMode, type ToolExecutionStats } from './types.js'
 
 const DECISIONS_KEPT = 1000
 
-type Tally = { -readonly [Name in keyof Counts]: number }
+type Tally = { -readonly [Name in keyof ToolExecutionCounts]: number }
 
 /** The decisions and statistics of the calls that this process has handled. */
 export class Ledger {

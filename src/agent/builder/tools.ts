@@ -6,7 +6,8 @@ import type { Tools } from '../../core/toolset.js'
 import { drain } from '../../support/drain.js'
 import { withCache } from '../../tools/cached.js'
 import { postingTo } from '../../tools/callback.js'
-import { offerOf, permitted } from '../../tools/offer.js'
+import { offerOf } from '../../tools/offer.js'
+import { narrowed, permitted } from '../../tools/permitted.js'
 import type { Settings } from './settings.js'
 import type { BuilderTool, RequestMetadata } from './types.js'
 
@@ -65,10 +66,7 @@ export function offerByTags(given: readonly BuilderTool[], tools: Tools): Defini
   function partFor(tags: readonly string[]): Offer {
     const names = new Set(tagged(given, tags).map(({ name }) => name))
     const key = JSON.stringify([...names])
-    const offer = offers.get(key) ?? {
-      tools: new Map([...whole.tools].filter(([name]) => names.has(name))),
-      specs: whole.specs.filter(({ name }) => names.has(name)),
-    }
+    const offer = offers.get(key) ?? narrowed(whole, (name) => names.has(name))
     if (offers.size < OFFERS_KEPT) offers.set(key, offer)
     return offer
   }

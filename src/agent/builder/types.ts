@@ -141,7 +141,7 @@ export interface Decision {
   readonly at: number
 }
 
-export interface Counts {
+export interface ToolExecutionCounts {
   readonly total: number
   readonly internal: number
   readonly outside: number
@@ -158,6 +158,6 @@ export interface Counts {
   readonly maxDurationMs: number
 }
 
-export interface ToolExecutionStats extends Counts {
-  readonly byTool: Readonly<Record<string, Counts>>
+export interface ToolExecutionStats extends ToolExecutionCounts {
+  readonly byTool: Readonly<Record<string, ToolExecutionCounts>>
 }

@@ -1,4 +1,4 @@
-import type { Explanation } from '../../catalogue/types.js'
+import type { ConfigExplanation } from '../../catalogue/types.js'
 import { mergeLayers } from '../../core/config.js'
 import { invalidInput, messageOf } from '../../core/errors.js'
 import type { Json, JsonObject } from '../../core/json.js'
@@ -48,7 +48,7 @@ function nested(key: string, value: Json): JsonObject {
 }
 
 /** JSON where it is JSON, and otherwise text. Digits stay text where text is what they replace. */
-function typed(key: string, text: string, { origins }: Explanation): Json {
+function typed(key: string, text: string, { origins }: ConfigExplanation): Json {
   const wasText = typeof origins.find(({ path }) => path.join('.') === key)?.value === 'string'
   try {
     const value: Json = JSON.parse(text)

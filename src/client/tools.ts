@@ -1,0 +1,90 @@
+import type { PendingCall } from '../core/result.js'
+import type { Calls } from './calls.js'
+import { ApiError } from './http.js'
+import type { ClientTool, FileContent, SessionDetail } from './types.js'
+
+/** Another client's claim can lapse, and a result may have failed to arrive, so calls that still wait are looked at again. */
+const LOOK_AGAIN_MS = 20_000
+
+export type ClientTools = Readonly<Record<string, ClientTool>>
+
+/** Resolves to whether this client answered the call. It is false if it has no such tool, or another client has the call. */
+export type RunCall = (sessionCode: string, call: PendingCall) => Promise<boolean>
+
+export function toolRunner(calls: Calls, tools: ClientTools): RunCall {
+  const running = new Map<string, Promise<boolean>>()
+  /** Results that the server has not taken yet, so that a tool never runs twice for want of a connection. */
+  const unsent = new Map<string, Parameters<Calls['resolve']>>()
+
+  async function execute(
+    tool: ClientTool,
+    sessionCode: string,
+    { id, input }: PendingCall,
+  ): Promise<Parameters<Calls['resolve']>> {
+    const files: FileContent[] = []
+    try {
+      const output = await tool.execute(input, { toolCallId: id, sessionCode, attach: (file) => void files.push(file) })
+      return [id, JSON.parse(JSON.stringify(output) ?? 'null'), files.length > 0 ? { files } : {}]
+    } catch (error) {
+      return [id, (error as Error | undefined)?.message || String(error), { isError: true }]
+    }
+  }
+
+  async function run(tool: ClientTool, sessionCode: string, call: PendingCall): Promise<boolean> {
+    const { status } = await calls.claim(call.id)
+    if (status !== 'accepted' && status !== 'duplicate') return false
+    const result = unsent.get(call.id) ?? (await execute(tool, sessionCode, call))
+    unsent.set(call.id, result)
+    const problem = await calls.resolve(...result).then(
+      ({ issues }) => issues?.map(({ path, message }) => `${path} ${message}`.trim()).join('; '),
+      (error: unknown) => (error instanceof ApiError && error.status === 413 ? error.message : Promise.reject(error)),
+    )
+    // The model is told, or else the call would wait for a result that will never fit.
+    if (problem !== undefined)
+      await calls.resolve(call.id, `The client's result was refused: ${problem}`, { isError: true })
+    unsent.delete(call.id)
+    return true
+  }
+
+  return async (sessionCode, call) => {
+    const tool = call.waitingFor === 'result' && Object.hasOwn(tools, call.name) ? tools[call.name] : undefined
+    if (!tool) return false
+    const work = running.get(call.id) ?? run(tool, sessionCode, call).finally(() => running.delete(call.id))
+    running.set(call.id, work)
+    return work
+  }
+}
+
+/** Old events tell of calls that were answered long ago, so the server is asked what waits now. */
+export function attendTo(
+  code: string,
+  tools: ClientTools,
+  runCall: RunCall,
+  get: (code: string) => Promise<SessionDetail>,
+): { look(): void; stop(): void } {
+  let state: 'idle' | 'looking' | 'again' | 'stopped' = Object.keys(tools).length > 0 ? 'idle' : 'stopped'
+  let timer: ReturnType<typeof setTimeout> | undefined
+  async function look(): Promise<void> {
+    if (state === 'looking') state = 'again'
+    if (state !== 'idle') return
+    state = 'looking'
+    clearTimeout(timer)
+    const pending = await get(code).then(
+      (session) => session.pending,
+      () => undefined,
+    )
+    const after = state as string
+    if (after === 'stopped') return
+    for (const call of pending ?? []) runCall(code, call).catch(() => {})
+    state = 'idle'
+    if (after === 'again') void look()
+    else if (!pending || pending.some(({ name }) => Object.hasOwn(tools, name))) timer = setTimeout(look, LOOK_AGAIN_MS)
+  }
+  return {
+    look: () => void look(),
+    stop() {
+      state = 'stopped'
+      clearTimeout(timer)
+    },
+  }
+}
