@@ -3,7 +3,7 @@ import type { Store } from '../core/store.js'
 import type { Memories } from '../memory/memories.js'
 import { checkMemoryOptions, type MemoryOptions } from '../memory/options.js'
 import { proxiesInEnvironment, sharedDispatcher } from '../models/dispatcher.js'
-import { publicError } from '../models/redact.js'
+import { publicError } from '../models/public-error.js'
 import type { Ports } from '../runtime/locate.js'
 
 type OnError = (error: unknown) => void

@@ -8,7 +8,7 @@ import { type Draft, differences, listed, missing, present } from './draft.js'
 import { createTool, restoreTool, setPrompt, updateTool, VALUES } from './edits.js'
 import type { Keeper } from './keeper.js'
 import type { Code } from './sync.js'
-import { exportFile, importFile } from './transfer.js'
+import { exportCatalogue, importCatalogue } from './transfer.js'
 import type { Author, Catalogue, Collection, EditOptions } from './types.js'
 
 /** Without a keeper, the catalogue is off. */
@@ -103,11 +103,11 @@ export function catalogueOf(keeper: Keeper | undefined): Catalogue {
       const layers = { defaults, stored: structuredClone(tool.config), service }
       return { layers, config: mergeLayers(layers), origins: originsOf(layers) }
     },
-    export: async () => structuredClone(exportFile(await open().latest())),
+    export: async () => structuredClone(exportCatalogue(await open().latest())),
     async import(file, options) {
       checkAuthor(options, { dryRun: is.flag })
       return open().edit({ ...options, action: 'import' }, (draft) => {
-        importFile(draft, file)
+        importCatalogue(draft, file)
         return { tools: [...draft.tools.changed.keys()], prompts: [...draft.prompts.changed.keys()] }
       })
     },

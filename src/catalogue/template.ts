@@ -1,6 +1,7 @@
 import { ToolyardError } from '../core/errors.js'
 import { asText, isRecord, type Json, type JsonObject } from '../core/json.js'
 import { LIMITS } from '../core/limits.js'
+import { referredTo } from '../schema/pointer.js'
 
 /** Braces around a quote, a colon or a line break are an example of JSON, and stay as they are. */
 const PLACE = /\{\{([^{}"':\r\n]+)\}\}/g
@@ -53,22 +54,13 @@ function formsOf(schemas: readonly Json[], root: JsonObject): JsonObject[] {
     if (schema === true) forms.push({})
     if (!isRecord(schema)) continue
     const { $ref, anyOf, oneOf, allOf, properties } = schema as JsonObject
-    const others = [
-      typeof $ref === 'string' ? referredTo($ref, root) : [],
-      anyOf ?? [],
-      oneOf ?? [],
-      allOf ?? [],
-    ].flat()
+    // What cannot be followed may hold anything.
+    const target = typeof $ref === 'string' ? ((referredTo($ref, root) as Json | undefined) ?? true) : []
+    const others = [target, anyOf ?? [], oneOf ?? [], allOf ?? []].flat()
     for (const other of others) found.add(other)
     if (others.length === 0 || properties) forms.push(schema as JsonObject)
   }
   return forms
-}
-
-/** What cannot be followed may hold anything. */
-function referredTo(reference: string, root: JsonObject): Json {
-  const [base, ...keys] = reference.split('/').map((key) => key.replaceAll('~1', '/').replaceAll('~0', '~'))
-  return (base === '#' ? keys.reduce<Json | undefined>(fieldOf, root) : undefined) ?? true
 }
 
 /** An object that lists its fields is taken to have no others, unless it says so. */

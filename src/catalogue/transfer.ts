@@ -38,7 +38,7 @@ const TOOL_RULES: Rules<FileTool> = {
   },
 }
 
-export function exportFile({ tools, prompts }: Snapshot): CatalogueFile {
+export function exportCatalogue({ tools, prompts }: Snapshot): CatalogueFile {
   return {
     format: 1,
     tools: listed(tools).map(({ edited: _, ...tool }) => valuesOf(tool)),
@@ -47,7 +47,7 @@ export function exportFile({ tools, prompts }: Snapshot): CatalogueFile {
 }
 
 /** A value that only repeats what its code declared follows the code of this store, which may be newer. */
-export function importFile(draft: Draft, file: unknown): void {
+export function importCatalogue(draft: Draft, file: unknown): void {
   if (!is.record.test(file)) throw invalidInput('A catalogue file must hold an object with tools and prompts.')
   checkOptions(file, FILE_RULES, AS_INPUT)
   const { tools = [], prompts = [] } = file as Partial<CatalogueFile>

@@ -5,7 +5,7 @@ import { JsonEnd } from '../support/json-end.js'
 
 export type Arguments = Pick<ReplyCall, 'input' | 'malformed'>
 
-export const TOO_LARGE = `The arguments are longer than ${LIMITS.argumentsSize} characters.`
+const TOO_LARGE = `The arguments are longer than ${LIMITS.argumentsSize} characters.`
 export const TOO_DEEP = `The arguments are nested more than ${LIMITS.nesting} levels deep.`
 export const CUT_OFF = 'The reply reached its token limit before the arguments were complete.'
 const AMBIGUOUS = 'The arguments hold several different JSON objects. Make one call for each.'

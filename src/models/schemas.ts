@@ -1,4 +1,5 @@
 import { isRecord, type JsonObject, sameJson } from '../core/json.js'
+import { referredTo } from '../schema/pointer.js'
 
 /** `subset` is for providers that read only an OpenAPI-like part of JSON Schema, and no references. */
 export type SchemaDialect = 'full' | 'subset'
@@ -103,9 +104,7 @@ function requiredBy(schema: Schema | undefined): unknown[] {
 }
 
 function lookUp(root: Schema, reference: unknown): Schema {
-  const [start, ...path] = String(reference).split('/')
-  let node: unknown = start === '#' ? root : undefined
-  for (const step of path) node = (node as Schema | undefined)?.[step.replaceAll('~1', '/').replaceAll('~0', '~')]
+  const node = referredTo(reference, root)
   return isRecord(node) ? node : {}
 }
 

@@ -1,5 +1,6 @@
 import type { Schema as Node, OutputUnit } from '@cfworker/json-schema'
 import { clip, type Issue, locate, MISSING } from './issues.js'
+import { keysOf } from './pointer.js'
 import type { Prepared } from './prepare.js'
 
 interface Finding extends Issue {
@@ -106,11 +107,6 @@ function ruleAt(location: string, { root, lookup }: Prepared): unknown {
     const target = key === '$recursiveRef' ? node?.__absolute_recursive_ref__ : key === '$ref' && node?.__absolute_ref__
     return target ? lookup[target] : node?.[key]
   }, root)
-}
-
-function keysOf(pointer: string): string[] {
-  const [, ...keys] = pointer.split('/')
-  return keys.map((key) => decodeURIComponent(key).replaceAll('~1', '/').replaceAll('~0', '~'))
 }
 
 function kindOf(value: unknown): string {

@@ -117,6 +117,12 @@ describe('a response', () => {
     expect(outcome([Buffer.from(body)])).toEqual({ code: 'bad-reply' })
   })
 
+  test('whose name never stops growing keeps only its start', () => {
+    const fragments = Array.from({ length: 500 }, (_, at) => call(0, 'a', `n${at}`))
+    const { calls } = read([Buffer.from(fragments.join('') + DONE)])
+    expect(calls.map(({ name }) => [name.slice(0, 6), name.length])).toEqual([['n0n1n2', 192]])
+  })
+
   test('keeps a field of its reasoning that is named __proto__', () => {
     const details = ['{"text":"a"}', '{"text":"b","__proto__":{"data":1}}'].map((text) => [JSON.parse(text)])
     const { echo } = read([Buffer.from(details.map((one) => delta({ reasoning_details: one })).join('') + DONE)])

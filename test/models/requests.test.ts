@@ -148,6 +148,12 @@ describe('schemas', () => {
     })
   })
 
+  test('follow a reference that is escaped as in a URL', () => {
+    const properties = { a: { $ref: '#/$defs/%E4%B9%A6~1x' }, b: { $ref: '#/$defs/100%' } }
+    const $defs = { '书/x': { type: 'string' }, '100%': { type: 'number' } }
+    expect(simplifySchema({ properties, $defs }, 'subset').properties).toEqual({ a: $defs['书/x'], b: $defs['100%'] })
+  })
+
   test('lose references and rare keywords in the subset, even when they recur', () => {
     const node = { type: 'object', properties: { next: { $ref: '#/$defs/node' }, v: { const: 1, multipleOf: 1 } } }
     expect(simplifySchema({ properties: { head: { $ref: '#/$defs/node' } }, $defs: { node } }, 'subset')).toEqual({

@@ -1,6 +1,6 @@
 import type { Model, ModelReply, ModelRequest, RespondOptions } from '../../core/model.js'
 import { badReply, tooLarge } from '../failures.js'
-import { publicError } from '../redact.js'
+import { publicError } from '../public-error.js'
 import type { RequestSettings } from '../settings.js'
 import { timeLimitsOf } from '../time-limits.js'
 import { cacheMarkOf, dialectOf, providerOptionsOf } from './dialects.js'

@@ -8,6 +8,9 @@ import { tooLarge } from '../failures.js'
 import type { WireNames } from '../names.js'
 import { signaturesOn } from './echo.js'
 
+/** No tool has a name so long. One that grew without end would be compared afresh at every fragment. */
+const LONGEST_NAME = LIMITS.idLength + 1
+
 interface Fragment {
   /** The provider's index: only a label, since it may be missing, sparse or reused. */
   readonly label: string | number | undefined
@@ -63,7 +66,7 @@ export class CallAssembler {
       const fragment = {
         label: typeof entry.index === 'number' || typeof entry.index === 'string' ? entry.index : undefined,
         id: idOf(entry.id),
-        name: trimmed(name),
+        name: trimmed(name).slice(0, LONGEST_NAME),
         text: typeof given === 'string' ? given : given == null || tooDeep ? '' : JSON.stringify(given),
         echo: signaturesOn(entry, this.#budget),
         problem: tooDeep ? TOO_DEEP : undefined,
@@ -163,7 +166,7 @@ export class CallAssembler {
   #joinName(sofar: string, piece: string): string {
     if (!sofar || (piece === sofar && this.#names.has(sofar))) return piece
     const repeats = piece.startsWith(sofar) && !this.#names.anyStartsWith(sofar + piece)
-    return repeats ? piece : sofar + piece
+    return repeats ? piece : (sofar + piece).slice(0, LONGEST_NAME)
   }
 }
 

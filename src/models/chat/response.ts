@@ -89,8 +89,8 @@ export class ResponseReader implements BodyReader<ModelReply> {
   #onEvent({ event, data }: EventSourceMessage): void {
     if (this.#done) return
     if (event === 'error') throw providerFailure(parseJson(data) ?? data)
-    // The marker is tested first because a failed parse is slow.
-    const chunk = data === '[DONE]' ? undefined : parseJson(data)
+    // A failed parse is slow, so the end marker and keep-alives get none.
+    const chunk = data.includes('{') ? parseJson(data) : undefined
     if (isRecord(chunk)) this.#reply.add(chunk)
     else if (data.trim() === '[DONE]') this.#done = true
     else if (data.includes('\n')) for (const line of data.split('\n')) this.#onEvent({ event, data: line })
