@@ -14,16 +14,27 @@ const UNITS: Record<string, number> = {
   day: 86_400 * SECOND,
 }
 
-/** The cells of each row under a heading of `docs/limits.md`, without the table's head and its group titles. */
+/** The cells of each row under a heading of `docs/limits.md`, without the table's head. */
 export function tableUnder(heading: string): string[][] {
   const section = PAGE.split(/^## /m).find((part) => part.startsWith(`${heading}\n`)) ?? ''
-  const lines = section.split('\n').filter((line) => line.startsWith('|') && !line.startsWith('| **'))
+  const lines = section.split('\n').filter((line) => line.startsWith('|'))
   return lines.slice(2).map((line) =>
     line
       .split('|')
       .slice(1, -1)
       .map((cell) => cell.trim()),
   )
+}
+
+/** The rows of the table of limits, by the title of their group. */
+export function limitGroups(): Map<string, string[][]> {
+  const groups = new Map<string, string[][]>()
+  let title = ''
+  for (const row of tableUnder('Limits')) {
+    if (row[0]!.startsWith('**')) title = row[0]!.replaceAll('*', '')
+    else groups.set(title, [...(groups.get(title) ?? []), row])
+  }
+  return groups
 }
 
 /** In characters, bytes, items or milliseconds. */

@@ -2,7 +2,8 @@ import { defineConfig } from 'vitest/config'
 
 export default defineConfig({
   test: {
-    include: ['test/limits/boundaries.ts'],
+    include: ['test/limits/cases/*.ts'],
+    maxWorkers: 3,
     pool: 'forks',
     // The heap that docs/limits.md says is enough.
     execArgv: ['--max-old-space-size=512'],

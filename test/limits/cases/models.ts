@@ -6,7 +6,7 @@ import { type AgentOptions, type ModelSettings, ToolyardError } from '../../../s
 import { type ScriptedReply, scriptedModel } from '../../../src/testing/index.js'
 import { DONE, finish, say, serve, whole, call as wireCall } from '../../models/server.js'
 import { anyTool, call, gate, outcomes, testAgent } from '../../support/agents.js'
-import { type Cases, expectCall, expectFailure, modelThat, nested, stillTime, text, times } from './helpers.js'
+import { expectCall, expectFailure, modelThat, nested, stillTime, text, times, tryRows } from '../helpers.js'
 
 const FINE = say('Fine.') + finish() + DONE
 const tools = { work: anyTool({ effect: 'read', execute: () => 'ok' }) }
@@ -81,7 +81,7 @@ async function timesOut(limit: number, { begins, everyMs = limit }: { begins: bo
   await expectFailure(agent, await stream.result, 'timeout', limit)
 }
 
-export const models: Cases = {
+tryRows('Models', {
   async "a reply's text, reasoning and arguments together"(limit) {
     for await (const [, run] of runsOf({ text: text(limit) })) expect(run.text.length).toBe(limit)
     for (const reply of [
@@ -173,4 +173,4 @@ export const models: Cases = {
     expect((await agent.generate('Go.')).text).toBe('Fine.')
     await expectFailure(agent, await agent.generate('Go.'), 'bad-reply', limit + 1)
   },
-}
+})

@@ -1,12 +1,21 @@
-import { expect, onTestFinished } from 'vitest'
+import { expect, onTestFinished, vi } from 'vitest'
 import { z } from 'zod'
-import { type Agent, AgentBuilder, loopAgent, react, type Strategy, ToolyardError } from '../../../src/index.js'
+import {
+  type Agent,
+  AgentBuilder,
+  loopAgent,
+  type Model,
+  react,
+  type Strategy,
+  type ToolContext,
+  ToolyardError,
+} from '../../../src/index.js'
 import { type ScriptedReply, scriptedModel } from '../../../src/testing/index.js'
 import { anyTool, call, gate, journalOf, outcomes, testAgent } from '../../support/agents.js'
+import { freshDatabase } from '../../support/databases.js'
 import { testServer } from '../../support/server.js'
 import {
   agentWith,
-  type Cases,
   calling,
   endsAt,
   expectCall,
@@ -18,7 +27,8 @@ import {
   stillTime,
   text,
   times,
-} from './helpers.js'
+  tryRows,
+} from '../helpers.js'
 
 const work = anyTool({ effect: 'read', execute: () => 'ok' })
 const chatty = () => modelThat(() => 'Fine.')
@@ -29,7 +39,7 @@ function stuckOnce<Value>(value: Value) {
   return async () => (asked++ === 0 ? never() : value)
 }
 
-export const runs: Cases = {
+tryRows('Runs', {
   async 'a message with its files in base64, as JSON'(limit) {
     const model = chatty()
     const agent = testAgent({ model })
@@ -172,6 +182,44 @@ export const runs: Cases = {
     for (const _ of counts) await builder.invoke({ messages: [{ role: 'user', content: 'Go.' }] })
     expect(builder.getDecisionHistory().map(({ toolName }) => toolName)).toEqual(times(limit, () => 'later'))
   },
+  async 'events that a live reader is behind'(limit) {
+    let pieces = 0
+    const model: Model = {
+      id: 'test:burst',
+      async respond(_, { onDelta }) {
+        await stillTime().clock.advance(0)
+        for (let n = 0; n < pieces; n++) onDelta({ type: 'text', text: 'x' })
+        return { text: text(pieces), calls: [] }
+      },
+    }
+    for (pieces of [limit, limit + 1]) {
+      const agent = testAgent({ model })
+      const run = agent.generate('Go.', { threadId: 't' })
+      const types: string[] = []
+      for await (const { type } of agent.events('t', { live: true }))
+        if (types.push(type) && type === 'run.ended') break
+      expect(types.filter((type) => type === 'text.delta')).toHaveLength(limit)
+      expect([types.includes('model.responded'), (await run).text.length]).toEqual([true, pieces])
+    }
+  },
+  async 'the wait for running writes at `close`'(limit) {
+    const store = await freshDatabase('sqlite')
+    const [quick, slow] = [gate(), gate()]
+    const execute = (_: unknown, { threadId }: ToolContext) => (threadId === 'quick' ? quick : slow).pass()
+    const agent = agentWith(anyTool({ execute }), { store })
+    for (const threadId of ['quick', 'slow']) agent.generate('Go.', { threadId }).catch(() => {})
+    await Promise.all([quick.reached, slow.reached])
+    vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] })
+    const closed = agent.close()
+    await vi.advanceTimersByTimeAsync(limit - 1)
+    quick.open('ok')
+    await stillTime().clock.advance(0)
+    await vi.advanceTimersByTimeAsync(1)
+    await closed
+    vi.useRealTimers()
+    const next = agentWith(anyTool({ execute }), { store })
+    expect([await next.wait('quick'), await next.wait('slow')].flatMap(outcomes)).toEqual(['ok', 'unknown'])
+  },
   async 'items in a page'(limit) {
     const shelf = testAgent({ model: chatty() }).artifacts({ owner: 'ann' })
     for (let n = 0; n <= limit; n++) await shelf.save(`${n}.txt`, 'x')
@@ -181,4 +229,4 @@ export const runs: Cases = {
     await ann.json(200, 'GET', `/api/sessions?limit=${limit}`)
     expect((await ann.json(422, 'GET', `/api/sessions?limit=${limit + 1}`)).detail).toContain(String(limit))
   },
-}
+})

@@ -1,7 +1,7 @@
 import { expect, vi } from 'vitest'
 import { anyTool, call, eventually, gate, pendingId } from '../../support/agents.js'
-import { type TestServer, testServer } from '../../support/server.js'
-import { type Cases, calling, modelThat, naming, nested, stillTime, text, times } from './helpers.js'
+import { readEvents, type TestServer, testServer } from '../../support/server.js'
+import { calling, modelThat, naming, nested, stillTime, text, times, tryRows } from '../helpers.js'
 
 type Send = (size: number, server: TestServer) => Promise<Response>
 
@@ -52,7 +52,7 @@ async function inAMinute(limit: number, status: number, send: (n: number) => Pro
   expect((await send(limit)).status).toBe(status)
 }
 
-export const server: Cases = {
+tryRows('Server', {
   "a request's body": upTo(
     413,
     message((size) => ({ content: text(size - '{"content":""}'.length) })),
@@ -98,6 +98,28 @@ export const server: Cases = {
     await expectProblem(await ann.request('GET', path), 429, limit)
     await open[0]!.body!.cancel()
     await eventually(async () => expect((await ann.request('GET', path)).status).toBe(200))
+  },
+  async "time that a stream's reader takes nothing"(limit) {
+    const { ann } = await testServer()
+    const session = await ann.session()
+    await ann.say(session)
+    vi.useFakeTimers({ toFake: ['setInterval', 'clearInterval', 'Date'] })
+    const [slow, stalled] = [
+      await ann.request('GET', `${session}/events`),
+      await ann.request('GET', `${session}/events`),
+    ]
+    vi.advanceTimersByTime(limit)
+    expect((await readEvents(slow)).at(-1)?.data.status).toBe('done')
+    vi.advanceTimersToNextTimer()
+    await expect(stalled.text()).rejects.toThrow('too slow')
+  },
+  async 'tools named in the statistics'(limit) {
+    const names = times(limit + 1, (n) => `t${n}`)
+    const tools = Object.fromEntries(names.map((name) => [name, anyTool({ execute: () => 'ok' })]))
+    const { ann } = await testServer({ model: calling(...names.map((name) => call(name))), tools })
+    await ann.say(await ann.session())
+    const stats = await ann.json(200, 'GET', '/api/stats')
+    expect([stats.tools.length, stats.otherCalls]).toEqual([limit, 1])
   },
   async "a user's runs under way"(limit) {
     const reply = gate()
@@ -204,4 +226,4 @@ export const server: Cases = {
     422,
     message((size) => ({ content: [file(text(size))] })),
   ),
-}
+})

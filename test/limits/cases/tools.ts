@@ -1,11 +1,10 @@
-import { expect, vi } from 'vitest'
+import { expect } from 'vitest'
 import { cached, searchableToolset, searchTools, type Tool, withFiles } from '../../../src/index.js'
 import { scriptedModel } from '../../../src/testing/index.js'
 import { anyTool, call, gate, outcomes, pendingId, testAgent } from '../../support/agents.js'
 import { freshDatabase } from '../../support/databases.js'
 import {
   agentWith,
-  type Cases,
   calling,
   endsAt,
   expectCall,
@@ -17,7 +16,8 @@ import {
   stillTime,
   text,
   times,
-} from './helpers.js'
+  tryRows,
+} from '../helpers.js'
 
 type Answer = { readonly output: unknown; readonly files?: { data: Uint8Array; mediaType: string }[] }
 
@@ -61,14 +61,18 @@ async function waitsUpTo(limit: number, work: Tool, answer: 'approve' | 'resolve
 
 /** Fills a cache with so many results, and says whether the first is still there. */
 async function keepsFirstOf(count: number, size: number) {
-  const execute = vi.fn(() => text(size))
+  let runs = 0
+  function execute() {
+    runs++
+    return text(size)
+  }
   const agent = agentWith(cached(anyTool({ effect: 'read', execute }), { ttlMs: 600_000 }))
   for (const n of [...times(count, (n) => n), 0]) await agent.runTool('work', { n }, { owner: 'ann' })
   await agent.close()
-  return execute.mock.calls.length === count
+  return runs === count
 }
 
-export const tools: Cases = {
+tryRows('Tools', {
   "a tool's output or a client's result": (limit) => answersUpTo(limit, (size) => ({ output: text(size) })),
   'the files of an output or a result, in base64': (limit) =>
     answersUpTo(limit, (size) => ({
@@ -171,4 +175,4 @@ export const tools: Cases = {
     const search = (length: number) => searchTools({ taxi: anyTool() }, 'taxi'.padStart(length, '.'))
     expect([await search(limit), await search(limit + 1)]).toEqual([['taxi'], []])
   },
-}
+})

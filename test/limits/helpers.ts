@@ -1,10 +1,22 @@
-import { expect } from 'vitest'
-import type { Agent, AgentOptions, RunResult, Tool } from '../../../src/index.js'
-import { type FakeClock, fakeClock, type ScriptedReply, scriptedModel } from '../../../src/testing/index.js'
-import { call, testAgent } from '../../support/agents.js'
+import { afterEach, expect, it, vi } from 'vitest'
+import type { Agent, AgentOptions, RunResult, Tool } from '../../src/index.js'
+import { type FakeClock, fakeClock, type ScriptedReply, scriptedModel } from '../../src/testing/index.js'
+import { call, testAgent } from '../support/agents.js'
+import { amountOf, limitGroups } from './manual.js'
 
-/** By the first cell of their row. Each is given the row's value, and tries it and the next one up. */
-export type Cases = Record<string, (limit: number) => Promise<unknown>>
+/** Cases go by the first cell of their row. Each is given the row's value, and tries it and the next one up. */
+export function tryRows(group: string, cases: Record<string, (limit: number) => Promise<unknown>>) {
+  const rows = limitGroups().get(group) ?? []
+  afterEach(() => {
+    vi.useRealTimers()
+    // A mock keeps what it was given and what it returned, which would count against the next case's heap.
+    vi.resetAllMocks()
+  })
+  it('has a case for each row, and a row for each case', () => {
+    expect(Object.keys(cases).sort()).toEqual(rows.map(([what]) => what).sort())
+  })
+  for (const [what, limit] of rows) it(`${what}: ${limit}`, () => cases[what!]!(amountOf(limit!)))
+}
 
 export const text = (length: number) => 'x'.repeat(length)
 export const times = <Item>(count: number, make: (index: number) => Item) =>

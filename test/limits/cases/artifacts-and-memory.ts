@@ -1,12 +1,20 @@
-import { expect } from 'vitest'
+import { expect, vi } from 'vitest'
 import { artifactToolset } from '../../../src/index.js'
 import { serve } from '../../models/server.js'
-import { anyTool, call, outcomes, testAgent } from '../../support/agents.js'
+import { anyTool, call, gate, outcomes, testAgent } from '../../support/agents.js'
 import { freshDatabase } from '../../support/databases.js'
-import { type Cases, calling, naming, refusal, text, times } from './helpers.js'
+import { calling, endsAt, naming, refusal, text, times, tryRows } from '../helpers.js'
 
 const ANN = { owner: 'ann' }
 const stored = async () => testAgent({ model: calling(), store: await freshDatabase('sqlite') })
+
+const VECTOR = JSON.stringify({ data: [{ index: 0, embedding: [1, 0] }] })
+
+function embeddingAt(baseURL: string) {
+  const onError = vi.fn()
+  const agent = testAgent({ model: calling(), memory: { embeddings: { name: 'e', baseURL } }, onError })
+  return { memory: agent.memory(ANN), onError }
+}
 
 /** Saves the artifacts, and has the model load them all in one call. */
 async function load(names: string[], content: string | Uint8Array = 'x') {
@@ -16,7 +24,7 @@ async function load(names: string[], content: string | Uint8Array = 'x') {
   return { agent, model, run: await agent.generate('Go.', ANN) }
 }
 
-export const data: Cases = {
+tryRows('Artifacts and memory', {
   async 'an artifact'(limit) {
     const shelf = (await stored()).artifacts(ANN)
     await shelf.save('a.bin', new Uint8Array(limit))
@@ -76,10 +84,27 @@ export const data: Cases = {
     for (let n = 0; n <= limit; n++) await memory.remember(`Likes tea number ${n}`)
     expect((await memory.search('tea', { limit: limit + 1 })).entries).toHaveLength(limit)
   },
+  async 'a reply from an embeddings endpoint'(limit) {
+    let size = limit
+    const { origin } = await serve((response) => response.end(VECTOR.padEnd(size++)))
+    const { memory, onError } = embeddingAt(origin)
+    expect([(await memory.search('tea')).mode, (await memory.search('tea')).mode]).toEqual(['semantic', 'keyword'])
+    expect(onError.mock.calls).toMatchObject([[{ message: naming(limit) }]])
+  },
+  async 'the wait for embeddings'(limit) {
+    const asked = gate()
+    const { memory, onError } = embeddingAt((await serve(asked.pass)).origin)
+    vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] })
+    const search = memory.search('tea')
+    await asked.reached
+    const advance = async (ms: number) => void (await vi.advanceTimersByTimeAsync(ms))
+    expect((await endsAt({ advance }, limit, search)).mode).toBe('keyword')
+    expect(onError.mock.calls).toMatchObject([[{ message: naming(limit) }]])
+  },
   async 'a text that is embedded'(limit) {
-    const { origin, requests } = await serve(JSON.stringify({ data: [{ index: 0, embedding: [1, 0] }] }))
-    const memory = testAgent({ model: calling(), memory: { embeddings: { name: 'e', baseURL: origin } } }).memory(ANN)
+    const { origin, requests } = await serve(VECTOR)
+    const { memory } = embeddingAt(origin)
     for (const size of [limit, limit + 1]) expect((await memory.remember(text(size))).text).toHaveLength(size)
     expect(requests.map(({ body }) => body.input)).toEqual([[text(limit)], [text(limit)]])
   },
-}
+})

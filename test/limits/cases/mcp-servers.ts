@@ -4,7 +4,7 @@ import { expect, onTestFinished } from 'vitest'
 import { mcpToolset } from '../../../src/mcp/index.js'
 import { define, form, listen, oldServer, text as result } from '../../mcp/helpers.js'
 import { call, outcomes, pendingId, testAgent } from '../../support/agents.js'
-import { type Cases, calling, expectCall, expectUsable, refusal, stillTime, times } from './helpers.js'
+import { calling, expectCall, expectUsable, refusal, stillTime, times, tryRows } from '../helpers.js'
 
 /** An agent that calls `t0` on a server whose list has so many pages and tools, and that asks so many questions. */
 async function agentOn({ pages = 1, perPage = 1, rounds = 0 }) {
@@ -36,7 +36,7 @@ async function listsUpTo(limit: number, field: 'pages' | 'perPage') {
   expect((await run(limit + 1)).error).toMatchObject(refusal('toolset-failed', limit))
 }
 
-export const mcp: Cases = {
+tryRows('MCP servers', {
   "pages in a server's list of tools": (limit) => listsUpTo(limit, 'pages'),
   'tools in that list': (limit) => listsUpTo(limit, 'perPage'),
   async 'rounds of input in an MCP call'(limit) {
@@ -70,4 +70,4 @@ export const mcp: Cases = {
     expect(outcomes(await tardy.wait(late.threadId))).toEqual(['timeout'])
     await expectUsable(tardy, late.threadId)
   },
-}
+})

@@ -5,7 +5,6 @@ import { scriptedModel } from '../../../src/testing/index.js'
 import { anyTool, eventually, outcomes } from '../../support/agents.js'
 import {
   agentWith,
-  type Cases,
   endsAt,
   expectCall,
   naming,
@@ -15,7 +14,8 @@ import {
   stillTime,
   text,
   times,
-} from './helpers.js'
+  tryRows,
+} from '../helpers.js'
 
 const BY = { by: 'ann' }
 const prompted = () => ({
@@ -25,7 +25,7 @@ const prompted = () => ({
 })
 const catalogued = () => agentWith(anyTool({ execute: () => 'ok' }), { catalogue: true }).catalogue
 
-export const catalogue: Cases = {
+tryRows('Catalogue and jobs', {
   async 'a catalogue row or a stored prompt, as JSON'(limit) {
     const { prompts, tools } = catalogued()
     const saves = [
@@ -119,4 +119,4 @@ export const catalogue: Cases = {
     finished = true
     expect(outcomes(await run)).toEqual(['ok'])
   },
-}
+})
