@@ -1,6 +1,6 @@
 import { type Envelope, envelopeOf } from '../core/envelope.js'
 import { ToolyardError } from '../core/errors.js'
-import type { Outcome } from '../core/events.js'
+import type { Outcome } from '../core/events-call.js'
 import { fold, replay } from '../core/fold.js'
 import type { CallRow, Journal, Page, PageQuery } from '../core/journal.js'
 import { type Json, sameJson } from '../core/json.js'

@@ -1,4 +1,6 @@
-import type { AgentEvent, CallSettled, JournalEvent, RunEnded } from '../core/events.js'
+import type { AgentEvent, JournalEvent } from '../core/events.js'
+import type { CallSettled } from '../core/events-call.js'
+import type { RunEnded } from '../core/events-run.js'
 import { asText } from '../core/json.js'
 import type { Message } from '../core/messages.js'
 import { oneLine, terminal } from './terminal.js'

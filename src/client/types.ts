@@ -1,6 +1,6 @@
 import type { Role as StoredRole } from '../core/directory.js'
 import type { Envelope } from '../core/envelope.js'
-import type { Outcome, Side } from '../core/events.js'
+import type { Outcome, Side } from '../core/events-call.js'
 import type { CallState } from '../core/journal.js'
 import type { FilePart, TextPart } from '../core/messages.js'
 import type { PendingCall } from '../core/result.js'

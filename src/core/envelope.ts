@@ -1,4 +1,5 @@
-import type { JournalEvent, Outcome } from './events.js'
+import type { JournalEvent } from './events.js'
+import type { Outcome } from './events-call.js'
 import type { Json, JsonObject } from './json.js'
 
 /** The one shape in which clients get a settled call. */

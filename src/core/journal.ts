@@ -1,4 +1,5 @@
-import type { JournalEvent, Outcome, Side } from './events.js'
+import type { JournalEvent } from './events.js'
+import type { Outcome, Side } from './events-call.js'
 
 export type CallState = 'proposed' | 'gated' | 'ready' | 'running' | 'waiting' | 'settled'
 

@@ -1,4 +1,4 @@
-import type { Side } from './events.js'
+import type { Side } from './events-call.js'
 import type { ApprovalContext, Awaitable } from './tool.js'
 
 export interface PlacementContext extends ApprovalContext {

@@ -1,7 +1,7 @@
 import { listOf } from './chain.js'
 import { type Envelope, envelopeOf } from './envelope.js'
 import type { Failure } from './errors.js'
-import type { Outcome } from './events.js'
+import type { Outcome } from './events-call.js'
 import type { CallRow } from './journal.js'
 import type { Json, JsonObject } from './json.js'
 import type { FilePart } from './messages.js'

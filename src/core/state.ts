@@ -1,6 +1,7 @@
 import { type Chain, findLast } from './chain.js'
 import type { SettledEvent } from './envelope.js'
-import type { Answer, Caller, Ending, MessageReceived, Placement, RunSettings, RunStarted, Wait } from './events.js'
+import type { Answer, Placement, Wait } from './events-call.js'
+import type { Caller, Ending, MessageReceived, RunSettings, RunStarted } from './events-run.js'
 import type { CallState } from './journal.js'
 import type { Json, JsonObject } from './json.js'
 import type { Message } from './messages.js'

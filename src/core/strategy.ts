@@ -1,5 +1,6 @@
 import { listOf } from './chain.js'
-import type { Ending, Outcome } from './events.js'
+import type { Outcome } from './events-call.js'
+import type { Ending } from './events-run.js'
 import { asText, type Json, type JsonObject } from './json.js'
 import { LIMITS } from './limits.js'
 import type { ToolChoice, ToolSpec } from './model.js'

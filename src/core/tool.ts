@@ -1,7 +1,7 @@
 import type { Artifacts } from './artifacts.js'
 import { brand } from './brand.js'
 import type { Definition } from './definition.js'
-import type { Answer, Effect, Settlement } from './events.js'
+import type { Answer, Effect, Settlement } from './events-call.js'
 import type { Json, JsonObject } from './json.js'
 import type { Memory } from './memory.js'
 import type { Message } from './messages.js'

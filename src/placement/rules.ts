@@ -1,4 +1,4 @@
-import type { Side } from '../core/events.js'
+import type { Side } from '../core/events-call.js'
 import { isRecord } from '../core/json.js'
 import type { PlacementContext, PlacementRule } from '../core/placement.js'
 import type { Awaitable } from '../core/tool.js'

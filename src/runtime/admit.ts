@@ -1,6 +1,7 @@
 import type { Definition, Offer } from '../core/definition.js'
 import { messageOf } from '../core/errors.js'
-import type { Draft, Gate, Placement, Settlement } from '../core/events.js'
+import type { Draft } from '../core/events.js'
+import type { Gate, Placement, Settlement } from '../core/events-call.js'
 import { nestsDeeperThan, sameJson } from '../core/json.js'
 import { DEFAULTS, LIMITS } from '../core/limits.js'
 import type { ReplyCall } from '../core/model.js'

@@ -1,5 +1,6 @@
 import { failureOf, ToolyardError } from '../core/errors.js'
-import type { Draft, ModelFailed } from '../core/events.js'
+import type { Draft } from '../core/events.js'
+import type { ModelFailed } from '../core/events-run.js'
 import type { ModelReply } from '../core/model.js'
 import { afterFailure, modelAt } from '../core/retry.js'
 import type { Ask } from '../core/strategy.js'

@@ -1,5 +1,6 @@
 import type { Definition } from '../core/definition.js'
-import type { Draft, Ending } from '../core/events.js'
+import type { Draft } from '../core/events.js'
+import type { Ending } from '../core/events-run.js'
 import { LIMITS } from '../core/limits.js'
 import type { Run } from '../core/state.js'
 import { directCalls } from '../core/strategy.js'

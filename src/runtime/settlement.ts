@@ -1,5 +1,5 @@
 import { messageOf } from '../core/errors.js'
-import type { Settlement } from '../core/events.js'
+import type { Settlement } from '../core/events-call.js'
 import { type Tool, ToolResult } from '../core/tool.js'
 import { describeIssues } from '../schema/schema.js'
 import { toJson } from '../support/to-json.js'

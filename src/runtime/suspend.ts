@@ -1,5 +1,6 @@
 import { settleCall } from '../core/endings.js'
-import type { Draft, Wait } from '../core/events.js'
+import type { Draft } from '../core/events.js'
+import type { Wait } from '../core/events-call.js'
 import { sameJson } from '../core/json.js'
 import { DEFAULTS, LIMITS } from '../core/limits.js'
 import { expire } from '../core/next.js'

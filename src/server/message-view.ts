@@ -1,4 +1,5 @@
-import type { JournalEvent, Outcome } from '../core/events.js'
+import type { JournalEvent } from '../core/events.js'
+import type { Outcome } from '../core/events-call.js'
 import type { Journal, Page } from '../core/journal.js'
 import { asText, type Json } from '../core/json.js'
 import { type FilePart, type Message, textOf } from '../core/messages.js'

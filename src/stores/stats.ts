@@ -1,4 +1,4 @@
-import type { Outcome, Side } from '../core/events.js'
+import type { Outcome, Side } from '../core/events-call.js'
 import type { CallRow, CallStats, Tally } from '../core/journal.js'
 
 /** Clients may declare tools under any name, so even the names that were placed have no bound. */

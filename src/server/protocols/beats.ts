@@ -1,5 +1,6 @@
 import type { SettledEvent } from '../../core/envelope.js'
-import type { AgentEvent, ModelResponded } from '../../core/events.js'
+import type { AgentEvent } from '../../core/events.js'
+import type { ModelResponded } from '../../core/events-run.js'
 import type { Json } from '../../core/json.js'
 import type { RunResult } from '../../core/result.js'
 import type { Wait } from './waits.js'

@@ -1,0 +1,179 @@
+import type { Json, JsonObject } from './json.js'
+import type { FilePart } from './messages.js'
+import type { ReplyCall } from './model.js'
+import type { Usage } from './usage.js'
+
+export type Effect = 'read' | 'idempotent' | 'write'
+export type Side = 'server' | 'client'
+export type Outcome = 'ok' | 'error' | 'denied' | 'cancelled' | 'timeout' | 'unknown'
+
+export interface CallProposed extends ReplyCall {
+  readonly type: 'call.proposed'
+  readonly callId: string
+}
+
+/** Everything that was decided about a valid call. It is never decided again. */
+export interface Placement {
+  readonly side: Side
+  /** Why that side, where there was a choice. */
+  readonly reason?: string
+  /** @internal What went wrong with the placement rules that were passed over. */
+  readonly skipped?: readonly string[]
+  readonly effect: Effect
+  /** @internal `overlap` runs beside neighbours like it. `strict` holds the rest up even while it waits. Else it takes its turn. */
+  readonly order?: 'overlap' | 'strict'
+  /** @internal */
+  readonly priority?: number
+  /** `direct` goes to the caller, and `later` to the model as a message of its own. Else it is the call's result. */
+  readonly delivery?: 'direct' | 'later'
+  readonly gate?: Gate
+  /** All three layers merged, with secrets as references. */
+  readonly config?: JsonObject
+  readonly prompt?: string
+  /** It is listed among the tasks. */
+  readonly task?: boolean
+  /** @internal It prepares, starts outside work and then waits for it. */
+  readonly job?: boolean
+  /** @internal Its output is a model's reply, which streams as `call.text`. */
+  readonly streams?: boolean
+  /** @internal Its outside work is to be stopped if it is cancelled or times out while suspended. */
+  readonly withdraws?: boolean
+  /** @internal For a client's call: how long it has to answer, and the schema of the answer. */
+  readonly client?: { readonly timeoutMs: number; readonly schema?: JsonObject; readonly announce?: boolean }
+  /** @internal A secret that lets its holder answer this one call. */
+  readonly token?: string
+}
+
+export interface Gate {
+  readonly deadline: number
+  /** The permission that decides. Left out, the thread's owner does. */
+  readonly approvers?: string
+  readonly reason?: string
+  /** What an edited input must fit. */
+  readonly schema: JsonObject
+}
+
+export interface CallPlaced extends Placement {
+  readonly type: 'call.placed'
+  readonly callId: string
+}
+
+export interface CallApproved {
+  readonly type: 'call.approved'
+  readonly callId: string
+  /** Present when the approver changed it. */
+  readonly input?: Json
+  readonly by?: string
+}
+
+/** The model has a receipt, and the call goes on outside its run. */
+export interface CallDetached {
+  readonly type: 'call.detached'
+  readonly callId: string
+}
+
+export interface CallPrepared {
+  readonly type: 'call.prepared'
+  readonly callId: string
+  readonly prepared: Json
+}
+
+/** The tool was told to stop its outside work. It follows the call's settlement. */
+export interface CallWithdrawn {
+  readonly type: 'call.withdrawn'
+  readonly callId: string
+  readonly error?: string
+}
+
+/** One client has said that it will run the call. */
+export interface CallClaimed {
+  readonly type: 'call.claimed'
+  readonly callId: string
+  readonly claimant: string
+}
+
+export interface CallStarted {
+  readonly type: 'call.started'
+  readonly callId: string
+}
+
+/** An attempt failed or was lost in a crash, and the call will start again. */
+export interface CallRetrying {
+  readonly type: 'call.retrying'
+  readonly callId: string
+  readonly cause: 'error' | 'crash'
+  readonly error?: string
+  readonly retryAt: number
+}
+
+/** What a call waits for. The first of these to happen ends the wait. */
+export interface Wait {
+  readonly deadline?: number
+  readonly wakeAt?: number
+  /** An answer from outside: the id to answer by if not the call's, what is asked, and what the answer must fit. */
+  readonly question?: { readonly id?: string; readonly prompt?: Json; readonly schema?: JsonObject }
+  readonly childRunId?: string
+  /** @internal How many answers and callbacks the tool has been given. Another wakes it. */
+  readonly heard?: number
+  /** @internal What the tool gets back when it is woken. */
+  readonly state?: Json
+  readonly progress?: Json
+  /** @internal Why the last look at the outside work failed. */
+  readonly fault?: string
+}
+
+export interface CallSuspended extends Wait {
+  readonly type: 'call.suspended'
+  readonly callId: string
+}
+
+/** A result from outside. */
+export interface Answer {
+  readonly output: Json
+  readonly files?: readonly FilePart[]
+  readonly isError?: boolean
+  readonly by?: string
+}
+
+/** A suspended tool's question was answered, or its provider called back. A client's call is settled by its answer instead. */
+export interface CallAnswered extends Answer {
+  readonly type: 'call.answered'
+  readonly callId: string
+}
+
+/** What a tool that succeeded asks of the run. */
+export interface Actions {
+  readonly skipSummarization?: boolean
+  readonly exitLoop?: boolean
+  readonly handOver?: string
+}
+
+export interface Settlement {
+  readonly outcome: Outcome
+  readonly output?: Json
+  readonly files?: readonly FilePart[]
+  /** What the model reads, where that is not the output. */
+  readonly content?: string
+  /** Why the outcome is not `ok`, as the model is told. */
+  readonly error?: string
+  /** Facts for the caller that the model does not see, such as `cached`. */
+  readonly meta?: JsonObject
+  readonly actions?: Actions
+  /** @internal It was settled from outside: by a client's result or by a denial. */
+  readonly answered?: boolean
+  readonly by?: string
+}
+
+export interface CallSettled extends Settlement {
+  readonly type: 'call.settled'
+  readonly callId: string
+  /** When it first started, or was handed to the client. */
+  readonly startedAt?: number
+}
+
+/** Tokens that a tool spent through its context. */
+export interface CallSpent {
+  readonly type: 'call.spent'
+  readonly callId: string
+  readonly usage: Usage
+}

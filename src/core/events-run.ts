@@ -1,0 +1,115 @@
+import type { Failure } from './errors.js'
+import type { Json, JsonObject } from './json.js'
+import type { Message } from './messages.js'
+import type { ModelReply, ToolChoice } from './model.js'
+import type { Usage } from './usage.js'
+
+/** Who is calling, and with what. */
+export interface Caller {
+  readonly owner?: string
+  readonly permissions?: readonly string[]
+  readonly metadata?: JsonObject
+  /** The service layer of the tools' configuration, by tool name. */
+  readonly config?: JsonObject
+  /** @internal What the server adapts the agent to for this run, such as a role. */
+  readonly profile?: JsonObject
+}
+
+/** What one run does differently from its agent. */
+export interface RunSettings {
+  readonly maxSteps?: number
+  /** Input and output tokens together, those of its tools and child runs included. It is checked before each request. */
+  readonly maxTotalTokens?: number
+  readonly toolChoice?: ToolChoice
+}
+
+export interface MessageReceived extends Caller {
+  readonly type: 'message.received'
+  readonly settings?: RunSettings
+  /** The run makes this one call, and asks no model. */
+  readonly call?: { readonly name: string; readonly input: Json }
+  readonly messageId: string
+  readonly messages: readonly Message[]
+  readonly by?: string
+  /** Written by the runtime for the model, not by a person. */
+  readonly synthetic?: boolean
+  /** @internal A W3C `traceparent`, where tracing is on. */
+  readonly trace?: string
+  /** @internal It goes ahead of the messages that are queued. */
+  readonly urgent?: boolean
+}
+
+/** The messages that steered a run have joined its history. */
+export interface MessageDelivered {
+  readonly type: 'message.delivered'
+}
+
+export interface RunStarted {
+  readonly type: 'run.started'
+  /** Set on a child run: the call that waits for it, and which of that tool's agents runs. */
+  readonly parent?: { readonly callId: string; readonly agent: string }
+}
+
+export interface ModelResponded extends Omit<ModelReply, 'calls'> {
+  readonly type: 'model.responded'
+  readonly model: string
+  /** The strategy's name for this step. */
+  readonly node?: string
+  /** The strategy's words, which the history has as a user's turn before the reply. */
+  readonly prompt?: string
+  /** It is not addressed to the user: it is a child's, or a strategy's inner step. */
+  readonly aside?: boolean
+  readonly elapsedMs: number
+}
+
+export interface ModelFailed {
+  readonly type: 'model.failed'
+  readonly model: string
+  readonly error: Failure
+  readonly elapsedMs: number
+  readonly usage?: Usage
+  /** Absent when the run gives up. */
+  readonly retryAt?: number
+  /** What changes for the next try: the model, or the length of the history. */
+  readonly remedy?: 'fallback' | 'summary'
+}
+
+/** The model reads `summary` in place of all but the last `kept` messages. The journal loses nothing. */
+export interface HistorySummarised {
+  readonly type: 'history.summarised'
+  readonly summary: string
+  readonly kept: number
+  readonly usage: Usage
+}
+
+/** A step whose calls come from the strategy, not from a model. */
+export interface StepPlanned {
+  readonly type: 'step.planned'
+  readonly node?: string
+}
+
+/** A key set to null is removed. */
+export interface StateChanged {
+  readonly type: 'state.changed'
+  readonly values: JsonObject
+}
+
+export interface Ending {
+  readonly status: 'done' | 'failed' | 'cancelled'
+  /** Present when the answer is not the last reply's text. */
+  readonly text?: string
+  readonly output?: Json
+  readonly error?: Failure
+  /** A tool asked to leave the loop that the run is in. */
+  readonly exitedLoop?: boolean
+  readonly by?: string
+}
+
+export interface RunWarned {
+  readonly type: 'run.warned'
+  readonly message: string
+}
+
+export interface RunEnded extends Ending {
+  readonly type: 'run.ended'
+}
