@@ -1,4 +1,4 @@
-import { type Artifacts, dataScope } from '../core/artifacts.js'
+import { type Artifacts, type DataScope, dataScope } from '../core/artifacts.js'
 import { listOf } from '../core/chain.js'
 import { failureOf, ToolyardError } from '../core/errors.js'
 import type { Draft } from '../core/events.js'
@@ -29,6 +29,9 @@ export function changesIn({ run, values }: Workspace): Draft[] {
   return values ? [{ type: 'state.changed', runId: run.id, values }] : []
 }
 
+/** Not a private field, which a getter could not reach through a proxy or an object that inherits from the context. */
+const WORK = Symbol('work')
+
 /** The ports through which a tool reaches the runtime. Each is an own property, so a tool may spread or destructure it. */
 export class CallContext implements ToolContext {
   readonly threadId: string
@@ -42,12 +45,12 @@ export class CallContext implements ToolContext {
   readonly prompt: string | undefined
   readonly prepared: Json | undefined
   readonly callback: Callback | undefined
-  readonly #work: Workspace
+  declare readonly [WORK]: Workspace
 
   constructor(work: Workspace) {
     const { job, call, run } = work
     const caller = runContext(job.desk, run)
-    this.#work = work
+    Object.defineProperty(this, WORK, { value: work, configurable: true })
     this.threadId = caller.threadId
     this.runId = caller.runId
     this.owner = caller.owner
@@ -63,40 +66,40 @@ export class CallContext implements ToolContext {
   }
 
   get state(): JsonObject {
-    const { job, values } = this.#work
+    const { job, values } = this[WORK]
     const stored = job.desk.thread.state.values
     return copyOf(values ? withChanges(stored, values) : stored)
   }
 
   get messages(): readonly Message[] {
-    return listOf(this.#work.run.history)
+    return listOf(this[WORK].run.history)
   }
 
   get abortSignal(): AbortSignal {
-    return this.#work.job.signal
+    return this[WORK].job.signal
   }
 
   get artifacts(): Artifacts {
-    return this.#work.job.desk.ports.artifacts(dataScope(this))
+    return this[WORK].job.desk.ports.artifacts(scopeOf(this[WORK]))
   }
 
   get memory(): Memory {
-    return this.#work.job.desk.ports.memory(dataScope(this))
+    return this[WORK].job.desk.ports.memory(scopeOf(this[WORK]))
   }
 
   readonly emit = (progress: unknown): void => {
-    const { job, run, call, secrets } = this.#work
+    const { job, run, call, secrets } = this[WORK]
     if (job.aborted) return
     const data = hideSecrets(toJson(progress, 'The progress') ?? null, secrets)
     job.desk.publish({ type: 'call.progress', runId: run.id, callId: call.id, data })
   }
 
   readonly setState = (changes: JsonObject): void => {
-    this.#work.values = { ...this.#work.values, ...(toJson(changes, 'The session state') as JsonObject) }
+    this[WORK].values = { ...this[WORK].values, ...(toJson(changes, 'The session state') as JsonObject) }
   }
 
   readonly handOver = (agent: string): void => {
-    if (!this.#work.definition.team?.has(agent))
+    if (!this[WORK].definition.team?.has(agent))
       throw new ToolyardError('invalid-input', `The agent's team has no member "${agent}".`)
     this.#ask({ handOver: agent })
   }
@@ -104,12 +107,12 @@ export class CallContext implements ToolContext {
   readonly skipSummarization = (): void => this.#ask({ skipSummarization: true })
   readonly exitLoop = (): void => this.#ask({ exitLoop: true })
   readonly searchMemory: Memory['search'] = (query, options) => this.memory.search(query, options)
-  readonly askModel = (prompt: ModelPrompt): Promise<ModelReply> => askModel(this.#work, prompt)
+  readonly askModel = (prompt: ModelPrompt): Promise<ModelReply> => askModel(this[WORK], prompt)
   readonly suspend = suspend
   readonly runChild = runChild
 
   #ask(actions: Actions): void {
-    this.#work.actions = { ...this.#work.actions, ...actions }
+    this[WORK].actions = { ...this[WORK].actions, ...actions }
   }
 }
 
@@ -122,6 +125,10 @@ const GETTERS: PropertyDescriptorMap = Object.fromEntries(
 
 const suspend: ToolContext['suspend'] = (options) => new Suspension(options)
 const runChild: ToolContext['runChild'] = (options) => new Suspension(options, options)
+
+function scopeOf({ job, run }: Workspace): DataScope {
+  return dataScope(runContext(job.desk, run))
+}
 
 function callbackOf({ id, placement }: Call, publicUrl: string | undefined): Callback | undefined {
   const token = placement?.token

@@ -123,7 +123,13 @@ export class Driver implements Desk, Observer {
   #queueStep(): void {
     if (this.#stepQueued) return
     this.#stepQueued = true
-    soon(() => this.#step())
+    soon(() => {
+      try {
+        this.#step()
+      } catch (error) {
+        this.stop(error)
+      }
+    })
   }
 
   #step(): void {

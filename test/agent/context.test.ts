@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest'
 import { define } from '../../src/agent/definition.js'
-import { openStore, ToolyardError, toolError } from '../../src/index.js'
+import { openStore, type ToolContext, ToolyardError, toolError } from '../../src/index.js'
 import { fakeClock, scriptedModel } from '../../src/testing/index.js'
 import { anyTool, call, callThenEcho, gate, journalOf, outcomes, pendingId, testAgent } from '../support/agents.js'
 
@@ -137,12 +137,16 @@ describe('a child run', () => {
   })
 })
 
-describe('a context that a wrapper has spread', () => {
-  it('keeps every port', async () => {
+describe('a context that a wrapper passes on', () => {
+  it.each<[string, (context: ToolContext) => ToolContext]>([
+    ['spread', (context) => ({ ...context })],
+    ['as a prototype', (context) => Object.create(context)],
+    ['behind a proxy', (context) => new Proxy(context, {})],
+  ])('keeps every port, %s', async (_, passOn) => {
     const wrapped = anyTool({
       async execute(_, context) {
         context.setState({ seen: 1 })
-        const { state, messages, abortSignal, artifacts, memory, setState } = { ...context }
+        const { state, messages, abortSignal, artifacts, memory, setState } = passOn(context)
         setState({ again: 2 })
         const found = [(await artifacts.list()).items, (await memory.search('anything')).entries]
         return { state, after: context.state, said: messages.length, aborted: abortSignal.aborted, found }
@@ -151,5 +155,14 @@ describe('a context that a wrapper has spread', () => {
     const run = await testAgent({ model: callThenEcho(call('wrapped')), tools: { wrapped } }).generate('go')
     const after = { seen: 1, again: 2 }
     expect(run.calls[0]?.output).toEqual({ state: { seen: 1 }, after, said: 1, aborted: false, found: [[], []] })
+  })
+
+  it("keeps to the run's owner, whatever owner it is given", async () => {
+    const peek = anyTool({
+      execute: async (_, context) => (await Object.assign(context, { owner: 'bo' }).memory.search('tide')).entries,
+    })
+    const agent = testAgent({ model: callThenEcho(call('peek')), tools: { peek } })
+    await agent.memory({ owner: 'bo' }).remember('The tide turns at noon.')
+    expect((await agent.generate('go', { owner: 'al' })).calls[0]?.output).toEqual([])
   })
 })

@@ -190,3 +190,18 @@ it('agents that differ in outputSchema clash by name', () => {
   testAgent(options)
   expect(() => testAgent({ ...options, outputSchema: z.number() })).toThrow(/different agent/)
 })
+
+it('fails a run whose loop throws, and does not hold its thread for ever', async () => {
+  const clock = fakeClock()
+  const job = anyTool({
+    execute(_, { suspend }) {
+      vi.spyOn(clock, 'after').mockImplementationOnce(() => {
+        throw new Error('No timers.')
+      })
+      return suspend({ afterMs: 500 })
+    },
+    resume: () => 'done',
+  })
+  const run = await testAgent({ model: callThenEcho(call('job')), tools: { job }, clock }).generate('go')
+  expect(run).toMatchObject({ status: 'failed', error: { message: 'No timers.' } })
+})
