@@ -2,6 +2,7 @@ import { canonical, isRecord, type Json, nestsDeeperThan } from '../core/json.js
 import { LIMITS } from '../core/limits.js'
 import type { ReplyCall } from '../core/model.js'
 import { JsonEnd } from '../support/json-end.js'
+import { wasRounded } from '../support/rounding.js'
 
 export type Arguments = Pick<ReplyCall, 'input' | 'malformed'>
 
@@ -10,6 +11,8 @@ export const TOO_DEEP = `The arguments are nested more than ${LIMITS.nesting} le
 export const CUT_OFF = 'The reply reached its token limit before the arguments were complete.'
 const AMBIGUOUS = 'The arguments hold several different JSON objects. Make one call for each.'
 export const NOT_JSON = 'The arguments are not complete, valid JSON.'
+export const ROUNDED =
+  'The arguments hold a number too long to keep exactly. Send it as a string, or with an exponent if it need not be exact.'
 
 const KEPT_OF_OVERSIZED = 1000
 const LEADING_PLACEHOLDERS = /^(?:\{\s*\}\s*|null\s*){1,8}(?=[{"`])/
@@ -45,7 +48,8 @@ export function readArguments(pieces: readonly string[], truncated: boolean): Ar
   // In a cut reply, `{}` may be a placeholder for arguments that never came.
   if (truncated && (input === undefined || isEmpty(input))) return malformed(text, CUT_OFF)
   if (input === undefined) return malformed(text, NOT_JSON)
-  return nestsDeeperThan(input, LIMITS.nesting) ? malformed(text, TOO_DEEP) : { input }
+  if (nestsDeeperThan(input, LIMITS.nesting)) return malformed(text, TOO_DEEP)
+  return wasRounded(text, input) ? malformed(text, ROUNDED) : { input }
 }
 
 function decode(text: string): Json | undefined {

@@ -2,6 +2,7 @@ import { type Json, sameJson } from '../core/json.js'
 import type { ModelDelta } from '../core/model.js'
 import type { Call } from '../core/state.js'
 import { ObjectEnd } from '../support/json-end.js'
+import { wasRounded } from '../support/rounding.js'
 import { type Decision, decide, type Proposal, type Setting } from './admit.js'
 import { execute } from './execute.js'
 import { type Desk, Job } from './job.js'
@@ -37,6 +38,7 @@ export class EarlyStart {
     const candidate = this.#candidates[index]
     const input = candidate.end.feed(text)
     if (input === undefined || candidate.seen || this.#setting.offer.tools.get(name)?.effect !== 'read') return
+    if (wasRounded(candidate.end.text, input)) return
     const decision = decide(this.#desk, this.#setting, callId, { name, input })
     candidate.seen = { name, input, decision }
     this.#started = Promise.all([this.#started, decision.catch(() => undefined)]).then(([count, decided]) =>

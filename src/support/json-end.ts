@@ -28,6 +28,10 @@ export class ObjectEnd {
   #text = ''
   #ended = false
 
+  get text(): string {
+    return this.#text
+  }
+
   /** The object, with the piece that completes it. Undefined before and after, and if it does not parse. */
   feed(piece: string): JsonObject | undefined {
     if (this.#ended) return undefined

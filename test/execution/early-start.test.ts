@@ -42,6 +42,14 @@ function reader(fields: Partial<Tool> = {}) {
 }
 
 describe('early start', () => {
+  it('starts no read on a number that was rounded', async () => {
+    const { read, execute } = reader()
+    const { finish } = await writing([call('read', { q: 2 ** 60 })], { read })
+    await lull()
+    await finish([])
+    expect(execute).not.toHaveBeenCalled()
+  })
+
   it('runs reads before the reply ends, once, and journals them after it', async () => {
     const { read, execute, started } = reader()
     const { finish, types } = await writing([call('read', { q: 'a}"' }), call('read', { q: 'b' })], { read })

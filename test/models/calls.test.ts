@@ -123,3 +123,34 @@ test.each([
   const { calls } = await replyTo(chunks.join('') + finish())
   expect(calls).toMatchObject(inputs.map((x) => ({ name: 'lend', input: { x } })))
 })
+
+describe('a number', () => {
+  const read = async (given: unknown) => (await replyTo(call(0, 'a', 'lend', given) + finish())).calls[0]
+
+  test.each([
+    '{"id":9007199254740993}',
+    '{"ids":[{"id":-1234567890123456789}]}',
+    '{"id":10000000000000001}',
+    '{"id":4200001234202612251234567890}',
+    '{"id":9007199254740993.0}',
+    '{"id":1e999}',
+    JSON.stringify('{"id":9007199254740993}'),
+    '{"id":9007199254740993}{"id":9007199254740993}',
+    { id: 2 ** 60 },
+  ])('that would be rounded stops its call: %j', async (given) => {
+    expect(await read(given)).toMatchObject({
+      input: {},
+      malformed: { problem: expect.stringContaining('as a string') },
+    })
+  })
+
+  test.each([
+    '{"id":9007199254740991}',
+    '{"id":"9007199254740993"}',
+    '{"wei":1000000000000000000,"kg":5972000000000000000000000}',
+    '{"atoms":6.0221407600000001e23,"id":"12345678901234567890"}',
+    '{"pi":3.14159265358979323846}',
+  ])('that keeps its meaning passes: %s', async (text) => {
+    expect(await read(text)).toMatchObject({ input: JSON.parse(text) })
+  })
+})

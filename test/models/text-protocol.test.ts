@@ -153,6 +153,8 @@ describe('asking again', () => {
     'Action: find\nAction Input: {"q": 1',
     "Action: find\nAction Input: {'q': 1}\nObservation: 2\nFinal Answer: 2",
     'Action: find\nAction Input: books',
+    'Action: find\nAction Input: {"q": 10000000000000001}',
+    '<tool_call>{"name": "find", "arguments": {"q": 10000000000000001}}</tool_call>',
     'Action: find\nAction Input:',
     'Action: find\nAction Input: {"q": 1}{"q": 2}',
     'Action: find({"q": 1})',

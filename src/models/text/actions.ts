@@ -2,7 +2,8 @@ import { asText, isRecord, type Json, nestsDeeperThan } from '../../core/json.js
 import { LIMITS } from '../../core/limits.js'
 import type { ReplyCall } from '../../core/model.js'
 import { JsonEnd } from '../../support/json-end.js'
-import { parseJson, readArguments, TOO_DEEP } from '../arguments.js'
+import { wasRounded } from '../../support/rounding.js'
+import { parseJson, ROUNDED, readArguments, TOO_DEEP } from '../arguments.js'
 
 /** What an action turned out to be. The JSON form writes its final answer as one too. */
 export type Action = { readonly calls: readonly ReplyCall[] } | { readonly answer: string } | Unreadable
@@ -79,7 +80,8 @@ export function readLabelled(name: string, text: string, from: number): Action {
 export function readJsonForm(json: string, names: Names): Action {
   const value = parseJson(json)
   if (value === undefined) return NOT_JSON
-  return together((Array.isArray(value) ? value : [value]).map((entry) => readEntry(entry, names)))
+  const action = together((Array.isArray(value) ? value : [value]).map((entry) => readEntry(entry, names)))
+  return 'calls' in action && wasRounded(json, value) ? { problem: ROUNDED } : action
 }
 
 /** The `<tool_call>` whose content starts at `from`, and those that follow it before any invented result. */
