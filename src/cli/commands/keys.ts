@@ -13,16 +13,20 @@ import { withStore } from '../with-store.js'
 interface CreateFlags extends ConfigFlags {
   readonly user: string
   readonly admin?: boolean
+  readonly permission?: readonly string[]
   readonly label?: string
 }
 
-export async function createKey({ user: name, admin, label, ...flags }: CreateFlags): Promise<void> {
+export async function createKey({ user: name, admin, permission = [], label, ...flags }: CreateFlags): Promise<void> {
   checkOptions({ user: tidyName(name) }, { user: is.id }, { prefix: '--' })
+  for (const one of permission) checkOptions({ permission: one }, { permission: is.id }, { prefix: '--' })
   await withStore(
     flags,
     async ({ directory }) => {
       const user = (await addUser(directory, { name, admin })) ?? (await knownUser(directory, name))
       if (admin && !user.admin) await directory.users.update(user.id, { admin })
+      const permissions = [...new Set([...user.permissions, ...permission])]
+      if (permission.length > 0) await directory.users.update(user.id, { permissions })
       if (user.admin && !admin) process.stderr.write(`note: "${user.name}" is an admin, so this is an admin's key.\n`)
       process.stdout.write(`${(await issue(directory, user.id, 'key', label)).secret}\n`)
     },

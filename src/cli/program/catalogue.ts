@@ -1,5 +1,5 @@
 import type { Command } from 'commander'
-import { filtered, onStore, paged, runner, wholeNumber, withJson } from './declare.js'
+import { collect, filtered, onStore, paged, runner, wholeNumber, withJson } from './declare.js'
 
 /** Declares `tools`, `prompts`, `tasks` and `catalogue`. */
 export function addCatalogueCommands(program: Command): void {
@@ -102,8 +102,4 @@ function group(program: Command, name: string, description: string): Command {
   return withJson(onStore(program.command(name)))
     .description(description)
     .option('--by <name>', 'who makes a change (default: your user name)')
-}
-
-function collect(value: string, earlier: readonly string[] = []): string[] {
-  return [...earlier, value]
 }

@@ -43,3 +43,8 @@ export function wholeNumber(least: number, most = 999_999_999): (text: string) =
     throw new InvalidArgumentError(`Give a whole number from ${least} to ${most}.`)
   }
 }
+
+/** For a flag that may be repeated. */
+export function collect(value: string, earlier: readonly string[] = []): string[] {
+  return [...earlier, value]
+}

@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander'
 import { DEFAULT_HOST, DEFAULT_PORT } from '../defaults.js'
-import { onStore, runner, wholeNumber, withJson } from './declare.js'
+import { collect, onStore, runner, wholeNumber, withJson } from './declare.js'
 
 const QUEUE = "join a queue: in the store's PostgreSQL, or at a redis:// URL (default: the config's)"
 const UNITS_MS: Readonly<Record<string, number>> = { h: 3_600_000, d: 86_400_000, w: 604_800_000 }
@@ -31,6 +31,7 @@ export function addServerCommands(program: Command): void {
     .description('print a new key, making its user if need be')
     .requiredOption('--user <name>', 'whose key it is')
     .option('--admin', 'make the user an admin')
+    .option('--permission <name>', 'give the user this permission too; may be repeated', collect)
     .option('--label <text>', 'what the key is for')
     .action(runner(() => import('../commands/keys.js'))('createKey'))
   withJson(keys.command('list', { isDefault: true }))
