@@ -216,7 +216,7 @@ export interface Tool<Input = unknown, Output = unknown, Config = JsonObject> {
   /** Only a caller who holds this is offered the tool. */
   readonly permission?: string
   readonly needsApproval?: boolean | ApprovalRule<Input>
-  /** The permission whose holders decide. Left out, the thread's owner does. */
+  /** The permission whose holders decide. Left out, the thread's owner does. It goes with `needsApproval`. */
   readonly approvers?: string
   readonly approvalTimeoutMs?: number
   /** What running it twice would do. The default is `write`, which is never repeated after a crash. */

@@ -49,7 +49,7 @@ const TOOL_RULES: Rules<Tool> = {
 }
 
 /** Other frameworks' words. Passed over in silence, they would turn a server's tool into the client's. */
-const FOREIGN = { handler: 'execute', run: 'execute', func: 'execute', requiresApproval: 'needsApproval' }
+const FOREIGN = { handler: 'execute', run: 'execute', func: 'execute' }
 
 const LONG_RUNNING = 'This is a long-running tool. You get a receipt at once, and the outcome as a later message.'
 
@@ -68,6 +68,7 @@ function specOf(name: string, tool: Tool): ToolSpec {
       throw new ToolyardError('invalid-option', `${path}.${word} is not an option. Did you mean ${ours}?`)
     }
   }
+  checkApproval(path, tool)
   if (!tool.inputSchema) throw new ToolyardError('invalid-option', `${path}.inputSchema is missing.`)
   if (tool.longRunning && tool.returnDirect)
     throw new ToolyardError('invalid-option', `${path} cannot have both longRunning and returnDirect.`)
@@ -80,6 +81,17 @@ function specOf(name: string, tool: Tool): ToolSpec {
     ...(tool.native && { native: tool.native }),
     ...(tool.providerOptions && { providerOptions: tool.providerOptions }),
   }
+}
+
+/** A tool that speaks of approval without `needsApproval` would run unapproved, which its author hardly meant. */
+function checkApproval(path: string, tool: Tool): void {
+  if (tool.needsApproval !== undefined) return
+  const [word] = Object.entries(tool).find(([name, value]) => /approv|confirm/i.test(name) && value !== undefined) ?? []
+  if (word === undefined) return
+  const fault = Object.hasOwn(TOOL_RULES, word)
+    ? 'holds no call back by itself. Set needsApproval too, to false if that is meant.'
+    : 'is not an option. Did you mean needsApproval?'
+  throw new ToolyardError('invalid-option', `${path}.${word} ${fault}`)
 }
 
 export function jsonSchemaOf(schema: object, path: string): JsonObject {

@@ -16,6 +16,10 @@ describe('a wrong option', () => {
     [{ tools: { a: {} } }, /tools\.a\.inputSchema is missing/],
     [{ tools: { a: { ...anyTool(), effect: 'delete' } } }, /tools\.a\.effect/],
     [{ tools: { a: { ...anyTool(), needApproval: true } } }, /Did you mean needsApproval/],
+    [{ tools: { a: { ...anyTool(), requireApproval: true } } }, /Did you mean needsApproval/],
+    [{ tools: { a: { ...anyTool(), requiresConfirmation: true } } }, /Did you mean needsApproval/],
+    [{ tools: { a: anyTool({ approvers: 'supervisor' }) } }, /tools\.a\.approvers holds no call back/],
+    [{ tools: { a: anyTool({ approvalTimeoutMs: 1000 }) } }, /Set needsApproval too/],
     [{ tools: { a: { ...anyTool(), handler() {} } } }, /Did you mean execute/],
   ])('is named: %j', (options, message) => {
     expect(() => testAgent({ model: scriptedModel([]), ...options })).toThrow(message)
