@@ -45,7 +45,7 @@ export interface ServerSettings {
   >
   /** The strategies that a role may name, beside `react`. */
   readonly strategies?: Readonly<Record<string, Strategy>>
-  /** Roles that are each made once. From then on they are the admins' to change or delete. */
+  /** Each follows the config from start to start, until an admin changes or deletes it. */
   readonly roles?: readonly Omit<Role, 'createdBy' | 'createdAt' | 'updatedAt'>[]
   /** For an app with users of its own. Returning nothing passes the request on to API keys and logins. */
   authenticate?(request: Request): Awaitable<Principal | undefined>
@@ -62,7 +62,7 @@ export interface ServerSettings {
 /** The options of the agent that serves roles, with the server's own. */
 export interface ServerConfig extends AgentOptions, ServerSettings {}
 
-const SETTINGS_RULES: Rules<ServerSettings> = {
+export const SERVER_RULES: Rules<ServerSettings> = {
   agents: is.record,
   models: is.record,
   strategies: is.record,
@@ -85,9 +85,9 @@ export function splitConfig(config: ServerConfig): {
 } {
   checkOptions(config, {}, { open: true })
   const part = (ours: boolean): object =>
-    Object.fromEntries(Object.entries(config).filter(([name]) => Object.hasOwn(SETTINGS_RULES, name) === ours))
+    Object.fromEntries(Object.entries(config).filter(([name]) => Object.hasOwn(SERVER_RULES, name) === ours))
   const settings: ServerSettings = part(true)
-  checkOptions(settings, SETTINGS_RULES)
+  checkOptions(settings, SERVER_RULES)
   checkOptions(
     settings.limits ?? {},
     Object.fromEntries(Object.keys(DEFAULT_LIMITS).map((name) => [name, is.positive])),

@@ -1,9 +1,11 @@
 import { setMaxListeners } from 'node:events'
+import { AGENT_RULES } from '../agent/definition.js'
 import { ToolyardError } from '../core/errors.js'
+import { checkOptions } from '../support/options.js'
 import { createApp } from './app.js'
 import { firstAdminLink } from './auth/accounts.js'
 import { Attempts } from './auth/attempts.js'
-import { DEFAULT_LIMITS, type ServerConfig, type ServerLimits, splitConfig } from './config.js'
+import { DEFAULT_LIMITS, SERVER_RULES, type ServerConfig, type ServerLimits, splitConfig } from './config.js'
 import { openFleet } from './fleet.js'
 import { Quota } from './http/quota.js'
 import { Rate } from './http/rate.js'
@@ -26,6 +28,8 @@ export interface Server {
 
 export function createServer(config: ServerConfig): Server {
   const { settings, options } = splitConfig(config)
+  // Against both lists, so that a misspelt setting is not offered only the agent's options.
+  checkOptions(options, { ...SERVER_RULES, ...AGENT_RULES })
   checkSeeds(settings)
   const log = createLog(settings.logger)
   const fleet = openFleet({ ...options, onError: options.onError ?? backgroundReporter(log) }, settings)

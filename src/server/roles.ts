@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util'
 import { z } from 'zod'
 import type { Records, Role } from '../core/directory.js'
 import { ToolyardError } from '../core/errors.js'
@@ -18,6 +19,14 @@ export const RoleFields = z.strictObject({
   strategy: Id.optional(),
   tools: z.array(Id).max(1000).optional().describe('Left out, every tool that the user may use'),
 })
+
+export type Fields = z.infer<typeof RoleFields>
+
+/** Every field is named, so that one which was left out is cleared. */
+export function fieldsOf(role: Pick<Role, keyof Fields>): Pick<Role, keyof Fields> {
+  const { name, description, avatar, greeting, systemPrompt, model, strategy, tools } = role
+  return { name, description, avatar, greeting, systemPrompt, model, strategy, tools }
+}
 
 /** The first field that names a model or a strategy which the server does not have. */
 export function unknownChoice(
@@ -42,14 +51,21 @@ export function checkSeeds(settings: ServerSettings): void {
   }
 }
 
-/** The roles, with the config's made on first use. A deleted seed keeps its row, so that no start makes it again. */
+/**
+ * The roles, with the config's written on first use. A seed follows the config until an edit moves its `updatedAt`.
+ * A deleted one keeps its row, so that no start makes it again.
+ */
 export function withSeeds(roles: Records<Role>, seeds: ServerSettings['roles'] = []): Records<Role> {
   let sowing: Promise<void> | undefined
   async function sow(): Promise<void> {
     const now = Date.now()
     // Lists are newest first, and should read in the config's order.
-    for (const seed of seeds.toReversed())
-      await roles.add({ ...seed, createdBy: SEEDED, createdAt: now, updatedAt: now })
+    for (const seed of seeds.toReversed()) {
+      if (await roles.add({ ...seed, createdBy: SEEDED, createdAt: now, updatedAt: now })) continue
+      const stored = await roles.get(seed.id)
+      const untouched = stored?.createdBy === SEEDED && stored.updatedAt === stored.createdAt
+      if (untouched && !isDeepStrictEqual(fieldsOf(stored), fieldsOf(seed))) await roles.update(seed.id, fieldsOf(seed))
+    }
   }
   async function sown(): Promise<Records<Role>> {
     sowing ??= sow().catch((error: unknown) => {

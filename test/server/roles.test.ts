@@ -54,15 +54,17 @@ it('gives no tool or model that the permissions do not', async () => {
   await staff.json(403, 'POST', `${session}/messages`, { content: 'Again.' })
 })
 
-it('makes each seed once, so that an edit or a deletion outlasts a restart', async () => {
-  const config = { store: openStore(), roles: ['a', 'b', 'c'].map((id) => ({ id, ...guide })) }
+it('keeps a seed in step with the config, but lets an edit or a deletion outlast a restart', async () => {
+  const config = { store: openStore(), roles: ['a', 'b', 'c'].map((id) => ({ id, ...guide, greeting: 'Hi' })) }
   const { admin, server, store } = await testServer(config)
   await admin.json(204, 'DELETE', '/api/roles/a')
   await admin.json(200, 'PUT', '/api/roles/b', { ...guide, name: 'Edited' })
   await server.close()
   for (const { id } of (await store.directory.users.list({})).items) await store.directory.users.remove(id)
-  const { ann } = await testServer(config)
-  expect((await ann.json(200, 'GET', '/api/roles')).items.map(({ name }: any) => name)).toEqual(['Edited', 'Guide'])
+  const { ann } = await testServer({ ...config, roles: ['a', 'b', 'c'].map((id) => ({ id, ...guide, name: 'New' })) })
+  const { items } = await ann.json(200, 'GET', '/api/roles')
+  expect(items.map(({ name }: any) => name)).toEqual(['Edited', 'New'])
+  expect(items[1]).not.toHaveProperty('greeting')
   await ann.json(404, 'POST', '/api/sessions', { roleId: 'a' })
   await expect(testServer({ roles: [{ id: 'a', ...guide, model: 'no' }] })).rejects.toThrow('roles[0].model')
 })

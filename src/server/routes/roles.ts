@@ -5,7 +5,7 @@ import { forbidden, invalidField, notFound } from '../http/problem.js'
 import { type Caller, route } from '../http/route.js'
 import { PageQuery, pageOf, Time } from '../http/schemas.js'
 import { offerTo } from '../offer.js'
-import { RoleFields, unknownChoice } from '../roles.js'
+import { type Fields, fieldsOf, RoleFields, unknownChoice } from '../roles.js'
 import type { Services } from '../services.js'
 
 const RoleSchema = z
@@ -21,13 +21,6 @@ const RoleSchema = z
 
 /** A role that was read can be sent back as it is. What only the server sets is passed over. */
 const RoleInput = z.strictObject({ ...RoleSchema.partial().shape, ...RoleFields.shape }).meta({ id: 'RoleInput' })
-
-type Fields = z.infer<typeof RoleFields>
-
-/** Every field is named, so that one which was left out is cleared. */
-function fieldsOf({ name, description, avatar, greeting, systemPrompt, model, strategy, tools }: Fields): Fields {
-  return { name, description, avatar, greeting, systemPrompt, model, strategy, tools }
-}
 
 const mayEdit = (caller: Caller, role: Role): boolean => caller.admin || role.createdBy === caller.id
 const shown = (caller: Caller, role: Role) => ({ ...role, editable: mayEdit(caller, role) })
@@ -105,8 +98,11 @@ export const roleRoutes = [
     body: RoleInput,
     replies: [[200, RoleSchema]],
     async handle({ services, caller, params, body }) {
-      await checkNames(services, caller, body, await editableRole(services, caller, params.id))
-      const role = await services.roles.update(params.id, { ...fieldsOf(body), updatedAt: Date.now() })
+      const before = await editableRole(services, caller, params.id)
+      await checkNames(services, caller, body, before)
+      // It must move, whatever the clock says: that is how an edited seed is known.
+      const updatedAt = Math.max(Date.now(), before.updatedAt + 1)
+      const role = await services.roles.update(params.id, { ...fieldsOf(body), updatedAt })
       if (!role) throw notFound('role')
       return shown(caller, role)
     },
