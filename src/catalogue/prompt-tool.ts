@@ -78,7 +78,10 @@ export function checkPrompted(maker: string, options: Prompted): void {
   const { inputSchema, prompt, promptCode } = options
   if (!inputSchema) throw new ToolyardError('invalid-option', `${maker}: inputSchema is missing.`)
   if (prompt === undefined ? promptCode === undefined : !prompt.trim())
-    throw new ToolyardError('invalid-option', `${maker}: give a prompt, or the promptCode of a stored one.`)
+    throw new ToolyardError(
+      'invalid-option',
+      `${maker}: give a prompt, or the promptCode of a stored one. For work that asks no model, use tool(), which can poll a job with suspend().`,
+    )
   const { json } = compileOption(`${maker}: inputSchema`, inputSchema)
   if (prompt !== undefined) checkTemplate(prompt, json)
 }

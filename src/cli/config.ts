@@ -35,6 +35,12 @@ export async function loadConfig(flags: ConfigFlags): Promise<Config> {
   loadEnv('.env')
   if (path) loadEnv(join(dirname(path), '.env'))
   const given = path ? await readConfig(path) : {}
+  const flag = ['port', 'host'].find((name) => given[name] !== undefined)
+  if (flag)
+    throw new ToolyardError(
+      'invalid-option',
+      `${flag} is not an option. Use: toolyard serve --${flag} (config: ${path})`,
+    )
   const { model, notice } = given.model ? { model: given.model, notice: undefined } : chooseModel(process.env)
   const catalogue = catalogueOf(given.catalogue ?? true, path)
   const config = { ...given, model, catalogue, store: flags.store ?? given.store ?? DEFAULT_STORE } as ServerConfig

@@ -16,6 +16,7 @@ const tools = Object.entries({
   user_location: {},
   getWeather: { city: text, unit: z.enum(['celsius', 'fahrenheit']).optional() },
   'order.refund': { orderId: text },
+  pay: { amount: z.number(), orderId: text },
 }).map(([name, shape]) => ({ name, description: '', inputSchema: compileSchema(z.object(shape)).json }))
 
 function ask(content) {
@@ -40,6 +41,7 @@ describe('the demo model', () => {
     ['in fahrenheit, the weather in Oban?', { getWeather: { city: 'Oban', unit: 'fahrenheit' } }],
     ['上海的天气', { getWeather: { city: '上海' } }],
     ['please refund order A-42', { 'order.refund': { orderId: 'A-42' } }],
+    ['pay A-42 with 20 dollars', { pay: { orderId: 'A-42', amount: 20 } }],
     ['read_note {"title":"x"}', { read_note: { title: 'x' } }],
     ['hello', {}],
     ['delete a note', {}],

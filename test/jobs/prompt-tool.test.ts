@@ -73,7 +73,7 @@ test('a synchronous hybrid tool gets the checked preparation, and a retry does n
 })
 
 test.each([
-  [() => promptTool({ inputSchema }), /give a prompt/],
+  [() => promptTool({ inputSchema }), /give a prompt.*use tool\(\)/],
   [() => promptTool({ inputSchema, prompt: ' ' }), /give a prompt/],
   [() => promptTool({ inputSchema, prompt: '{{kye}}' }), /\{\{kye\}\}.*key/],
   [() => promptTool(undefined as never), /must be an object/],

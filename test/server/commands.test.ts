@@ -41,7 +41,9 @@ it('writes a project that serves, and overwrites nothing', async () => {
   const { dependencies } = JSON.parse(readFileSync(file('package.json'), 'utf8'))
   mkdirSync(file('node_modules'))
   symlinkSync(dependencies.toolyard.replace('file:', ''), file('node_modules/toolyard'))
+  expect((await project.run(['init'])).out).toContain('Next:\n  npm install zod\n')
   symlinkSync(resolve('node_modules/zod'), file('node_modules/zod'))
+  expect((await project.run(['init'])).out).toContain('Next:\n  npx toolyard serve\n')
   const { say, post, token, key, seen, url } = await serving(project)
   expect(url).toMatch(/^http:\/\/127\.0\.0\.1:/)
   expect((await say('roll a die', { roleId: 'assistant' })).calls).toMatchObject([{ name: 'roll_die', outcome: 'ok' }])
@@ -59,6 +61,27 @@ it('lists and revokes keys, and prints a link, while the server runs', async () 
   expect(out).not.toContain(key)
   await project.run(['keys', 'revoke', JSON.parse(out).items[0].id])
   expect((await post('/api/sessions')).status).toBe(401)
+})
+
+it("adds to a user's permissions when it makes a key", async () => {
+  const project = workspace()
+  const create = (...names: string[]) =>
+    project.run(['keys', 'create', '--user', 'ann', ...names.flatMap((name) => ['--permission', name])])
+  await create('supervisor', 'refunds')
+  await create('refunds', 'audit')
+  expect(await create('')).toMatchObject({ code: 1, out: '', err: expect.stringContaining('--permission must be') })
+  const { url, key } = await serving(project)
+  const me = await fetch(`${url}/api/me`, { headers: { authorization: `Bearer ${key}` } })
+  expect(await me.json()).toMatchObject({ permissions: ['supervisor', 'refunds', 'audit'] })
+})
+
+it.each([
+  ['{ "port": 3000 }', 'Use: toolyard serve --port'],
+  ['{ "trustproxy": 1 }', 'Did you mean trustProxy?'],
+  ['{ "role": [] }', ' roles, '],
+])('says what to write in place of %s', async (config, advice) => {
+  const { run } = workspace({ 'toolyard.config.json': config })
+  expect(await run(['serve', '--port', '0'])).toMatchObject({ code: 1, err: expect.stringContaining(advice) })
 })
 
 it('lets a running write finish on SIGTERM, and exports its spans', async () => {

@@ -76,10 +76,17 @@ export function init(dir = '.'): void {
     }
     terminal.line(present ? `kept   ${present}` : `wrote  ${name}`, present ? 'dim' : undefined)
   }
-  const install = INSTALLED.startsWith(join(root, 'node_modules')) ? 'zod' : `${shellWord(INSTALLED)} zod`
-  const steps = hadManifest ? [`npm install ${install}`, 'npx toolyard serve'] : ['npm install', 'npm start']
+  const steps = hadManifest ? [...installing(root), 'npx toolyard serve'] : ['npm install', 'npm start']
   terminal.line('Next:', 'bold')
   for (const step of root === process.cwd() ? steps : [`cd ${shellWord(dir)}`, ...steps]) terminal.line(`  ${step}`)
+}
+
+/** The command that installs what the project still lacks, if it lacks anything. */
+function installing(root: string): string[] {
+  const lacking = Object.entries({ toolyard: shellWord(INSTALLED), zod: 'zod' })
+    .filter(([name]) => !existsSync(join(root, 'node_modules', name)))
+    .map(([, source]) => source)
+  return lacking.length > 0 ? [`npm install ${lacking.join(' ')}`] : []
 }
 
 /** Toolyard is not on npm, so the project depends on the copy that wrote it. */

@@ -36,7 +36,9 @@ export function fillInput(tool: ToolSpec, text: string): { input: JsonObject; mi
   const subject = subjectOf(text, tool.name)
   const [, head, body] = /^(.+?)(?::\s|：)\s*(.+)$/s.exec(subject) ?? []
   const quoted = [...text.matchAll(/["“「](.+?)["”」]/g)].map((match) => match[1] as string)
-  const numbers = (text.match(/-?\d+(?:\.\d+)?/g) ?? []).map(Number)
+  const id = needed.some((name) => isTextId(name, properties)) ? /[\w-]*\d[\w-]*/.exec(text)?.[0] : undefined
+  // The digits of an id are no amount.
+  const numbers = (text.replace(id ?? '', '').match(/-?\d+(?:\.\d+)?/g) ?? []).map(Number)
   const hasBody = needed.some((name) => !LABEL.test(name))
 
   function guess(name: string, schema: Record<string, unknown>): Json | undefined {
@@ -58,7 +60,7 @@ export function fillInput(tool: ToolSpec, text: string): { input: JsonObject; mi
     if (/zone|^tz$/i.test(name)) return zoneIn(text)
     if (/city|place|location/i.test(name)) return placeIn(text) ?? (subject || undefined)
     if (!needed.includes(name)) return undefined
-    if (conceptsOf(name).has('id')) return /[\w-]*\d[\w-]*/.exec(text)?.[0] ?? quoted.shift()
+    if (conceptsOf(name).has('id')) return id ?? quoted.shift()
     if (!LABEL.test(name)) return body ?? quoted.shift() ?? (subject || undefined)
     return quoted.shift() ?? head ?? ((hasBody ? subject.split(/\s+/, 4).join(' ').slice(0, 40) : subject) || undefined)
   }
@@ -66,6 +68,11 @@ export function fillInput(tool: ToolSpec, text: string): { input: JsonObject; mi
   const guesses = fields.map(([name, schema]) => [name, guess(name, isRecord(schema) ? schema : {})])
   const input = Object.fromEntries(guesses.filter(([, value]) => value !== undefined))
   return { input, missing: needed.filter((name) => !Object.hasOwn(input, name)) }
+}
+
+function isTextId(name: string, properties: unknown): boolean {
+  const schema = isRecord(properties) ? properties[name] : undefined
+  return conceptsOf(name).has('id') && !(isRecord(schema) && (schema.type === 'number' || schema.type === 'integer'))
 }
 
 function jsonIn(text: string): JsonObject | undefined {
