@@ -10,6 +10,7 @@ import { openFleet } from './fleet.js'
 import { Quota } from './http/quota.js'
 import { Rate } from './http/rate.js'
 import { backgroundReporter, createLog } from './log.js'
+import { warnOfUnknownTools } from './offer.js'
 import { checkSeeds, withSeeds } from './roles.js'
 import type { Services } from './services.js'
 
@@ -59,6 +60,7 @@ export function createServer(config: ServerConfig): Server {
     async ready() {
       await services.roles.list({ limit: 1 })
       await fleet.ready()
+      await warnOfUnknownTools(services)
     },
     firstAdminLink: (url) => firstAdminLink(services, url),
     close({ drainMs } = {}) {

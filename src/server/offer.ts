@@ -12,3 +12,21 @@ export async function offerTo({ fleet, log }: Services, caller: Caller): Promise
   const run = newRun('listing', { owner: caller.id, permissions: caller.permissions })
   return offerIn(scope, await definitionOf(scope, run), run)
 }
+
+/** The main agent's tools that can be named without a caller: those of the code and of the catalogue. */
+export async function declaredTools({ fleet }: Services): Promise<string[]> {
+  const { agent, options } = fleet.main
+  const listed = agent.catalogue.enabled ? await agent.catalogue.tools.list() : []
+  return [...Object.keys(options.tools ?? {}), ...listed.map(({ code }) => code)]
+}
+
+/** Only a warning, as an operator may yet create the tool. What toolsets offer is not known at the start. */
+export async function warnOfUnknownTools(services: Services): Promise<void> {
+  const { settings, fleet, log } = services
+  if (!settings.roles?.some(({ tools }) => tools) || fleet.main.options.toolsets?.length) return
+  const known = await declaredTools(services)
+  for (const { id, tools = [] } of settings.roles) {
+    for (const name of tools)
+      if (!known.includes(name)) log.warn(`The role "${id}" names the tool "${name}", which does not exist.`)
+  }
+}

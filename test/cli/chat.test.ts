@@ -36,6 +36,16 @@ describe('toolyard chat', () => {
     expect((await run(['tools', 'run', 'ping'])).out).toContain('pong')
   })
 
+  it('names the toolsets, and does not call a thread in memory saved', async () => {
+    const { run } = workspace({
+      'toolyard.config.mjs': "export default { toolsets: [{ name: 'shop', tools: () => ({}) }] }",
+    })
+    const { out } = await run(['chat', '--store', ':memory:'], 'hello')
+    expect(out).toContain('Toolsets: shop')
+    expect(out).not.toContain('is saved')
+    expect((await run(['chat'], 'hello')).out).toContain('is saved')
+  })
+
   it("asks for a client tool's result", async () => {
     const { out } = await workspace().run(EXAMPLE, 'where am I?', '{}', '42', 'where am I?', '/fail no signal')
     expect(out).toMatch(/expected string.*user_location ok: 42.*user_location error: no signal/s)

@@ -20,6 +20,14 @@ it('lets everyone read a role, and only its maker or an admin change it', async 
   await ann.json(404, 'GET', path)
 })
 
+it("warns at the start of a tool that a config's role misspells", async () => {
+  const roles = [{ id: 'guide', ...guide, tools: ['refund', 'refnud'] }]
+  const { server, logs } = await testServer({ tools: { refund: anyTool() }, roles })
+  await server.ready()
+  expect(JSON.stringify(logs)).toContain('refnud')
+  expect(JSON.stringify(logs)).not.toContain('refund')
+})
+
 it('names the field that holds an unknown tool, model or strategy', async () => {
   const toolsets = [{ tools: () => ({ found: anyTool() }) }]
   const { ann } = await testServer({ tools: { own: anyTool({ permission: 'staff' }) }, toolsets })

@@ -1,5 +1,6 @@
 import { sources } from '../../agent/catalogue-source.js'
 import { type Agent, createAgent } from '../../index.js'
+import { locate } from '../../stores/location.js'
 import { Conversation } from '../chat/conversation.js'
 import { latestThread } from '../chat/history.js'
 import { Keyboard } from '../chat/keyboard.js'
@@ -40,8 +41,12 @@ export async function chat(flags: ChatFlags): Promise<void> {
     setTimeout(() => process.exit(), 2 * DRAIN_MS).unref()
     await agent.close({ drainMs: DRAIN_MS })
   }
-  if (conversation.started)
+  if (conversation.started && isKept(config))
     terminal.line(`The thread is saved. To carry it on: ${resumeCommand(conversation.threadId)}`, 'dim')
+}
+
+function isKept({ options: { store } }: Config): boolean {
+  return typeof store !== 'string' || locate(store) !== undefined
 }
 
 /** The store may hold other agents' rows too, so the code's tools are named from the config and its folder. */
@@ -58,11 +63,13 @@ async function toolNames({ name, catalogue }: Agent, { options }: Config): Promi
   return [...names]
 }
 
-function greet({ path, modelNotice }: Config, tools: readonly string[]): void {
+function greet({ path, modelNotice, options }: Config, tools: readonly string[]): void {
   terminal.line('Toolyard chat. /help lists the commands; Ctrl-C leaves and keeps the thread.', 'bold')
   if (modelNotice) terminal.line(modelNotice, 'yellow')
   if (tools.length > 0) terminal.line(`Tools: ${oneLine(tools.join(', '), 400)}`, 'dim')
   else if (!path) terminal.line('There is no toolyard.config file here, so the agent has no tools.', 'dim')
+  const toolsets = options.toolsets?.map(({ name }, index) => name ?? `toolsets[${index}]`) ?? []
+  if (toolsets.length > 0) terminal.line(`Toolsets: ${oneLine(toolsets.join(', '), 400)}`, 'dim')
 }
 
 async function threadToTakeUp(

@@ -4,7 +4,7 @@ import { mintId } from '../../support/ids.js'
 import { forbidden, invalidField, notFound } from '../http/problem.js'
 import { type Caller, route } from '../http/route.js'
 import { PageQuery, pageOf, Time } from '../http/schemas.js'
-import { offerTo } from '../offer.js'
+import { declaredTools, offerTo } from '../offer.js'
 import { type Fields, fieldsOf, RoleFields, unknownChoice } from '../roles.js'
 import type { Services } from '../services.js'
 
@@ -41,13 +41,7 @@ async function checkNames(services: Services, caller: Caller, fields: Fields, be
   const issue = unknownChoice(services.settings, fields)
   if (issue) throw invalidField(issue.path, issue.message)
   const { tools = [] } = fields
-  const { agent, options } = services.fleet.main
-  const listed = agent.catalogue.enabled ? await agent.catalogue.tools.list() : []
-  const known = new Set([
-    ...(before?.tools ?? []),
-    ...Object.keys(options.tools ?? {}),
-    ...listed.map(({ code }) => code),
-  ])
+  const known = new Set([...(before?.tools ?? []), ...(await declaredTools(services))])
   if (tools.every((name) => known.has(name))) return
   const offer = await offerTo(services, caller)
   const index = tools.findIndex((name) => !known.has(name) && !offer.tools.has(name))
