@@ -39,9 +39,10 @@ for (const version of versions) {
       const pendingIn = async (session: string) => (await ann.json('GET', session)).pending
       /** The reply that ends the session's run. */
       async function endOf(session: string): Promise<string> {
-        await expect
-          .poll(async () => (await ann.json('GET', `${session}/journal`)).items.at(-1), PATIENTLY)
-          .toMatchObject({ type: 'run.ended', status: 'done' })
+        // The journal's last `run.ended` may be a child's, so the session is asked.
+        await expect.poll(async () => (await ann.json('GET', session)).status, PATIENTLY).toBe('idle')
+        const last = (await ann.json('GET', `${session}/journal`)).items.at(-1)
+        expect(last).toMatchObject({ type: 'run.ended', status: 'done' })
         return (await ann.json('GET', `${session}/messages`)).items.at(-1).content
       }
       return { ...shop, ann, admin: shop.withKey(notes.keys.admin), pendingIn, endOf }
