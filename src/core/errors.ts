@@ -52,6 +52,8 @@ interface ErrorDetails {
   readonly issues?: readonly Issue[]
   readonly retryable?: boolean
   readonly retryAfterMs?: number
+  /** @internal */
+  readonly providerStatus?: number
   readonly usage?: Usage
   readonly cause?: unknown
 }
@@ -66,17 +68,20 @@ export class ToolyardError extends Error {
   readonly retryable: boolean
   /** How long the other side asked us to wait. */
   readonly retryAfterMs: number | undefined
+  /** @internal The HTTP status with which a model's provider answered, or the one that its error stands for. */
+  readonly providerStatus: number | undefined
   /** What a model spent before it failed. */
   readonly usage: Usage | undefined
   /** The fields of a refused input that are at fault. */
   readonly issues: readonly Issue[] | undefined
 
   constructor(code: ErrorCode, message: string, details: ErrorDetails = {}) {
-    const { retryable = false, retryAfterMs, usage, issues, cause } = details
+    const { retryable = false, retryAfterMs, providerStatus, usage, issues, cause } = details
     super(message, cause === undefined ? undefined : { cause })
     this.code = code
     this.retryable = retryable
     this.retryAfterMs = retryAfterMs
+    this.providerStatus = providerStatus
     this.usage = usage
     this.issues = issues
   }

@@ -68,6 +68,8 @@ export interface ModelReply {
   readonly files?: readonly FilePart[]
   /** The token limit cut the reply short. */
   readonly truncated?: boolean
+  /** Why the reply may be incomplete, such as a finish reason that is not known. Each becomes a `run.warned`. */
+  readonly warnings?: readonly string[]
   readonly usage?: Usage
   /** The size of the history with this reply, where `usage` sums several requests and so overstates it. */
   readonly contextTokens?: number

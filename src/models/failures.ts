@@ -72,12 +72,14 @@ export function providerFailure(body: unknown, status = 200, headers: ResponseHe
   const detail = detailOf(body)
   const said = wordsOf(detail) || 'no reason was given'
   const words = `${plain(detail.code)} ${plain(detail.type)} ${said}`
-  const code = TELLING_WORDS.find(([, pattern]) => pattern.test(words))?.[0] ?? codeOf(statusOf(detail, status))
+  const providerStatus = statusOf(detail, status)
+  const code = TELLING_WORDS.find(([, pattern]) => pattern.test(words))?.[0] ?? codeOf(providerStatus)
   const advice = headers['x-should-retry']
   const moved = headers.location ? ` (it redirects to ${String(headers.location).split('?')[0]})` : ''
   return new ToolyardError(code, `${status === 200 ? 'The provider reported' : `HTTP ${status}${moved}`}: ${said}`, {
     retryable: advice === 'true' || (advice !== 'false' && RETRYABLE.has(code)),
     retryAfterMs: delayInHeaders(headers) ?? delayInBody(detail),
+    providerStatus,
   })
 }
 

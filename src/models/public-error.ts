@@ -7,6 +7,6 @@ const LONGEST_MESSAGE = 2000
 export function publicError(error: ToolyardError, source: string, secrets: readonly string[]): ToolyardError {
   const text = redact(error.message, secrets)
   const message = text.length > LONGEST_MESSAGE ? `${text.slice(0, LONGEST_MESSAGE)}…` : text
-  const { code, retryable, retryAfterMs } = error
-  return new ToolyardError(code, `${source}: ${message}`, { retryable, retryAfterMs })
+  const { code, retryable, retryAfterMs, providerStatus } = error
+  return new ToolyardError(code, `${source}: ${message}`, { retryable, retryAfterMs, providerStatus })
 }

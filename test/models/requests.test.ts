@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest'
 import type { Message } from '../../src/core/messages.js'
-import { simplifySchema } from '../../src/models/schemas.js'
+import { simplifySchema } from '../../src/schema/simplify.js'
 import { call, connect, DONE, toolsNamed } from './server.js'
 
 const user = (content: string): Message => ({ role: 'user', content })

@@ -1,5 +1,5 @@
 import { isRecord, type JsonObject } from '../../core/json.js'
-import type { SchemaDialect } from '../schemas.js'
+import type { SchemaDialect } from '../../schema/simplify.js'
 import type { RequestSettings } from '../settings.js'
 import type { LanguageModel, Metadata } from './spec.js'
 

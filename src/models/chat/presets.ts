@@ -1,5 +1,5 @@
 import type { JsonObject } from '../../core/json.js'
-import type { SchemaDialect } from '../schemas.js'
+import type { SchemaDialect } from '../../schema/simplify.js'
 
 /** All that differs between the providers that speak chat completions. */
 export interface Preset {

@@ -1,5 +1,5 @@
 import { isRecord, type JsonObject, sameJson } from '../core/json.js'
-import { referredTo } from '../schema/pointer.js'
+import { referredTo } from './pointer.js'
 
 /** `subset` is for providers that read only an OpenAPI-like part of JSON Schema, and no references. */
 export type SchemaDialect = 'full' | 'subset'
