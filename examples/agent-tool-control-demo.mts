@@ -4,7 +4,7 @@ import { AgentBuilder, ToolExecutionMode } from 'toolyard'
 import { scriptedModel } from 'toolyard/testing'
 
 const { DEEPSEEK_API_KEY: apiKey, DEEPSEEK_BASE_URL: baseURL } = process.env
-console.log(apiKey ? 'Model: deepseek-chat' : 'DEEPSEEK_API_KEY is not set, so a scripted model plays the replies.')
+console.log(apiKey ? 'Model: deepseek-flash' : 'DEEPSEEK_API_KEY is not set, so a scripted model plays the replies.')
 
 const standIn = scriptedModel(({ messages }) => {
   const last = messages.at(-1)
@@ -15,7 +15,7 @@ const standIn = scriptedModel(({ messages }) => {
 })
 
 const agent = new AgentBuilder({
-  model: apiKey ? { provider: 'deepseek', name: 'deepseek-chat', temperature: 0, baseURL, apiKey } : standIn,
+  model: apiKey ? { provider: 'deepseek', name: 'deepseek-flash', temperature: 0, baseURL, apiKey } : standIn,
   tools: [
     {
       name: 'database_query',

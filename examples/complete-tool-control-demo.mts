@@ -4,7 +4,7 @@ import { AgentBuilder, type BuilderTool, ToolExecutionMode } from 'toolyard'
 import { scriptedModel } from 'toolyard/testing'
 
 const { DEEPSEEK_API_KEY: apiKey, DEEPSEEK_BASE_URL: baseURL } = process.env
-console.log(apiKey ? 'Model: deepseek-chat' : 'DEEPSEEK_API_KEY is not set, so a scripted model plays the replies.')
+console.log(apiKey ? 'Model: deepseek-flash' : 'DEEPSEEK_API_KEY is not set, so a scripted model plays the replies.')
 
 const standIn = scriptedModel(({ messages }) => {
   const last = messages.at(-1)
@@ -22,7 +22,7 @@ const demoTool = (name: string, description: string, more: Partial<BuilderTool> 
 })
 
 const agent = new AgentBuilder({
-  model: apiKey ? { provider: 'deepseek', name: 'deepseek-chat', temperature: 0, baseURL, apiKey } : standIn,
+  model: apiKey ? { provider: 'deepseek', name: 'deepseek-flash', temperature: 0, baseURL, apiKey } : standIn,
   systemPrompt: 'Call the tool that the user names, once, and report its result in one sentence.',
   tools: [
     demoTool('database_query', 'Read a table', { effect: 'read' }),

@@ -4,7 +4,7 @@ import { flow } from './flow.js'
 import { outputFolder } from './folders.js'
 import { standInModel } from './stand-ins/model.js'
 
-const model = process.env.TOOLYARD_MODEL || (process.env.OPENAI_API_KEY ? 'openai:gpt-4o-mini' : standInModel)
+const model = process.env.TOOLYARD_MODEL || (process.env.OPENAI_API_KEY ? 'openai:gpt-6.2-sol' : standInModel)
 if (model === standInModel)
   console.error('No model is set, so a rule-based stand-in writes the script. Set TOOLYARD_MODEL to use a real one.')
 

@@ -6,6 +6,7 @@ import { DEFAULTS } from '../core/limits.js'
 import { toolLoop } from '../core/strategy.js'
 import type { Toolset } from '../core/toolset.js'
 import { resolveModels } from '../models/resolve.js'
+import { SUGGESTED_MODELS } from '../models/suggestions.js'
 import { checkOptions, is, type Rules } from '../support/options.js'
 import { adoptAiSdkTool } from '../tools/ai-sdk.js'
 import { gather } from '../tools/gather.js'
@@ -76,7 +77,7 @@ export function memberOf(options: AgentOptions): Member {
 function defineAlone(options: AgentOptions, extra: readonly Toolset[]): Definition {
   const { model, instructions, outputSchema, tools = {}, strategy = toolLoop } = options
   if (model === undefined)
-    throw new ToolyardError('invalid-option', "model is missing. Give one such as 'openai:gpt-5'.")
+    throw new ToolyardError('invalid-option', `model is missing. Give one such as 'openai:${SUGGESTED_MODELS.openai}'.`)
   if (outputSchema) jsonSchemaOf(outputSchema, 'outputSchema')
   const { tools: strategyTools } = strategy
   const toolsets = [

@@ -3,6 +3,7 @@ import { dirname, join, resolve } from 'node:path'
 import { ToolyardError } from '../core/errors.js'
 import { isRecord } from '../core/json.js'
 import type { AgentOptions } from '../index.js'
+import { SUGGESTED_MODELS } from '../models/suggestions.js'
 import { type ServerConfig, type ServerSettings, splitConfig } from '../server/config.js'
 import { parseEnvFile } from '../support/env-file.js'
 import { importFile } from '../support/import-file.js'
@@ -84,7 +85,8 @@ async function readConfig(path: string): Promise<Record<string, unknown>> {
 
 function readJsonConfig(path: string): unknown {
   const parsed = parseTypedJson(readText(path))
-  if (!isRecord(parsed)) throw new Error('it must hold an object such as { "model": "openai:gpt-4o-mini" }')
+  if (!isRecord(parsed))
+    throw new Error(`it must hold an object such as { "model": "openai:${SUGGESTED_MODELS.openai}" }`)
   return parsed
 }
 

@@ -42,11 +42,11 @@ describe(`${source} on Node ${process.version}`, () => {
   })
 
   it("runs the README's first example", async (t) => {
-    const model = { provider: 'deepseek', name: 'deepseek-chat', apiKey: 'unused' }
+    const model = { provider: 'deepseek', name: 'deepseek-flash', apiKey: 'unused' }
     model.baseURL = await modelCalling(t, 'pay', { id: '42' })
     const example = readmeExample()
-    assert.ok(example.includes("'deepseek:deepseek-chat'"), 'the model to replace is not in the example')
-    app.write('pay.mjs', example.replace("'deepseek:deepseek-chat'", JSON.stringify(model)))
+    assert.ok(example.includes("'deepseek:deepseek-flash'"), 'the model to replace is not in the example')
+    app.write('pay.mjs', example.replace("'deepseek:deepseek-flash'", JSON.stringify(model)))
     assert.deepEqual(await app.run('node', 'pay.mjs'), { stdout: 'The tool said: Order 42 is paid', stderr: '' })
     assert.ok(existsSync(app.path('runs.db')))
   })

@@ -14,7 +14,7 @@ const connecting = ref(false)
   </p>
   <FormDialog v-if="connecting" :title="t('demo.connect')" @close="connecting = false">
     <p>{{ t('demo.advice') }}</p>
-    <JsonView :value="'TOOLYARD_MODEL=deepseek:deepseek-chat\nDEEPSEEK_API_KEY=…'" />
+    <JsonView :value="'TOOLYARD_MODEL=deepseek:deepseek-flash\nDEEPSEEK_API_KEY=…'" />
     <p>{{ t('demo.compatible') }}</p>
     <JsonView :value="'OPENAI_BASE_URL=https://…/v1\nOPENAI_API_KEY=…\nTOOLYARD_MODEL=…'" />
     <p class="muted">{{ t('demo.check') }} <code>toolyard doctor</code></p>

@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs'
 import { basename, dirname, join, resolve } from 'node:path'
+import { SUGGESTED_MODELS } from '../../models/suggestions.js'
 import { ownManifest, packageFolder } from '../../support/package.js'
 import { shellWord } from '../command-line.js'
 import { CONFIG_NAMES } from '../config.js'
@@ -52,11 +53,11 @@ export default promptTool({
   '.env.example': `# Copy this file to .env, and fill in one of the two.
 
 # A provider:
-# TOOLYARD_MODEL=deepseek:deepseek-chat
+# TOOLYARD_MODEL=deepseek:${SUGGESTED_MODELS.deepseek}
 # DEEPSEEK_API_KEY=
 
 # Any server that speaks OpenAI's protocol:
-# TOOLYARD_MODEL=qwen3:8b
+# TOOLYARD_MODEL=${SUGGESTED_MODELS.ollama}
 # OPENAI_BASE_URL=http://localhost:11434/v1
 # OPENAI_API_KEY=
 `,
