@@ -1,5 +1,6 @@
 import type { Schema as Node, OutputUnit } from '@cfworker/json-schema'
 import { clip, type Issue, locate, MISSING } from './issues.js'
+import { EXPECTED, kindOf } from './keywords.js'
 import { keysOf } from './pointer.js'
 import type { Prepared } from './prepare.js'
 
@@ -13,22 +14,6 @@ const WRAPPERS = new Set(
   `$ref $recursiveRef allOf if properties patternProperties additionalProperties unevaluatedProperties propertyNames
   dependentSchemas items prefixItems additionalItems unevaluatedItems`.split(/\s+/),
 )
-
-const EXPECTED: Record<string, (rule: string) => string> = {
-  minimum: (rule) => `at least ${rule}`,
-  maximum: (rule) => `at most ${rule}`,
-  exclusiveMinimum: (rule) => `more than ${rule}`,
-  exclusiveMaximum: (rule) => `less than ${rule}`,
-  multipleOf: (rule) => `a multiple of ${rule}`,
-  minLength: (rule) => `at least ${rule} characters`,
-  maxLength: (rule) => `at most ${rule} characters`,
-  minItems: (rule) => `at least ${rule} items`,
-  maxItems: (rule) => `at most ${rule} items`,
-  minProperties: (rule) => `at least ${rule} fields`,
-  maxProperties: (rule) => `at most ${rule} fields`,
-  pattern: (rule) => `text that matches /${rule}/`,
-  format: (rule) => `the format ${rule}`,
-}
 
 /** Turns the validator's flattened tree of errors into one issue for each fault. */
 export function explain(errors: readonly OutputUnit[], prepared: Prepared, input: unknown): Finding[] {
@@ -107,11 +92,6 @@ function ruleAt(location: string, { root, lookup }: Prepared): unknown {
     const target = key === '$recursiveRef' ? node?.__absolute_recursive_ref__ : key === '$ref' && node?.__absolute_ref__
     return target ? lookup[target] : node?.[key]
   }, root)
-}
-
-function kindOf(value: unknown): string {
-  if (value === null) return 'null'
-  return Array.isArray(value) ? 'array' : typeof value
 }
 
 function quote(value: unknown): string {

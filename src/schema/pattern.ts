@@ -36,3 +36,50 @@ function compiles(pattern: string): boolean {
     return false
   }
 }
+
+const CLASSES: Record<string, string> = { d: '0-9', w: 'A-Za-z0-9_' }
+const PORTABLE_TOKEN = /\\[\s\S]|\[(?:\\[\s\S]|[^\]\\])*\]|\(\?:?|\{\d+(?:,\d*)?\}\??|[*+?][?+]?|[\s\S]/gu
+/** llama.cpp writes a repetition out rule by rule, and refuses a grammar in which there are too many. */
+export const MOST_REPEATS = 1000
+
+/**
+ * A pattern of the same meaning that every provider reads, if there is one. OpenAI refuses lookarounds and `\p`.
+ * llama.cpp turns a pattern into a grammar: it needs both anchors, and knows neither `\d` nor most other escapes.
+ */
+export function portablePattern(pattern: string): string | undefined {
+  const [first, ...tokens] = pattern.match(PORTABLE_TOKEN) ?? []
+  if (first !== '^' || tokens.pop() !== '$' || tokens.length === 0 || !compiles(pattern)) return undefined
+  let depth = 0
+  let repeats = 1
+  let portable = ''
+  for (const token of tokens) {
+    if (token.startsWith('(')) depth++
+    if (token === ')') depth--
+    const count = token.startsWith('{') ? Math.max(...(token.match(/\d+/g) ?? []).map(Number)) : 1
+    // A repeated group multiplies the repetitions inside it.
+    repeats = portable.endsWith(')') ? repeats * Math.max(count, 1) : Math.max(repeats, count)
+    const written = portableToken(token)
+    // In `^a|b$`, each anchor holds for one side only.
+    if (written === undefined || repeats > MOST_REPEATS || (token === '|' && depth === 0)) return undefined
+    portable += written
+  }
+  return `^${portable}$`
+}
+
+function portableToken(token: string): string | undefined {
+  if (token === '(?:') return '('
+  if (/^(?:\(\?|[$^]|[*+?{].*[?+]|\[\^?\])$/.test(token) || /[^ -~]/.test(token)) return undefined
+  if (token.startsWith('[')) {
+    const written = token.replace(/\\-(?=\]$)|\\[\s\S]/g, (escaped) => {
+      const letter = escaped.slice(1)
+      return CLASSES[letter] ?? (/[$()*+./?{|}]/.test(letter) ? letter : escaped)
+    })
+    const plain = written.replace(/(?<!\\)\\-\]$/, '-]')
+    return /^(?:[^\\]|\\[\\[\]nrt])*$/.test(plain) ? plain : undefined
+  }
+  if (!token.startsWith('\\')) return token
+  const letter = token.slice(1)
+  if (CLASSES[letter]) return `[${CLASSES[letter]}]`
+  if (letter === '/') return letter
+  return /[$()*+.?[\]^{|}]/.test(letter) ? token : undefined
+}

@@ -1,5 +1,6 @@
 import { dereference, format, type Schema as Node, type SchemaDraft } from '@cfworker/json-schema'
 import { isRecord } from '../core/json.js'
+import { evenOutBounds, HOLDS_LIST, HOLDS_NAMED, HOLDS_ONE, words } from './keywords.js'
 import { unicodePattern } from './pattern.js'
 
 /** A private copy of a JSON Schema, in the one dialect that the validator reads. */
@@ -10,12 +11,6 @@ export interface Prepared {
 }
 
 const TYPES = ['object', 'array', 'string', 'number', 'integer', 'boolean', 'null']
-const words = (text: string) => new Set(text.split(' '))
-const ONE = words(
-  'items additionalItems unevaluatedItems contains additionalProperties unevaluatedProperties propertyNames not if then else',
-)
-const LISTS = words('prefixItems allOf anyOf oneOf')
-const MAPS = words('properties patternProperties dependentSchemas dependencies $defs definitions')
 const NUMBERS = words(
   'minimum maximum exclusiveMinimum exclusiveMaximum multipleOf minLength maxLength minItems maxItems minProperties maxProperties',
 )
@@ -47,7 +42,7 @@ export function prepare(text: string): Prepared {
       delete node[keyword]
     } else if (keyword === 'type') {
       if (![value].flat().every((type) => TYPES.includes(type as string))) throw wrong(`one of ${TYPES.join(', ')}`)
-    } else if (MAPS.has(keyword)) {
+    } else if (HOLDS_NAMED.has(keyword)) {
       if (!isRecord(value)) throw wrong('an object')
       const entries = Object.entries(value)
       for (const [name, inner] of entries) {
@@ -56,10 +51,10 @@ export function prepare(text: string): Prepared {
       if (keyword === 'patternProperties') {
         node[keyword] = Object.fromEntries(entries.map(([name, inner]) => [unicodePattern(name, at), inner as Node]))
       }
-    } else if (LISTS.has(keyword) || (keyword === 'items' && Array.isArray(value))) {
+    } else if (HOLDS_LIST.has(keyword) || (keyword === 'items' && Array.isArray(value))) {
       if (!Array.isArray(value)) throw wrong('a list of schemas')
       for (const [index, inner] of value.entries()) visit(inner, `${at}[${index}]`)
-    } else if (ONE.has(keyword)) {
+    } else if (HOLDS_ONE.has(keyword)) {
       visit(value, at)
     } else if (NUMBERS.has(keyword)) {
       if (typeof value !== 'number') throw wrong('a number')
@@ -81,18 +76,6 @@ export function prepare(text: string): Prepared {
 
   visit(root, '')
   return { root, draft, lookup }
-}
-
-/** Draft 4 and OpenAPI 3.0 mark a bound as exclusive with a flag. */
-function evenOutBounds(node: Node): void {
-  for (const [flag, bound] of [
-    ['exclusiveMinimum', 'minimum'],
-    ['exclusiveMaximum', 'maximum'],
-  ] as const) {
-    if (typeof node[flag] !== 'boolean') continue
-    if (node[flag] && node[bound] !== undefined) node[flag] = node[bound]
-    else delete node[flag]
-  }
 }
 
 /** OpenAPI's `nullable`. It changes the node in place, because references already point at it. */
