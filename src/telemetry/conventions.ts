@@ -4,19 +4,26 @@ import type { ModelReply } from '../core/model.js'
 import type { Call } from '../core/state.js'
 import type { Usage } from '../core/usage.js'
 
-/** The providers that the GenAI conventions know by another name. */
-const PROVIDERS: ReadonlyMap<string, string> = new Map([
-  ['azure', 'azure.ai.openai'],
-  ['bedrock', 'aws.bedrock'],
-  ['gemini', 'gcp.gemini'],
-  ['google', 'gcp.gemini'],
-  ['mistral', 'mistral_ai'],
-  ['xai', 'x_ai'],
-])
+/** The well-known values of `gen_ai.provider.name` that differ from our names and the AI SDK's. The first match wins. */
+const PROVIDERS: readonly (readonly [RegExp, string])[] = [
+  [/^(google[.-]?)?vertex\b/i, 'gcp.vertex_ai'],
+  [/^(google|gemini)(\.|$)/, 'gcp.gemini'],
+  [/^(amazon-)?bedrock\b/, 'aws.bedrock'],
+  [/^azure(\.|$)/, 'azure.ai.openai'],
+  [/^openai-responses$/, 'openai'],
+  [/^mistral(\.|$)/, 'mistral_ai'],
+  [/^xai(\.|$)/, 'x_ai'],
+]
+
+/** An AI SDK model adds its API to its provider's name, as in `openai.responses`. */
+const API_SUFFIX = /\.(chat|completion|messages|responses)$/
 
 export function modelOf(id: string): { readonly provider: string; readonly name: string } {
   const [, provider = 'custom', name = id] = /^([^:]+):(.+)$/.exec(id) ?? []
-  return { provider: PROVIDERS.get(provider) ?? provider, name }
+  return {
+    provider: PROVIDERS.find(([pattern]) => pattern.test(provider))?.[1] ?? provider.replace(API_SUFFIX, ''),
+    name,
+  }
 }
 
 export function usageOf(usage: Usage | undefined): Attributes {
