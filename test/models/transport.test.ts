@@ -1,6 +1,7 @@
 import { once } from 'node:events'
 import type { ServerResponse } from 'node:http'
-import { afterEach, describe, expect, test, vi } from 'vitest'
+import { type AddressInfo, createServer } from 'node:net'
+import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest'
 import { connect, DONE, finish, replyTo, say, serve } from './server.js'
 
 afterEach(() => vi.unstubAllEnvs())
@@ -121,6 +122,38 @@ describe('a proxy', () => {
     const { ask } = await connect(undefined, { baseURL: origin.replace('http', 'https') })
     await expect(ask()).rejects.toThrow(/Proxy response \(403\)/)
     expect(asked).toEqual([new URL(origin).host])
+  })
+
+  test('that cannot be used fails only the requests that it applies to', async () => {
+    vi.stubEnv('http_proxy', 'socks4://me:pw@127.0.0.1:1')
+    vi.stubEnv('no_proxy', 'other.test, 127.0.0.1')
+    const { ask, requests } = await connect()
+    expect((await ask()).text).toBe('ok')
+    vi.stubEnv('no_proxy', '27.0.0.1')
+    await expect(ask()).rejects.toMatchObject({
+      code: 'invalid-option',
+      message: expect.stringContaining('http_proxy'),
+    })
+    expect(requests).toHaveLength(1)
+  })
+
+  test('may be socks5h, and then resolves the host', async () => {
+    const { server } = await serve()
+    let target = ''
+    const socks = createServer(async (socket) => {
+      await once(socket, 'data')
+      socket.write(Buffer.from([5, 0]))
+      target = String((await once(socket, 'data'))[0])
+      socket.write(Buffer.from([5, 0, 0, 1, 0, 0, 0, 0, 0, 0]))
+      server.emit('connection', socket)
+    })
+    await once(socks.listen(0, '127.0.0.1'), 'listening')
+    onTestFinished(() => void socks.close())
+    vi.stubEnv('http_proxy', `socks5h://127.0.0.1:${(socks.address() as AddressInfo).port}`)
+    vi.stubEnv('no_proxy', '')
+    const { ask } = await connect(undefined, { baseURL: `http://localhost:${(server.address() as AddressInfo).port}` })
+    expect((await ask()).text).toBe('ok')
+    expect(target).toContain('localhost')
   })
 
   test('is passed by for hosts in NO_PROXY', async () => {
