@@ -1,21 +1,42 @@
 import { type ErrorCode, messageOf, ToolyardError } from '../core/errors.js'
 import { isRecord, nestsDeeperThan } from '../core/json.js'
 import { LIMITS } from '../core/limits.js'
+import type { ModelReply } from '../core/model.js'
 
 export type ResponseHeaders = Readonly<Record<string, string | string[] | undefined>>
 
 const RETRYABLE: ReadonlySet<ErrorCode> = new Set(['rate-limit', 'unavailable', 'timeout'])
 
+const anyOf = (...patterns: RegExp[]): RegExp => new RegExp(patterns.map(({ source }) => source).join('|'), 'i')
+
+const NO_MONEY = anyOf(
+  /insufficient.(balance|credit|funds)|no credit|credit balance|billing.hard.limit|arrearage/,
+  /free (allocated )?quota (is )?(exceeded|exhausted)|余额不足|欠费/,
+)
+
+/** A limit that time lifts. DashScope gives it the code of an empty account, and others word it like an overflow. */
+const THROTTLE = anyOf(
+  /(tokens?|requests?)[ _-]?per[ _-]?(sec|min)|per.minute (quota|limit)|\([tr]pm\)|\b[tr]pm (rate )?(limit|quota)/,
+  /#token-limit|allocated quota exceeded|throttling\.|too many tokens, please wait|每分钟.{0,20}(限|超)|限流/,
+)
+
+/** Only short cuts: a refusal in other words still leads to a summary, after smaller remedies were tried. */
+const OVERFLOW = anyOf(
+  /context.(length|size|window)|maximum context|exceed context limit|(prompt|input) (is )?too long|exceeds max length/,
+  /input token count.{0,200}exceeds|range of input length|exceeded model token limit|maximum (prompt|model) length/,
+  /maximum allowed input length|reduce the length of the messages|tokens.{0,20}max_new_tokens.{0,20}must be/,
+  /(上下文|输入|prompt|提示词).{0,12}(超长|过长)|(上下文|输入|prompt)\s?(长度|token).{0,20}超[过出限]|超[过出].{0,16}(上下文|最大(输入|token))/,
+)
+
 /** Statuses mislead: an empty account comes as 429 or 500, and a full context as 400 or 500. So words go first. */
 const TELLING_WORDS: readonly (readonly [ErrorCode, RegExp])[] = [
-  ['quota', /insufficient.(quota|balance|credit|funds)|no credit|credit balance|billing.hard.limit|余额不足|欠费/i],
-  [
-    'context-length',
-    /context.(length|size|window)|maximum context|(prompt|input) (is )?too long|exceeds max length|exceed context limit|input token count.{0,200}exceeds/i,
-  ],
+  ['quota', NO_MONEY],
+  ['rate-limit', THROTTLE],
+  ['quota', /insufficient.quota/i],
+  ['context-length', OVERFLOW],
   ['filtered', /content.(filter|policy|management policy)|data.inspection.failed|敏感内容/i],
   ['auth', /(invalid|incorrect).api.key|api.key.(not valid|invalid)|authentication.error/i],
-  ['rate-limit', /rate.?limit|too many requests|too many tokens, please wait/i],
+  ['rate-limit', /rate.?limit|too many requests/i],
 ]
 
 /** MiniMax and ZhiPu number their errors from 1000. These are the HTTP statuses that they mean. */
@@ -24,19 +45,54 @@ const BUSINESS_CODES: Readonly<Record<number, number>> = { 1002: 429, 1004: 401,
 const PASSING_NETWORK_FAULT =
   /^(ECONN|EPIPE|ETIMEDOUT|EAI_AGAIN|E(HOST|NET)|EMFILE|EADDR|HPE_|UND_ERR_(SOCKET|CONN|RES))/
 
-const FAILED_FINISHES: readonly (readonly [RegExp, ErrorCode, retryable: boolean])[] = [
-  [/malformed|unexpected_tool/i, 'bad-reply', true],
-  [/filter|sensitive|safety|recitation|prohibited|blocklist|guardrail/i, 'filtered', false],
-  [/context_window/i, 'context-length', false],
-  [/error|insufficient|abort|cancel|fail|timeout/i, 'unavailable', true],
-  [/^other OTHER$/, 'unavailable', true],
+/** Each with the HTTP status that it means. */
+const FAILED_FINISHES: readonly (readonly [RegExp, ErrorCode, status: number])[] = [
+  [/filter|sensitive|safety|recitation|prohibited|blocklist|guardrail/i, 'filtered', 400],
+  [/context_window/i, 'context-length', 400],
+  [/error|insufficient|abort|cancel|fail|timeout/i, 'unavailable', 500],
+  [/^other OTHER$/, 'unavailable', 500],
 ]
+
+/** Reasons that find fault with a call. What they mean depends on whether any call came. */
+const CALL_FLAG = /malformed|unexpected_tool|too_many_tool_calls|missing_thought_signature/i
+
+export const TRUNCATING_FINISH = /length|max_(output_)?tokens/i
+
+const NORMAL_FINISH = anyOf(
+  /^(stop(ped)?|stop_(sequence|word)|eos(_token)?|end|end_?(of_)?(turn|text|sequence)|completed?|finish(ed)?|done)$/,
+  /^(normal|success|(tool|function)[_-]?(calls?|use))$/,
+  // Ways to write that there is no reason.
+  /^(|null|none|(finish_reason_)?unspecified)$/,
+)
+
+const stoppedFor = (reason: string): string =>
+  `The provider stopped the reply, with the reason "${reason.slice(0, 100)}".`
 
 /** Some providers tell of a failure only in their `reason` for ending a reply. `kind` is the AI SDK's word for it. */
 export function checkFinish(reason: string, kind = ''): void {
-  const [, code, retryable] = FAILED_FINISHES.find(([pattern]) => pattern.test(`${kind} ${reason}`)) ?? []
+  if (CALL_FLAG.test(reason)) return
+  const [, code, providerStatus] = FAILED_FINISHES.find(([pattern]) => pattern.test(`${kind} ${reason}`)) ?? []
   if (!code) return
-  throw new ToolyardError(code, `The provider stopped the reply, with the reason "${reason || kind}".`, { retryable })
+  throw new ToolyardError(code, stoppedFor(reason || kind), { retryable: RETRYABLE.has(code), providerStatus })
+}
+
+export function isNormalFinish(reason: string, kind = ''): boolean {
+  return NORMAL_FINISH.test(reason) || TRUNCATING_FINISH.test(reason) || kind === 'stop' || kind === 'length'
+}
+
+/** Judges a whole reply by a reason that passed `checkFinish`. Calls that came are kept, whatever the reason says. */
+export function withFinish(reply: ModelReply, reason: string, kind = ''): ModelReply {
+  if (reply.calls.length > 0) {
+    // The call names a tool that is not on offer, and its result will tell the model so.
+    if (/unexpected_tool/i.test(reason)) return reply
+  } else if (/malformed|unexpected_tool/i.test(reason)) {
+    // The provider dropped the model's call. Another attempt may write a good one.
+    throw badReply(stoppedFor(reason))
+  } else if (/missing_thought_signature/i.test(reason) && !reply.text) {
+    throw new ToolyardError('bad-request', stoppedFor(reason), { providerStatus: 400 })
+  }
+  if (!CALL_FLAG.test(reason) && isNormalFinish(reason, kind)) return reply
+  return { ...reply, warnings: [...(reply.warnings ?? []), `${stoppedFor(reason)} It may be incomplete.`] }
 }
 
 export function refusal(problem: string): ToolyardError {
@@ -52,6 +108,7 @@ export function tooLarge(problem: string): ToolyardError {
 }
 
 export function networkFailure(error: unknown): ToolyardError {
+  if (error instanceof ToolyardError) return error
   // A host with several addresses fails with one error for each.
   const first: unknown = error instanceof AggregateError ? error.errors[0] : error
   const code = isRecord(first) ? String(first.code) : ''
@@ -75,10 +132,15 @@ export function providerFailure(body: unknown, status = 200, headers: ResponseHe
   const providerStatus = statusOf(detail, status)
   const code = TELLING_WORDS.find(([, pattern]) => pattern.test(words))?.[0] ?? codeOf(providerStatus)
   const advice = headers['x-should-retry']
+  const retryAfterMs = delayInHeaders(headers) ?? delayInBody(detail)
+  // A quota that names a time to come back may be a throttle. If it is not, the last attempt still ends as `quota`.
+  const mayPass =
+    RETRYABLE.has(code) ||
+    (code === 'quota' && providerStatus === 429 && retryAfterMs !== undefined && !NO_MONEY.test(words))
   const moved = headers.location ? ` (it redirects to ${String(headers.location).split('?')[0]})` : ''
   return new ToolyardError(code, `${status === 200 ? 'The provider reported' : `HTTP ${status}${moved}`}: ${said}`, {
-    retryable: advice === 'true' || (advice !== 'false' && RETRYABLE.has(code)),
-    retryAfterMs: delayInHeaders(headers) ?? delayInBody(detail),
+    retryable: advice === 'true' || (advice !== 'false' && mayPass),
+    retryAfterMs,
     providerStatus,
   })
 }

@@ -3,7 +3,7 @@ import type { ModelDelta, ModelReply, ProviderCall, Source } from '../../core/mo
 import { addUsage, NO_USAGE, type Usage } from '../../core/usage.js'
 import { parseJson } from '../arguments.js'
 import { Budget } from '../budget.js'
-import { checkFinish, refusal } from '../failures.js'
+import { checkFinish, refusal, withFinish } from '../failures.js'
 import type { WireNames } from '../names.js'
 import { type TextKind, ThinkTags } from '../think-tags.js'
 import { Calls } from './calls.js'
@@ -74,7 +74,7 @@ export class ReplyBuilder {
     const files = this.#blocks.flatMap((block) => (block.type === 'file' ? [block.file] : []))
     const providerCalls = this.#providerCalls(finish)
     const echo = echoOf(this.#blocks, { text, reasoning })
-    return {
+    const reply = {
       text,
       calls: this.#calls.finish(truncated, truncated && last?.type === 'call' ? last.index : undefined),
       ...(reasoning && { reasoning }),
@@ -85,6 +85,7 @@ export class ReplyBuilder {
       ...(this.#usage && { usage: this.#usage }),
       ...(echo !== undefined && { echo }),
     }
+    return withFinish(reply, finish.finishReason?.raw ?? '', finish.finishReason?.unified)
   }
 
   #addText({ type, id, delta = '', providerMetadata }: PartOf<'text-delta'>): void {

@@ -2,13 +2,18 @@ import { isRecord, type Json, type JsonObject } from '../../core/json.js'
 import type { ModelDelta, ModelReply } from '../../core/model.js'
 import type { Usage } from '../../core/usage.js'
 import { Budget } from '../budget.js'
-import { checkFinish, providerFailure, reportsFailure } from '../failures.js'
+import {
+  checkFinish,
+  isNormalFinish,
+  providerFailure,
+  reportsFailure,
+  TRUNCATING_FINISH,
+  withFinish,
+} from '../failures.js'
 import type { WireNames } from '../names.js'
 import { ThinkTags } from '../think-tags.js'
 import { CallAssembler } from './calls.js'
 import { DETAIL_TEXTS, type Echo, replaceDetailText, signaturesOn, tagsEcho } from './echo.js'
-
-const TRUNCATING_FINISH = /length|max_(output_)?tokens/i
 
 /** Builds a reply from parsed chunks. A reply that is not streamed is one chunk. */
 export class ReplyBuilder {
@@ -20,7 +25,8 @@ export class ReplyBuilder {
   readonly #tags: ThinkTags
   readonly #echo: Echo = {}
   readonly #details: Map<string, Json>[] = []
-  #finishReason = ''
+  #truncated = false
+  #unusualFinish = ''
   #fragmentsAtFinish: number | undefined
   #content = ''
   #reasoning = ''
@@ -43,6 +49,8 @@ export class ReplyBuilder {
     if (isRecord(usage)) this.#usage = usage
     const choice: unknown = Array.isArray(chunk.choices) ? chunk.choices[0] : undefined
     if (!isRecord(choice)) return
+    // Moonshot streams the usage inside the last choice.
+    if (!isRecord(usage) && isRecord(choice.usage)) this.#usage = choice.usage
     if (choice.error && reportsFailure(choice)) throw providerFailure(choice)
     const { delta, message, finish_reason: reason } = choice
     // Some servers close a stream with the whole message, which would say everything twice.
@@ -56,13 +64,13 @@ export class ReplyBuilder {
     this.#tags.end()
     const { text, found } = this.#tags
     const reasoning = this.#reasoning || this.#tags.reasoning
-    const truncated = TRUNCATING_FINISH.test(this.#finishReason)
+    const truncated = this.#truncated
     const echo = found ? { ...this.#echo, ...tagsEcho(this.#content, reasoning, text) } : this.#echo
     if (this.#details.length) {
       const details = this.#details.map((detail) => Object.fromEntries(detail))
       echo.details = replaceDetailText(details, reasoning, true)
     }
-    return {
+    const reply = {
       text,
       calls: this.#calls.finish(truncated),
       ...(reasoning && { reasoning }),
@@ -70,6 +78,7 @@ export class ReplyBuilder {
       ...(this.#usage && { usage: usageOf(this.#usage) }),
       ...(Object.keys(echo).length > 0 && { echo }),
     }
+    return withFinish(reply, this.#unusualFinish)
   }
 
   #read(part: Record<string, unknown>, whole: boolean): void {
@@ -129,8 +138,9 @@ export class ReplyBuilder {
 
   #finishWith(reason: string): void {
     checkFinish(reason)
-    // A later "stop" does not undo a cut.
-    if (!TRUNCATING_FINISH.test(this.#finishReason)) this.#finishReason = reason
+    // A later "stop" undoes neither.
+    this.#truncated ||= TRUNCATING_FINISH.test(reason)
+    if (!isNormalFinish(reason)) this.#unusualFinish = reason
     this.#fragmentsAtFinish = this.#calls.fragments
   }
 }
@@ -144,7 +154,11 @@ function usageOf(usage: Record<string, unknown>): Usage {
     const value = isRecord(from) ? from[key] : 0
     return typeof value === 'number' && Number.isSafeInteger(value) && value > 0 ? value : 0
   }
-  const cachedTokens = count(usage.prompt_tokens_details, 'cached_tokens') || count(usage, 'prompt_cache_hit_tokens')
+  const cachedTokens =
+    count(usage.prompt_tokens_details, 'cached_tokens') ||
+    count(usage, 'prompt_cache_hit_tokens') || // DeepSeek
+    count(usage, 'num_cached_tokens') || // Mistral
+    count(usage, 'cached_tokens') // Moonshot
   const reasoningTokens = count(usage.completion_tokens_details, 'reasoning_tokens') || count(usage, 'reasoning_tokens')
   return {
     inputTokens: count(usage, 'prompt_tokens'),
