@@ -10,6 +10,7 @@ const TOO_LARGE = `The arguments are longer than ${LIMITS.argumentsSize} charact
 export const TOO_DEEP = `The arguments are nested more than ${LIMITS.nesting} levels deep.`
 export const CUT_OFF = 'The reply reached its token limit before the arguments were complete.'
 const AMBIGUOUS = 'The arguments hold several different JSON objects. Make one call for each.'
+export const NO_NAME = 'The call names no tool.'
 export const NOT_JSON = 'The arguments are not complete, valid JSON.'
 export const ROUNDED =
   'The arguments hold a number too long to keep exactly. Send it as a string, or with an exponent if it need not be exact.'
@@ -28,6 +29,13 @@ export function parseJson(text: string): Json | undefined {
 export function malformed(text: string, problem: string): Arguments {
   const kept = problem === TOO_LARGE ? text.slice(0, KEPT_OF_OVERSIZED) : text
   return { input: {}, malformed: { text: kept, problem } }
+}
+
+/** Arguments as text. Some servers send an object, whose long numbers are only exact in the JSON of `source`. */
+export function argumentsText(given: unknown, source: string): { text: string; problem?: string } {
+  if (typeof given === 'string' || given == null) return { text: given ?? '' }
+  if (nestsDeeperThan(given, LIMITS.nesting)) return { text: '', problem: TOO_DEEP }
+  return { text: JSON.stringify(given), problem: wasRounded(source, given as Json) ? ROUNDED : undefined }
 }
 
 /**

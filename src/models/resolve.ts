@@ -34,6 +34,12 @@ export function resolveModels(option: ModelOption | readonly ModelOption[]): Mod
   return [first, ...fallbacks]
 }
 
+/** The settings of a model that is given by name. */
+export function settingsOf(option: ModelOption): ModelSettings | undefined {
+  if (typeof option === 'string') return settingsIn(option)
+  return isModel(option) || isLanguageModel(option) || isWrapped(option) ? undefined : option
+}
+
 function namedModel(settings: ModelSettings): Model {
   const provider = settings.provider ?? 'openai-compatible'
   const preset = PRESETS.get(provider)

@@ -191,3 +191,32 @@ test("a provider's own tool is refused before anything is sent", async () => {
   await expect(ask({ tools })).rejects.toThrow(/tools\.search .*google\.google_search/)
   expect(requests).toEqual([])
 })
+
+test.each([
+  ['gemini-3-flash-preview', 'other:model', undefined, 'skip_thought_signature_validator'],
+  ['google/gemini-4-argon', undefined, undefined, 'skip_thought_signature_validator'],
+  [
+    'gemini-4-argon',
+    'openai-compatible:gemini-4-argon',
+    { extra_content: { google: { thought_signature: 's' } } },
+    's',
+  ],
+  ['gemini-2.5-pro', 'other:model', undefined, undefined],
+])('%s gets a step by %s with the signature that it needs', async (name, model, echo, signature) => {
+  const calls = [
+    { id: 'a', name: 'lend', input: {}, echo },
+    { id: 'b', name: 'lend', input: {} },
+  ]
+  const body = await (await connect(undefined, { name })).send({
+    messages: [{ role: 'assistant', content: '', model, calls }],
+  })
+  const sent = body.messages[0].tool_calls.map((call: any) => call.extra_content?.google.thought_signature)
+  expect(sent).toEqual([signature, undefined])
+})
+
+test('a model that is known to take no images is told of them in words', async () => {
+  const { send } = await connect(undefined, { provider: 'deepseek', name: 'deepseek-v4-pro' })
+  const image = { type: 'file', mediaType: 'image/png', name: 'a.png', data: 'AAAA' } as const
+  const { messages } = await send({ messages: [{ role: 'user', content: [{ type: 'text', text: 'See' }, image] }] })
+  expect(messages[0].content).toMatch(/^See\n\[File a\.png \(image\/png\) is left out/)
+})

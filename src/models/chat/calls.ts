@@ -2,7 +2,7 @@ import { isRecord, type JsonObject, nestsDeeperThan, sameJson } from '../../core
 import { LIMITS } from '../../core/limits.js'
 import type { ModelDelta, ReplyCall } from '../../core/model.js'
 import { ObjectEnd } from '../../support/json-end.js'
-import { malformed, parseJson, readArguments, TOO_DEEP } from '../arguments.js'
+import { argumentsText, malformed, NO_NAME, parseJson, readArguments } from '../arguments.js'
 import type { Budget } from '../budget.js'
 import { tooLarge } from '../failures.js'
 import type { WireNames } from '../names.js'
@@ -57,19 +57,17 @@ export class CallAssembler {
   }
 
   /** `whole` says that each entry is a call by itself, as in a reply that is not streamed. */
-  add(entries: readonly unknown[], whole: boolean): void {
+  add(entries: readonly unknown[], whole: boolean, source: string): void {
     let previous: Draft | undefined
     for (const entry of entries) {
       if (!isRecord(entry)) continue
       const { name, arguments: given } = isRecord(entry.function) ? entry.function : entry
-      const tooDeep = nestsDeeperThan(given, LIMITS.nesting)
       const fragment = {
         label: typeof entry.index === 'number' || typeof entry.index === 'string' ? entry.index : undefined,
         id: idOf(entry.id),
         name: trimmed(name).slice(0, LONGEST_NAME),
-        text: typeof given === 'string' ? given : given == null || tooDeep ? '' : JSON.stringify(given),
+        ...argumentsText(given, source),
         echo: signaturesOn(entry, this.#budget),
-        problem: tooDeep ? TOO_DEEP : undefined,
       }
       this.#budget.spend(fragment.text.length)
       if (fragment.name || fragment.text) this.fragments++
@@ -90,7 +88,7 @@ export class CallAssembler {
       else if (latest) latest.echo ??= draft.echo
     }
     const calls = withStraysJoined(this.#calls)
-    return calls.map(({ id, name, pieces, echo, problem = name ? undefined : 'The call names no tool.' }) => ({
+    return calls.map(({ id, name, pieces, echo, problem = name ? undefined : NO_NAME }) => ({
       ...(id && { wireId: id }),
       name: this.#names.toReal(name),
       ...(problem ? malformed(pieces.join(''), problem) : readArguments(pieces, truncated)),

@@ -26,6 +26,16 @@ export function signaturesOn(
   return budget.keep(Object.fromEntries(Object.entries({ extra_content, thought_signature }).filter(([, on]) => on)))
 }
 
+/** What Google documents for a call that Gemini did not make. */
+export const PLACEHOLDER_SIGNATURE = {
+  extra_content: { google: { thought_signature: 'skip_thought_signature_validator' } },
+}
+
+/** Whether a reply came with a signature, in any of the places where gateways put one. */
+export function isSigned({ echo, calls = [] }: AssistantMessage): boolean {
+  return calls.some((call) => call.echo) || (isRecord(echo) && Boolean(echo.signatures ?? echo.details))
+}
+
 export function tagsEcho(content: string, reasoning: string, text: string): Echo {
   const head = content.slice(0, content.length - text.length)
   const at = content.endsWith(text) ? head.indexOf(reasoning) : -1

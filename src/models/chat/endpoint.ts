@@ -5,6 +5,8 @@ import type { Preset } from './presets.js'
 export interface Endpoint {
   readonly origin: string
   readonly path: string
+  /** Where the same server has the Responses API, and the model's name there. */
+  readonly responses: { readonly path: string; readonly model: string }
   readonly headers: Readonly<Record<string, string>>
   /** What no error may show. */
   readonly secrets: readonly string[]
@@ -13,6 +15,8 @@ export interface Endpoint {
 const HEADER_NAME = /^[\w!#$%&'*+.^`|~-]+$/
 const HEADER_VALUE = /^[\t\x20-\x7e]*$/
 const TRANSPORT_HEADER = /^(content-length|transfer-encoding|keep-alive|upgrade|expect|accept-encoding)$/i
+/** The first dated version with the Responses API and reasoning summaries. */
+const AZURE_RESPONSES_SINCE = '2025-04-01'
 
 export function endpointOf(preset: Preset, settings: ModelSettings): Endpoint {
   const url = urlOf(preset, settings)
@@ -33,7 +37,24 @@ export function endpointOf(preset: Preset, settings: ModelSettings): Endpoint {
   const query = [...url.searchParams].flatMap(([name, value]) => (name === 'api-version' ? [] : [value]))
   const tokens = Object.values(custom).flatMap((value) => [value, value.replace(/^(Bearer|Basic) +/i, '')])
   const secrets = [key, basic, ...login, ...query, ...tokens]
-  return { origin: url.origin, path: url.pathname + url.search, headers, secrets }
+  return {
+    origin: url.origin,
+    path: url.pathname + url.search,
+    responses: responsesAt(url, preset, settings),
+    headers,
+    secrets,
+  }
+}
+
+function responsesAt(chat: URL, { style }: Preset, { name }: ModelSettings): Endpoint['responses'] {
+  const url = new URL(chat)
+  const base = url.pathname.slice(0, -'/chat/completions'.length)
+  // Azure's dated API has the deployment in the path for chat completions, but in the body for responses.
+  const [, root, deployment] = (style === 'azure' && /^(.*)\/deployments\/([^/]+)$/.exec(base)) || []
+  if (deployment === undefined) return { path: `${base}/responses${url.search}`, model: name }
+  const tooOld = (url.searchParams.get('api-version') ?? '') < AZURE_RESPONSES_SINCE
+  if (tooOld) url.searchParams.delete('api-version')
+  return { path: `${root}${tooOld ? '/v1' : ''}/responses${url.search}`, model: decode(deployment) }
 }
 
 function keyOf({ anyServer, keyVariable }: Preset, { apiKey, baseURL }: ModelSettings): string {

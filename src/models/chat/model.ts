@@ -3,34 +3,54 @@ import type { Model, ModelReply, ModelRequest, RespondOptions } from '../../core
 import { proxiesInEnvironment, sharedDispatcher } from '../dispatcher.js'
 import { Exchange } from '../exchange.js'
 import { publicError } from '../public-error.js'
+import { responsesProtocol } from '../responses/protocol.js'
+import { isKnownToNeedResponses, type Respond, withResponses } from '../responses/switch.js'
 import type { ModelSettings } from '../settings.js'
 import { timeLimitsOf } from '../time-limits.js'
 import { endpointOf } from './endpoint.js'
 import { type Preset, presetForModel } from './presets.js'
-import { ReplyBuilder } from './reply.js'
+import { chatProtocol, type Protocol } from './protocol.js'
 import { RequestWriter } from './request.js'
 import { ResponseReader } from './response.js'
 
-/** A model behind the chat-completions protocol. */
-export function chatModel(provider: string, preset: Preset, settings: ModelSettings): Model {
+/** The Responses API limits call ids, whichever server stands in front of it. */
+const RESPONSES_CALL_ID = /^[\w-]{1,64}$/
+
+/** A model behind chat completions, or behind the Responses API where it needs that. */
+export function chatModel(provider: string, providerPreset: Preset, settings: ModelSettings): Model {
   const id = `${provider}:${settings.name}`
-  const { origin, path, headers, secrets } = endpointOf(preset, settings)
+  const preset = presetForModel(providerPreset, settings.name)
+  const { origin, path, responses, headers, secrets } = endpointOf(preset, settings)
   const isOwn = (model = ''): boolean => (preset.anyServer ? model === id : model.startsWith(`${provider}:`))
-  const writer = new RequestWriter(presetForModel(preset, settings.name), settings, isOwn)
   const limits = timeLimitsOf(settings)
   const proxies = proxiesInEnvironment()
 
-  async function respond(request: ModelRequest, { abortSignal, onDelta }: RespondOptions): Promise<ModelReply> {
-    try {
+  function client(protocol: Protocol, path: string, rules: Preset): Respond {
+    const writer = new RequestWriter(protocol, rules, settings, isOwn)
+    return async (request, { abortSignal, onDelta }) => {
       const dispatcher = await sharedDispatcher(proxies)
       abortSignal.throwIfAborted()
       const { body, names } = writer.write(request)
-      const exchange = new Exchange(new ResponseReader(new ReplyBuilder(names, onDelta)), limits, abortSignal)
+      const exchange = new Exchange(new ResponseReader(protocol.reader(names, onDelta)), limits, abortSignal)
       // undici's own limits would cut a slow model at 300 s. The exchange keeps ours.
       dispatcher.dispatch({ origin, path, method: 'POST', headers, body, headersTimeout: 0, bodyTimeout: 0 }, exchange)
-      return await exchange.result
+      return exchange.result
+    }
+  }
+
+  function responsesClient(summaries: boolean): Respond {
+    const protocol = responsesProtocol(id, preset, { ...settings, name: responses.model }, summaries)
+    return client(protocol, responses.path, { ...preset, callId: RESPONSES_CALL_ID })
+  }
+
+  const chat = client(chatProtocol(preset, settings), path, preset)
+  const ask = preset.responses ? withResponses(chat, responsesClient, isKnownToNeedResponses(origin, settings)) : chat
+
+  async function respond(request: ModelRequest, options: RespondOptions): Promise<ModelReply> {
+    try {
+      return await ask(request, options)
     } catch (error) {
-      const ours = error instanceof ToolyardError && error !== abortSignal.reason
+      const ours = error instanceof ToolyardError && error !== options.abortSignal.reason
       throw ours ? publicError(error, `${id} at ${origin}`, secrets) : error
     }
   }

@@ -22,6 +22,12 @@ export interface Preset {
   readonly userAfterTool: boolean
   /** Whether it takes only one system turn, at the start. The thread's are then added to the instructions. */
   readonly oneSystemTurn: boolean
+  /** Whether the model refuses every file that is not text. */
+  readonly textOnly: boolean
+  /** Whether the model refuses a step whose calls have no thought signature. */
+  readonly signedCalls: boolean
+  /** Whether it may serve models that need OpenAI's Responses API. */
+  readonly responses: boolean
   readonly documentPart: 'file' | 'document_url'
   /** Whether it takes a JSON Schema as `response_format` and still calls tools. */
   readonly responseFormat: boolean
@@ -42,6 +48,9 @@ const COMMON = {
   reasoning: 'echoed',
   userAfterTool: true,
   oneSystemTurn: true,
+  textOnly: false,
+  signedCalls: false,
+  responses: false,
   documentPart: 'file',
   responseFormat: false,
   maxTokensField: 'max_tokens',
@@ -52,6 +61,7 @@ const OPENAI = {
   ...COMMON,
   callId: /^\S{1,40}$/,
   oneSystemTurn: false,
+  responses: true,
   responseFormat: true,
   maxTokensField: 'max_completion_tokens',
 } as const
@@ -63,6 +73,7 @@ const BY_PROVIDER: Record<string, Preset> = {
     keyVariable: 'OPENAI_API_KEY',
     needsKey: false,
     anyServer: true,
+    responses: true,
   },
   openai: {
     ...OPENAI,
@@ -116,10 +127,16 @@ const BY_PROVIDER: Record<string, Preset> = {
 export const PRESETS: ReadonlyMap<string, Preset> = new Map(Object.entries(BY_PROVIDER))
 
 const BEFORE_TOOL_STREAM = /^glm-(?:3|z1|4(?!\.[6-9]))/i
+/** Not `deepseek-flash`: that alias moves to newer models, which may take images. */
+const TEXT_ONLY = /(^|\/)deepseek-v4-(pro|flash)$/i
+const BEFORE_SIGNATURES = /gemini-[12](?!\d)/i
 
 export function presetForModel(preset: Preset, name: string): Preset {
   if (preset.streamFields.tool_stream && BEFORE_TOOL_STREAM.test(name)) return { ...preset, streamFields: {} }
+  if (TEXT_ONLY.test(name)) return { ...preset, textOnly: true }
+  if (!/gemini/i.test(name)) return preset
   // Gemini is often reached through a compatible server, and keeps its stricter rules there.
-  if (!preset.anyServer || !/gemini/i.test(name)) return preset
-  return { ...preset, toolName: /^[a-zA-Z_][\w-]{0,63}$/, schemas: 'subset' }
+  const signedCalls = !BEFORE_SIGNATURES.test(name)
+  if (!preset.anyServer) return { ...preset, signedCalls }
+  return { ...preset, signedCalls, toolName: /^[a-zA-Z_][\w-]{0,63}$/, schemas: 'subset' }
 }

@@ -43,7 +43,7 @@ export class ReplyBuilder {
     return this.#fragmentsAtFinish === this.#calls.fragments
   }
 
-  add(chunk: Record<string, unknown>): void {
+  add(chunk: Record<string, unknown>, source: string): void {
     if (reportsFailure(chunk)) throw providerFailure(chunk)
     const usage = chunk.usage ?? (chunk.x_groq as JsonObject | undefined)?.usage
     if (isRecord(usage)) this.#usage = usage
@@ -54,8 +54,9 @@ export class ReplyBuilder {
     if (choice.error && reportsFailure(choice)) throw providerFailure(choice)
     const { delta, message, finish_reason: reason } = choice
     // Some servers close a stream with the whole message, which would say everything twice.
-    if (isRecord(message) && !this.#content && !this.#calls.started && !hasContent(delta)) this.#read(message, true)
-    else if (isRecord(delta)) this.#read(delta, false)
+    if (isRecord(message) && !this.#content && !this.#calls.started && !hasContent(delta))
+      this.#read(message, true, source)
+    else if (isRecord(delta)) this.#read(delta, false, source)
     if (reason && typeof reason === 'string') this.#finishWith(reason)
     this.started ||= Boolean(delta || message || reason)
   }
@@ -81,7 +82,7 @@ export class ReplyBuilder {
     return withFinish(reply, this.#unusualFinish)
   }
 
-  #read(part: Record<string, unknown>, whole: boolean): void {
+  #read(part: Record<string, unknown>, whole: boolean, source: string): void {
     const { content, refusal, reasoning, reasoning_content, reasoning_details, tool_calls, function_call } = part
     // Gateways send the same reasoning under several names.
     const thought = this.#think(reasoning_content, 'reasoning_content') || this.#think(reasoning, 'reasoning')
@@ -89,8 +90,8 @@ export class ReplyBuilder {
       for (const detail of reasoning_details) this.#addDetail(detail, thought, whole)
     if (Array.isArray(content)) for (const piece of content) this.#addPart(piece)
     else this.#say(content || refusal)
-    if (Array.isArray(tool_calls) && tool_calls.length) this.#calls.add(tool_calls, whole)
-    else if (function_call) this.#calls.add([function_call], whole)
+    if (Array.isArray(tool_calls) && tool_calls.length) this.#calls.add(tool_calls, whole, source)
+    else if (function_call) this.#calls.add([function_call], whole, source)
     const signatures = signaturesOn(part, this.#budget)
     if (signatures) this.#echo.signatures = { ...this.#echo.signatures, ...signatures }
   }
@@ -149,20 +150,23 @@ function hasContent(delta: unknown): boolean {
   return isRecord(delta) && Boolean(delta.content || delta.tool_calls || delta.reasoning_content || delta.reasoning)
 }
 
-function usageOf(usage: Record<string, unknown>): Usage {
+/** Reads the usage of either protocol. */
+export function usageOf(usage: Record<string, unknown>): Usage {
   const count = (from: unknown, key: string): number => {
     const value = isRecord(from) ? from[key] : 0
     return typeof value === 'number' && Number.isSafeInteger(value) && value > 0 ? value : 0
   }
   const cachedTokens =
-    count(usage.prompt_tokens_details, 'cached_tokens') ||
+    count(usage.prompt_tokens_details ?? usage.input_tokens_details, 'cached_tokens') ||
     count(usage, 'prompt_cache_hit_tokens') || // DeepSeek
     count(usage, 'num_cached_tokens') || // Mistral
     count(usage, 'cached_tokens') // Moonshot
-  const reasoningTokens = count(usage.completion_tokens_details, 'reasoning_tokens') || count(usage, 'reasoning_tokens')
+  const reasoningTokens =
+    count(usage.completion_tokens_details ?? usage.output_tokens_details, 'reasoning_tokens') ||
+    count(usage, 'reasoning_tokens')
   return {
-    inputTokens: count(usage, 'prompt_tokens'),
-    outputTokens: count(usage, 'completion_tokens'),
+    inputTokens: count(usage, 'prompt_tokens') || count(usage, 'input_tokens'),
+    outputTokens: count(usage, 'completion_tokens') || count(usage, 'output_tokens'),
     ...(cachedTokens > 0 && { cachedTokens }),
     ...(reasoningTokens > 0 && { reasoningTokens }),
   }

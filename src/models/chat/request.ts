@@ -7,6 +7,7 @@ import { checkToolChoice, checkToolCount } from '../offer-rules.js'
 import { invalidOption, type ModelSettings } from '../settings.js'
 import { wireJson } from '../wire.js'
 import type { Preset } from './presets.js'
+import type { Fields, Protocol } from './protocol.js'
 import { type IsOwn, Transcripts } from './transcript.js'
 
 interface Offer {
@@ -16,7 +17,7 @@ interface Offer {
 }
 
 const MAX_TOOLS = 128
-const OUR_FIELDS = ['model', 'messages', 'tools', 'stream']
+const OUR_FIELDS = ['model', 'tools', 'stream']
 const NO_TOOLS: readonly ToolSpec[] = []
 const NOTHING = Buffer.alloc(0)
 const END_OF_MESSAGES = Buffer.from(']')
@@ -24,18 +25,24 @@ const END_OF_BODY = Buffer.from('}')
 
 /** Writes request bodies. Every part that an earlier request had is copied as bytes. */
 export class RequestWriter {
+  readonly #protocol: Protocol
   readonly #preset: Preset
   readonly #settings: ModelSettings
-  readonly #fields: Record<string, unknown>
+  readonly #fields: Fields
+  /** Written with the last fields, since an output schema may add to it. */
+  readonly #text: unknown
   readonly #transcripts: Transcripts
   readonly #offers = new WeakMap<readonly ToolSpec[], Offer>()
   #opening: { readonly instructions: string; readonly bytes: Buffer } | undefined
 
-  constructor(preset: Preset, settings: ModelSettings, isOwn: IsOwn) {
+  constructor(protocol: Protocol, preset: Preset, settings: ModelSettings, isOwn: IsOwn) {
+    this.#protocol = protocol
     this.#preset = preset
     this.#settings = settings
-    this.#fields = fixedFields(preset, settings)
-    this.#transcripts = new Transcripts(preset, isOwn)
+    const { text, ...fields } = fixedFields(protocol, settings)
+    this.#fields = fields
+    this.#text = text
+    this.#transcripts = new Transcripts(protocol, preset, isOwn)
   }
 
   write(request: ModelRequest): { body: Buffer; names: WireNames } {
@@ -47,7 +54,8 @@ export class RequestWriter {
     const offered = toolChoice === 'none' && this.#preset.toolChoice === 'auto' ? NOTHING : bytes
     const choices = wireJson({
       tool_choice: this.#toolChoice(request, names),
-      response_format: this.#responseFormat(request),
+      text: this.#text,
+      ...this.#outputFields(request),
     })
     // Each message is written with a comma before it, which the first must lose.
     const history = this.#transcripts.bytesOf(messages, names).subarray(instructions ? 0 : 1)
@@ -64,7 +72,7 @@ export class RequestWriter {
   #openingFor(instructions: string): Buffer {
     if (this.#opening?.instructions !== instructions) {
       const messages = instructions ? [{ role: 'system', content: instructions }] : []
-      const unclosed = wireJson({ ...this.#fields, messages }).slice(0, -']}'.length)
+      const unclosed = wireJson({ ...this.#fields, [this.#protocol.historyField]: messages }).slice(0, -']}'.length)
       this.#opening = { instructions, bytes: Buffer.from(unclosed) }
     }
     return this.#opening.bytes
@@ -85,14 +93,13 @@ export class RequestWriter {
       tools.map(({ name }) => name),
       toolName,
     )
-    const declared = tools.map(({ name, description, inputSchema }) => ({
-      type: 'function',
-      function: {
+    const declared = tools.map(({ name, description, inputSchema }) =>
+      this.#protocol.tool({
         name: names.toWire(name),
         description: (description || name).slice(0, maxDescription),
         parameters: simplifySchema(inputSchema, schemas),
-      },
-    }))
+      }),
+    )
     const offer = { names, bytes: tools.length ? Buffer.from(`,"tools":${wireJson(declared)}`) : NOTHING }
     this.#offers.set(tools, offer)
     return offer
@@ -108,36 +115,25 @@ export class RequestWriter {
         "This model cannot be made to call a tool while it thinks. Use toolChoice 'auto', or set model.providerOptions to { thinking: { type: 'disabled' } }.",
       )
     }
-    return toolChoice === 'required'
-      ? toolChoice
-      : { type: 'function', function: { name: names.toWire(toolChoice.name) } }
+    return toolChoice === 'required' ? toolChoice : this.#protocol.tool({ name: names.toWire(toolChoice.name) })
   }
 
-  #responseFormat({ outputSchema }: ModelRequest): unknown {
+  #outputFields({ outputSchema }: ModelRequest): Fields | undefined {
     const overridden = this.#settings.providerOptions?.response_format !== undefined
     if (overridden || !this.#preset.responseFormat || outputSchema?.type !== 'object') return undefined
-    return { type: 'json_schema', json_schema: { name: 'answer', schema: simplifySchema(outputSchema, 'full') } }
+    return this.#protocol.output(simplifySchema(outputSchema, 'full'))
   }
 }
 
-function fixedFields(preset: Preset, settings: ModelSettings): Record<string, unknown> {
-  const { name, stream = true, temperature, topP, maxOutputTokens, providerOptions = {} } = settings
-  const taken = OUR_FIELDS.find((field) => field in providerOptions)
+function fixedFields({ fields, historyField }: Protocol, { providerOptions = {} }: ModelSettings): Fields {
+  const taken = [...OUR_FIELDS, historyField].find((field) => field in providerOptions)
   if (taken) throw invalidOption(`model.providerOptions.${taken}`, 'cannot be set: Toolyard writes that field')
-  const fields = {
-    model: name,
-    stream,
-    ...(stream && preset.streamFields),
-    temperature,
-    top_p: topP,
-    [preset.maxTokensField]: maxOutputTokens,
-    ...providerOptions,
-  }
   return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== null && value !== undefined))
 }
 
-/** DeepSeek thinks unless told not to, except under the name of its plain mode. */
+/** DeepSeek thinks unless told not to, except under the retired name of its plain mode, which gateways keep. */
 function isThinking({ name, providerOptions }: ModelSettings): boolean {
   const thinking = providerOptions?.thinking
-  return isRecord(thinking) ? thinking.type !== 'disabled' : name !== 'deepseek-chat'
+  if (isRecord(thinking)) return thinking.type !== 'disabled'
+  return providerOptions?.reasoning_effort !== 'none' && name !== 'deepseek-chat'
 }

@@ -6,7 +6,7 @@ import type { ModelReply } from '../../core/model.js'
 import { parseJson } from '../arguments.js'
 import type { BodyReader } from '../exchange.js'
 import { badReply, providerFailure, type ResponseHeaders, tooLarge } from '../failures.js'
-import type { ReplyBuilder } from './reply.js'
+import type { ChunkReader } from './protocol.js'
 
 /** Escapes make JSON longer than the text it holds. */
 const LONGEST_JSON = 2 * LIMITS.replySize
@@ -18,7 +18,7 @@ const KEEP_ALIVE = /^(:|$|null$|\W*(ping|keep.?alive|heartbeat)\W*$)/i
 
 /** Reads a response by what its body is, since neither its content type nor our `stream` flag can be relied on. */
 export class ResponseReader implements BodyReader<ModelReply> {
-  readonly #reply: ReplyBuilder
+  readonly #reply: ChunkReader
   readonly #decoder = new StringDecoder()
   #status = 200
   #headers: ResponseHeaders = {}
@@ -26,10 +26,14 @@ export class ResponseReader implements BodyReader<ModelReply> {
   /** A whole body, or as much of a stream as an error would quote. */
   #text = ''
   #events: EventSourceParser | undefined
-  #done = false
+  #sawEndMarker = false
 
-  constructor(reply: ReplyBuilder) {
+  constructor(reply: ChunkReader) {
     this.#reply = reply
+  }
+
+  get #done(): boolean {
+    return this.#sawEndMarker || this.#reply.closed === true
   }
 
   start(status: number, headers: ResponseHeaders): void {
@@ -67,13 +71,14 @@ export class ResponseReader implements BodyReader<ModelReply> {
   #endWhole(interruption?: Error): void {
     const body = parseJson(this.#text)
     if (body === undefined && interruption) throw interruption
-    for (const chunk of [body].flat()) if (isRecord(chunk)) this.#reply.add(chunk)
+    for (const chunk of [body].flat()) if (isRecord(chunk)) this.#reply.add(chunk, this.#text)
   }
 
   #endEvents(events: EventSourceParser, interruption?: Error): void {
     // The last event may lack its blank line. An interrupted one is only part of an event.
     if (!this.#done && !interruption) events.feed('\n\n')
-    if (this.#done || this.#reply.finished) return
+    // A protocol with a closing event has not finished without it, whatever marker follows.
+    if (this.#reply.closed ?? (this.#sawEndMarker || this.#reply.finished)) return
     if (interruption) throw interruption
     if (this.#reply.started) throw badReply('The stream ended before the reply was complete.')
   }
@@ -91,8 +96,8 @@ export class ResponseReader implements BodyReader<ModelReply> {
     if (event === 'error') throw providerFailure(parseJson(data) ?? data)
     // A failed parse is slow, so the end marker and keep-alives get none.
     const chunk = data.includes('{') ? parseJson(data) : undefined
-    if (isRecord(chunk)) this.#reply.add(chunk)
-    else if (data.trim() === '[DONE]') this.#done = true
+    if (isRecord(chunk)) this.#reply.add(chunk, data)
+    else if (data.trim() === '[DONE]') this.#sawEndMarker = true
     else if (data.includes('\n')) for (const line of data.split('\n')) this.#onEvent({ event, data: line })
     else if (!KEEP_ALIVE.test(data.trim()) && !KEEP_ALIVE.test(event ?? 'message') && !this.#reply.finished) {
       // Skipping it could lose a piece from the middle of a call.
@@ -104,6 +109,6 @@ export class ResponseReader implements BodyReader<ModelReply> {
   #onStrayLine({ type, line = '' }: ParseError): void {
     if (type === 'max-buffer-size-exceeded') throw tooLarge(`An event is longer than ${LONGEST_JSON} characters.`)
     const body = this.#done || !line.includes('{') ? undefined : parseJson(line.replace(/^error:/, ''))
-    if (isRecord(body)) this.#reply.add(line.startsWith('error:') ? { error: body } : body)
+    if (isRecord(body)) this.#reply.add(line.startsWith('error:') ? { error: body } : body, line)
   }
 }

@@ -2,27 +2,28 @@ import { isRecord } from '../../core/json.js'
 import type { AssistantMessage, Message, MessageCall, Part, ToolMessage } from '../../core/messages.js'
 import type { WireNames } from '../names.js'
 import { attachmentsOf, resultText, WireIds, wireJson } from '../wire.js'
-import { wireContent } from './content.js'
-import { echoedFields } from './echo.js'
 import type { Preset } from './presets.js'
+import type { Protocol, WireCall } from './protocol.js'
 
 /** Whether the model with this id shares its provider with the one being asked. */
 export type IsOwn = (model: string | undefined) => boolean
 
 /** Keeps each thread's wire form for as long as its last message lives, so a step writes only what is new. */
 export class Transcripts {
+  readonly #protocol: Protocol
   readonly #preset: Preset
   readonly #isOwn: IsOwn
   readonly #byLastMessage = new WeakMap<Message, Transcript>()
 
-  constructor(preset: Preset, isOwn: IsOwn) {
+  constructor(protocol: Protocol, preset: Preset, isOwn: IsOwn) {
+    this.#protocol = protocol
     this.#preset = preset
     this.#isOwn = isOwn
   }
 
   /** The messages as JSON, each with a comma before it. */
   bytesOf(messages: readonly Message[], names: WireNames): Buffer {
-    const transcript = this.#take(messages, names) ?? new Transcript(this.#preset, this.#isOwn, names)
+    const transcript = this.#take(messages, names) ?? new Transcript(this.#protocol, this.#preset, this.#isOwn, names)
     const bytes = transcript.extendTo(messages)
     const last = messages.at(-1)
     if (last) this.#byLastMessage.set(last, transcript)
@@ -39,6 +40,7 @@ export class Transcripts {
 }
 
 class Transcript {
+  readonly #protocol: Protocol
   readonly #preset: Preset
   readonly #isOwn: IsOwn
   readonly #names: WireNames
@@ -50,7 +52,8 @@ class Transcript {
   #buffer = Buffer.alloc(0)
   #length = 0
 
-  constructor(preset: Preset, isOwn: IsOwn, names: WireNames) {
+  constructor(protocol: Protocol, preset: Preset, isOwn: IsOwn, names: WireNames) {
+    this.#protocol = protocol
     this.#preset = preset
     this.#isOwn = isOwn
     this.#names = names
@@ -75,7 +78,7 @@ class Transcript {
 
   #writeTurn(role: 'system' | 'user', content: string | readonly Part[]): void {
     if (this.#afterTool && !this.#preset.userAfterTool) this.#write({ role: 'assistant', content: 'Noted.' })
-    this.#write({ role, content: wireContent(content, this.#preset) })
+    this.#write({ role, content: this.#protocol.content(content) })
   }
 
   #writeReply(message: AssistantMessage): void {
@@ -83,27 +86,22 @@ class Transcript {
     // Providers refuse a turn with nothing in it.
     if (!content && !calls.length) return
     const own = this.#isOwn(message.model)
-    const { reasoning } = this.#preset
-    this.#write({
-      role: 'assistant',
-      content: content || null,
-      ...(reasoning === 'required' && { reasoning_content: '' }),
-      ...(own && echoedFields(message, reasoning !== 'dropped')),
-      tool_calls: calls.length ? calls.map((call) => this.#wireCall(call, own)) : undefined,
-    })
+    const sent = calls.map((call) => this.#wireCall(call, own))
+    for (const turn of this.#protocol.reply(message, sent, own)) this.#write(turn)
   }
 
-  #wireCall(call: MessageCall, own: boolean): object {
+  #wireCall(call: MessageCall, own: boolean): WireCall {
     const { name, input, echo } = call
     // Chat templates fail on arguments that are not an object.
     const called = { name: this.#names.toWire(name), arguments: isRecord(input) ? wireJson(input) : '{}' }
-    return { id: this.#ids.ofCall(call, own), type: 'function', function: called, ...(own && isRecord(echo) && echo) }
+    return { id: this.#ids.ofCall(call, own), ...called, echo: own ? echo : undefined }
   }
 
   #writeResult(result: ToolMessage): void {
     const id = this.#ids.ofResult(result)
     this.#attachments.push(...attachmentsOf(result, this.#names.toWire(result.name), id))
-    this.#write({ role: 'tool', tool_call_id: id, content: resultText(result) })
+    this.#write(this.#protocol.result(id, resultText(result)))
+    this.#afterTool = true
   }
 
   #writeAttachments(): void {
@@ -112,7 +110,7 @@ class Transcript {
     this.#attachments = []
   }
 
-  #write(turn: { readonly role: Message['role']; readonly [field: string]: unknown }): void {
+  #write(turn: object): void {
     const json = `,${wireJson(turn)}`
     const needed = this.#length + Buffer.byteLength(json)
     if (needed > this.#buffer.length) {
@@ -121,6 +119,6 @@ class Transcript {
       this.#buffer = larger
     }
     this.#length += this.#buffer.write(json, this.#length)
-    this.#afterTool = turn.role === 'tool'
+    this.#afterTool = false
   }
 }
