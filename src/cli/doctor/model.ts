@@ -2,9 +2,10 @@ import { randomInt } from 'node:crypto'
 import { type Failure, failureOf } from '../../core/errors.js'
 import { isRecord } from '../../core/json.js'
 import { createAgent, type Model, type RunResult } from '../../index.js'
-import { type ModelOption, resolveModel } from '../../models/resolve.js'
+import { type ModelOption, resolveModel, settingsOf } from '../../models/resolve.js'
 import { demoModel } from '../demo/demo-model.js'
 import { type Check, failed, passed, type Section, TRY_TEXT, warning } from './checks.js'
+import { checkOllamaContext } from './ollama.js'
 
 /** What the model did, where a run's result does not say. */
 interface Seen {
@@ -27,7 +28,10 @@ export async function checkModel(option: ModelOption): Promise<Section> {
     const seen: Seen = { replies: 0, streamed: false }
     const run = await roundTrip(watched(model, seen), code)
     const asText = isRecord(option) && option.toolProtocol === 'text'
-    return { subject: `Model ${model.id}`, checks: judge(run, seen, code, asText) }
+    const checks = judge(run, seen, code, asText)
+    const settings = settingsOf(option)
+    if (settings?.provider === 'ollama' && seen.replies > 0) checks.push(await checkOllamaContext(settings))
+    return { subject: `Model ${model.id}`, checks }
   } catch (error) {
     return { subject: 'Model', checks: [failed('settings', failureOf(error))] }
   }
