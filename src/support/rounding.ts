@@ -1,7 +1,6 @@
+import { SURE_DIGITS } from '../core/exact-json.js'
 import type { Json } from '../core/json.js'
 
-/** A number always keeps this many digits. */
-const SURE_DIGITS = 15
 const LONG_DIGITS = /\d{16,}/g
 
 /**
