@@ -3,16 +3,18 @@ import { type AnswerInput, accept, type OutsideInput, type Verdict } from '../co
 import type { Issue } from '../core/errors.js'
 import { messageOf } from '../core/errors.js'
 import { type Json, nestsDeeperThan } from '../core/json.js'
-import { LIMITS } from '../core/limits.js'
+import { DEFAULTS, LIMITS } from '../core/limits.js'
 import { findCall, openCall, readQuestionId } from '../core/state.js'
+import type { Awaitable } from '../core/tool.js'
 import { unknownThread } from '../runtime/follow.js'
 import { locate } from '../runtime/locate.js'
 import type { Runtime } from '../runtime/runtime.js'
 import type { OpenThread } from '../runtime/thread.js'
-import { checkInTime } from '../runtime/timed.js'
+import { checkInTime, timed } from '../runtime/timed.js'
 import { checkJson } from '../schema/schema.js'
 import { toFileParts } from '../support/files.js'
 import { checkOptions, is, type Rules } from '../support/options.js'
+import { readOutput } from '../support/output.js'
 import { copyOf, toJson } from '../support/to-json.js'
 import type { AnswerOptions, AnswerReceipt, ApproveOptions, DenyOptions, ResolveOptions } from './types.js'
 
@@ -29,19 +31,13 @@ export async function resolveCall(
 ): Promise<AnswerReceipt> {
   checkOptions(options, RESOLVE_RULES)
   const { by, isError, files, token } = options
-  return answer(
-    runtime,
-    callId,
-    () => ({
-      type: 'result',
-      callId,
-      output: toJson(output, 'The output') ?? null,
-      files: files && toFileParts(files, 'files'),
-      isError,
-      by,
-    }),
-    token,
-  )
+  async function read(): Promise<AnswerInput> {
+    const result = { output, files: files && toFileParts(files, 'files') }
+    const reading = () => readOutput(result, 'The output', () => runtime.closing)
+    const stored = await timed(runtime, 'Reading the output', reading, DEFAULTS.toolTimeoutMs)
+    return { type: 'result', callId, output: stored.output ?? null, files: stored.files ?? result.files, isError, by }
+  }
+  return answer(runtime, callId, read, token)
 }
 
 export async function approveCall(runtime: Runtime, callId: string, options: ApproveOptions): Promise<AnswerReceipt> {
@@ -74,7 +70,12 @@ export async function cancelThread(runtime: Runtime, threadId: string, options: 
 }
 
 /** An answer that cannot even be read gets a receipt like any other invalid one. */
-async function answer(runtime: Runtime, id: string, read: () => AnswerInput, token?: string): Promise<AnswerReceipt> {
+async function answer(
+  runtime: Runtime,
+  id: string,
+  read: () => Awaitable<AnswerInput>,
+  token?: string,
+): Promise<AnswerReceipt> {
   if (!is.id.test(id)) return { status: 'unknown-call' }
   const { callId } = readQuestionId(id)
   runtime.closing.throwIfAborted()
@@ -85,7 +86,7 @@ async function answer(runtime: Runtime, id: string, read: () => AnswerInput, tok
     if (token !== undefined && !sameSecret(token, placement?.token)) return { status: 'unknown-call' }
     let input: AnswerInput
     try {
-      input = read()
+      input = await read()
     } catch (error) {
       return { status: 'invalid', issues: [{ path: '', message: messageOf(error) }], threadId: thread.id }
     }

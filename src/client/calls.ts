@@ -1,5 +1,6 @@
 import type { Receipt } from '../core/accept.js'
 import type { Page, PageQuery } from '../core/journal.js'
+import { fileNote, readBodies } from '../support/bodies.js'
 import { ApiError, api, type Connection, randomId, request } from './http.js'
 import type { Call, FileContent } from './types.js'
 
@@ -42,8 +43,34 @@ export function callsOf(connection: Connection): Calls {
     inbox: (query) => request(connection, 'GET', api`calls`, { query: { ...query, pending: true } }),
     get: (id) => request(connection, 'GET', api`calls/${id}`),
     claim: (id) => answer(id, 'claim', { claimant }),
-    resolve: (id, output, options) => answer(id, 'result', { output: output ?? null, ...options }),
+    resolve: async (id, output, options) =>
+      answer(id, 'result', { ...options, ...(await resultOf(output, options?.files)) }),
     approve: (id, options) => answer(id, 'approve', options),
     deny: (id, options) => answer(id, 'deny', options),
   }
+}
+
+/** Bytes, a Blob, a Response or a stream in the output go as files. The server finds out their types. */
+export async function resultOf(
+  output: unknown,
+  attached: readonly FileContent[] = [],
+): Promise<{ readonly output: unknown; readonly files?: readonly FileContent[] }> {
+  const files = [...attached]
+  const json = await readBodies(output, 'The output', ({ bytes, label, name }) => {
+    // In a data URL, the base64 of a few bytes cannot be taken for a word.
+    files.push({
+      data: `data:${label?.replaceAll(/[\s,]/g, '') ?? ''};base64,${base64Of(bytes)}`,
+      name: name?.slice(-255) || undefined,
+    })
+    return fileNote(files.length - 1, bytes.length, name, label)
+  })
+  return { output: json ?? null, ...(files.length > 0 && { files }) }
+}
+
+function base64Of(bytes: Uint8Array): string {
+  // A call can take only so many arguments.
+  const step = 8192
+  let binary = ''
+  for (let at = 0; at < bytes.length; at += step) binary += String.fromCharCode(...bytes.subarray(at, at + step))
+  return btoa(binary)
 }

@@ -1,4 +1,5 @@
 import type { Issue } from '../core/errors.js'
+import { jsonFormOf } from '../support/to-json.js'
 
 const RETRIES = 5
 const LONGEST_PAUSE_MS = 10_000
@@ -72,7 +73,7 @@ export async function send(
   const init = {
     method,
     signal,
-    body: isJson ? JSON.stringify(body) : (body as Blob | undefined),
+    body: isJson ? JSON.stringify(jsonFormOf(body, 'The body')) : (body as Blob | undefined),
     headers: {
       ...(isJson && { 'content-type': 'application/json' }),
       ...(apiKey && { authorization: `Bearer ${apiKey}` }),

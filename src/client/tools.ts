@@ -1,5 +1,5 @@
 import type { PendingCall } from '../core/result.js'
-import type { Calls } from './calls.js'
+import { type Calls, resultOf } from './calls.js'
 import { ApiError } from './http.js'
 import type { ClientTool, FileContent, SessionDetail } from './types.js'
 
@@ -24,7 +24,8 @@ export function toolRunner(calls: Calls, tools: ClientTools): RunCall {
     const files: FileContent[] = []
     try {
       const output = await tool.execute(input, { toolCallId: id, sessionCode, attach: (file) => void files.push(file) })
-      return [id, JSON.parse(JSON.stringify(output) ?? 'null'), files.length > 0 ? { files } : {}]
+      const { output: json, ...options } = await resultOf(output, files)
+      return [id, json, options]
     } catch (error) {
       return [id, (error as Error | undefined)?.message || String(error), { isError: true }]
     }

@@ -7,6 +7,7 @@ import {
   StreamableHTTPClientTransport,
 } from '@modelcontextprotocol/client'
 import { Agent, buildConnector, fetch, type RequestInit } from 'undici'
+import { keepDigitsIn } from './numbers.js'
 import type { HttpServer } from './options.js'
 
 const FAREWELL_MS = 1000
@@ -22,7 +23,8 @@ export class HttpTransport extends StreamableHTTPClientTransport {
     const { url, headers } = withBasicAuth(server)
     super(url, {
       requestInit: { headers },
-      fetch: ((target, init) => fetch(target, { ...(init as RequestInit), dispatcher })) as FetchLike,
+      fetch: (async (target, init) =>
+        keepDigitsIn((await fetch(target, { ...(init as RequestInit), dispatcher })) as Response)) as FetchLike,
       reconnectionScheduler(reconnect, delayMs) {
         const timer = setTimeout(reconnect, delayMs).unref()
         return () => clearTimeout(timer)

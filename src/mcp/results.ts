@@ -1,10 +1,13 @@
 import type { CallToolResult, ContentBlock, Tool as Definition } from '@modelcontextprotocol/client'
 import { messageOf } from '../core/errors.js'
+import { parseJson } from '../core/exact-json.js'
 import { type JsonObject, sameJson } from '../core/json.js'
 import type { FilePart } from '../core/messages.js'
 import { ToolResult } from '../core/tool.js'
 import { checkJson, describeIssues } from '../schema/schema.js'
 import { type FileInput, toFileParts } from '../support/files.js'
+import { mediaTypeOf, textIn } from '../support/media-types.js'
+import { asNumbers } from './numbers.js'
 
 interface Piece {
   readonly text?: string
@@ -25,7 +28,8 @@ export function resultOf(result: CallToolResult, { outputSchema }: Definition): 
   const content = isTold ? text : [...texts, JSON.stringify(data)].join('\n')
   const parts = data === undefined ? { output: text, files } : { output: data, content, files }
   const issues = outputSchema ? checkJson(outputSchema as JsonObject, data ?? null) : []
-  if (issues.length === 0) return new ToolResult(parts)
+  if (issues.length === 0 || checkJson(outputSchema as JsonObject, asNumbers(data ?? null)).length === 0)
+    return new ToolResult(parts)
   return new ToolResult({
     ...parts,
     error: `The tool ran, but its result breaks its schema. ${describeIssues(issues)}`,
@@ -38,16 +42,19 @@ function pieceOf(block: ContentBlock): Piece {
       return { text: block.text }
     case 'image':
     case 'audio':
-      return fileOf({ data: block.data, mediaType: block.mimeType })
+      return fileOf({ data: Buffer.from(block.data, 'base64'), mediaType: block.mimeType })
     case 'resource_link':
       return { text: [`Resource "${block.name}": ${block.uri}`, block.description].filter(Boolean).join('\n') }
     case 'resource': {
       const { resource } = block
-      const { uri, mimeType = 'application/octet-stream' } = resource
+      const { uri, mimeType } = resource
       if ('text' in resource) return { text: `Resource ${uri}:\n${resource.text}` }
-      if (mimeType.startsWith('text/')) return { text: `Resource ${uri}:\n${Buffer.from(resource.blob, 'base64')}` }
       const name = uri.split(/[/\\]/).at(-1)
-      return { text: `Resource ${uri} is attached.`, ...fileOf({ data: resource.blob, mediaType: mimeType, name }) }
+      const data = Buffer.from(resource.blob, 'base64')
+      const mediaType = mediaTypeOf(data, mimeType, name)
+      const text = textIn(data, mediaType)
+      if (text !== undefined) return { text: `Resource ${uri}:\n${text}` }
+      return { text: `Resource ${uri} is attached.`, ...fileOf({ data, mediaType, name }) }
     }
   }
 }
@@ -63,7 +70,7 @@ function fileOf(file: FileInput): Piece {
 
 function spells(text: string, data: unknown): boolean {
   try {
-    return sameJson(JSON.parse(text), data)
+    return sameJson(parseJson(text), data)
   } catch {
     return false
   }

@@ -3,16 +3,17 @@ import { once } from 'node:events'
 import { existsSync } from 'node:fs'
 import type { Socket } from 'node:net'
 import type { Readable } from 'node:stream'
-import { type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from '@modelcontextprotocol/client'
+import { deserializeMessage, type JSONRPCMessage, serializeMessage, type Transport } from '@modelcontextprotocol/client'
 import { getDefaultEnvironment } from '@modelcontextprotocol/client/stdio'
 import spawn from 'cross-spawn'
-import { messageOf } from '../core/errors.js'
 import { LIMITS } from '../core/limits.js'
+import { keepDigits } from './numbers.js'
 import type { StdioServer } from './options.js'
 
 /** How long a server has to leave after its input ends, and again after SIGTERM. */
 const GRACE_MS = 1000
 const STDERR_KEPT = 4000
+const LONGEST_LINE = 2 * LIMITS.payloadSize
 const HAS_GROUPS = process.platform !== 'win32'
 
 const running = new Set<ChildProcess>()
@@ -30,7 +31,8 @@ export class StdioTransport implements Transport {
   onmessage?: Transport['onmessage']
   /** Why the process ended, once it has. */
   ending?: string
-  readonly #buffer = new ReadBuffer({ maxBufferSize: 2 * LIMITS.payloadSize })
+  /** The start of a line that has not ended yet. */
+  #unread = ''
   #child?: ChildProcess
   #closed?: Promise<unknown>
   #lastWords = ''
@@ -85,7 +87,7 @@ export class StdioTransport implements Transport {
     running.add(child)
     child.on('error', (error) => this.onerror?.(error)).unref()
     for (const pipe of pipes) pipe.on('error', (error) => this.onerror?.(error)).unref()
-    child.stdout?.on('data', (chunk: Buffer) => this.#read(chunk))
+    child.stdout?.setEncoding('utf8').on('data', (text: string) => this.#read(text))
     child.stderr?.setEncoding('utf8').on('data', (text: string) => {
       const all = this.#lastWords + text
       // Whole words only, since half a secret would not be recognised.
@@ -106,22 +108,22 @@ export class StdioTransport implements Transport {
     })
   }
 
-  #read(chunk: Buffer): void {
-    try {
-      this.#buffer.append(chunk)
-    } catch (error) {
-      this.ending ??= messageOf(error)
-      void this.close()
-      return
-    }
-    for (;;) {
+  #read(text: string): void {
+    const [first = '', ...others] = text.split('\n')
+    const lines = [this.#unread + first, ...others]
+    this.#unread = lines.pop() ?? ''
+    for (const line of lines) {
       try {
-        const message = this.#buffer.readMessage()
-        if (!message) return
-        this.onmessage?.(message)
+        this.onmessage?.(deserializeMessage(keepDigits(line)))
       } catch (error) {
-        this.onerror?.(error as Error)
+        // Servers print logs among their messages.
+        if (!(error instanceof SyntaxError)) this.onerror?.(error as Error)
       }
+    }
+    if (this.#unread.length > LONGEST_LINE) {
+      this.#unread = ''
+      this.ending ??= `it sent a message that exceeded the maximum size of ${LONGEST_LINE} characters`
+      void this.close()
     }
   }
 }

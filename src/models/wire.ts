@@ -1,10 +1,12 @@
 // How a history is written for any provider.
-import type { MessageCall, Part, ToolMessage } from '../core/messages.js'
+
+import type { FilePart, MessageCall, Part, ToolMessage } from '../core/messages.js'
+import { base64Of, readDataUrl } from '../support/files.js'
+import { BINARY, essenceOf, mediaTypeOf, textIn } from '../support/media-types.js'
 import { fingerprint } from './names.js'
 
 /** Nine letters or digits is the one form that every provider accepts. */
 const DERIVED_ID_LENGTH = 9
-const TEXTUAL = /^text\/|[/+](json|xml|yaml)$/
 
 /** JSON without half surrogate pairs. Providers refuse them, so one in the history would end a thread for good. */
 export function wireJson(value: unknown): string {
@@ -51,10 +53,27 @@ export function attachmentsOf({ files = [] }: ToolMessage, wireName: string, wir
   return files.length ? [{ type: 'text', text }, ...files] : []
 }
 
-/** What a text file says, or nothing for any other kind. */
-export function fileText(mediaType: string, base64: string | undefined): string | undefined {
-  if (base64 === undefined || !TEXTUAL.test(mediaType)) return undefined
-  const bytes = Buffer.from(base64, 'base64')
-  // Windows tools save text as UTF-16 with a byte order mark.
-  return new TextDecoder(bytes[0] === 0xff && bytes[1] === 0xfe ? 'utf-16le' : 'utf-8').decode(bytes)
+/** A file as a provider should get it. */
+export interface WireFile extends Omit<FilePart, 'type'> {
+  /** What a text file says. */
+  readonly text?: string
+}
+
+/** Providers check a file's label against its bytes, and a file in an old journal may have the wrong label. */
+export function wireFileOf({ mediaType: stated, data, url, name }: FilePart): WireFile {
+  const content =
+    data === undefined ? readDataUrl(url ?? '', stated) : { bytes: Buffer.from(data, 'base64'), label: stated }
+  if (!content) return { mediaType: essenceOf(stated), url, name }
+  const { bytes, label } = content
+  // A file with neither a type nor a name is kept for the caller only.
+  if (essenceOf(label) === BINARY && !name) return { mediaType: BINARY, data: data ?? base64Of(bytes) }
+  const found = mediaTypeOf(bytes, label, name)
+  const mediaType = essenceOf(found === BINARY && label === 'image/*' ? label : found)
+  return { mediaType, data: data ?? base64Of(bytes), name, text: textIn(bytes, found) }
+}
+
+/** What the model reads in place of a file that it cannot be given. */
+export function unsentFile({ mediaType, data, url, name }: WireFile): string {
+  const where = data === undefined ? `is at ${url}` : 'is of a kind that this model cannot read'
+  return `(The file ${name ? `${name}, ` : ''}of type ${mediaType}, ${where}.)`
 }

@@ -48,7 +48,7 @@ export async function attempt(job: Job, plan: Attempt): Promise<Decide> {
     } else if (returned instanceof Suspension) {
       conclude = suspend(job.desk, tool, call, returned, changesIn(work))
     } else {
-      const settlement = await settlementOf(job.desk, tool, returned)
+      const settlement = await settlementOf(job, tool, returned, limitMs)
       const [changed, asked] = settlement.outcome === 'ok' ? [changesIn(work), work.actions] : [[], undefined]
       conclude = (state, open) => [...changed, ...settleCall(state, open, { ...settlement, actions: asked })]
     }

@@ -1,22 +1,43 @@
-import { messageOf } from '../core/errors.js'
 import type { Settlement } from '../core/events-call.js'
-import { type Tool, ToolResult } from '../core/tool.js'
+import { type Awaitable, type Tool, ToolResult } from '../core/tool.js'
 import { describeIssues } from '../schema/schema.js'
-import { toJson } from '../support/to-json.js'
-import type { Desk } from './job.js'
+import { readOutput, type StoredOutput, unusableOutput } from '../support/output.js'
+import type { Job } from './job.js'
 import { checkInTime } from './timed.js'
 
-/** What a tool returned, as the journal will hold it. The tool has run, so a fault here never causes a retry. */
-export async function settlementOf(desk: Desk, tool: Tool, returned: unknown): Promise<Settlement> {
+/**
+ * What a tool returned, as the journal will hold it. The tool has run, so a fault here never causes a retry.
+ * A Response or a stream in the output has `limitMs` to end.
+ */
+export async function settlementOf(job: Job, tool: Tool, returned: unknown, limitMs: number): Promise<Settlement> {
   const { output, error, mayHaveRun, ...rest }: ToolResult<unknown>['parts'] =
     returned instanceof ToolResult ? returned.parts : { output: returned }
   const failed = mayHaveRun && tool.effect !== 'read' ? 'unknown' : 'error'
+  let wasCutOff = false
+
+  function store(value: unknown): Awaitable<StoredOutput> {
+    const stored = readOutput({ ...rest, output: value }, 'It', () => job.signal)
+    if (!(stored instanceof Promise)) return stored
+    // An abort may come before `within` listens to it.
+    stored.catch(() => {})
+    return job.within(limitMs, 'Reading the output', () => stored).finally(() => (wasCutOff = job.aborted))
+  }
+
+  async function check(schema: object): Promise<StoredOutput> {
+    // A JSON Schema describes the JSON, in which a bigint is a string and a Set is a list.
+    const stored = '~standard' in schema ? undefined : await store(output)
+    const ofJson = stored && (await checkInTime(job.desk, schema, stored.output))
+    if (stored && ofJson?.ok) return stored
+    const checked = await checkInTime(job.desk, schema, output)
+    if (!checked.ok) throw new Error(describeIssues(ofJson?.ok === false ? ofJson.issues : checked.issues))
+    return stored ?? store(checked.value)
+  }
+
   try {
-    if (error !== undefined) return { outcome: failed, error, output: toJson(output, 'It'), ...rest }
-    const checked = tool.outputSchema && (await checkInTime(desk, tool.outputSchema, output))
-    if (checked && !checked.ok) throw new Error(describeIssues(checked.issues))
-    return { outcome: 'ok', output: toJson(checked ? checked.value : output, 'It'), ...rest }
+    if (error !== undefined) return { outcome: failed, error, ...rest, ...(await store(output)) }
+    return { outcome: 'ok', ...rest, ...(await (tool.outputSchema ? check(tool.outputSchema) : store(output))) }
   } catch (fault) {
-    return { outcome: 'error', error: `The tool ran, but its output cannot be used. ${messageOf(fault)}` }
+    if (wasCutOff) throw fault
+    return { outcome: 'error', error: unusableOutput(fault) }
   }
 }

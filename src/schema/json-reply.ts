@@ -1,4 +1,5 @@
 import { messageOf } from '../core/errors.js'
+import { parseJson } from '../core/exact-json.js'
 import { type Json, type JsonObject, nestsDeeperThan } from '../core/json.js'
 import { LIMITS } from '../core/limits.js'
 import { type Checked, describeIssues } from './issues.js'
@@ -19,12 +20,15 @@ export async function readJsonReply(
   check: (value: Json) => Checked | Promise<Checked>,
 ): Promise<{ output: Json } | { problem: string }> {
   let output: Json
+  let quoted: string | undefined
   try {
-    output = JSON.parse(FENCED.exec(text.trim())?.[1] ?? text)
+    output = parseJson(FENCED.exec(text.trim())?.[1] ?? text, (digits) => (quoted = digits))
   } catch (error) {
     return { problem: `it is not JSON (${messageOf(error)}).` }
   }
   if (nestsDeeperThan(output, LIMITS.nesting)) return { problem: `it nests deeper than ${LIMITS.nesting} levels.` }
   const checked = await check(structuredClone(output))
-  return checked.ok ? { output } : { problem: describeIssues(checked.issues) }
+  if (checked.ok) return { output }
+  const cause = quoted ? ` (${quoted} is too large to keep exactly as a number, so it was read as a string.)` : ''
+  return { problem: `${describeIssues(checked.issues)}${cause}` }
 }

@@ -1,12 +1,16 @@
 import type { ToolContext } from '../core/tool.js'
+import { BodyReader, chunksOf, isBytes, isStream, joined } from './bodies.js'
+
+type Context = Pick<ToolContext, 'emit' | 'abortSignal'>
 
 /**
  * What a tool returned, once it is whole. Each value that a generator yields is emitted as progress.
  * Its result is what it returns, or else the last thing that it yielded.
  */
-export async function drain(returned: unknown, context: Pick<ToolContext, 'emit' | 'abortSignal'>): Promise<unknown> {
+export async function drain(returned: unknown, context: Context): Promise<unknown> {
   const value = await returned
   if (typeof value !== 'object' || value === null || !(Symbol.asyncIterator in value)) return value
+  if (isStream(value)) return drainStream(value, context)
   const iterator = (value as AsyncIterable<unknown>)[Symbol.asyncIterator]()
   let last: unknown
   try {
@@ -20,4 +24,19 @@ export async function drain(returned: unknown, context: Pick<ToolContext, 'emit'
   } finally {
     await iterator.return?.()
   }
+}
+
+/** A stream of bytes or text gives all of them. A stream of other values is read as a generator is. */
+async function drainStream(stream: Parameters<typeof chunksOf>[0], context: Context): Promise<unknown> {
+  const reader = new BodyReader('The stream')
+  const pieces: unknown[] = []
+  let last: unknown
+  for await (const chunk of chunksOf(stream, context.abortSignal)) {
+    if (!isBytes(chunk)) context.emit(chunk)
+    if (isBytes(chunk) || typeof chunk === 'string') pieces.push(reader.counted(chunk))
+    else last = chunk
+  }
+  const whole = joined(pieces, stream)
+  if (last !== undefined || typeof whole === 'string' || Array.isArray(whole)) return last ?? whole
+  return new File([whole.bytes as Uint8Array<ArrayBuffer>], whole.name ?? '', { type: whole.label })
 }

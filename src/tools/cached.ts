@@ -7,9 +7,11 @@ import type { JsonObject } from '../core/json.js'
 import { Suspension, type Tool, type ToolContext, ToolResult } from '../core/tool.js'
 import { compileSchema } from '../schema/schema.js'
 import { unlessAborted } from '../support/abort.js'
+import { holdsStream } from '../support/bodies.js'
 import { digestOf } from '../support/digest.js'
 import { drain } from '../support/drain.js'
 import { checkOptions, is, type Rules } from '../support/options.js'
+import { readOutput, unusableOutput } from '../support/output.js'
 import { toJson } from '../support/to-json.js'
 
 export interface CacheOptions {
@@ -109,16 +111,37 @@ async function record(
       asked = { ...asked, handOver: agent }
     },
   }
-  const returned = await drain(invoke(recording), context)
+  const whole = await drain(invoke(recording), context)
+  const returned = tool.outputSchema ? whole : await withBodiesRead(whole, context)
   // What cannot be copied is still a result for the call that made it.
-  return { returned, entry: await entryOf(tool, returned, asked).catch(() => undefined) }
+  return { returned, entry: await entryOf(tool, returned, asked, () => context.abortSignal).catch(() => undefined) }
+}
+
+/** A Response or a stream can be read only once, so this call gets what the cache keeps. */
+async function withBodiesRead(returned: unknown, context: ToolContext): Promise<unknown> {
+  if (returned instanceof Suspension) return returned
+  const parts: Entry['parts'] = returned instanceof ToolResult ? returned.parts : { output: returned }
+  try {
+    const stored = readOutput(parts, 'It', () => context.abortSignal)
+    return stored instanceof Promise ? new ToolResult({ ...parts, ...(await stored) }) : returned
+  } catch (fault) {
+    context.abortSignal.throwIfAborted()
+    return new ToolResult({ error: unusableOutput(fault) })
+  }
 }
 
 /** Only a success is kept. Bytes have a size, and nobody can change them afterwards. */
-async function entryOf({ outputSchema }: Tool, returned: unknown, asked: Asked): Promise<Buffer | undefined> {
+async function entryOf(
+  { outputSchema }: Tool,
+  returned: unknown,
+  asked: Asked,
+  signal: () => AbortSignal,
+): Promise<Buffer | undefined> {
   const parts: Entry['parts'] = returned instanceof ToolResult ? returned.parts : { output: returned }
   if (returned instanceof Suspension || parts.error !== undefined) return undefined
-  if (!outputSchema) return serialize({ parts: { ...parts, output: toJson(parts.output, 'The output') }, asked })
+  if (!outputSchema) return serialize({ parts: { ...parts, ...(await readOutput(parts, 'It', signal)) }, asked })
+  // A Response or a stream would be copied as an empty object.
+  if (holdsStream(parts.output, 'It')) return undefined
   // The schema sees each hit too, so the copy must keep what JSON would lose, such as a Date.
   const entry = serialize({ parts, asked })
   const { output } = (deserialize(entry) as Entry).parts

@@ -11,7 +11,8 @@ it('bundles for a browser, with nothing of Node, in under 10 KB', async () => {
     build: { write: false, lib: { entry, formats: ['iife'], name: 'toolyard' } },
   })) as Rollup.RollupOutput[]
   const [{ code, moduleIds }] = built!.output
-  expect(moduleIds.filter((id) => !/src\/client\/|src\/support\/abort|eventsource-parser/.test(id))).toEqual([])
+  const allowed = /src\/(client|core)\/|src\/support\/(abort|bodies|to-json)|eventsource-parser/
+  expect(moduleIds.filter((id) => !allowed.test(id))).toEqual([])
   expect(code).toContain('createClient')
   expect(code).not.toMatch(/\b(process|Buffer|require)\b[.(]/)
   expect(gzipSync(code).length).toBeLessThan(10_000)

@@ -167,7 +167,7 @@ it('repeats nothing when every first reply is lost', async () => {
 it.each([
   ['breaks its schema', 7, 'refused'],
   ['is too large', 'x'.repeat(5000), 'limit'],
-  ['is not JSON', 1n, 'BigInt'],
+  ['cannot be written as JSON', { toJSON: () => expect.fail('no form') }, 'no form'],
 ])('tells the model of a result that %s', async (_, output, reason) => {
   const tools = { locate: anyTool({ outputSchema: { type: 'string' } }) }
   const { connect, code } = await setUp({ ...locating(), tools, limits: { bodyBytes: 2000 } })
@@ -239,4 +239,20 @@ it('tells a mistake from an outage', async () => {
   await expect(page.sessions.events('code')[Symbol.asyncIterator]().next()).rejects.toMatchObject({
     code: 'invalid-reply',
   })
+})
+
+it("sends the bytes and large numbers in a tool's result whole", async () => {
+  const { connect, code } = await setUp(locating())
+  const csv = new File([Buffer.from('b1b1bea9', 'hex')], 'a.csv', { type: 'text/csv; charset=gbk' })
+  const execute = () => ({ id: 2n ** 63n + 1n, tags: new Set(['a']), csv, raw: new Uint8Array([0, 1, 2]).buffer })
+  const { calls } = await connect({ tools: { locate: { execute } } }).sessions.generate(code, 'Where?')
+  expect(calls).toMatchObject([
+    {
+      output: { id: '9223372036854775809', tags: ['a'], raw: '[File 2: 3 bytes]' },
+      files: [
+        { name: 'a.csv', mediaType: 'text/csv; charset=gbk', data: 'sbG+qQ==' },
+        { mediaType: 'application/octet-stream', data: 'AAEC' },
+      ],
+    },
+  ])
 })

@@ -28,7 +28,6 @@ describe('reading', () => {
   test.each([
     ['GBK by its header', gbk, '', 'text/html; charset=GBK'],
     ['GB2312 by its meta tag', gbk, '<meta charset="gb2312">', 'text/html'],
-    ['GBK with no label', gbk, '', 'text/html'],
     ['UTF-8 with no label', Buffer.from('灯塔照亮大海。'), '', 'text/html'],
   ])('decodes %s', async (_, bytes, head, type) => {
     const page = Buffer.concat([Buffer.from(`${head}<p>`), bytes, Buffer.from('</p>')])

@@ -1,4 +1,4 @@
-import { isUtf8 } from 'node:buffer'
+import { legacyHookDecode } from '@exodus/bytes/encoding.js'
 import { Readability } from '@mozilla/readability'
 import sniffEncoding from 'html-encoding-sniffer'
 import { parseHTML } from 'linkedom'
@@ -57,13 +57,13 @@ async function download({ body }: Response, maxBytes: number): Promise<Buffer> {
   return Buffer.concat(chunks)
 }
 
-/** As a browser does. A page that names no encoding and is not UTF-8 is taken for GBK. */
+/** By the byte order mark, else in the charset that the header or a meta tag states, else as UTF-8. */
 function decode(bytes: Buffer, contentType: string): string {
   const encoding = sniffEncoding(bytes, {
     transportLayerEncodingLabel: /charset=["']?([\w-]+)/i.exec(contentType)?.[1],
-    defaultEncoding: isUtf8(bytes) ? 'UTF-8' : 'GBK',
+    defaultEncoding: 'UTF-8',
   })
-  return new TextDecoder(encoding).decode(bytes)
+  return legacyHookDecode(bytes, encoding)
 }
 
 function article(html: string): Pick<Page, 'title' | 'text'> {

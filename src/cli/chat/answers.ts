@@ -1,4 +1,5 @@
 import type { Receipt } from '../../core/accept.js'
+import { type OnInexact, parseJson, TOO_LARGE } from '../../core/exact-json.js'
 import { asText, type Json } from '../../core/json.js'
 import type { PendingCall } from '../../core/result.js'
 import type { Agent } from '../../index.js'
@@ -45,7 +46,9 @@ async function decide(agent: Agent, call: PendingCall, ask: Ask): Promise<Receip
   if (!edit) return invalid('answer y, e or n, or /cancel to stop the run')
   const text = edited ?? (await ask('  Input: ', JSON.stringify(call.input)))
   if (text === undefined) return undefined
-  const input = parse(text)
+  const inexact: string[] = []
+  const input = parse(text, (digits) => inexact.push(digits))
+  if (inexact.length > 0) return invalid(`${inexact[0]}: ${TOO_LARGE}`)
   return input === undefined ? invalid('that is not JSON') : agent.approve(call.id, { ...BY, input })
 }
 
@@ -62,9 +65,9 @@ async function supply(agent: Agent, call: PendingCall, ask: Ask): Promise<Receip
   return receipt.status === 'invalid' && !/^[{["]/.test(line) ? agent.resolve(call.id, line, BY) : receipt
 }
 
-function parse(text: string): Json | undefined {
+function parse(text: string, onInexact?: OnInexact): Json | undefined {
   try {
-    return JSON.parse(text)
+    return parseJson(text, onInexact)
   } catch {
     return undefined
   }

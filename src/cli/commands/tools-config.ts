@@ -1,6 +1,7 @@
 import type { ConfigExplanation } from '../../catalogue/types.js'
 import { mergeLayers } from '../../core/config.js'
 import { invalidInput, messageOf } from '../../core/errors.js'
+import { parseJson } from '../../core/exact-json.js'
 import type { Json, JsonObject } from '../../core/json.js'
 import { authorOf, type Flags, jsonArgument } from '../flags.js'
 import { answer, printTable } from '../output.js'
@@ -51,7 +52,7 @@ function nested(key: string, value: Json): JsonObject {
 function typed(key: string, text: string, { origins }: ConfigExplanation): Json {
   const wasText = typeof origins.find(({ path }) => path.join('.') === key)?.value === 'string'
   try {
-    const value: Json = JSON.parse(text)
+    const value = parseJson(text)
     const isInexact = typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER
     return isInexact || (wasText && ['number', 'boolean'].includes(typeof value)) ? text : value
   } catch (error) {

@@ -1,3 +1,4 @@
+import { parseJson } from '../../core/exact-json.js'
 import { isRecord, type Json, type JsonObject } from '../../core/json.js'
 import type { ToolSpec } from '../../core/model.js'
 import { ARITHMETIC, conceptsOf, subjectOf } from './words.js'
@@ -77,7 +78,7 @@ function isTextId(name: string, properties: unknown): boolean {
 
 function jsonIn(text: string): JsonObject | undefined {
   try {
-    return JSON.parse(text.slice(text.indexOf('{'), text.lastIndexOf('}') + 1).replace(/^[^{].*/s, ''))
+    return parseJson(text.slice(text.indexOf('{'), text.lastIndexOf('}') + 1).replace(/^[^{].*/s, '')) as JsonObject
   } catch {
     return undefined
   }

@@ -1,5 +1,6 @@
 import type { FilePart } from '../../core/messages.js'
-import { fileText } from '../wire.js'
+import { BINARY } from '../../support/media-types.js'
+import { unsentFile, wireFileOf } from '../wire.js'
 import type { FileData, LanguageModel, PromptPart, SupportedUrls } from './spec.js'
 
 /** Which files a model takes, and in what form. */
@@ -10,17 +11,15 @@ export interface FileSupport {
 }
 
 /** A file that the provider would refuse is described instead, or it would end the thread for good. */
-export function promptFile(file: FilePart, support: FileSupport): PromptPart {
-  const { url, name } = file
-  const data = file.data ?? /^data:[^,]*;base64,(.*)$/s.exec(url ?? '')?.[1]
-  const mediaType = file.mediaType.replace(/;.*/, '').trim().toLowerCase()
-  const text = fileText(mediaType, data)
+export function promptFile(part: FilePart, support: FileSupport): PromptPart {
+  const file = wireFileOf(part)
+  const { mediaType, data, url, name, text } = file
   if (text !== undefined) return { type: 'text', text: `File ${name ?? mediaType}:\n${text}` }
-  if (support.mediaTypes.test(mediaType) && (data || (url && canFetch(support.urls, mediaType, url)))) {
+  const isTaken = mediaType !== BINARY && support.mediaTypes.test(mediaType)
+  if (isTaken && (data || (url && canFetch(support.urls, mediaType, url)))) {
     return { type: 'file', mediaType, filename: name && plainName(name), data: sdkData({ data, url }, support.version) }
   }
-  const where = data === undefined ? `is at ${url}` : 'is of a kind that this model cannot read'
-  return { type: 'text', text: `(The file ${name ? `${name}, ` : ''}of type ${mediaType}, ${where}.)` }
+  return { type: 'text', text: unsentFile(file) }
 }
 
 export function sdkData({ data, url = '' }: Pick<FilePart, 'data' | 'url'>, version: FileSupport['version']): unknown {

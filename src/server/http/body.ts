@@ -1,7 +1,11 @@
+import { parseJson, TOO_LARGE } from '../../core/exact-json.js'
 import { LIMITS } from '../../core/limits.js'
-import { Problem } from './problem.js'
+import { decodeText } from '../../support/text-files.js'
+import { invalidField, Problem } from './problem.js'
 
 const MOST_VALUES = 1_000_000
+const SCHEMAS = new Set(['inputSchema', 'outputSchema', 'configSchema', 'parameters'])
+const BOUNDS = new Set(['minimum', 'maximum', 'exclusiveMinimum', 'exclusiveMaximum', 'maxLength', 'maxItems'])
 
 /** Refuses by the declared length where there is one, and else as soon as the limit is passed. */
 export async function readBytes(request: Request, limit: number): Promise<Uint8Array> {
@@ -18,14 +22,28 @@ export async function readBytes(request: Request, limit: number): Promise<Uint8A
   return Buffer.concat(pieces)
 }
 
-/** An empty body reads as `{}`. */
-export async function readJson(request: Request, limit: number): Promise<unknown> {
-  const text = new TextDecoder().decode(await readBytes(request, limit))
+/**
+ * An empty body reads as `{}`. A whole number that would be rounded becomes a string of its digits. But a tool must
+ * run with exactly the input that was sent, so in a tool's input it is refused.
+ */
+export async function readJson(
+  request: Request,
+  limit: number,
+  isToolInput?: (path: readonly string[]) => boolean,
+): Promise<unknown> {
+  const text = decodeText(await readBytes(request, limit), request.headers.get('content-type') ?? '')
   checkShape(text)
+
+  function onInexact(digits: string, path: readonly string[]): string | number {
+    if (isToolInput?.(path)) throw invalidField(path.join('.'), TOO_LARGE)
+    // The bounds of a 64-bit integer, in the schema of a client's tool, must stay numbers.
+    return BOUNDS.has(path.at(-1) ?? '') && path.some((key) => SCHEMAS.has(key)) ? Number(digits) : digits
+  }
+
   try {
-    return text.trim() === '' ? {} : JSON.parse(text)
-  } catch {
-    throw new Problem(400, 'invalid-json', 'The body is not valid JSON.')
+    return text.trim() === '' ? {} : parseJson(text, onInexact)
+  } catch (error) {
+    throw error instanceof Problem ? error : new Problem(400, 'invalid-json', 'The body is not valid JSON.')
   }
 }
 

@@ -10,6 +10,9 @@ import { forbidden, Problem } from './problem.js'
 /** Nobody has been identified or counted when a public route's body is parsed. */
 const PUBLIC_BODY_BYTES = 64 * 1024
 
+/** Direct runs and approvals have a tool's input in this field. */
+const isToolInput = ([field]: readonly string[]): boolean => field === 'input'
+
 export type Caller = Required<Principal>
 type Access = 'public' | 'user' | 'admin'
 type ParamsOf<Path> = Path extends `${string}{${infer Name}}${infer Rest}` ? Name | ParamsOf<Rest> : never
@@ -63,7 +66,8 @@ export function mount(app: Hono, services: Services, declared: Route): void {
     if (access === 'admin' && !caller?.admin) throw forbidden('Only an admin may do this.')
     const query = declared.query && (await parse(declared.query, context.req.query()))
     if (declared.headers) await parse(declared.headers, context.req.header())
-    const body = typeof declared.body === 'object' && (await parse(declared.body, await readJson(request, bodyBytes)))
+    const body =
+      typeof declared.body === 'object' && (await parse(declared.body, await readJson(request, bodyBytes, isToolInput)))
     const reply = await declared.handle({
       services,
       caller,

@@ -50,7 +50,7 @@ export const Usage = z
 export const FileInput = z
   .object({
     type: z.enum(['image', 'file']).optional(),
-    data: z.string().describe('Base64, or a data URL').optional(),
+    data: z.string().describe('Base64, a data URL, or the text of a text file').optional(),
     url: z.string().optional(),
     mediaType: z.string().optional(),
     name: z.string().max(255).optional(),

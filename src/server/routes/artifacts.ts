@@ -10,7 +10,7 @@ import type { Services } from '../services.js'
 
 const BYTES = 'application/octet-stream'
 /** What clients send when they were told no type. */
-const UNTYPED = /^(application\/(octet-stream|x-www-form-urlencoded)|$)/i
+const UNTYPED = /^(application\/x-www-form-urlencoded|$)/i
 
 const Info = z
   .object({ name: z.string(), version: z.number(), mediaType: z.string(), size: z.number(), createdAt: Time })
@@ -65,7 +65,7 @@ export const artifactRoutes = [
       const given = request.headers.get('content-type') ?? ''
       if (/^multipart\/form-data/i.test(given))
         throw new Problem(415, 'invalid-input', 'Send the file itself as the body, and not a form.')
-      return shelfOf(services, caller).save(params.name, data, { mediaType: UNTYPED.test(given) ? undefined : given })
+      return shelfOf(services, caller).save(params.name, data, { mediaType: given.replace(UNTYPED, BYTES) })
     },
   }),
   route({

@@ -1,9 +1,9 @@
 import type { Artifact } from '../../core/artifacts.js'
-import { messageOf } from '../../core/errors.js'
 import type { Tool } from '../../core/tool.js'
 import type { FileInput } from '../../support/files.js'
+import { mediaTypeOf, textIn } from '../../support/media-types.js'
 import { tool, toolError, withFiles } from '../tool.js'
-import { stretchOf, textIn } from './text.js'
+import { stretchOf } from './text.js'
 
 export const LOAD = 'load_artifacts'
 
@@ -40,8 +40,10 @@ export function loadTool(pageSize: number): Tool {
       let missing = 0
 
       function show(artifact: Artifact): string {
-        const { name, mediaType, size, data } = artifact
-        if (!VIEWABLE.test(mediaType)) return pageOf(artifact, offset, Math.ceil(pageSize / wanted.length))
+        const { name, size, data } = artifact
+        const mediaType = mediaTypeOf(data, artifact.mediaType, name)
+        if (!VIEWABLE.test(mediaType))
+          return pageOf(textIn(data, mediaType), offset, Math.ceil(pageSize / wanted.length))
         if (size > room) return `It is not shown, as one call shows at most ${FILE_BYTES} bytes of files.`
         room -= size
         files.push({ name, mediaType, data })
@@ -63,13 +65,7 @@ export function loadTool(pageSize: number): Tool {
   })
 }
 
-function pageOf(artifact: Artifact, offset: number, length: number): string {
-  let whole: string | undefined
-  try {
-    whole = textIn(artifact)
-  } catch (error) {
-    return `It cannot be read: ${messageOf(error)}`
-  }
+function pageOf(whole: string | undefined, offset: number, length: number): string {
   if (whole === undefined) return 'It is not text, an image or a PDF, so it cannot be shown.'
   const { text, end } = stretchOf(whole, offset, length)
   if (end < whole.length) return `${text}\n[${end} of ${whole.length} characters. Go on with offset ${end}.]`

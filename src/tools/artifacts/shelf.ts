@@ -1,13 +1,11 @@
-import { isUtf8 } from 'node:buffer'
-import mime from 'mime'
 import type { ArtifactRepository, Artifacts, DataScope } from '../../core/artifacts.js'
 import { ToolyardError } from '../../core/errors.js'
-import { toFilePart } from '../../support/files.js'
+import { essenceOf, mediaTypeOf } from '../../support/media-types.js'
 import { checkOptions, is, type Rule } from '../../support/options.js'
+import { charsetOf } from '../../support/text-files.js'
 
 const LARGEST = 32 * 1024 * 1024
 const LONGEST_NAME = 1024
-const TEXTUAL = /^text\/|[/+](json|xml|yaml|toml|sql)$/
 const INPUT = { code: 'invalid-input' } as const
 
 const MEDIA_TYPE: Rule = {
@@ -22,7 +20,7 @@ export function artifactsOf(repository: ArtifactRepository, scope: DataScope): A
       checkOptions(options, { mediaType: MEDIA_TYPE }, INPUT)
       const label = labelOf(name)
       const data = bytesOf(content)
-      const mediaType = options.mediaType?.toLowerCase() ?? guessType(label, data, typeof content === 'string')
+      const mediaType = typeOf(label, data, options.mediaType?.toLowerCase() ?? '', typeof content === 'string')
       return repository.save(scope, { name: label, mediaType, data })
     },
     load(name, options = {}) {
@@ -58,12 +56,10 @@ function bytesOf(content: unknown): Uint8Array {
   return typeof content === 'string' ? Buffer.from(content) : content
 }
 
-/** By the first bytes, else by the name's ending, else by whether it is text. */
-function guessType(name: string, data: Uint8Array, isString: boolean): string {
-  const named = name.includes('.') ? mime.getType(name) : null
-  const textType = named && TEXTUAL.test(named) ? named : 'text/plain'
-  if (isString) return textType
-  const { mediaType: sniffed } = toFilePart({ type: 'image', data: data.subarray(0, 16) }, 'data')
-  if (sniffed !== 'image/*') return sniffed
-  return isUtf8(data) && !data.includes(0) ? textType : (named ?? 'application/octet-stream')
+/** A true label is kept as it was given, with its parameters. */
+function typeOf(name: string, data: Uint8Array, given: string, isString: boolean): string {
+  // A string is saved as UTF-8, whichever charset it was once in.
+  const stated = isString && (charsetOf(given) ?? 'utf-8') !== 'utf-8' ? essenceOf(given) : given
+  const found = mediaTypeOf(data, stated, name)
+  return essenceOf(found) === essenceOf(stated) ? stated : found
 }

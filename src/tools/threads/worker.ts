@@ -2,8 +2,10 @@ import { existsSync } from 'node:fs'
 import { fileURLToPath } from 'node:url'
 import { messageOf } from '../../core/errors.js'
 import { ToolResult } from '../../core/tool.js'
+import { holdsStream } from '../../support/bodies.js'
 import { drain } from '../../support/drain.js'
 import { type Exports, importFile } from '../../support/import-file.js'
+import { readOutput, unusableOutput } from '../../support/output.js'
 import { toJson } from '../../support/to-json.js'
 import type { Reply, Task, ThreadToolContext } from './protocol.js'
 
@@ -21,7 +23,7 @@ export default async function run(task: Task): Promise<Reply> {
     const work = await load(task)
     if (typeof work === 'string') return { parts: { error: work } }
     const returned = await drain(work(task.input, { ...task.context, emit }), { emit, abortSignal: NEVER })
-    return { parts: sendable(returned instanceof ToolResult ? returned.parts : { output: returned }, task) }
+    return { parts: await sendable(returned instanceof ToolResult ? returned.parts : { output: returned }, task) }
   } catch (error) {
     const thrown = new Error(messageOf(error))
     if (!(error instanceof Error)) return { thrown, fields: undefined }
@@ -58,10 +60,11 @@ function sourceOf(path: string): string {
 }
 
 /** A reply that cannot be cloned would kill the thread. */
-function sendable(parts: Parts, { keepTypes }: Task): Parts {
+async function sendable(parts: Parts, { keepTypes }: Task): Promise<Parts> {
   try {
-    return { ...parts, output: keepTypes ? structuredClone(parts.output) : toJson(parts.output, 'It') }
+    if (keepTypes && !holdsStream(parts.output, 'It')) return { ...parts, output: structuredClone(parts.output) }
+    return { ...parts, ...(await readOutput(parts, 'It', () => NEVER)) }
   } catch (fault) {
-    return { error: `The tool ran, but its output cannot be used. ${messageOf(fault)}` }
+    return { error: unusableOutput(fault) }
   }
 }

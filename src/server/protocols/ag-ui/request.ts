@@ -1,5 +1,6 @@
 import type { ContentPart, Message, ResumeEntry, RunAgentInput, ToolMessage } from '@ag-ui/core'
 import { z } from 'zod'
+import { parseJson } from '../../../core/exact-json.js'
 import { type TextPart, textOf } from '../../../core/messages.js'
 import type { FileInput } from '../../../support/files.js'
 import { invalidField } from '../../http/problem.js'
@@ -74,7 +75,7 @@ function contentOf(content: string | readonly ContentPart[]): string | (TextPart
 
 function jsonOr(text: string): unknown {
   try {
-    return JSON.parse(text)
+    return parseJson(text)
   } catch {
     return text
   }

@@ -26,7 +26,8 @@ export const agUiRoute = route({
   replies: [[200, 'text/event-stream']],
   refusals: [404, 409, 410],
   async handle({ services, caller, query, request }) {
-    const body = omitOptionalNulls(await readJson(request, services.limits.bodyBytes), 'RunAgentInput')
+    const isEdit = (path: readonly string[]): boolean => path[0] === 'resume' && path[3] === 'editedArgs'
+    const body = omitOptionalNulls(await readJson(request, services.limits.bodyBytes, isEdit), 'RunAgentInput')
     const input = (await parse(RunAgentInputSchema, body)) as RunAgentInput
     const asked = await turnRequestOf(input)
     const session = await sessionOf(services, caller, { ...query, id: input.threadId })

@@ -3,9 +3,9 @@ import type { CallToolResult, ContentBlock } from '@modelcontextprotocol/server'
 import { asText, isRecord, type Json } from '../../../core/json.js'
 import type { FilePart } from '../../../core/messages.js'
 import type { CallResult } from '../../../core/result.js'
+import { isTextual } from '../../../support/media-types.js'
+import { charsetOf } from '../../../support/text-files.js'
 import type { Wait } from '../waits.js'
-
-const TEXTUAL = /^text\/|[/+](?:json|xml)$/
 
 export function settledResult({ id, outcome, output, error, files = [] }: CallResult): CallToolResult {
   const texts = [error, output === error ? undefined : asText((output ?? '') as Json)]
@@ -38,6 +38,7 @@ function blockOf({ mediaType: mimeType, data, url, name }: FilePart, uri: string
   if (mimeType.startsWith('image/')) return { type: 'image', data, mimeType }
   if (mimeType.startsWith('audio/')) return { type: 'audio', data, mimeType }
   const bytes = Buffer.from(data, 'base64')
-  const body = TEXTUAL.test(mimeType) && isUtf8(bytes) ? { text: bytes.toString() } : { blob: data }
+  const body =
+    isTextual(mimeType) && !charsetOf(mimeType) && isUtf8(bytes) ? { text: bytes.toString() } : { blob: data }
   return { type: 'resource', resource: { uri, mimeType, ...body } }
 }

@@ -17,9 +17,12 @@ function endpointOf(services: Services): Promise<Endpoint> {
   return endpoint
 }
 
+/** In a batch, the path begins with an index. */
+const isArgument = (path: readonly string[]): boolean => path.slice(1, 3).includes('arguments')
+
 async function handle({ services, caller, request }: Input<string, Caller>): Promise<Response> {
   checkOrigin(services, request)
-  const body = request.method === 'POST' ? await readJson(request, services.limits.bodyBytes) : undefined
+  const body = request.method === 'POST' ? await readJson(request, services.limits.bodyBytes, isArgument) : undefined
   // Notifications and responses open no stream, and a cancellation must get through at the limit.
   const isRequest = [body].flat().some((message) => isRecord(message) && 'method' in message && 'id' in message)
   const giveBack = isRequest ? services.streams.take(caller.id) : () => {}

@@ -1,0 +1,117 @@
+// What kind of file some bytes are. Their label and name only help where the bytes leave a doubt.
+import { isUtf8 } from 'node:buffer'
+import { encoding, magicBytes, mime } from './libraries.js'
+import { charsetOf, decodeText, REPLACEMENT } from './text-files.js'
+
+export const BINARY = 'application/octet-stream'
+
+/** What senders write when they do not know the type. */
+const UNTYPED = /^$|\/(\*|octet-stream|unknown)$/
+const TEXTUAL = /^text\/|[/+](json|xml|yaml|toml|sql|javascript|x-ndjson|x-yaml)$/
+const NEVER_TEXT =
+  /^(image|audio|video|font)\/|^application\/(pdf|g?zip|msword|vnd\.(ms-|openxmlformats|oasis\.opendocument))/
+/** Their signatures are too long to occur by chance, and no other format begins with them. */
+const UNMISTAKABLE = /^image\/(a?png|jpeg|gif|webp)$|^application\/pdf$|^audio\/wav$/
+/** A file of these types always has its signature, so another signature shows that the label is wrong. */
+const ALWAYS_SIGNED = /^image\/(png|jpe?g|gif|webp|bmp|tiff)$|^application\/pdf$|^audio\/((x-)?wav|mpeg|mp3|ogg|flac)$/
+/** The library knows these by a character or two. Without Matroska, such sound is called WebM, as browsers record it. */
+const IGNORED = /^text\/|[/+](json|xml|octet-stream)$|^video\/mpeg$|fontobject$|^audio\/x-matroska$/
+/** Signatures, and the control characters of a binary file, show within this many bytes. */
+const HEAD_BYTES = 1024
+/** Fewer bytes than this can be printable by chance. */
+const SURE_TEXT_BYTES = 16
+/** Random bytes have three times as many. A log with a stray one is still text. */
+const MOST_CONTROLS = 1 / 32
+
+/** A media type without its parameters. */
+export function essenceOf(mediaType: string): string {
+  return mediaType.replace(/;.*/s, '').trim().toLowerCase()
+}
+
+export function isTextual(mediaType: string): boolean {
+  return TEXTUAL.test(essenceOf(mediaType))
+}
+
+export function canBeText(mediaType: string): boolean {
+  return isTextual(mediaType) || !NEVER_TEXT.test(essenceOf(mediaType))
+}
+
+/** What a file is said to be: by its label, else by its name's ending. */
+export function claimedType(label = '', name?: string): string | undefined {
+  const stated = essenceOf(label)
+  return UNTYPED.test(stated) ? typeByName(name) : stated
+}
+
+/** The true type of a file. It has a charset only if it is text that is stated not to be UTF-8. */
+export function mediaTypeOf(bytes: Uint8Array, label = '', name?: string): string {
+  const claimed = claimedType(label, name)
+  const charset = charsetOf(label)
+  const signed = signedType(bytes, claimed, name)
+  if (signed) return signed
+  const stated = claimedType(label)
+  const named = textTypeByName(name)
+  const saysText = claimed !== undefined && isTextual(claimed)
+  // Text may be in a charset that nobody stated. And Windows labels every CSV file as an Excel workbook.
+  const isText =
+    readsAsText(bytes, charset) || ((saysText || named) && hasFewControls(bytes)) || (saysText && isUtf8(bytes))
+  if (!isText) return saysText ? BINARY : (claimed ?? BINARY)
+  if (stated && !canBeText(stated) && !named && bytes.length < SURE_TEXT_BYTES) return stated
+  const type = stated && canBeText(stated) ? stated : (named ?? 'text/plain')
+  return charset && charset !== 'utf-8' ? `${type}; charset=${charset}` : type
+}
+
+export function textTypeByName(name: string | undefined): string | undefined {
+  const type = typeByName(name)
+  return type && isTextual(type) ? type : undefined
+}
+
+/** What a file says, or undefined if it is not text. `mediaType` is its true type. */
+export function textIn(bytes: Uint8Array, mediaType: string): string | undefined {
+  const isText = isTextual(mediaType) || (canBeText(mediaType) && readsAsText(bytes, charsetOf(mediaType)))
+  if (!isText) return undefined
+  const text = decodeText(bytes, mediaType)
+  if (!text.includes(REPLACEMENT) || isUtf8(bytes)) return text
+  return `[Some of this text could not be read as ${charsetOf(mediaType) ?? 'utf-8'}. It may be in another charset.]\n${text}`
+}
+
+/** Whether the bytes are text on their own evidence, or in the stated charset. */
+export function readsAsText(bytes: Uint8Array, charset?: string): boolean {
+  const isWide = (encoding().getBOMEncoding(bytes) ?? charset)?.startsWith('utf-16')
+  if (isWide) return true
+  return hasFewControls(bytes) && ((charset !== undefined && charset !== 'utf-8') || isUtf8(bytes))
+}
+
+export function hasFewControls(bytes: Uint8Array): boolean {
+  const head = bytes.subarray(0, HEAD_BYTES)
+  return head.filter(isControl).length <= head.length * MOST_CONTROLS
+}
+
+/** Tabs, line breaks, form feeds and the escape of terminal colours belong to text. */
+function isControl(byte: number): boolean {
+  return byte < 9 || (byte > 13 && byte < 32 && byte !== 27)
+}
+
+/** The type that the file's signature shows. Many formats share one, as .docx and .zip do, so a claim may choose. */
+function signedType(bytes: Uint8Array, claimed: string | undefined, name: string | undefined): string | undefined {
+  const head = bytes.subarray(0, HEAD_BYTES)
+  const found = magicBytes()
+    .filetypemime(head)
+    .filter((type) => !IGNORED.test(type))
+    .map((type) => type.replace('x-wav', 'wav'))
+  const [first] = found
+  if (!first) return undefined
+  if (claimed && found.includes(claimed)) return claimed
+  const isClaimedText = claimed !== undefined && isTextual(claimed)
+  // Text can begin with any letters, such as the "BM" of a bitmap. A PDF can be all text too, but has a version.
+  const mayBeText = !head.some(isControl) && (isUtf8(bytes) || isClaimedText || !UNMISTAKABLE.test(first))
+  if (mayBeText && !/^%PDF-\d/.test(String.fromCharCode(...head.subarray(0, 6)))) return undefined
+  if (claimed && !isClaimedText && !ALWAYS_SIGNED.test(claimed) && !UNMISTAKABLE.test(first)) return claimed
+  const named = typeByName(name)
+  const kind = `${claimed?.split('/')[0]}/`
+  return found.find((type) => type === named) ?? found.find((type) => type.startsWith(kind)) ?? first
+}
+
+function typeByName(name: string | undefined): string | undefined {
+  const type = name?.includes('.') ? mime().getType(name) : null
+  return type && type !== BINARY ? type : undefined
+}

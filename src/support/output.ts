@@ -1,0 +1,64 @@
+import { messageOf } from '../core/errors.js'
+import type { Json } from '../core/json.js'
+import type { FilePart } from '../core/messages.js'
+import type { Awaitable } from '../core/tool.js'
+import { type Body, fileNote, readBodies } from './bodies.js'
+import { base64Of, withinLimit } from './files.js'
+import { BINARY, mediaTypeOf, textIn } from './media-types.js'
+
+/** Of one body's text. A download has whatever size its source chose, and the model's context does not. */
+const MOST_CHARACTERS = 100_000
+/** Inside an output, this many bytes or fewer are more likely an id or a hash than a file. */
+const MOST_HEX_BYTES = 32
+
+interface Result {
+  readonly output?: unknown
+  readonly files?: readonly FilePart[]
+  /** What the model reads in place of the output. */
+  readonly content?: string
+}
+
+export interface StoredOutput {
+  readonly output: Json | undefined
+  readonly files?: readonly FilePart[]
+}
+
+/**
+ * An output as the journal holds it. Text in bytes, a Blob, a Response or a stream becomes a string, and anything
+ * else in them a file, with a note in its place. It returns at once if there is nothing to read.
+ */
+export function readOutput(result: Result, what: string, signal: () => AbortSignal): Awaitable<StoredOutput> {
+  const files = [...(result.files ?? [])]
+
+  function keep({ bytes, name }: Body, mediaType: string, isShown: boolean): string {
+    // No model is sent the bytes of a file that has neither a type nor a name.
+    const label = isShown ? { mediaType, ...(name && { name }) } : { mediaType: BINARY }
+    const data = base64Of(bytes)
+    const given = result.files?.findIndex((file) => file.data === data) ?? -1
+    const index = given >= 0 ? given : files.push({ type: 'file', data, ...label }) - 1
+    return fileNote(index, bytes.length, name, mediaType)
+  }
+
+  function describe(body: Body, isWhole: boolean): string {
+    const { bytes, label, name } = body
+    const mediaType = mediaTypeOf(bytes, label, name)
+    const text = textIn(bytes, mediaType)
+    if (text === undefined) {
+      const isId = !isWhole && mediaType === BINARY && !name && bytes.length <= MOST_HEX_BYTES
+      if (isId) return `[${bytes.length} bytes: ${Buffer.from(bytes).toString('hex')}]`
+      return keep(body, mediaType, result.content === undefined)
+    }
+    if (text.length <= MOST_CHARACTERS) return text
+    const start = text.slice(0, MOST_CHARACTERS).replace(/[\ud800-\udbff]$/, '')
+    return `${start}\n[Cut after ${start.length} of ${text.length} characters.] ${keep(body, mediaType, false)}`
+  }
+
+  const stored = (output: Json | undefined): StoredOutput =>
+    files.length > 0 ? { output, files: withinLimit(files, 'Its files') } : { output }
+  const read = readBodies(result.output, what, describe, signal)
+  return read instanceof Promise ? read.then(stored) : stored(read as Json | undefined)
+}
+
+export function unusableOutput(fault: unknown): string {
+  return `The tool ran, but its output cannot be used. ${messageOf(fault)}`
+}
