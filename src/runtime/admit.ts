@@ -2,7 +2,7 @@ import type { Definition, Offer } from '../core/definition.js'
 import { messageOf } from '../core/errors.js'
 import type { Draft } from '../core/events.js'
 import type { Gate, Placement, Settlement } from '../core/events-call.js'
-import { nestsDeeperThan, sameJson } from '../core/json.js'
+import { type Json, nestsDeeperThan, sameJson } from '../core/json.js'
 import { DEFAULTS, LIMITS } from '../core/limits.js'
 import type { ReplyCall } from '../core/model.js'
 import type { Run } from '../core/state.js'
@@ -36,21 +36,26 @@ export interface ValidCall extends Proposal {
   readonly value: unknown
 }
 
-export type Decision = Placement | Settlement
+export type Decision = (Placement | Settlement) & {
+  /** The input that replaces a near miss. It is journalled as the call's input. */
+  readonly repaired?: Json
+}
 
 /** The events that propose a step's calls, and then place or refuse each. They commit with the reply. */
 export async function admit(desk: Desk, setting: Setting, proposals: readonly Proposal[]): Promise<Draft[]> {
   const runId = setting.run.id
-  const decisions = proposals.map(async ({ callId, call, decision: early }): Promise<Draft> => {
-    const decision = await (early ?? decide(desk, setting, callId, call))
-    return 'outcome' in decision
-      ? { type: 'call.settled', runId, callId, ...decision }
-      : { type: 'call.placed', runId, callId, ...decision }
-  })
-  return [
-    ...proposals.map(({ callId, call }): Draft => ({ type: 'call.proposed', runId, callId, ...bounded(call) })),
-    ...(await Promise.all(decisions)),
-  ]
+  const pairs = await Promise.all(
+    proposals.map(async ({ callId, call, decision: early }): Promise<[Draft, Draft]> => {
+      const { repaired, ...decision } = await (early ?? decide(desk, setting, callId, call))
+      return [
+        { type: 'call.proposed', runId, callId, ...bounded(call), ...(repaired !== undefined && { input: repaired }) },
+        'outcome' in decision
+          ? { type: 'call.settled', runId, callId, ...decision }
+          : { type: 'call.placed', runId, callId, ...decision },
+      ]
+    }),
+  )
+  return [...pairs.map(([proposed]) => proposed), ...pairs.map(([, decided]) => decided)]
 }
 
 /** Validate, place, configure, gate: always in this order, wherever the call came from. */
@@ -68,7 +73,13 @@ export async function decide(desk: Desk, setting: Setting, callId: string, propo
   const checked = await admitInput(desk, tool, call.input)
   if (!checked.ok) return { outcome: 'error', error: `Invalid input. ${describeIssues(checked.issues)}` }
 
-  const valid = { callId, call, tool, value: checked.value }
+  const { input, value } = checked
+  const decision = await decideValid(desk, setting, { callId, call: { ...call, input }, tool, value })
+  return input === call.input ? decision : { ...decision, repaired: input }
+}
+
+async function decideValid(desk: Desk, setting: Setting, valid: ValidCall): Promise<Decision> {
+  const { call, tool } = valid
   let placement = await place(desk, setting, valid)
   try {
     const terms = await configure(desk, setting.run, call.name, tool)

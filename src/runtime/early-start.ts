@@ -72,7 +72,7 @@ export class EarlyStart {
     return tools.some((tool) => tool?.effect !== 'read' && (tool?.priority ?? 0) > lowest)
   }
 
-  #start(id: string, name: string, input: Json, placement: Decision): boolean {
+  #start(id: string, name: string, sent: Json, { repaired: input = sent, ...placement }: Decision): boolean {
     const { run, definition, offer } = this.#setting
     const tool = offer.tools.get(name)
     if (this.#over || this.#signal.aborted || !tool || tool.prepare || 'outcome' in placement) return false

@@ -10,12 +10,15 @@ export type Checked =
 export interface CompiledSchema {
   /** What a model is shown. */
   readonly json: JsonObject
+  /** The same with native types marked, where it has any. */
+  readonly marked?: JsonObject
   check(value: unknown): Checked | Promise<Checked>
 }
 
 export const MISSING = 'required, but missing'
 /** Issues travel in receipts, so a huge wrong value must not make a huge answer. */
-const MAX_KEPT = 100
+export const MAX_KEPT = 100
+const MAX_KEPT_TEXT = 1000
 const MAX_DESCRIBED = 10
 const MAX_PATH = 120
 const MAX_MESSAGE = 300
@@ -30,7 +33,12 @@ export function describeIssues(issues: readonly Issue[]): string {
 }
 
 export function refuse(issues: readonly Issue[]): Checked {
-  return { ok: false, issues: issues.slice(0, MAX_KEPT).map(({ path, message }) => ({ path, message })) }
+  return {
+    ok: false,
+    issues: issues
+      .slice(0, MAX_KEPT)
+      .map(({ path, message }) => ({ path: clip(path, MAX_KEPT_TEXT), message: clip(message, MAX_KEPT_TEXT) })),
+  }
 }
 
 export function refuseUnchecked(error: unknown): Checked {

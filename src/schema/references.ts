@@ -35,12 +35,14 @@ export function withPlainReferences(root: SchemaNode): SchemaNode {
     return scope.inner.get(base) ?? scope
   }
 
-  function refer(keyword: string, reference: string, from: string, scope: Scope): string {
+  function refer(keyword: string, reference: string, from: string, scope: Scope): string | undefined {
     const [base, fragment] = split(reference, from)
     const resource = targets.get(base)
     let target = targets.get(`${base}#${fragment}`) ?? (resource && referredTo(`#${fragment}`, resource))
+    // Generators often write a pointer from the root, even below an `$id`.
+    target ??= reference.startsWith('#/') ? referredTo(reference, root) : undefined
     if (keyword !== '$ref' && dynamicAnchors.get(base)?.has(fragment)) target = scope.anchors.get(fragment) ?? target
-    if (target === undefined) return reference
+    if (target === undefined) return undefined
     let name = scope.names.get(target)
     if (name === undefined) {
       name = (keysOf(`#${fragment}`).at(-1) ?? fragment).replace(/[^\w.-]/g, '_') || 'root'
@@ -61,7 +63,8 @@ export function withPlainReferences(root: SchemaNode): SchemaNode {
       const reference = node[keyword]
       if (typeof reference !== 'string') continue
       const $ref = refer(keyword, reference, base, scope)
-      if (result.$ref) result.allOf = [...listOf(result.allOf), { $ref }]
+      if ($ref === undefined) result[keyword] = reference
+      else if (result.$ref) result.allOf = [...listOf(result.allOf), { $ref }]
       else result.$ref = $ref
     }
     return result
@@ -85,7 +88,9 @@ function indexOf(root: SchemaNode) {
 
   function visit(node: unknown, outerBase: string): void {
     if (!isRecord(node)) return
-    const id = node.$id ?? node.id
+    // Only in draft 4 does `id` change the base. Elsewhere it is just a name, which Zod writes.
+    const id = node.$id ?? (/draft-04/.test(String(root.$schema)) ? node.id : undefined)
+    if (id === undefined && typeof node.id === 'string') targets.set(split(node.id, outerBase).join('#'), node)
     const [base, idAnchor] = typeof id === 'string' ? split(id, outerBase) : [outerBase]
     bases.set(node, base)
     if (!targets.has(base)) targets.set(base, node)

@@ -1,8 +1,10 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec'
 import { messageOf } from '../core/errors.js'
-import type { JsonObject } from '../core/json.js'
+import type { Json, JsonObject } from '../core/json.js'
 import type { CompiledSchema, Issue } from './issues.js'
 import { compilePlain } from './plain.js'
+import { withPlainReferences } from './references.js'
+import { repairInput } from './repair.js'
 import { compileStandard, isStandard } from './standard.js'
 
 export { type Checked, type CompiledSchema, describeIssues, type Issue } from './issues.js'
@@ -29,6 +31,12 @@ export function compileSchema(schema: Schema): CompiledSchema {
   const compiled = standardSchemas.get(schema) ?? compileStandard(schema)
   standardSchemas.set(schema, compiled)
   return compiled
+}
+
+/** What a value that the schema refused must have meant, or else the value itself. The result needs a new check. */
+export function repairNearMiss(schema: Schema, value: Json): Json {
+  const { json, marked = json } = compileSchema(schema)
+  return repairInput(withPlainReferences(marked), value)
 }
 
 /** For schemas that were read back from the journal. One that is broken accepts nothing. */

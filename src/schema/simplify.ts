@@ -16,6 +16,7 @@ const KEYWORDS = {
   ),
   minimal: words('type description enum properties required items'),
 }
+const NEVER_SENT = words('$schema $dynamicRef $recursiveRef')
 const TAKES_BOOLEAN = words('additionalProperties unevaluatedProperties additionalItems unevaluatedItems')
 const REPEATS = words('minLength maxLength minItems maxItems')
 /** References can multiply, so only this many are written out. */
@@ -64,7 +65,10 @@ function simplify(schema: SchemaNode, dialect: SchemaDialect): JsonObject {
 
 /** The node in the forms of today's JSON Schema that providers read. It comes before any keyword is dropped. */
 function tidy(node: SchemaNode): SchemaNode {
-  const own = keep(node, (key, value) => key !== '$schema' && (value !== null || key === 'const' || key === 'default'))
+  const own = keep(
+    node,
+    (key, value) => !NEVER_SENT.has(key) && (value !== null || key === 'const' || key === 'default'),
+  )
   evenOutBounds(own)
   for (const union of ['anyOf', 'oneOf']) {
     const branches = listOf(own[union]).filter(allowsSomething)

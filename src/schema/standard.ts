@@ -1,7 +1,29 @@
-import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec'
-import { messageOf } from '../core/errors.js'
-import type { JsonObject } from '../core/json.js'
-import { type Checked, type CompiledSchema, type Issue, locate, MISSING, refuse, refuseUnchecked } from './issues.js'
+import type { StandardSchemaV1 } from '@standard-schema/spec'
+import { isRecord } from '../core/json.js'
+import { describeStandard } from './describe.js'
+import {
+  type Checked,
+  type CompiledSchema,
+  type Issue,
+  locate,
+  MAX_KEPT,
+  MISSING,
+  refuse,
+  refuseUnchecked,
+} from './issues.js'
+import type { SchemaNode } from './keywords.js'
+import {
+  convertPlaces,
+  JSON_FORMS,
+  learnPlaces,
+  NATIVE,
+  type NativePlaces,
+  nativeType,
+  toNative,
+  type Zod3Issue,
+} from './native.js'
+import { readAs } from './reading.js'
+import { withPlainReferences } from './references.js'
 
 type Result = StandardSchemaV1.Result<unknown>
 type Key = PropertyKey | StandardSchemaV1.PathSegment
@@ -10,36 +32,70 @@ interface ZodLike {
   safeParseAsync(value: unknown): Promise<{ data?: unknown; error?: StandardSchemaV1.FailureResult }>
 }
 
-/** Each library's way of saying: where JSON Schema has no word for a type, allow anything. */
-const LENIENT: Record<string, Record<string, unknown>> = {
-  zod: { unrepresentable: 'any' },
-  valibot: { errorMode: 'ignore' },
-  arktype: { fallback: ({ base }: { base: unknown }) => base },
-}
-
-/** Stands for a schema that has no JSON form. */
-export const UNDESCRIBED: JsonObject = { type: 'object', properties: {}, additionalProperties: true }
-
-let warned = false
-
 export function isStandard(schema: unknown): schema is StandardSchemaV1 {
   return typeof (schema as Partial<StandardSchemaV1> | null | undefined)?.['~standard']?.validate === 'function'
 }
 
 export function compileStandard(schema: StandardSchemaV1): CompiledSchema {
   const validate = validatorOf(schema)
+  const { json, marked } = describeStandard(schema)
+  const shape = marked && withPlainReferences(marked)
+
+  function check(value: unknown): Checked | Promise<Checked> {
+    if (schema['~standard'].vendor === 'ai-sdk') return checkLearning(value, { inner: new Map() })
+    const converted = shape ? withNativeValues(shape, value) : value
+    return andThen(validate(converted), (result) => {
+      if (!result.issues || converted === value) return checkedOf(result, converted)
+      // The schema may do the conversion itself, and want the JSON form.
+      return andThen(validate(value), (second) => checkedOf(second.issues ? result : second, converted))
+    })
+  }
+
+  /** Each round finds the native types one level deeper, such as the dates in a set. */
+  function checkLearning(value: unknown, places: NativePlaces, converted = value): Checked | Promise<Checked> {
+    return andThen(validate(converted), (result) =>
+      result.issues && learnPlaces(places, result.issues as readonly Zod3Issue[])
+        ? checkLearning(value, places, convertPlaces(value, places))
+        : checkedOf(result, converted),
+    )
+  }
+
   return {
-    json: jsonOf(schema['~standard']),
+    json,
+    marked,
     check(value) {
       try {
-        const result = validate(value)
-        if (!('then' in result)) return checkedOf(result, value)
-        return result.then((settled) => checkedOf(settled, value)).catch(refuseUnchecked)
+        const checked = check(value)
+        return 'then' in checked ? checked.catch(refuseUnchecked) : checked
       } catch (error) {
         return refuseUnchecked(error)
       }
     },
   }
+}
+
+function andThen(result: Result | Promise<Result>, next: (result: Result) => Checked | Promise<Checked>) {
+  return 'then' in result ? result.then(next) : next(result)
+}
+
+/** The value with each JSON form replaced by the native value that the schema wants there. */
+function withNativeValues(shape: SchemaNode, input: unknown): unknown {
+  return readAs(shape, input, {
+    before: (value) => value,
+    after(reading, node) {
+      const { value, fit } = reading
+      const type = nativeType(node[NATIVE])
+      if (type) {
+        const native = toNative(type, value)
+        return native === undefined ? { value, fit: 'none' } : { value: native, fit }
+      }
+      // In a union of a date and an e-mail address, the pattern shows which is meant.
+      const { pattern } = node
+      const misses = typeof value === 'string' && typeof pattern === 'string' && !new RegExp(pattern).test(value)
+      return misses ? { value, fit: 'partial' } : reading
+    },
+    choose: ([first]) => first,
+  })
 }
 
 function validatorOf(schema: StandardSchemaV1 & Partial<ZodLike>): StandardSchemaV1.Props['validate'] {
@@ -49,48 +105,38 @@ function validatorOf(schema: StandardSchemaV1 & Partial<ZodLike>): StandardSchem
   return (value) => (schema as ZodLike).safeParseAsync(value).then(({ data, error }) => error ?? { value: data })
 }
 
-function jsonOf({ vendor, jsonSchema }: StandardSchemaV1.Props & Partial<StandardJSONSchemaV1.Props>): JsonObject {
-  let cause = 'it does not implement Standard JSON Schema'
-  for (const target of ['draft-2020-12', 'draft-07']) {
-    if (!jsonSchema) break
-    try {
-      const { $schema: _, ...json } = jsonSchema.input({ target, libraryOptions: LENIENT[vendor] })
-      return json as JsonObject
-    } catch (error) {
-      cause = messageOf(error)
-    }
-  }
-  if (!warned) {
-    warned = true
-    process.emitWarning(
-      `A ${vendor} schema is enforced, but the model cannot be told its fields: ${cause}. Use Zod 4 ("zod", not ` +
-        '"zod/mini"), wrap a Valibot schema in toStandardJsonSchema() from @valibot/to-json-schema, or give a plain JSON Schema.',
-      { code: 'TOOLYARD_NO_JSON_SCHEMA' },
-    )
-  }
-  return UNDESCRIBED
-}
-
 function checkedOf(result: Result, input: unknown): Checked {
   if (!result.issues) return { ok: true, value: result.value }
-  return refuse(result.issues.flatMap((issue) => explain(issue, input, [])))
+  return refuse(result.issues.slice(0, MAX_KEPT).flatMap((issue) => explain(issue, input, [])))
 }
 
 function explain(issue: StandardSchemaV1.Issue, input: unknown, base: readonly Key[]): Issue[] {
   const keys = [...base, ...(issue.path ?? [])]
-  const { path, value } = locate(
-    input,
-    keys.map((key) => (typeof key === 'object' ? key.key : key)),
-  )
-  // Any other message is the developer's own.
-  if (!issue.message.startsWith('Invalid')) return [{ path, message: issue.message }]
-  if (path && value === undefined) return [{ path, message: MISSING }]
+  // Valibot gives an item of a set the key null.
+  const names = keys.map((key) => (isRecord(key) ? key.key : key) as PropertyKey).filter((name) => name !== null)
+  const { path, value } = locate(input, names)
+  // Any other message is the developer's own. Zod 3 has more wordings than the others.
+  if (!/^(Invalid|Expected (date|bigint|set|map), received)/.test(issue.message))
+    return [{ path, message: issue.message }]
+  if (path && value === undefined && !passesCollection(input, names)) return [{ path, message: MISSING }]
+  // "Expected date, received string" would not tell a model what to write.
+  const { expected, type: valibotType } = issue as { expected?: unknown; type?: unknown }
+  const native = nativeType(valibotType ?? expected)
+  if (native) return [{ path, message: `expected ${JSON_FORMS[native]}` }]
   // Of a union Zod says only "Invalid input", and keeps the reasons by branch.
   const { errors = [] } = issue as { errors?: StandardSchemaV1.Issue[][] }
-  const branches = errors.map((branch) => branch.flatMap((inner) => explain(inner, input, keys)))
+  const branches = errors.map((branch) => branch.slice(0, MAX_KEPT).flatMap((inner) => explain(inner, input, keys)))
   const deeper = branches.filter((branch) => branch.some((inner) => inner.path !== path))
   const [closest] = deeper.sort((a, b) => a.length - b.length)
   if (closest) return closest
   const reasons = branches.flat().map((inner) => inner.message)
   return [{ path, message: reasons.join(', or ') || issue.message.replace(/^Invalid (input|type|option): /, '') }]
+}
+
+/** Whether the keys lead into a set or a map, where `locate` cannot follow them. */
+function passesCollection(input: unknown, names: readonly PropertyKey[]): boolean {
+  return names.some((_, length) => {
+    const { value } = locate(input, names.slice(0, length))
+    return value instanceof Set || value instanceof Map
+  })
 }

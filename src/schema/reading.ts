@@ -1,0 +1,133 @@
+import { isRecord } from '../core/json.js'
+import { kindOf, listOf, type SchemaNode } from './keywords.js'
+import { isPlainObject } from './native.js'
+import { referredTo } from './pointer.js'
+
+/** A value as one part of a schema reads it. `value` is the same object if nothing in it was changed. */
+export interface Reading {
+  readonly value: unknown
+  /** `exact`: types, constants and fields agree. `partial`: it is this kind of value, with faults. */
+  readonly fit: 'exact' | 'partial' | 'none'
+}
+
+/** What a walk may change. */
+export interface Reader {
+  /** Called for each node, before the value's parts are read. */
+  before(value: unknown, node: SchemaNode): unknown
+  /** Called once the value's parts are read. */
+  after?(reading: Reading, node: SchemaNode): Reading
+  /** Picks from the branches of a union that fit exactly, if each of them changed the value. */
+  choose(readings: readonly Reading[]): Reading | undefined
+  /** Whether to leave out an optional field that is null and must not be. */
+  readonly dropsNull?: boolean
+}
+
+/**
+ * Walks a value beside its schema, whose references must be plain. The given value is never changed. This looks only
+ * at the structure, so the real schema must still check the result.
+ */
+export function readAs(root: SchemaNode, input: unknown, reader: Reader): unknown {
+  // Without this, a recursive union would take exponential time.
+  const referred = new Map<unknown, Map<unknown, Reading>>()
+
+  function read(given: unknown, node: unknown): Reading {
+    if (!isRecord(node)) return { value: given, fit: node === false ? 'none' : 'exact' }
+    if (given === null && node.nullable === true) return { value: given, fit: 'exact' }
+    const value = reader.before(given, node)
+    if (!admits(node, value)) return { value: given, fit: 'none' }
+    let reading: Reading = { value, fit: 'exact' }
+    if (Array.isArray(value)) reading = readItems(value, node)
+    else if (isPlainObject(value)) reading = readFields(value, node)
+    if (node.$ref) reading = both(reading, readReferred(reading.value, node.$ref))
+    for (const part of listOf(node.allOf)) reading = both(reading, read(reading.value, part))
+    for (const union of [node.anyOf, node.oneOf]) {
+      if (Array.isArray(union)) reading = both(reading, readUnion(reading.value, union))
+    }
+    return reader.after?.(reading, node) ?? reading
+  }
+
+  function readReferred(value: unknown, reference: unknown): Reading {
+    const known = referred.get(reference) ?? new Map<unknown, Reading>()
+    referred.set(reference, known)
+    if (!known.has(value)) {
+      // A reference that leads back to itself finds this entry, and ends.
+      known.set(value, { value, fit: 'none' })
+      known.set(value, read(value, referredTo(reference, root)))
+    }
+    return known.get(value) as Reading
+  }
+
+  function readUnion(value: unknown, branches: readonly unknown[]): Reading {
+    const readings = branches
+      .filter((branch) => !hasWrongTag(branch, value))
+      .map((branch) => read(value, branch))
+      .filter(({ fit }) => fit !== 'none')
+    const exact = readings.filter(({ fit }) => fit === 'exact')
+    if (exact.some((reading) => reading.value === value)) return { value, fit: 'exact' }
+    // With one possible branch, its changes are kept, so that an error names only the faults that remain.
+    const chosen = readings.length === 1 ? readings[0] : exact.length > 0 ? reader.choose(exact) : undefined
+    return chosen ?? { value, fit: readings.length > 0 ? 'partial' : 'none' }
+  }
+
+  /** A field with one allowed text, such as `kind`, tells the branches of a union apart. */
+  function hasWrongTag(branch: unknown, value: unknown): boolean {
+    const node = isRecord(branch) && branch.$ref ? referredTo(branch.$ref, root) : branch
+    if (!isRecord(node) || !isRecord(node.properties) || !isRecord(value)) return false
+    return Object.entries(node.properties).some(([name, field]) => {
+      const [tag, other] = isRecord(field) ? listOf(field.enum ?? [field.const]) : []
+      return typeof tag === 'string' && other === undefined && typeof value[name] === 'string' && value[name] !== tag
+    })
+  }
+
+  function readItems(items: readonly unknown[], node: SchemaNode): Reading {
+    const [tuple, rest] = Array.isArray(node.items)
+      ? [node.items, node.additionalItems]
+      : [listOf(node.prefixItems), node.items]
+    const readings = items.map((item, index) => read(item, tuple[index] ?? rest))
+    const changed = readings.some(({ value }, index) => value !== items[index])
+    return {
+      value: changed ? readings.map(({ value }) => value) : items,
+      fit: readings.every(({ fit }) => fit === 'exact') ? 'exact' : 'partial',
+    }
+  }
+
+  function readFields(fields: Record<string, unknown>, node: SchemaNode): Reading {
+    const properties = isRecord(node.properties) ? node.properties : {}
+    const required = listOf(node.required)
+    // The patterns may be a stranger's, so they are not run here.
+    const others = node.patternProperties ? true : node.additionalProperties
+    const entries: [string, unknown][] = []
+    let changed = false
+    let exact = required.every((name) => Object.hasOwn(fields, String(name)))
+    for (const [name, given] of Object.entries(fields)) {
+      const declared = Object.hasOwn(properties, name)
+      const { value, fit } = read(given, declared ? properties[name] : others)
+      if (reader.dropsNull && given === null && fit !== 'exact' && declared && !required.includes(name)) {
+        changed = true
+        continue
+      }
+      entries.push([name, value])
+      changed ||= value !== given
+      exact &&= fit === 'exact'
+    }
+    return { value: changed ? Object.fromEntries(entries) : fields, fit: exact ? 'exact' : 'partial' }
+  }
+
+  return read(input, root).value
+}
+
+function both(first: Reading, second: Reading): Reading {
+  return first.fit === 'exact' || second.fit === 'none' ? second : { value: second.value, fit: first.fit }
+}
+
+/** Whether the node's own `type`, `const` and `enum` allow the value. */
+export function admits(node: SchemaNode, value: unknown): boolean {
+  const kind = kindOf(value)
+  const isType = (type: unknown) => type === kind || (type === 'integer' && Number.isInteger(value))
+  if (node.type && ![node.type].flat().some(isType)) return false
+  // Zod 3 writes "nothing" in this way, in the union of an optional value.
+  if (isRecord(node.not) && Object.keys(node.not).length === 0) return false
+  const allowed = 'const' in node ? [node.const] : node.enum
+  if (!Array.isArray(allowed)) return true
+  return kind === 'object' || kind === 'array' ? allowed.some((one) => kindOf(one) === kind) : allowed.includes(value)
+}

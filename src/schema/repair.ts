@@ -1,0 +1,69 @@
+import { type Json, nestsDeeperThan, sameJson } from '../core/json.js'
+import { LIMITS } from '../core/limits.js'
+import type { SchemaNode } from './keywords.js'
+import { dayAsInstant, NATIVE } from './native.js'
+import { admits, readAs } from './reading.js'
+
+/** A stranger's schema can hold thousands of branches, so the work is limited by the size of the input. */
+const STEPS = { atLeast: 10_000, perCharacter: 10 }
+const DECIMAL = /^-?(0|[1-9]\d*)(\.\d+)?$/
+const STRINGS = /"[^"\\]*(?:\\.[^"\\]*)*"/g
+
+/**
+ * The one reading of a near miss that loses nothing: an optional field that is `null` is left out, and JSON text is
+ * parsed where text is not allowed. With nothing to repair, this returns `input` itself. The result is not validated.
+ */
+export function repairInput(shape: SchemaNode, input: Json): Json {
+  const parsed = new Map<string, unknown>()
+  let stepsLeft = STEPS.atLeast + STEPS.perCharacter * JSON.stringify(input).length
+  try {
+    const repaired = readAs(shape, input, {
+      dropsNull: true,
+      before(value, node) {
+        if (stepsLeft-- < 0) throw new RangeError('Too many steps')
+        if (typeof value !== 'string') return value
+        if (node[NATIVE] === 'date') return dayAsInstant(value)
+        if (admits(node, value)) return value
+        if (!parsed.has(value)) parsed.set(value, parseExactly(value))
+        return parsed.get(value)
+      },
+      choose: ([first, ...others]) => (others.every(({ value }) => sameJson(value, first?.value)) ? first : undefined),
+    })
+    return nestsDeeperThan(repaired, LIMITS.nesting) ? input : (repaired as Json)
+  } catch (error) {
+    // The steps or the stack ran out.
+    if (error instanceof RangeError) return input
+    throw error
+  }
+}
+
+/** The value that the text spells in JSON. If there is none, or a part would be lost, it is the text itself. */
+function parseExactly(text: string): unknown {
+  if (DECIMAL.test(text)) {
+    const number = Number(text)
+    const [whole, fraction = ''] = text.split('.')
+    const [keptWhole, keptFraction = ''] = String(number).split('.')
+    const exact = whole === keptWhole && fraction === keptFraction.padEnd(fraction.length, '0')
+    return exact && isSafe(number) ? number : text
+  }
+  if (!/^\s*(?:[[{]|(?:true|false|null)\s*$)/.test(text)) return text
+  try {
+    let safe = true
+    const value: unknown = JSON.parse(text, (_, inner) => {
+      safe &&= typeof inner !== 'number' || isSafe(inner)
+      return inner
+    })
+    // Of a key that is written twice, JSON keeps only the last value.
+    return safe && countKeys(text) === countKeys(JSON.stringify(value)) ? value : text
+  } catch {
+    return text
+  }
+}
+
+function isSafe(number: number): boolean {
+  return Math.abs(number) <= Number.MAX_SAFE_INTEGER
+}
+
+function countKeys(json: string): number {
+  return json.replace(STRINGS, '').split(':').length - 1
+}

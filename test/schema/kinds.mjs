@@ -1,0 +1,1 @@
+export default (input) => Object.fromEntries(Object.entries(input).map(([key, value]) => [key, value.constructor.name]))
