@@ -1,8 +1,10 @@
-# A throw-away PostgreSQL, MySQL and Redis for the tests, on free loopback ports. In bash:
+# A throw-away PostgreSQL, MySQL, Redis and llama.cpp for the tests, on free loopback ports. In bash:
 #
 #   source .ci/services.sh
-#   start_services    # exports TOOLYARD_TEST_POSTGRES, _MYSQL and _REDIS; all stop when the shell exits
+#   start_services    # exports TOOLYARD_TEST_POSTGRES, _MYSQL, _REDIS and _LLAMA; all stop when the shell exits
 #   npm test
+#
+# To start only some of them, name those, as in `start_services llama`.
 #
 # Programs are looked for where .ci/run installs them, and then on PATH.
 
@@ -18,6 +20,22 @@ find_initdb() {
 
 find_mysqld() {
   command -v "$TOOLYARD_CI_TOOLS/mysql/bin/mysqld" || command -v mysqld
+}
+
+find_llama() {
+  command -v "$TOOLYARD_CI_TOOLS/llama/bin/llama-server" || command -v llama-server
+}
+
+# Takes a server's process id, its log, and the line that it writes there when it is ready.
+wait_for_line() {
+  local deadline=$((SECONDS + 120))
+  until grep -qs "$3" "$2"; do
+    if ((SECONDS > deadline)) || ! kill -0 "$1" 2>/dev/null; then
+      cat "$2" >&2
+      return 1
+    fi
+    sleep 0.1
+  done
 }
 
 # PostgreSQL refuses to run as root.
@@ -47,15 +65,8 @@ start_mysql() {
   "$mysqld" "${options[@]}" --initialize-insecure || { cat "$dir/server.log" >&2; return 1; }
   "$mysqld" "${options[@]}" --bind-address=127.0.0.1 --port="$port" --socket="$dir/socket" --mysqlx=OFF \
     --skip-log-bin --performance-schema=OFF --max-connections=300 &
-  mysql_pid=$!
-  local deadline=$((SECONDS + 120))
-  until grep -q "ready for connections.*port: $port" "$dir/server.log"; do
-    if ((SECONDS > deadline)) || ! kill -0 "$mysql_pid" 2>/dev/null; then
-      cat "$dir/server.log" >&2
-      return 1
-    fi
-    sleep 0.2
-  done
+  service_pids+=($!)
+  wait_for_line $! "$dir/server.log" "ready for connections.*port: $port" || return
   export TOOLYARD_TEST_MYSQL=mysql://root@127.0.0.1:$port/mysql
 }
 
@@ -64,16 +75,22 @@ start_redis() {
   command -v redis-server >/dev/null || { echo 'Redis is not installed' >&2; return 1; }
   port=$(free_port)
   redis-server --bind 127.0.0.1 --port "$port" --dir "$services_dir" --save '' --logfile "$log" &
-  redis_pid=$!
-  local deadline=$((SECONDS + 60))
-  until grep -qs 'Ready to accept connections' "$log"; do
-    if ((SECONDS > deadline)) || ! kill -0 "$redis_pid" 2>/dev/null; then
-      cat "$log" >&2
-      return 1
-    fi
-    sleep 0.1
-  done
+  service_pids+=($!)
+  wait_for_line $! "$log" 'Ready to accept connections' || return
   export TOOLYARD_TEST_REDIS=redis://127.0.0.1:$port
+}
+
+# One address serves all the tiny models of test/llama. Each is loaded at its first request.
+start_llama() {
+  local dir=$services_dir/llama server port
+  server=$(find_llama) || { echo 'llama.cpp is not installed' >&2; return 1; }
+  port=$(free_port)
+  node "$(dirname "${BASH_SOURCE[0]}")/../test/llama/write-models.mjs" "$dir/models" || return
+  LLAMA_CACHE=$dir/cache "$server" --models-dir "$dir/models" --host 127.0.0.1 --port "$port" --offline \
+    --threads 1 --parallel 1 --cache-ram 0 &>"$dir/server.log" &
+  service_pids+=($!)
+  wait_for_line $! "$dir/server.log" 'server is listening' || return
+  export TOOLYARD_TEST_LLAMA=http://127.0.0.1:$port/v1
 }
 
 start_services() {
@@ -81,7 +98,9 @@ start_services() {
   services_dir=$(mktemp -d -t toolyard-services.XXXXXX) || return
   chmod 755 "$services_dir"
   trap stop_services EXIT
-  start_postgres && start_mysql && start_redis
+  (($#)) || set -- postgres mysql redis llama
+  local name
+  for name; do "start_$name" || return; done
 }
 
 stop_services() {
@@ -90,10 +109,10 @@ stop_services() {
     as_postgres "$pg_ctl" stop --silent -D "$services_dir/postgres/data" -m immediate || true
   fi
   local pid
-  for pid in ${mysql_pid:-} ${redis_pid:-}; do
+  for pid in ${service_pids[@]+"${service_pids[@]}"}; do
     kill "$pid" 2>/dev/null || true
     wait "$pid" 2>/dev/null || true
   done
   rm -rf "$services_dir"
-  unset services_dir mysql_pid redis_pid pg_ctl TOOLYARD_TEST_POSTGRES TOOLYARD_TEST_MYSQL TOOLYARD_TEST_REDIS
+  unset services_dir service_pids pg_ctl TOOLYARD_TEST_{POSTGRES,MYSQL,REDIS,LLAMA}
 }
