@@ -1,0 +1,25 @@
+import { existsSync, readFileSync } from 'node:fs'
+import { dirname, join, sep } from 'node:path'
+
+const SIGNS_OF_INTEGRATION = [
+  // It starts a process, a browser or the compiler.
+  /'(node:child_process|playwright-core|typescript)'/,
+  // It uses the built package, as the examples do.
+  /'toolyard(\/\w+)?'|\bexamples\//,
+  // It needs a database server or llama.cpp, or starts Toolyard's own server.
+  /\bdescribe(Each|OnLlama)\(|\/support\/server\.js'/,
+]
+
+/** Whether a test needs only the source. The helpers that it imports from `test` count as part of it. */
+export function isUnit(test: string): boolean {
+  const files = new Set([test])
+  for (const file of files) {
+    const text = readFileSync(file, 'utf8')
+    if (SIGNS_OF_INTEGRATION.some((sign) => sign.test(text))) return false
+    for (const [, name] of text.matchAll(/from '(\.[^']+)'/g)) {
+      const path = join(dirname(file), name!.replace(/\.js$/, '.ts'))
+      if (path.startsWith(`test${sep}`) && existsSync(path)) files.add(path)
+    }
+  }
+  return true
+}
