@@ -1,10 +1,15 @@
 #!/usr/bin/env bash
 # The black-box checks. Run from the project root, after `npm run build`.
-set -eux
+set -eu
+source .ci/services.sh
+source .ci/steps.sh
 
 for check in wire recordings schemas handoff crash execution builder text-protocol mcp tool-search jobs http install; do
-  node "../shared/checks/$check.mjs"
+  step node "../shared/checks/$check.mjs"
 done
+step node ../shared/checks/cases.mjs models
+# On Node 20, npm would pick older neighbours.
+step on_node 24 node ../shared/checks/neighbours.mjs
 
 # Creates a database on the server at this URL, and prints its own. It goes with the throw-away server.
 fresh_database() {
@@ -25,6 +30,6 @@ JS
 for server in "${TOOLYARD_TEST_POSTGRES:?see .ci/services.sh}" "${TOOLYARD_TEST_MYSQL:?see .ci/services.sh}"; do
   for check in handoff crash http; do
     store=$(fresh_database "$server")
-    node "../shared/checks/$check.mjs" "$store"
+    step node "../shared/checks/$check.mjs" "$store"
   done
 done

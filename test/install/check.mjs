@@ -1,5 +1,6 @@
 // Installs the package into an empty folder and uses it as a newcomer would, with the node and npm on PATH.
-//   node test/install/check.mjs SOURCE    a tarball or a folder by its full path, or a git URL
+//   node test/install/check.mjs SOURCE [--no-types]
+// SOURCE is a tarball or a folder by its full path, or a git URL. --no-types leaves out the slow checks of types.
 import assert from 'node:assert/strict'
 import { existsSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
@@ -10,6 +11,7 @@ import { projectIn } from './project.mjs'
 
 const source = process.argv[2]
 if (!source) throw new Error('Name what to install: a tarball, a folder or a git URL.')
+const checksTypes = !process.argv.includes('--no-types')
 
 const read = (path) => readFileSync(path, 'utf8')
 const manifest = JSON.parse(read(new URL('../../package.json', import.meta.url)))
@@ -26,7 +28,7 @@ describe(`${source} on Node ${process.version}`, () => {
   before(async () => {
     app.write('package.json', '{ "private": true, "type": "module" }')
     const forTypes = ['typescript', '@types/node'].map((name) => `${name}@${manifest.devDependencies[name]}`)
-    await app.install(source, 'zod', ...forTypes)
+    await app.install(source, 'zod', ...(checksTypes ? forTypes : []))
   })
   after(() => rmSync(root, { recursive: true, force: true }))
 
@@ -96,7 +98,9 @@ describe(`${source} on Node ${process.version}`, () => {
     ['nodenext', 'nodenext'],
     ['bundler', 'esnext'],
   ]) {
-    it(`has types that check under ${moduleResolution}, and none that they do not reach`, async () => {
+    it(`has types that check under ${moduleResolution}, and none that they do not reach`, {
+      skip: !checksTypes,
+    }, async () => {
       app.write('entries.ts', ENTRIES.map((entry, index) => `export * as entry${index} from '${entry}'`).join('\n'))
       app.write('readme.ts', readmeExample())
       app.write('exported.ts', read(new URL('exported.ts', import.meta.url)))
@@ -110,7 +114,7 @@ describe(`${source} on Node ${process.version}`, () => {
     })
   }
 
-  it("has a client whose types need none of Node's", async () => {
+  it("has a client whose types need none of Node's", { skip: !checksTypes }, async () => {
     app.write('browser.ts', "export * from 'toolyard/client'")
     await typeCheck(['browser.ts'], {
       module: 'esnext',
