@@ -3,6 +3,7 @@ import type { Json } from '../core/json.js'
 import { asText, isRecord } from '../core/json.js'
 import type { RunResult } from '../core/result.js'
 import { type Tool, ToolResult } from '../core/tool.js'
+import { CUT_SHORT } from '../core/tool-message.js'
 import type { Infer, Schema } from '../schema/schema.js'
 import { checkOptions, is } from '../support/options.js'
 import { toJson } from '../support/to-json.js'
@@ -69,9 +70,13 @@ function answerOf(name: string, child: RunResult | undefined): unknown {
   const whole = child.direct?.length === 1 ? child.direct[0]?.output : child.output
   const output = whole === undefined ? child.text : whole
   const files = child.direct?.flatMap((call) => call.files ?? [])
+  const meta = { ...(child.exitedLoop && { exitedLoop: true }), ...(child.truncated && { truncated: true }) }
+  const doubts = child.warnings?.flatMap(({ code, message }) => (code ? `[${message}]` : [])) ?? []
+  if (child.truncated) doubts.push(CUT_SHORT)
   return new ToolResult({
     output,
     ...(files?.length && { files }),
-    ...(child.exitedLoop && { meta: { exitedLoop: true } }),
+    ...(Object.keys(meta).length > 0 && { meta }),
+    ...(doubts.length > 0 && { content: [asText(output as Json), ...new Set(doubts)].join('\n') }),
   })
 }

@@ -4,6 +4,7 @@ import { LIMITS } from '../core/limits.js'
 import { type Message, type Part, textOf } from '../core/messages.js'
 import type { Model } from '../core/model.js'
 import type { Tool } from '../core/tool.js'
+import { CUT_SHORT } from '../core/tool-message.js'
 import { type Briefing, inOrder } from '../strategies/in-order.js'
 import { checkOptions, is, type Rules } from '../support/options.js'
 import { createAgent } from './create-agent.js'
@@ -108,7 +109,10 @@ function firstMessage({ step, earlier }: Briefing, history: readonly Message[]):
   const files = said.flatMap(({ content }) => (typeof content === 'string' ? [] : content.filter(isFile)))
   const text = [
     ...said.map(({ content }) => textOf(content)),
-    ...earlier.map(({ agent, output }) => `[Not from the user] The agent "${agent}" gave:\n${asText(output)}`),
+    ...earlier.flatMap(({ agent, output, truncated }) => [
+      `[Not from the user] The agent "${agent}" gave:\n${asText(output)}`,
+      truncated && CUT_SHORT,
+    ]),
   ]
     .filter(Boolean)
     .join('\n\n')

@@ -1,9 +1,10 @@
 import { messageOf, ToolyardError } from '../core/errors.js'
-import type { Json } from '../core/json.js'
+import { asText, type Json } from '../core/json.js'
 import { LIMITS } from '../core/limits.js'
 import type { Message } from '../core/messages.js'
 import type { Models } from '../core/model.js'
 import { type Tool, type ToolContext, ToolResult } from '../core/tool.js'
+import { CUT_SHORT } from '../core/tool-message.js'
 import { askToMend, describeOutput, readJsonReply } from '../schema/json-reply.js'
 import { type CompiledSchema, compileSchema } from '../schema/schema.js'
 import { checkOptions, is } from '../support/options.js'
@@ -42,7 +43,8 @@ export function buildPromptTool(options: Prompted, models?: Models): Tool {
     async execute(input, context) {
       const question = { instructions, promptCode, models, schema, stream: true }
       const { output, truncated } = await askPrompt(question, input, context)
-      return truncated ? new ToolResult({ output, meta: { truncated } }) : output
+      if (!truncated) return output
+      return new ToolResult({ output, content: `${asText(output)}\n${CUT_SHORT}`, meta: { truncated } })
     },
   }
 }

@@ -1,5 +1,4 @@
-import { type Chain, extend, listOf } from './chain.js'
-import type { Message } from './messages.js'
+import { filesOf, type Message, textOf } from './messages.js'
 
 const TOKENS_PER_FILE = 1000
 
@@ -10,21 +9,20 @@ export function estimateTokens(text: string): number {
 }
 
 export function tokensOf(message: Message): number {
-  const { content } = message
-  const said =
-    typeof content === 'string'
-      ? estimateTokens(content)
-      : content.reduce((sum, part) => sum + (part.type === 'text' ? estimateTokens(part.text) : TOKENS_PER_FILE), 0)
-  if (message.role === 'tool') return said + TOKENS_PER_FILE * (message.files?.length ?? 0)
+  return textTokensOf(message) + TOKENS_PER_FILE * filesOf(message).length
+}
+
+export function textTokensOf(message: Message): number {
+  const said = estimateTokens(textOf(message.content))
   return message.role === 'assistant' && message.calls ? said + estimateTokens(JSON.stringify(message.calls)) : said
 }
 
 /** The provider's own count at the last reply, and a guess for what came after. */
-export function contextTokens(history: Chain<Message>): number {
+export function contextTokens(messages: readonly Message[]): number {
   let tokens = 0
-  for (let link = history; link; link = link.before) {
-    if (link.last.role === 'assistant' && link.last.contextTokens) return tokens + link.last.contextTokens
-    tokens += tokensOf(link.last)
+  for (const message of messages.toReversed()) {
+    if (message.role === 'assistant' && message.contextTokens) return tokens + message.contextTokens
+    tokens += tokensOf(message)
   }
   return tokens
 }
@@ -45,14 +43,16 @@ export function countKept(messages: readonly Message[], budget: number): number 
 }
 
 /** The history with a summary in place of all but its last `kept` messages. System messages stay. */
-export function compacted(history: Chain<Message>, summary: string, kept: number): Chain<Message> {
-  const messages = listOf(history)
-  const cut = messages.length - kept
-  return extend<Message>(undefined, [
-    ...messages.slice(0, cut).filter((message) => message.role === 'system'),
-    { role: 'user', content: `A summary of the conversation so far:\n\n${summary}` },
-    ...messages
-      .slice(cut)
-      .map((message) => (message.role === 'assistant' ? { ...message, contextTokens: 0 } : message)),
-  ])
+export function summarised(history: readonly Message[], summary: string, kept: number): Message[] {
+  return originsAfterSummary(history, kept).map((origin): Message => {
+    const message = history[origin] ?? { role: 'user', content: `A summary of the conversation so far:\n\n${summary}` }
+    return message.role === 'assistant' ? { ...message, contextTokens: 0 } : message
+  })
+}
+
+/** For each message of the summarised history, its position before. The summary's is -1. */
+export function originsAfterSummary(history: readonly Message[], kept: number): number[] {
+  const cut = history.length - kept
+  const positions = [...history.keys()]
+  return [...positions.slice(0, cut).filter((at) => history[at]?.role === 'system'), -1, ...positions.slice(cut)]
 }

@@ -2,6 +2,7 @@ import type { Failure } from './errors.js'
 import type { Json, JsonObject } from './json.js'
 import type { Message } from './messages.js'
 import type { ModelReply, ToolChoice } from './model.js'
+import type { Remedy } from './remedies.js'
 import type { Usage } from './usage.js'
 
 /** Who is calling, and with what. */
@@ -50,7 +51,7 @@ export interface RunStarted {
   readonly parent?: { readonly callId: string; readonly agent: string }
 }
 
-export interface ModelResponded extends Omit<ModelReply, 'calls'> {
+export interface ModelResponded extends Omit<ModelReply, 'calls' | 'warnings'> {
   readonly type: 'model.responded'
   readonly model: string
   /** The strategy's name for this step. */
@@ -70,8 +71,8 @@ export interface ModelFailed {
   readonly usage?: Usage
   /** Absent when the run gives up. */
   readonly retryAt?: number
-  /** What changes for the next try: the model, or the length of the history. */
-  readonly remedy?: 'fallback' | 'summary'
+  /** What changes for the next try: the model, the length of the history, or what else the model is sent of it. */
+  readonly remedy?: 'fallback' | 'summary' | 'history'
 }
 
 /** The model reads `summary` in place of all but the last `kept` messages. The journal loses nothing. */
@@ -105,9 +106,23 @@ export interface Ending {
   readonly by?: string
 }
 
-export interface RunWarned {
-  readonly type: 'run.warned'
+export interface Warning {
+  /** Absent when a toolset or a placement rule gave the warning. */
+  readonly code?:
+    | 'files-described'
+    | 'messages-withheld'
+    | 'request-simplified'
+    | 'history-summarised'
+    | 'incomplete-reply'
   readonly message: string
+}
+
+export interface RunWarned extends Warning {
+  readonly type: 'run.warned'
+  /** @internal What got a request accepted that `model` had refused. It holds for the rest of the thread. */
+  readonly remedies?: readonly Remedy[]
+  /** @internal */
+  readonly model?: string
 }
 
 export interface RunEnded extends Ending {

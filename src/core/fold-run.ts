@@ -1,7 +1,8 @@
-import { extend } from './chain.js'
-import { compacted } from './compaction.js'
+import { extend, listOf } from './chain.js'
+import { originsAfterSummary, summarised } from './compaction.js'
 import type { JournalEvent } from './events.js'
 import { type AssistantMessage, type Message, textOf } from './messages.js'
+import { repositioned } from './remedies.js'
 import { oneMore } from './retry.js'
 import { activeRun, newRun, openCall, type Run, type Step, type ThreadState } from './state.js'
 import { charge, updateCall, updateRun } from './update.js'
@@ -35,25 +36,33 @@ export function foldRun(state: ThreadState, event: RunEvent): ThreadState {
     case 'model.failed':
       return updateRun(state, event.runId, (run) => ({
         failures: run.failures + 1,
-        tries: event.remedy === 'summary' ? run.tries : oneMore(run.tries, event.remedy === 'fallback'),
-        overflowed: event.remedy === 'summary',
+        tries:
+          event.remedy && event.remedy !== 'fallback' ? run.tries : oneMore(run.tries, event.remedy === 'fallback'),
         retryAt: event.retryAt,
         usage: addUsage(run.usage, event.usage),
       }))
     case 'history.summarised':
-      return updateRun(state, event.runId, (run) => ({
-        history: compacted(run.history, event.summary, event.kept),
-        summaries: run.summaries + 1,
-        overflowed: false,
-        usage: addUsage(run.usage, event.usage),
-      }))
+      return updateRun(state, event.runId, (run) => {
+        const history = listOf(run.history)
+        return {
+          history: extend(undefined, summarised(history, event.summary, event.kept)),
+          remedies: repositioned(run.remedies, originsAfterSummary(history, event.kept)),
+          summarised: true,
+          usage: addUsage(run.usage, event.usage),
+        }
+      })
     case 'step.planned':
       return updateRun(state, event.runId, (run) => ({
         ...takeStep(run, { node: event.node, text: '', calls: [] }, [{ role: 'assistant', content: '' }]),
         plans: run.plans + 1,
       }))
-    case 'run.warned':
-      return updateRun(state, event.runId, (run) => ({ warnings: [...run.warnings, event.message] }))
+    case 'run.warned': {
+      const { code, message, model = '', remedies = [] } = event
+      return updateRun(state, event.runId, (run) => ({
+        warnings: [...run.warnings, { ...(code && { code }), message }],
+        remedies: [...run.remedies, ...remedies.map((remedy) => ({ ...remedy, model }))],
+      }))
+    }
     case 'run.ended':
       return end(state, event)
   }
@@ -70,6 +79,7 @@ function receive(state: ThreadState, event: EventOf<'message.received'>): Thread
       ...(event.synthetic ? { corrections: run.corrections + 1 } : heard),
       messageIds: [...run.messageIds, messageId],
       inbox: [...run.inbox, ...messages],
+      opening: run.opening ?? messages[0],
     }))
   }
   const run: Run = {
@@ -80,6 +90,7 @@ function receive(state: ThreadState, event: EventOf<'message.received'>): Thread
     call: event.call,
     messageIds: [messageId],
     inbox: messages,
+    opening: messages[messages.findLastIndex(({ role }) => role === 'assistant' || role === 'tool') + 1],
   }
   return { ...state, owner, queued: event.urgent ? [run, ...state.queued] : [...state.queued, run] }
 }
@@ -95,7 +106,12 @@ function start(state: ThreadState, { runId, parent }: EventOf<'run.started'>): T
   const above = openCall(state, parent?.callId)?.origin.run
   const run: Run = above
     ? { ...queued, parent, rootId: above.rootId, depth: above.depth + 1, caller: above.caller, trace: above.trace }
-    : { ...queued, history: extend(state.history, state.notes), speaker: queued.speaker ?? state.speaker }
+    : {
+        ...queued,
+        history: extend(state.history, state.notes),
+        remedies: state.remedies,
+        speaker: queued.speaker ?? state.speaker,
+      }
   return {
     ...state,
     notes: above ? state.notes : [],
@@ -111,7 +127,7 @@ function takeStep(run: Run, step: Step, messages: readonly Message[]): Partial<R
     fresh: false,
     tries: { ...run.tries, failures: 0 },
     failures: 0,
-    summaries: 0,
+    summarised: false,
     retryAt: undefined,
   }
 }
@@ -121,7 +137,7 @@ function end(state: ThreadState, event: EventOf<'run.ended'>): ThreadState {
   if (!active) return state
   const run: Run = { ...active, history: deliver(active).history, inbox: [], ending: event }
   const rest = { ...state, active: state.active.filter((other) => other !== active), ended: extend(state.ended, [run]) }
-  if (!run.parent) return { ...rest, history: run.history, speaker: run.speaker }
+  if (!run.parent) return { ...rest, history: run.history, remedies: run.remedies, speaker: run.speaker }
   const { callId } = run.parent
   const charged = charge(rest, { callId, runId: openCall(state, callId)?.runId ?? '' }, run.usage)
   return updateCall(charged, callId, () => ({ woken: true }))

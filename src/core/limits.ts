@@ -24,8 +24,8 @@ export const LIMITS = {
   recoveries: 3,
   /** How often a model is asked to mend an answer that breaks its schema. */
   corrections: 2,
-  /** How often the history may be summarised for one reply. */
-  summaries: 2,
+  /** Requests with a changed history, after a model has refused one. A summary's own are not counted. */
+  remedyRequests: 5,
   childDepth: 8,
   /** How long a client's claim holds on a call that is safe to repeat. On a write it holds for good. */
   claimMs: MINUTE,

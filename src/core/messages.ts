@@ -70,6 +70,11 @@ export interface ToolMessage {
 /** A message never changes once a model has seen it, so clients may cache its wire form by identity. */
 export type Message = SystemMessage | UserMessage | AssistantMessage | ToolMessage
 
+export function filesOf(message: Message): readonly FilePart[] {
+  if (message.role === 'tool') return message.files ?? []
+  return typeof message.content === 'string' ? [] : message.content.filter((part) => part.type === 'file')
+}
+
 export function textOf(content: string | readonly Part[]): string {
   if (typeof content === 'string') return content
   return content.flatMap((part) => (part.type === 'text' ? [part.text] : [])).join('\n')

@@ -6,7 +6,7 @@ const SHOWN = {
   'message.received': ['messageId', 'messages', 'by', 'synthetic', 'call'],
   'message.delivered': [],
   'run.started': ['parent'],
-  'run.warned': ['message'],
+  'run.warned': ['code', 'message'],
   'run.ended': ['status', 'text', 'output', 'error', 'by'],
   'model.responded': [
     'model',

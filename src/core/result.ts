@@ -2,6 +2,7 @@ import { listOf } from './chain.js'
 import { type Envelope, envelopeOf } from './envelope.js'
 import type { Failure } from './errors.js'
 import type { Outcome } from './events-call.js'
+import type { Warning } from './events-run.js'
 import type { CallRow } from './journal.js'
 import type { Json, JsonObject } from './json.js'
 import type { FilePart } from './messages.js'
@@ -48,6 +49,8 @@ export interface RunResult<Output = unknown, AnyCall = CallResult, Pending = Pen
   readonly text: string
   /** The model's token limit cut `text` short. */
   readonly truncated?: boolean
+  /** What went wrong without failing the run, such as a file that the model could not be shown. */
+  readonly warnings?: readonly Warning[]
   /** The answer that fits the agent's `outputSchema`. */
   readonly output?: Output
   /** The calls whose results ended the run under `returnDirect`. */
@@ -86,7 +89,8 @@ export function resultOf(threadId: string, state: ThreadState, run: Run): RunRes
     threadId,
     status: ending?.status ?? 'waiting',
     text: ending?.text ?? (last?.aside && !run.parent ? '' : (last?.text ?? '')),
-    ...(last?.truncated && { truncated: true }),
+    ...(isTruncated(run) && { truncated: true }),
+    ...(run.warnings.length > 0 && { warnings: run.warnings }),
     ...(ending?.output !== undefined && { output: ending.output }),
     ...(direct && { direct: direct.map(callResult) }),
     ...(ending?.exitedLoop && { exitedLoop: true }),
@@ -98,6 +102,12 @@ export function resultOf(threadId: string, state: ThreadState, run: Run): RunRes
       ending && call.origin.run.rootId === rootRun(state)?.id ? [] : (pendingCall(call) ?? []),
     ),
   }
+}
+
+/** An answer that no model of this run wrote is made of the last calls' outputs, which may be other models' answers. */
+function isTruncated({ steps, ending }: Run): boolean {
+  const { truncated = false, calls = [] } = steps?.last ?? {}
+  return truncated || (ending?.text !== undefined && calls.some(({ settlement }) => settlement?.meta?.truncated))
 }
 
 function callResult({ id, name, input, settlement }: Call): CallResult {

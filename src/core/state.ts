@@ -1,11 +1,12 @@
 import { type Chain, findLast } from './chain.js'
 import type { SettledEvent } from './envelope.js'
 import type { Answer, Placement, Wait } from './events-call.js'
-import type { Caller, Ending, MessageReceived, RunSettings, RunStarted } from './events-run.js'
+import type { Caller, Ending, MessageReceived, RunSettings, RunStarted, Warning } from './events-run.js'
 import type { CallState } from './journal.js'
 import type { Json, JsonObject } from './json.js'
 import type { Message } from './messages.js'
 import type { Source } from './model.js'
+import type { KeptRemedy } from './remedies.js'
 import { FIRST_TRY, type Tries } from './retry.js'
 import { NO_USAGE, type Usage } from './usage.js'
 
@@ -57,7 +58,7 @@ export interface Run {
   readonly depth: number
   /** The member of the team that it was handed to. */
   readonly speaker?: string
-  readonly warnings: readonly string[]
+  readonly warnings: readonly Warning[]
   readonly caller: Caller
   readonly trace?: string
   /** The messages that it answers. */
@@ -67,6 +68,9 @@ export interface Run {
   /** Received, and not yet in the history. */
   readonly inbox: readonly Message[]
   readonly history: Chain<Message>
+  /** The first of the messages that began the run. What came before it in the same input is a history from elsewhere. */
+  readonly opening?: Message
+  readonly remedies: readonly KeptRemedy[]
   readonly steps: Chain<Step>
   /** Messages were delivered after the last step. */
   readonly fresh: boolean
@@ -77,11 +81,9 @@ export interface Run {
   readonly call?: MessageReceived['call']
   /** A run stays with the model that it fell back on. */
   readonly tries: Tries
-  /** Failed tries at the reply that is wanted now, by any model, and summaries made for it. */
+  /** Failed tries at the reply that is wanted now, by any model, and whether the history was summarised for it. */
   readonly failures: number
-  readonly summaries: number
-  /** The provider found the history too long. */
-  readonly overflowed?: boolean
+  readonly summarised?: boolean
   readonly retryAt?: number
   readonly corrections: number
   readonly usage: Usage
@@ -93,6 +95,7 @@ export interface ThreadState {
   readonly owner?: string
   /** The conversation as the last root run left it. */
   readonly history: Chain<Message>
+  readonly remedies: readonly KeptRemedy[]
   /** Messages that join the history when the next run starts. */
   readonly notes: readonly Message[]
   readonly speaker?: string
@@ -112,6 +115,7 @@ export interface ThreadState {
 export const EMPTY_THREAD: ThreadState = {
   seq: 0,
   history: undefined,
+  remedies: [],
   notes: [],
   values: {},
   queued: [],
@@ -134,6 +138,7 @@ export function newRun(id: string, caller: Caller): Run {
     prompt: '',
     inbox: [],
     history: undefined,
+    remedies: [],
     steps: undefined,
     fresh: true,
     replies: 0,
@@ -141,7 +146,6 @@ export function newRun(id: string, caller: Caller): Run {
     settings: {},
     tries: FIRST_TRY,
     failures: 0,
-    summaries: 0,
     corrections: 0,
     usage: NO_USAGE,
   }

@@ -2,6 +2,9 @@ import { asText } from './json.js'
 import type { ToolMessage } from './messages.js'
 import type { Call } from './state.js'
 
+/** Follows another model's answer wherever a model reads it. */
+export const CUT_SHORT = "[This answer is incomplete: a model's token limit cut it short.]"
+
 /** What the model reads of a call that is settled, or detached. */
 export function toolMessage({ id, name, input, approval, settlement, detached }: Call): ToolMessage {
   if (detached) {

@@ -1,67 +1,106 @@
-import { failureOf, ToolyardError } from '../core/errors.js'
+import { listOf } from '../core/chain.js'
+import { failureOf } from '../core/errors.js'
 import type { Draft } from '../core/events.js'
-import type { ModelFailed } from '../core/events-run.js'
-import type { ModelReply } from '../core/model.js'
+import { remediesOf, withNotes } from '../core/remedies.js'
 import { afterFailure, modelAt } from '../core/retry.js'
 import type { Ask } from '../core/strategy.js'
+import { addUsage, NO_USAGE } from '../core/usage.js'
 import { admit, type Setting } from './admit.js'
+import { type Answered, Attempts } from './attempts.js'
 import { overBudget } from './budget.js'
-import { Deltas } from './deltas.js'
 import { EarlyStart } from './early-start.js'
 import type { Job } from './job.js'
+import { type Refused, recover } from './recovery/recover.js'
+import { refusalIn } from './recovery/refusals.js'
+import { reshape } from './recovery/reshape.js'
 import { callable, requestFor } from './request.js'
-import { respond } from './respond.js'
-import { isNearlyFull, planSummary, summarise } from './summarise.js'
+import { warningsOf } from './respond.js'
+import { isNearlyFull, readableHistory, summariseAhead } from './summarise.js'
 
 /** One try at the model's next reply. The events say what it replied, or when to try again. */
-export async function ask(job: Job, offered: Setting, move: Ask): Promise<Draft[]> {
+export async function ask(job: Job, setting: Setting, move: Ask): Promise<Draft[]> {
   const { desk } = job
-  const { run, definition } = offered
+  const { run, definition } = setting
   const error = await overBudget(desk, run)
   if (error) return [{ type: 'run.ended', runId: run.id, status: 'failed', error }]
-  const kept = run.overflowed || isNearlyFull(run, definition) ? planSummary(run, definition) : undefined
-  if (kept !== undefined) return [await summarise(job, run, definition, kept)]
 
-  const model = modelAt(definition.models, run.tries)
-  const request = await requestFor(desk, offered, move)
-  const setting = { ...offered, offer: callable(offered.offer, request) }
-  const { node, prompt } = move
-  const aside = move.aside || run.depth > 0 || undefined
-  job.signal.throwIfAborted()
-  const deltas = new Deltas(desk, run, aside && { node })
-  const early = definition.earlyStart ? new EarlyStart(job, setting) : undefined
-  const began = desk.clock.now()
-  const about = () => ({ runId: run.id, model: model.id, elapsedMs: desk.clock.now() - began })
-  let reply: ModelReply
+  const attempts = new Attempts(job, run, modelAt(definition.models, run.tries), move)
+  const remedies = remediesOf(run.remedies, attempts.model.id)
+  const history = withNotes(listOf(run.history), remedies)
+  const request = await requestFor(desk, setting, move, history)
+  if (isNearlyFull(setting, request)) {
+    const summary = await summariseAhead(job, setting, readableHistory(history, request, move), attempts)
+    if (summary) return [summary]
+  }
+
+  const early = definition.earlyStart ? new EarlyStart(job, callable(setting, request)) : undefined
+  let answered: Answered
   try {
-    reply = await respond(job, { run, model, request }, (delta) => {
+    answered = await attempts.send(reshape(request, remedies), (delta, deltas) => {
       deltas.publish(delta)
       if (delta.type === 'call') early?.see(delta, deltas.callId(delta.index))
     })
   } catch (cause) {
     await early?.confirm([])
-    const usage = cause instanceof ToolyardError ? cause.usage : undefined
-    const failed = { type: 'model.failed', ...about(), error: failureOf(cause), ...(usage && { usage }) } as const
-    const remedy = remedyFor(setting, cause, desk.clock.now())
-    return remedy
-      ? [{ ...failed, ...remedy }]
-      : [failed, { type: 'run.ended', runId: run.id, status: 'failed', error: failed.error }]
+    return afterFailed(job, setting, move, { request, attempts }, cause)
   }
-  const { calls, ...said } = reply
-  const proposals = calls.map((call, index) => ({ callId: deltas.callId(index), call }))
-  return [
-    { ...said, type: 'model.responded', ...about(), node, prompt, aside },
-    ...(await admit(desk, setting, early ? await early.confirm(proposals) : proposals)),
-  ]
+  return record(job, setting, move, attempts, answered, early)
 }
 
-function remedyFor(
-  { run, definition }: Setting,
-  error: unknown,
-  now: number,
-): Pick<ModelFailed, 'retryAt' | 'remedy'> | undefined {
-  const overflowed = error instanceof ToolyardError && error.code === 'context-length'
-  if (overflowed && planSummary(run, definition) !== undefined) return { retryAt: now, remedy: 'summary' }
-  const again = afterFailure(definition.models, run.tries, error, Math.random())
-  return again && { retryAt: now + again.delayMs, remedy: again.fallback ? 'fallback' : undefined }
+/** Retries come first, and then the other models, as they take nothing from the history. Only an overflow cannot wait. */
+async function afterFailed(
+  job: Job,
+  setting: Setting,
+  move: Ask,
+  { request, attempts }: Pick<Refused, 'request' | 'attempts'>,
+  cause: unknown,
+): Promise<Draft[]> {
+  const { clock } = job.desk
+  const { run, definition } = setting
+  const again = afterFailure(definition.models, run.tries, cause, Math.random())
+  const refusal = refusalIn(cause)
+  let error = cause
+  if (refusal && (!again || refusal.cause === 'length')) {
+    const refused = { refusal, request, attempts, hasFallback: again !== undefined }
+    const recovered = await recover(job, setting, move, refused).catch((other: unknown) => {
+      error = other
+    })
+    if (recovered) {
+      const failed = attempts.takeFailure({ retryAt: clock.now(), remedy: 'history' })
+      return [...failed, ...recovered.events, ...(await record(job, setting, move, attempts, recovered))]
+    }
+  }
+  const next = again && {
+    retryAt: clock.now() + again.delayMs,
+    remedy: again.fallback ? ('fallback' as const) : undefined,
+  }
+  const [latest] = attempts.takeFailure(next)
+  const about = { type: 'model.failed', runId: run.id, model: attempts.model.id, elapsedMs: 0 } as const
+  const failed = latest ?? { ...about, error: failureOf(error), ...next }
+  const charged = attempts.usage ? { ...failed, usage: addUsage(failed.usage ?? NO_USAGE, attempts.usage) } : failed
+  return again ? [charged] : [charged, { type: 'run.ended', runId: run.id, status: 'failed', error: failureOf(error) }]
+}
+
+/** The reply and its calls, as events. */
+async function record(
+  { desk }: Job,
+  setting: Setting,
+  move: Ask,
+  { model, usage }: Attempts,
+  { request, reply, deltas, elapsedMs }: Answered,
+  early?: EarlyStart,
+): Promise<Draft[]> {
+  const { run } = setting
+  const { calls, warnings: _, ...said } = reply
+  const { node, prompt } = move
+  const aside = move.aside || run.depth > 0 || undefined
+  // The usage then sums several requests, and no longer says how long the history is.
+  const ownTokens = reply.usage ? reply.usage.inputTokens + reply.usage.outputTokens : 0
+  const spent = usage !== reply.usage && { usage, contextTokens: reply.contextTokens ?? ownTokens }
+  const proposals = calls.map((call, index) => ({ callId: deltas.callId(index), call }))
+  return [
+    ...warningsOf(reply).map((warning): Draft => ({ type: 'run.warned', runId: run.id, ...warning })),
+    { ...said, ...spent, type: 'model.responded', runId: run.id, model: model.id, elapsedMs, node, prompt, aside },
+    ...(await admit(desk, callable(setting, request), early ? await early.confirm(proposals) : proposals)),
+  ]
 }

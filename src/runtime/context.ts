@@ -7,7 +7,7 @@ import { withChanges } from '../core/fold.js'
 import type { Json, JsonObject } from '../core/json.js'
 import type { Memory } from '../core/memory.js'
 import type { Message } from '../core/messages.js'
-import type { ModelReply } from '../core/model.js'
+import type { Model, ModelReply } from '../core/model.js'
 import { activeRun, type Call, openCall } from '../core/state.js'
 import { type Callback, type ModelPrompt, Suspension, type ToolContext } from '../core/tool.js'
 import { hideSecrets } from '../support/secrets.js'
@@ -15,7 +15,7 @@ import { copyOf, toJson } from '../support/to-json.js'
 import type { OpenConfig } from './configure.js'
 import type { Job } from './job.js'
 import { type Located, runContext } from './locate.js'
-import { type OnText, respondWithRetries } from './respond.js'
+import { respond, warningsOf, withRetries } from './respond.js'
 
 /** One attempt's terms, and what its tool has asked for so far. That commits with the outcome. */
 export interface Workspace extends Located, OpenConfig {
@@ -139,17 +139,20 @@ async function askModel({ job, call, definition }: Workspace, prompt: ModelPromp
   const { stream, models = definition.models, ...request } = prompt
   job.desk.resources.hold({ models, toolsets: [] })
   const { id: callId, runId, name } = call
-  const relay: OnText = (piece) => job.desk.publish({ type: 'call.text', runId, callId, name, ...piece })
-  const reply = await respondWithRetries(
-    job,
-    call.origin.run,
-    models,
-    { ...request, tools: [] },
-    stream ? relay : undefined,
-  ).catch((cause: unknown) => {
+  const { run } = call.origin
+  const ask = (model: Model, attempt: number): Promise<ModelReply> => {
+    let offset = 0
+    return respond(job, { run, model, request: { ...request, tools: [] } }, ({ type, text }) => {
+      if (!stream || type !== 'text' || !text) return
+      job.desk.publish({ type: 'call.text', runId, callId, name, attempt, offset, text })
+      offset += text.length
+    })
+  }
+  const reply = await withRetries(job, models, () => false, ask).catch((cause: unknown) => {
     const told = job.aborted ? undefined : job.desk.definition.conceal?.(failureOf(cause))
     throw told ? new ToolyardError(told.code, told.message, { retryable: told.retryable, cause }) : cause
   })
+  for (const warning of warningsOf(reply)) job.desk.warn(runId, { ...warning, message: `${name}: ${warning.message}` })
   const { usage } = reply
   if (usage)
     void job.desk.write((state) =>

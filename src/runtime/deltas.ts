@@ -1,5 +1,4 @@
 import type { ModelDelta } from '../core/model.js'
-import type { Run } from '../core/state.js'
 import { mintId } from '../support/ids.js'
 import type { Desk } from './job.js'
 
@@ -12,11 +11,11 @@ export class Deltas {
   readonly #sent = { text: 0, reasoning: 0 }
   readonly #calls: { readonly id: string; sent: number }[] = []
 
-  constructor(desk: Desk, run: Run, aside: { readonly node?: string } | undefined) {
+  constructor(desk: Desk, runId: string, attempt: number, aside: { readonly node?: string } | undefined) {
     this.#aside = aside
     this.#desk = desk
-    this.#runId = run.id
-    this.#attempt = run.failures + 1
+    this.#runId = runId
+    this.#attempt = attempt
   }
 
   publish(delta: ModelDelta): void {

@@ -3,6 +3,7 @@ import type { Definition } from '../core/definition.js'
 import { CALL_ENDED, endRun, settleCall } from '../core/endings.js'
 import { failureOf } from '../core/errors.js'
 import type { LiveEvent } from '../core/events.js'
+import type { Warning } from '../core/events-run.js'
 import type { Instruments } from '../core/instruments.js'
 import type { Journal, Lease } from '../core/journal.js'
 import { next, recover, type Task } from '../core/next.js'
@@ -110,10 +111,11 @@ export class Driver implements Desk, Observer {
     this.#feed.publishLive(this.thread.id, event)
   }
 
-  warn(runId: string, message: string): void {
-    void this.write((state) =>
-      activeRun(state, runId)?.warnings.includes(message) === false ? [{ type: 'run.warned', runId, message }] : [],
-    )
+  warn(runId: string, warning: Warning): void {
+    void this.write((state) => {
+      const isNew = activeRun(state, runId)?.warnings.every(({ message }) => message !== warning.message)
+      return isNew ? [{ type: 'run.warned', runId, ...warning }] : []
+    })
   }
 
   snooze(callId: string, until: number): void {

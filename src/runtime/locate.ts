@@ -2,6 +2,7 @@ import { type Artifacts, type DataScope, dataScope } from '../core/artifacts.js'
 import type { Clock } from '../core/clock.js'
 import type { Definition, Offer } from '../core/definition.js'
 import { ToolyardError } from '../core/errors.js'
+import type { Warning } from '../core/events-run.js'
 import type { JsonObject } from '../core/json.js'
 import { LIMITS } from '../core/limits.js'
 import type { Memory } from '../core/memory.js'
@@ -34,7 +35,7 @@ export interface Scope {
   readonly clock: Clock
   readonly ports: Ports
   readonly resources: Resources
-  warn(runId: string, message: string): void
+  warn(runId: string, warning: Warning): void
 }
 
 export interface Located {
@@ -56,7 +57,7 @@ export function toolsetContext(scope: Scope, run: Run, state?: JsonObject): Tool
     ...context,
     artifacts: ports.artifacts(whose),
     memory: ports.memory(whose),
-    warn: (message) => scope.warn(run.id, message),
+    warn: (message) => scope.warn(run.id, { message }),
   }
 }
 

@@ -104,7 +104,7 @@ function contextFor(desk: Desk, { run, offer }: Setting, { callId, call }: Valid
     toolName: call.name,
     input: copyOf(call.input),
     userMessage: run.prompt,
-    warn: (message) => desk.warn(run.id, message),
+    warn: (message) => desk.warn(run.id, { message }),
     isOffered: (name) => offer.tools.has(name),
     pastSuccesses: async () => (await desk.journal.calls(query)).items.flatMap(({ side }) => side ?? []),
   }

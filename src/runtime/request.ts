@@ -1,6 +1,6 @@
-import { listOf } from '../core/chain.js'
 import type { Offer } from '../core/definition.js'
 import { ToolyardError } from '../core/errors.js'
+import type { Message } from '../core/messages.js'
 import type { ModelRequest, ToolChoice } from '../core/model.js'
 import type { Ask } from '../core/strategy.js'
 import { describeOutput } from '../schema/json-reply.js'
@@ -11,7 +11,12 @@ import { runContext, toolsetContext } from './locate.js'
 import { timed } from './timed.js'
 
 /** The request for one step, after the tools' and toolsets' hooks have had their say. */
-export async function requestFor(desk: Desk, setting: Setting, move: Ask): Promise<ModelRequest> {
+export async function requestFor(
+  desk: Desk,
+  setting: Setting,
+  move: Ask,
+  history: readonly Message[],
+): Promise<ModelRequest> {
   const { run, definition, offer } = setting
   const { instructions: given } = definition
   const outputSchema = definition.outputSchema && !move.aside ? compileSchema(definition.outputSchema).json : undefined
@@ -19,11 +24,9 @@ export async function requestFor(desk: Desk, setting: Setting, move: Ask): Promi
     typeof given === 'function' ? await timed(desk, 'The instructions', () => given(runContext(desk, run))) : given,
     outputSchema && describeOutput(outputSchema),
   ]
-  const messages = listOf(run.history)
-  if (move.prompt) messages.push({ role: 'user', content: move.prompt })
   let request: ModelRequest = {
     instructions: instructions.filter(Boolean).join('\n\n') || undefined,
-    messages,
+    messages: move.prompt ? [...history, { role: 'user', content: move.prompt }] : history,
     tools: offer.specs,
     toolChoice: move.toolChoice ?? toolChoiceFor(setting),
     outputSchema,
@@ -35,15 +38,17 @@ export async function requestFor(desk: Desk, setting: Setting, move: Ask): Promi
   return forStep ? { ...request, instructions: [request.instructions, forStep].filter(Boolean).join('\n\n') } : request
 }
 
-/** The tools that the model was in fact allowed to call. */
-export function callable(offer: Offer, { tools, toolChoice }: ModelRequest): Offer {
-  if (tools === offer.specs && toolChoice !== 'none') return offer
+/** The setting with only the tools that the model was in fact allowed to call. */
+export function callable(setting: Setting, { tools, toolChoice }: ModelRequest): Setting {
+  const { offer } = setting
+  if (tools === offer.specs && toolChoice !== 'none') return setting
   const names = new Set(toolChoice === 'none' ? [] : tools.map(({ name }) => name))
-  return {
+  const narrowed = {
     withheld: new Map([...offer.tools, ...(offer.withheld ?? [])]),
     tools: new Map([...offer.tools].filter(([name]) => names.has(name))),
     specs: offer.specs.filter(({ name }) => names.has(name)),
   }
+  return { ...setting, offer: narrowed }
 }
 
 function hooksOf({ tools, hooks = [] }: Offer): NonNullable<Offer['hooks']> {

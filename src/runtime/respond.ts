@@ -1,14 +1,12 @@
 import { ToolyardError } from '../core/errors.js'
+import type { Warning } from '../core/events-run.js'
 import type { ModelSite } from '../core/instruments.js'
 import { nestsDeeperThan } from '../core/json.js'
 import { LIMITS } from '../core/limits.js'
-import type { ModelDelta, ModelReply, ModelRequest, Models, ReplyCall } from '../core/model.js'
+import type { Model, ModelDelta, ModelReply, Models, ReplyCall } from '../core/model.js'
 import { afterFailure, FIRST_TRY, modelAt, oneMore } from '../core/retry.js'
-import type { Run } from '../core/state.js'
 import { sleep } from '../support/clock.js'
 import type { Job } from './job.js'
-
-export type OnText = (piece: { readonly attempt: number; readonly offset: number; readonly text: string }) => void
 
 /** One model request, whoever makes it. */
 export function respond(
@@ -26,30 +24,33 @@ export function respond(
   return desk.instruments.aroundModel?.({ ...site, thread: desk.thread }, request) ?? request()
 }
 
-/** For a request that is no step of the run. Its retries and fallbacks are not journalled. */
-export async function respondWithRetries(
+/** Retries and falls back within one task, until it succeeds or fails with an error that `isFinal`. */
+export async function withRetries<Value>(
   job: Job,
-  run: Run,
   models: Models,
-  request: ModelRequest,
-  onText?: OnText,
-): Promise<ModelReply> {
+  isFinal: (error: unknown) => boolean,
+  request: (model: Model, attempt: number) => Promise<Value>,
+): Promise<Value> {
   for (let tries = FIRST_TRY, attempt = 1; ; attempt++) {
-    let offset = 0
     try {
-      return await respond(job, { run, model: modelAt(models, tries), request }, ({ type, text }) => {
-        if (type !== 'text' || !text) return
-        onText?.({ attempt, offset, text })
-        offset += text.length
-      })
+      return await request(modelAt(models, tries), attempt)
     } catch (error) {
-      const again = afterFailure(models, tries, error, Math.random())
+      const again = !isFinal(error) && afterFailure(models, tries, error, Math.random())
       if (!again) throw error
       job.signal.throwIfAborted()
       if (again.delayMs > 0) await sleep(job.desk.clock, again.delayMs, job.signal)
       tries = oneMore(tries, again.fallback)
     }
   }
+}
+
+/** Why the reply may not be a whole answer. One that the token limit cut says so itself, in `truncated`. */
+export function warningsOf({ text, calls, files, providerCalls, truncated, warnings = [] }: ModelReply): Warning[] {
+  const isEmpty = !text.trim() && calls.length === 0 && !files?.length && !providerCalls?.length
+  const empty = truncated
+    ? 'The model reached its token limit before it wrote an answer.'
+    : "The model's reply was empty."
+  return [...warnings, ...(isEmpty ? [empty] : [])].map((message) => ({ code: 'incomplete-reply', message }))
 }
 
 /** Says why a failure that is retryable will not be retried. */

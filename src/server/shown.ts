@@ -2,6 +2,7 @@ import type { DirectEnvelope } from '../agent/run-tool.js'
 import type { Definition } from '../core/definition.js'
 import { type ErrorCode, type Failure, ToolyardError } from '../core/errors.js'
 import type { AgentEvent } from '../core/events.js'
+import type { Warning } from '../core/events-run.js'
 import { type PublicEvent, publicEvent } from '../core/public-event.js'
 import type { RunResult } from '../core/result.js'
 import type { Caller } from './http/route.js'
@@ -31,14 +32,24 @@ function failureFor({ admin }: Caller, failure: Failure): Failure {
   return admin ? failure : plainly(failure)
 }
 
+/** A warning with a code is in our own words. */
+function warningFor<Shown extends Warning>({ admin }: Caller, warning: Shown): Shown {
+  return admin || warning.code ? warning : { ...warning, message: 'The server had a problem, and the run went on.' }
+}
+
 /** Each field is named, so that what the runtime keeps for itself stays out. */
 export function publicResult(result: RunResult): RunResult {
-  const { runId, threadId, status, text, truncated, output, direct, sources, error, usage, calls, pending } = result
-  return { runId, threadId, status, text, truncated, output, direct, sources, error, usage, calls, pending }
+  const { runId, threadId, status, text, truncated, warnings, output, direct, sources, error, usage } = result
+  const { calls, pending } = result
+  return { runId, threadId, status, text, truncated, warnings, output, direct, sources, error, usage, calls, pending }
 }
 
 export function resultFor(caller: Caller, result: RunResult): RunResult {
-  return { ...publicResult(result), error: result.error && failureFor(caller, result.error) }
+  return {
+    ...publicResult(result),
+    warnings: result.warnings?.map((warning) => warningFor(caller, warning)),
+    error: result.error && failureFor(caller, result.error),
+  }
 }
 
 /** A tool's own error is for whoever called it. That of a run that made no call is a failure. */
@@ -62,8 +73,7 @@ export function concealer(report: ((error: unknown) => void) | undefined): Defin
 
 export function eventFor(caller: Caller, event: AgentEvent): PublicEvent {
   const shown = publicEvent(event)
-  if (shown.type === 'run.warned' && !caller.admin)
-    return { ...shown, message: 'The server had a problem, and the run went on.' }
+  if (shown.type === 'run.warned') return warningFor(caller, shown)
   if ((shown.type === 'run.ended' || shown.type === 'model.failed') && shown.error)
     return { ...shown, error: failureFor(caller, shown.error) }
   return shown

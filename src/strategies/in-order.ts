@@ -7,7 +7,7 @@ export type Briefing = {
   /** Counts the run's steps from 1. */
   readonly step: number
   /** The latest output of each tool that has given one, oldest first. */
-  readonly earlier: readonly { readonly agent: string; readonly output: Json }[]
+  readonly earlier: readonly { readonly agent: string; readonly output: Json; readonly truncated?: boolean }[]
 }
 
 /**
@@ -39,13 +39,13 @@ export function inOrder(names: readonly string[], rounds?: number): Strategy {
 
 /** One for each tool, so that a briefing stays the same size however long a loop runs. */
 function latestOutputs(calls: readonly StepCall[]): Briefing['earlier'] {
-  const outputs = new Map<string, Json>()
-  for (const { name, output = null } of calls) {
+  const outputs = new Map<string, Briefing['earlier'][number]>()
+  for (const { name, output = null, meta } of calls) {
     if (output === null || output === '') continue
     outputs.delete(name)
-    outputs.set(name, output)
+    outputs.set(name, { agent: name, output, ...(meta?.truncated === true && { truncated: true }) })
   }
-  return [...outputs].map(([agent, output]) => ({ agent, output }))
+  return [...outputs.values()]
 }
 
 function failure({ name, error, meta }: StepCall): Move {

@@ -104,6 +104,10 @@ export const RunResult = z
     status: z.enum(['done', 'waiting', 'failed', 'cancelled']),
     text: z.string(),
     truncated: z.boolean().optional().describe("The model's token limit cut the text short"),
+    warnings: z
+      .array(z.object({ code: z.string().optional(), message: z.string() }))
+      .optional()
+      .describe('What went wrong without failing the run'),
     output: z.unknown().optional(),
     direct: z.array(CallResult).optional().describe('The calls whose results ended the run'),
     sources: z.array(z.object({ url: z.string().optional(), title: z.string().optional() })).optional(),

@@ -11,7 +11,7 @@ import {
   ToolyardError,
 } from '../../../src/index.js'
 import { type ScriptedReply, scriptedModel } from '../../../src/testing/index.js'
-import { anyTool, call, gate, journalOf, outcomes, testAgent } from '../../support/agents.js'
+import { anyTool, call, gate, outcomes, testAgent } from '../../support/agents.js'
 import { freshDatabase } from '../../support/databases.js'
 import { testServer } from '../../support/server.js'
 import {
@@ -104,20 +104,22 @@ tryRows('Runs', {
     expect((await agent.generate('Go.')).output).toEqual({ n: 1 })
     await expectFailure(agent, await agent.generate('Go.'), 'invalid-output', limit + 1)
   },
-  async 'summaries of the history for one reply'(limit) {
-    for (const overflows of [limit, limit + 1]) {
-      let left = 0
-      const model = modelThat(({ instructions }) =>
-        !instructions && left-- > 0 ? new ToolyardError('context-length', 'Too long.') : 'Fine.',
-      )
-      const agent = testAgent({ model })
-      for (let turn = 0; turn < 20; turn++) await agent.generate(text(500), { threadId: 't' })
-      left = overflows
-      const run = await agent.generate('Go.', { threadId: 't' })
-      expect(run.error?.code).toBe(overflows > limit ? 'context-length' : undefined)
-      expect((await journalOf(agent, 't')).filter(({ type }) => type === 'history.summarised')).toHaveLength(limit)
-      await expectUsable(agent, 't')
-    }
+  async 'requests with a changed history, after a refusal'(limit) {
+    let refused: number | undefined
+    const model = modelThat(({ instructions }) => {
+      if (instructions || refused === undefined) return 'Fine.'
+      refused++
+      return new ToolyardError('bad-request', 'No.')
+    })
+    const agent = testAgent({ model })
+    for (let turn = 0; turn < 20; turn++) await agent.generate(text(500), { threadId: 't' })
+    refused = 0
+    const file = { type: 'file', mediaType: 'text/plain', url: 'https://example.com/a.txt' } as const
+    const twice = [{ role: 'user', content: [file, { ...file }] } as const, { role: 'user', content: 'Go.' } as const]
+    expect((await agent.generate(twice, { threadId: 't' })).error?.code).toBe('bad-request')
+    expect(refused).toBe(1 + limit)
+    refused = undefined
+    await expectUsable(agent, 't')
   },
   async 'time for instructions, a schema or an approval rule'(limit) {
     const time = stillTime()
