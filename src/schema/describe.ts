@@ -45,17 +45,20 @@ let warned = false
 /** The JSON Schema of what a Standard Schema takes. */
 export function describeStandard(schema: StandardSchemaV1): Pick<CompiledSchema, 'json' | 'marked'> {
   const { vendor, jsonSchema }: StandardSchemaV1.Props & Partial<StandardJSONSchemaV1.Props> = schema['~standard']
+  const isKnownLibrary = vendor === 'zod' || vendor === 'valibot'
   let cause = 'it does not implement Standard JSON Schema'
   for (const target of ['draft-2020-12', 'draft-07']) {
     if (!jsonSchema) break
     try {
       const { $schema: _, ...json } = jsonSchema.input({ target, libraryOptions: OPTIONS[vendor] })
-      return formsOf(json)
+      const forms = formsOf(json)
+      // Only these libraries are asked for marks. A schema from a client may hold the same keyword.
+      return isKnownLibrary ? forms : { json: forms.json }
     } catch (error) {
       cause = messageOf(error)
     }
   }
-  const outline = vendor === 'zod' || vendor === 'valibot' ? outlineOf(schema) : {}
+  const outline = isKnownLibrary ? outlineOf(schema) : {}
   const outlined = Object.keys(outline).length > 0
   if (!warned) {
     warned = true

@@ -1,8 +1,9 @@
 import type { Schema as Node, OutputUnit } from '@cfworker/json-schema'
-import { clip, type Issue, locate, MISSING } from './issues.js'
+import { clip, type Issue, locate, MAX_KEPT, MISSING } from './issues.js'
 import { EXPECTED, kindOf } from './keywords.js'
 import { keysOf } from './pointer.js'
 import type { Prepared } from './prepare.js'
+import { REPEATED } from './unique.js'
 
 interface Finding extends Issue {
   /** Set when the value is of the wrong kind altogether, which rules a branch of a union out. */
@@ -11,14 +12,14 @@ interface Finding extends Issue {
 
 /** Errors that only announce the ones after them. */
 const WRAPPERS = new Set(
-  `$ref $recursiveRef allOf if properties patternProperties additionalProperties unevaluatedProperties propertyNames
+  `$ref allOf if properties patternProperties additionalProperties unevaluatedProperties propertyNames
   dependentSchemas items prefixItems additionalItems unevaluatedItems`.split(/\s+/),
 )
 
 /** Turns the validator's flattened tree of errors into one issue for each fault. */
 export function explain(errors: readonly OutputUnit[], prepared: Prepared, input: unknown): Finding[] {
   const findings: Finding[] = []
-  for (let index = 0; index < errors.length; index++) {
+  for (let index = 0; index < errors.length && findings.length < MAX_KEPT; index++) {
     const error = errors[index] as OutputUnit
     if (error.keyword === 'anyOf' || error.keyword === 'oneOf') {
       const branches = branchesOf(errors, index)
@@ -72,7 +73,10 @@ function findingOf(error: OutputUnit, prepared: Prepared, input: unknown): Findi
   const { keyword, instanceLocation, keywordLocation } = error
   const keys = keysOf(instanceLocation)
   const { path, value } = locate(input, keys)
-  if (keyword === 'false' || keyword === 'not') return { path, message: 'not allowed' }
+  if (keyword === 'false') return { path, message: 'not allowed' }
+  if (keyword === 'uniqueItems') return { path, message: REPEATED }
+  if (keyword === 'not')
+    return { path, message: prepared.messages.get(ruleAt(keywordLocation, prepared)) ?? 'not allowed' }
   const missing = /^Instance .*?does not have (?:required property )?"(.*)"\.$/s.exec(error.error)?.[1]
   if (missing !== undefined) return { path: locate(input, [...keys, missing]).path, message: MISSING }
   const rule = ruleAt(keywordLocation, prepared)
@@ -89,7 +93,7 @@ function mismatch(path: string, expected: string, got: string): Finding {
 
 function ruleAt(location: string, { root, lookup }: Prepared): unknown {
   return keysOf(location).reduce<Node | undefined>((node, key) => {
-    const target = key === '$recursiveRef' ? node?.__absolute_recursive_ref__ : key === '$ref' && node?.__absolute_ref__
+    const target = key === '$ref' && node?.__absolute_ref__
     return target ? lookup[target] : node?.[key]
   }, root)
 }

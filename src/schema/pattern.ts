@@ -28,6 +28,11 @@ function strictEscape(token: string): string {
   return `\\u{${token.codePointAt(1)?.toString(16)}}`
 }
 
+/** For a pattern that comes from a JavaScript regular expression, whose flags are lost. */
+export function matches(pattern: string, text: string): boolean {
+  return new RegExp(pattern, compiles(pattern) ? 'u' : '').test(text)
+}
+
 function compiles(pattern: string): boolean {
   try {
     new RegExp(pattern, 'u')

@@ -11,6 +11,9 @@ interface PlainSchema extends CompiledSchema {
   check(value: unknown): Checked
 }
 
+/** More faults than any message shows. */
+const MANY = 1000
+
 const plainSchemas = new WeakMap<object, PlainSchema>()
 
 export function compilePlain(schema: object): PlainSchema {
@@ -42,10 +45,13 @@ function textOf(schema: unknown): string {
 function check(prepared: Prepared, value: unknown): Checked {
   try {
     return judge(prepared, value, value)
-  } catch {
-    // The validator throws at what JSON leaves out, such as a field that is undefined.
+  } catch (fault) {
     try {
-      return judge(prepared, JSON.parse(JSON.stringify(value) ?? 'null'), value)
+      // The validator throws at what JSON leaves out, such as a field that is undefined.
+      if (!(fault instanceof RangeError)) return judge(prepared, JSON.parse(JSON.stringify(value) ?? 'null'), value)
+      // It also overflows the stack with a huge number of faults. A part of the value shows the first ones.
+      const checked = judge(prepared, partOf(value, prepared.names), value)
+      return checked.ok ? refuseUnchecked(fault) : checked
     } catch (error) {
       return refuseUnchecked(error)
     }
@@ -53,13 +59,27 @@ function check(prepared: Prepared, value: unknown): Checked {
 }
 
 function judge(prepared: Prepared, json: unknown, value: unknown): Checked {
-  const { root, draft, lookup } = prepared
-  const first = validate(json, root, draft, lookup, true)
-  if (first.valid) return { ok: true, value }
+  const { root, draft, lookup, unique } = prepared
   try {
-    return refuse(explain(validate(json, root, draft, lookup, false).errors, prepared, json))
-  } catch {
-    // A list of every fault of a huge value overflows the stack.
-    return refuse(explain(first.errors, prepared, json))
+    unique?.findIn(json)
+    const first = validate(json, root, draft, lookup, true)
+    if (first.valid) return { ok: true, value }
+    try {
+      const errors = first.errors.length > MANY ? first.errors : validate(json, root, draft, lookup, false).errors
+      return refuse(explain(errors, prepared, json))
+    } catch {
+      // A list of every fault of a huge value overflows the stack.
+      return refuse(explain(first.errors, prepared, json))
+    }
+  } finally {
+    unique?.forget()
   }
+}
+
+/** The value with only the first fields of each object, and those that the schema names. */
+function partOf(value: unknown, names: ReadonlySet<string>): unknown {
+  if (Array.isArray(value)) return value.map((item) => partOf(item, names))
+  if (!isRecord(value)) return value
+  const kept = Object.keys(value).filter((name, index) => index < MANY || names.has(name))
+  return Object.fromEntries(kept.map((name) => [name, partOf(value[name], names)]))
 }

@@ -2,12 +2,19 @@ import { dereference, format, type Schema as Node, type SchemaDraft } from '@cfw
 import { isRecord } from '../core/json.js'
 import { evenOutBounds, HOLDS_LIST, HOLDS_NAMED, HOLDS_ONE, words } from './keywords.js'
 import { unicodePattern } from './pattern.js'
+import { withPlainReferences } from './references.js'
+import { REPEATED, UniqueItems } from './unique.js'
 
 /** A private copy of a JSON Schema, in the one dialect that the validator reads. */
 export interface Prepared {
   readonly root: Node
   readonly draft: SchemaDraft
   readonly lookup: Record<string, Node | boolean>
+  /** The messages of the `not` rules that were added to the copy. */
+  readonly messages: ReadonlyMap<unknown, string>
+  /** Every field name that the schema mentions. */
+  readonly names: ReadonlySet<string>
+  readonly unique?: UniqueItems
 }
 
 const TYPES = ['object', 'array', 'string', 'number', 'integer', 'boolean', 'null']
@@ -17,12 +24,17 @@ const NUMBERS = words(
 
 /** Throws at the first keyword that makes no sense, and names its place. */
 export function prepare(text: string): Prepared {
-  const root: Node = JSON.parse(text)
+  // The validator ignores `$dynamicRef`, and loses the scope of a `$recursiveRef` inside a union.
+  const isDynamic = /"\$(dynamicRef|dynamicAnchor|recursiveRef)":"/.test(text)
+  const root: Node = isDynamic ? withPlainReferences(JSON.parse(text)) : JSON.parse(text)
   // Indexing every subschema by URL is most of the cost, and only references need it.
-  const lookup = /"\$(ref|recursiveRef)"/.test(text) ? dereference(root) : {}
+  const lookup = isDynamic || text.includes('"$ref"') ? dereference(root) : {}
   // Before 2019 the neighbours of a `$ref` mean nothing. The drafts' other differences are evened out below.
-  const draft = /draft-0[467]/.test(String(root.$schema)) ? '7' : '2019-09'
+  const draft = !isDynamic && /draft-0[467]/.test(String(root.$schema)) ? '7' : '2019-09'
   const seen = new Set<unknown>()
+  const messages = new Map<unknown, string>()
+  const names = new Set<string>()
+  let unique: UniqueItems | undefined
 
   function visit(value: unknown, at: string): void {
     if (typeof value === 'boolean' || seen.has(value)) return
@@ -31,6 +43,19 @@ export function prepare(text: string): Prepared {
     const node: Node = value
     evenOutBounds(node)
     for (const keyword of Object.keys(node)) visitKeyword(node, keyword, at ? `${at}.${keyword}` : keyword)
+    for (const name of [...Object.keys(node.properties ?? {}), ...(node.required ?? [])]) names.add(name)
+    if (node.uniqueItems) {
+      unique ??= new UniqueItems()
+      messages.set(unique.repeats, REPEATED)
+      replace(node, 'uniqueItems', unique.rule)
+    }
+    // A dynamic reference that is still here points to nothing, so no value can be shown to fit it.
+    for (const keyword of ['$dynamicRef', '$recursiveRef']) {
+      if (typeof node[keyword] !== 'string') continue
+      const anything = {}
+      messages.set(anything, `could not be checked: the schema's ${keyword} "${node[keyword]}" points to nothing`)
+      replace(node, keyword, { not: anything })
+    }
     if (node.nullable === true) admitNull(node)
   }
 
@@ -75,7 +100,12 @@ export function prepare(text: string): Prepared {
   }
 
   visit(root, '')
-  return { root, draft, lookup }
+  return { root, draft, lookup, messages, names, unique }
+}
+
+function replace(node: Node, keyword: string, rule: Node): void {
+  delete node[keyword]
+  node.allOf = [...(node.allOf ?? []), rule]
 }
 
 /** OpenAPI's `nullable`. It changes the node in place, because references already point at it. */

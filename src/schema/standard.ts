@@ -22,6 +22,7 @@ import {
   toNative,
   type Zod3Issue,
 } from './native.js'
+import { matches } from './pattern.js'
 import { readAs } from './reading.js'
 import { withPlainReferences } from './references.js'
 
@@ -91,7 +92,7 @@ function withNativeValues(shape: SchemaNode, input: unknown): unknown {
       }
       // In a union of a date and an e-mail address, the pattern shows which is meant.
       const { pattern } = node
-      const misses = typeof value === 'string' && typeof pattern === 'string' && !new RegExp(pattern).test(value)
+      const misses = typeof value === 'string' && typeof pattern === 'string' && !matches(pattern, value)
       return misses ? { value, fit: 'partial' } : reading
     },
     choose: ([first]) => first,

@@ -77,6 +77,55 @@ describe('a plain JSON Schema', () => {
     expect(text.length).toBeLessThan(500)
   })
 
+  it.each([
+    ['$dynamicRef', { $dynamicAnchor: 'node' }, { $dynamicRef: '#node' }],
+    ['$recursiveRef', { $recursiveAnchor: true }, { $recursiveRef: '#' }],
+  ])('follows %s to the outermost anchor', async (_, anchor, reference) => {
+    const tree = object({ n: { type: 'number' }, next: { anyOf: [{ type: 'null' }, reference] } }, anchor)
+    expect(await verdict(tree, { next: { next: { n: 'x' } } })).toBe('next.next.n: expected number, got string')
+    const strict = {
+      $id: 'https://example.com/strict',
+      ...anchor,
+      $ref: 'tree',
+      unevaluatedProperties: false,
+      $defs: { tree: { $id: 'tree', ...tree } },
+    }
+    expect(await verdict(strict, { next: { n: 1, next: null } })).toBe('ok')
+    expect(await verdict(strict, { next: { m: 1 } })).toContain('next.m: not allowed')
+    expect(await verdict(tree, { next: { m: 1 } })).toBe('ok')
+  })
+
+  it('refuses only the values that reach a $dynamicRef to nothing', async () => {
+    const schema = object({ a: { $dynamicRef: '#gone' } })
+    expect([await verdict(schema, {}), await verdict(schema, { a: 1 })]).toEqual([
+      'ok',
+      expect.stringContaining('"#gone" points to nothing'),
+    ])
+  })
+
+  it('does not compare every pair of a long list', async () => {
+    let reads = 0
+    const items = Array.from({ length: 10_000 }, (_, n) => ({
+      get n() {
+        reads++
+        return n
+      },
+    }))
+    expect(await verdict({ maxItems: 100, uniqueItems: true }, items)).toBe('expected at most 100 items')
+    const schema = object({ set: { uniqueItems: true } })
+    expect(await verdict(schema, { set: items, other: Array(100).fill(1) })).toBe('ok')
+    expect(await verdict(schema, { set: [...items, { n: 9999 }] })).toBe('set: expected no item twice')
+    expect(await verdict(schema, { set: [1, '1', 1] })).toBe('set: expected no item twice')
+    expect(reads).toBeLessThan(200_000)
+  })
+
+  it('names the first of a huge number of unknown fields', async () => {
+    const fields = { ...Object.fromEntries(Array.from({ length: 200_000 }, (_, n) => [`k${n}`, 1])), id: 1 }
+    const closed = object({ id: {} }, { required: ['id'], additionalProperties: false })
+    expect(await verdict(object({ a: closed }), { a: fields })).toMatch(/^a.k0: not allowed;.{0,300}and many more$/)
+    expect(JSON.stringify(await compileSchema(z.strictObject({})).check(fields)).length).toBeLessThan(1500)
+  })
+
   it('accepts nothing when it comes broken from the journal', () => {
     expect(checkJson({ type: 'str' }, 'a')).toHaveLength(1)
   })
