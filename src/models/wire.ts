@@ -2,7 +2,7 @@
 
 import type { FilePart, MessageCall, Part, ToolMessage } from '../core/messages.js'
 import { base64Of, readDataUrl } from '../support/files.js'
-import { BINARY, essenceOf, mediaTypeOf, textIn } from '../support/media-types.js'
+import { BINARY, essenceOf, mediaTypeOf, NOT_SHOWN, textIn } from '../support/media-types.js'
 import { fingerprint } from './names.js'
 
 /** Nine letters or digits is the one form that every provider accepts. */
@@ -61,12 +61,11 @@ export interface WireFile extends Omit<FilePart, 'type'> {
 
 /** Providers check a file's label against its bytes, and a file in an old journal may have the wrong label. */
 export function wireFileOf({ mediaType: stated, data, url, name }: FilePart): WireFile {
+  if (stated.startsWith(NOT_SHOWN)) return { mediaType: BINARY, data, name }
   const content =
     data === undefined ? readDataUrl(url ?? '', stated) : { bytes: Buffer.from(data, 'base64'), label: stated }
   if (!content) return { mediaType: essenceOf(stated), url, name }
   const { bytes, label } = content
-  // A file with neither a type nor a name is kept for the caller only.
-  if (essenceOf(label) === BINARY && !name) return { mediaType: BINARY, data: data ?? base64Of(bytes) }
   const found = mediaTypeOf(bytes, label, name)
   const mediaType = essenceOf(found === BINARY && label === 'image/*' ? label : found)
   return { mediaType, data: data ?? base64Of(bytes), name, text: textIn(bytes, found) }

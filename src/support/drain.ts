@@ -1,5 +1,6 @@
-import type { ToolContext } from '../core/tool.js'
+import { type ToolContext, ToolResult } from '../core/tool.js'
 import { BodyReader, chunksOf, isBytes, isStream, joined } from './bodies.js'
+import { unusableOutput } from './output.js'
 
 type Context = Pick<ToolContext, 'emit' | 'abortSignal'>
 
@@ -33,8 +34,15 @@ async function drainStream(stream: Parameters<typeof chunksOf>[0], context: Cont
   let last: unknown
   for await (const chunk of chunksOf(stream, context.abortSignal)) {
     if (!isBytes(chunk)) context.emit(chunk)
-    if (isBytes(chunk) || typeof chunk === 'string') pieces.push(reader.counted(chunk))
-    else last = chunk
+    if (!isBytes(chunk) && typeof chunk !== 'string') last = chunk
+    else {
+      try {
+        pieces.push(reader.counted(chunk))
+      } catch (fault) {
+        // Thrown on, this would run the tool again.
+        return new ToolResult({ error: unusableOutput(fault) })
+      }
+    }
   }
   const whole = joined(pieces, stream)
   if (last !== undefined || typeof whole === 'string' || Array.isArray(whole)) return last ?? whole

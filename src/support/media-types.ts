@@ -4,6 +4,8 @@ import { encoding, magicBytes, mime } from './libraries.js'
 import { charsetOf, decodeText, REPLACEMENT } from './text-files.js'
 
 export const BINARY = 'application/octet-stream'
+/** Followed by its true type, this marks a file that is kept for the caller and not shown to the model. */
+export const NOT_SHOWN = `${BINARY}; type=`
 
 /** What senders write when they do not know the type. */
 const UNTYPED = /^$|\/(\*|octet-stream|unknown)$/
@@ -16,6 +18,8 @@ const UNMISTAKABLE = /^image\/(a?png|jpeg|gif|webp)$|^application\/pdf$|^audio\/
 const ALWAYS_SIGNED = /^image\/(png|jpe?g|gif|webp|bmp|tiff)$|^application\/pdf$|^audio\/((x-)?wav|mpeg|mp3|ogg|flac)$/
 /** The library knows these by a character or two. Without Matroska, such sound is called WebM, as browsers record it. */
 const IGNORED = /^text\/|[/+](json|xml|octet-stream)$|^video\/mpeg$|fontobject$|^audio\/x-matroska$/
+/** Control characters other than white space, and code points that stand for no character. */
+const NOT_IN_TEXT = /(?!\s)[\p{Cc}\p{Co}\p{Cn}\ufffd]/gu
 /** Signatures, and the control characters of a binary file, show within this many bytes. */
 const HEAD_BYTES = 1024
 /** Fewer bytes than this can be printable by chance. */
@@ -53,7 +57,9 @@ export function mediaTypeOf(bytes: Uint8Array, label = '', name?: string): strin
   const saysText = claimed !== undefined && isTextual(claimed)
   // Text may be in a charset that nobody stated. And Windows labels every CSV file as an Excel workbook.
   const isText =
-    readsAsText(bytes, charset) || ((saysText || named) && hasFewControls(bytes)) || (saysText && isUtf8(bytes))
+    readsAsText(bytes, charset) ||
+    ((saysText || named) && hasFewControls(bytes)) ||
+    (saysText && (isUtf8(bytes) || isUtf16(bytes, charset)))
   if (!isText) return saysText ? BINARY : (claimed ?? BINARY)
   if (stated && !canBeText(stated) && !named && bytes.length < SURE_TEXT_BYTES) return stated
   const type = stated && canBeText(stated) ? stated : (named ?? 'text/plain')
@@ -76,9 +82,16 @@ export function textIn(bytes: Uint8Array, mediaType: string): string | undefined
 
 /** Whether the bytes are text on their own evidence, or in the stated charset. */
 export function readsAsText(bytes: Uint8Array, charset?: string): boolean {
-  const isWide = (encoding().getBOMEncoding(bytes) ?? charset)?.startsWith('utf-16')
-  if (isWide) return true
+  if (isUtf16(bytes, charset)) {
+    // Binary data can begin with the two bytes of a byte order mark.
+    const head = decodeText(bytes.subarray(0, HEAD_BYTES), `; charset=${charset}`)
+    return (head.match(NOT_IN_TEXT)?.length ?? 0) <= head.length * MOST_CONTROLS
+  }
   return hasFewControls(bytes) && ((charset !== undefined && charset !== 'utf-8') || isUtf8(bytes))
+}
+
+function isUtf16(bytes: Uint8Array, charset: string | undefined): boolean {
+  return (encoding().getBOMEncoding(bytes) ?? charset)?.startsWith('utf-16') ?? false
 }
 
 export function hasFewControls(bytes: Uint8Array): boolean {
@@ -88,7 +101,7 @@ export function hasFewControls(bytes: Uint8Array): boolean {
 
 /** Tabs, line breaks, form feeds and the escape of terminal colours belong to text. */
 function isControl(byte: number): boolean {
-  return byte < 9 || (byte > 13 && byte < 32 && byte !== 27)
+  return byte < 9 || byte === 127 || (byte > 13 && byte < 32 && byte !== 27)
 }
 
 /** The type that the file's signature shows. Many formats share one, as .docx and .zip do, so a claim may choose. */

@@ -4,7 +4,8 @@ import type { FilePart } from '../core/messages.js'
 import type { Awaitable } from '../core/tool.js'
 import { type Body, fileNote, readBodies } from './bodies.js'
 import { base64Of, withinLimit } from './files.js'
-import { BINARY, mediaTypeOf, textIn } from './media-types.js'
+import { BINARY, mediaTypeOf, NOT_SHOWN, textIn } from './media-types.js'
+import { REPLACEMENT } from './text-files.js'
 
 /** Of one body's text. A download has whatever size its source chose, and the model's context does not. */
 const MOST_CHARACTERS = 100_000
@@ -31,8 +32,7 @@ export function readOutput(result: Result, what: string, signal: () => AbortSign
   const files = [...(result.files ?? [])]
 
   function keep({ bytes, name }: Body, mediaType: string, isShown: boolean): string {
-    // No model is sent the bytes of a file that has neither a type nor a name.
-    const label = isShown ? { mediaType, ...(name && { name }) } : { mediaType: BINARY }
+    const label = { mediaType: isShown ? mediaType : `${NOT_SHOWN}"${mediaType}"`, ...(name && { name }) }
     const data = base64Of(bytes)
     const given = result.files?.findIndex((file) => file.data === data) ?? -1
     const index = given >= 0 ? given : files.push({ type: 'file', data, ...label }) - 1
@@ -48,7 +48,10 @@ export function readOutput(result: Result, what: string, signal: () => AbortSign
       if (isId) return `[${bytes.length} bytes: ${Buffer.from(bytes).toString('hex')}]`
       return keep(body, mediaType, result.content === undefined)
     }
-    if (text.length <= MOST_CHARACTERS) return text
+    if (text.length <= MOST_CHARACTERS) {
+      // The caller may know the charset of text that could not be read.
+      return text.includes(REPLACEMENT) ? `${text}\n${keep(body, mediaType, false)}` : text
+    }
     const start = text.slice(0, MOST_CHARACTERS).replace(/[\ud800-\udbff]$/, '')
     return `${start}\n[Cut after ${start.length} of ${text.length} characters.] ${keep(body, mediaType, false)}`
   }

@@ -2,6 +2,7 @@ import { Readable } from 'node:stream'
 import { expect, test, vi } from 'vitest'
 import { z } from 'zod'
 import { cached, threadTool, withFiles, wrapTool } from '../../src/index.js'
+import { wireFileOf } from '../../src/models/wire.js'
 import { anyTool, call, callThenEcho, pendingId, testAgent } from '../support/agents.js'
 
 const PNG = Buffer.from('89504e470d0a1a0a0000000d49484452', 'hex')
@@ -49,7 +50,13 @@ test.each<[() => unknown, unknown]>([
 test('a long text is cut for the model, and kept whole for the caller', async () => {
   const { output, files } = await returning(() => Buffer.alloc(1_000_000, 'a'))
   expect(output).toMatch(/^a{100000}\n\[Cut after 100000 of 1000000 characters\.\] \[File 1/)
+  expect(wireFileOf(files![0]!).text).toBeUndefined()
   expect(Buffer.from(files![0]!.data!, 'base64')).toHaveLength(1_000_000)
+})
+
+test('text in a charset that nobody stated is kept for the caller', async () => {
+  const { output, files } = await returning(() => new File([Buffer.from('b1b1bea9', 'hex')], 'a.csv'))
+  expect([output, files]).toMatchObject([expect.stringContaining('could not be read as utf-8'), [{ data: 'sbG+qQ==' }]])
 })
 
 test('the files of withFiles come first', async () => {
@@ -57,14 +64,18 @@ test('the files of withFiles come first', async () => {
   expect([output, files]).toMatchObject([{ chart: NOTE.replace('1', '2') }, [{ mediaType: 'text/csv' }, IMAGE]])
 })
 
-test('a body that never ends is closed at the size limit, and the tool is not run again', async () => {
-  const cancel = vi.fn()
-  const pull = (stream: ReadableStreamDefaultController) => stream.enqueue(new Uint8Array(2 ** 20))
-  const execute = vi.fn(() => new Response(new ReadableStream({ pull, cancel })))
-  const { outcome, error } = await returning(execute, { effect: 'read' })
-  expect([outcome, error]).toEqual(['error', expect.stringContaining('more than the limit')])
-  expect([execute.mock.calls.length, cancel.mock.calls.length]).toEqual([1, 1])
-})
+test.each(['body', 'stream'])(
+  'an endless %s is closed at the size limit, and the tool is not run again',
+  async (kind) => {
+    const cancel = vi.fn()
+    const pull = (stream: ReadableStreamDefaultController) => stream.enqueue(new Uint8Array(2 ** 20))
+    const stream = new ReadableStream({ pull, cancel })
+    const execute = vi.fn(() => (kind === 'body' ? new Response(stream) : stream))
+    const { outcome, error } = await returning(execute, { effect: 'read' })
+    expect([outcome, error]).toEqual(['error', expect.stringContaining('more than the limit')])
+    expect([execute.mock.calls.length, cancel.mock.calls.length]).toEqual([1, 1])
+  },
+)
 
 test('a body that stalls is closed at the time limit', async () => {
   const cancel = vi.fn()

@@ -29,6 +29,7 @@ describe('the type of a file', () => {
     [ZIP, 'text/csv', undefined, 'application/zip'],
     [NOISE, 'text/plain', undefined, 'application/octet-stream'],
     [NOISE, undefined, undefined, 'application/octet-stream'],
+    [hex('fffe00000100fe00'), undefined, undefined, 'application/octet-stream'],
     [GBK, 'application/vnd.ms-excel', 'a.csv', 'text/csv'],
     ['%PDF-1.4\n1 0 obj', 'text/plain', undefined, 'application/pdf'],
     ['BMI,weight\n22,70', undefined, 'a.csv', 'text/csv'],
@@ -50,7 +51,9 @@ describe('the type of a file', () => {
   test('is corrected in a file that was stored with a wrong label', () => {
     const data = PNG.toString('base64')
     expect(wireFileOf({ type: 'file', mediaType: 'image/jpeg', data })).toMatchObject({ mediaType: 'image/png', data })
-    expect(wireFileOf({ type: 'file', mediaType: 'image/*', data }).mediaType).toBe('image/png')
+    for (const mediaType of ['image/*', 'application/octet-stream']) {
+      expect(wireFileOf({ type: 'file', mediaType, data }).mediaType).toBe('image/png')
+    }
   })
 })
 
