@@ -42,6 +42,17 @@ test('streams reasoning, text, arguments and results in steps, without configura
   expect(JSON.stringify(events)).not.toContain('sk-hidden')
 })
 
+test('replaces streamed arguments with the repaired input', async () => {
+  const { agent, say } = await start([calling('add', { a: '20', b: 22 }), 'It is 42.'])
+  await say('20 + 22?')
+  expect(agent.messages).toMatchObject([
+    { role: 'user' },
+    { toolCalls: [{ function: { arguments: '{"a":20,"b":22}' } }] },
+    { role: 'tool', content: '{"sum":42}' },
+    { content: 'It is 42.' },
+  ])
+})
+
 test('takes only the new message with its files, and takes it once', async () => {
   const { agent, say, run, said, model } = await start(['A dot.'])
   agent.setMessages([

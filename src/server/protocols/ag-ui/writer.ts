@@ -7,7 +7,7 @@ import {
   type RunAgentInput,
   type ToolCall,
 } from '@ag-ui/core'
-import { asText, type Json } from '../../../core/json.js'
+import { asText, type Json, sameJson } from '../../../core/json.js'
 import type { FilePart } from '../../../core/messages.js'
 import type { Beat } from '../beats.js'
 import { endingOf } from './outcome.js'
@@ -21,6 +21,7 @@ export class AgUiWriter {
   #step: string | undefined
   #open: { readonly role: 'assistant' | 'reasoning'; readonly id: string; content?: string } | undefined
   readonly #openCalls = new Map<string, ToolCall>()
+  #hasRepairs = false
   /** How many messages there were when the step began. */
   #mark = 0
 
@@ -109,10 +110,18 @@ export class AgUiWriter {
   }
 
   *#endCall(toolCallId: string, name: string, input: Json): Events {
-    if (!this.#openCalls.get(toolCallId)?.function.arguments)
-      yield* this.#addArguments(toolCallId, name, JSON.stringify(input))
+    const streamed = this.#openCalls.get(toolCallId)?.function
+    if (!streamed?.arguments) yield* this.#addArguments(toolCallId, name, JSON.stringify(input))
+    else if (wasRepaired(streamed.arguments, input)) {
+      streamed.arguments = JSON.stringify(input)
+      this.#hasRepairs = true
+    }
     this.#openCalls.delete(toolCallId)
     yield { type: EventType.TOOL_CALL_END, toolCallId }
+    if (!this.#hasRepairs || this.#openCalls.size > 0) return
+    // Only a snapshot can replace arguments that the client already has.
+    this.#hasRepairs = false
+    yield { type: EventType.MESSAGES_SNAPSHOT, messages: this.#messages }
   }
 
   *#result({ callId: toolCallId, outcome, output = '', error, files = [] }: Extract<Beat, { type: 'result' }>): Events {
@@ -162,4 +171,13 @@ export class AgUiWriter {
 function partOf({ mediaType: mimeType, data, url = '' }: FilePart): ContentPart {
   const type = (['image', 'audio', 'video'] as const).find((kind) => mimeType.startsWith(`${kind}/`)) ?? 'document'
   return { type, source: { type: data === undefined ? 'url' : 'data', value: data ?? url, mimeType } }
+}
+
+function wasRepaired(streamed: string, input: Json): boolean {
+  try {
+    return !sameJson(JSON.parse(streamed), input)
+  } catch {
+    // Arguments that are not JSON stay as the model wrote them.
+    return false
+  }
 }
