@@ -57,7 +57,13 @@ export function outlineOf(root: unknown): SchemaNode {
     return node
   }
 
-  const outline = visit(root)
+  let outline: SchemaNode
+  try {
+    outline = visit(root)
+  } catch {
+    // A lazy schema may not be ready yet, or may build new schemas without end.
+    return {}
+  }
   // With an `$id`, the references hold even when the outline is put inside another schema.
   return recursions > 0 ? { ...outline, $id: `outline-${outlines++}`, $defs } : outline
 }
@@ -109,7 +115,9 @@ function partsOf(schema: unknown): Parts {
   const type = String(def.typeName ?? def.type)
     .replace(/^Zod|_/g, '')
     .toLowerCase()
-  const lazy = getterOf(schema)?.()
+  const getter = getterOf(schema)
+  // A Valibot getter that takes the input has no one schema.
+  const lazy = getter?.length === 0 ? getter() : undefined
   if (schema.kind === 'schema') {
     return {
       type,

@@ -109,6 +109,12 @@ describe('a native type', () => {
     expect(await read(schema, json)).toEqual(expected)
   })
 
+  it('leaves a lazy schema that cannot be outlined working', async () => {
+    const endless = () => z3.lazy(() => z3.object({ next: endless().optional() }))
+    const byInput = v.object({ a: v.lazy((input: any) => (input.length > 1 ? v.string() : v.never())) })
+    expect([await read(endless(), { next: {} }), await read(byInput, { a: 'ab' })]).toEqual([{ next: {} }, { a: 'ab' }])
+  })
+
   it("fits a client's result", async () => {
     const tools = { t: { inputSchema: z.object({}), outputSchema: z.object({ at: z.date() }) } }
     const agent = testAgent({ model: callThenEcho(call('t')), tools })
