@@ -18,6 +18,7 @@ const SCHEMAS: [string, any, unknown][] = [
   ["zod's email", zodField(z.email()), 'ann@example.com'],
   ["zod's date and time", zodField(z.iso.datetime()), '2026-01-02T03:04:05Z'],
   ["zod's integer", zodField(z.int()), -42],
+  ['a Date', zodField(z.date()), '2026-01-02T03:04:05Z'],
   ['a record', zodField(z.record(z.string(), z.number())), { a: 1 }],
   ['a tuple', zodField(z.tuple([z.string(), z.number()])), ['a', 1]],
   ['a union', zodField(z.union([z.object({ a: z.string() }), z.object({ b: z.number() })])), { b: 1 }],
