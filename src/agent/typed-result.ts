@@ -5,11 +5,15 @@ import type { Tool } from '../core/tool.js'
 
 type InputOf<T> = T extends { inputSchema: infer S extends StandardSchemaV1 }
   ? StandardSchemaV1.InferInput<S>
-  : T extends Tool<infer Input>
-    ? Input
-    : T extends { inputExamples?: { input: infer Input }[] }
+  : 'onInputAvailable' extends keyof T
+    ? AiSdkInputOf<T['onInputAvailable']>
+    : T extends Tool<infer Input>
       ? Input
       : unknown
+/** Every kind of AI SDK tool has this callback, in versions 6 and 7. */
+type AiSdkInputOf<Callback> = Callback extends (options: infer Options extends { input: unknown }) => unknown
+  ? Options['input']
+  : never
 type OutputOf<T> =
   T extends Tool<infer _Input, infer Output> ? Output : T extends AiSdkTool<infer Output> ? Output : unknown
 type Names<T> = keyof T & string

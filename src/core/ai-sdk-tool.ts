@@ -1,4 +1,4 @@
-import type { Awaitable, Tool } from './tool.js'
+import type { Awaitable, RunContext, Tool } from './tool.js'
 
 type Shared = 'description' | 'inputSchema' | 'outputSchema' | 'execute' | 'needsApproval' | 'providerOptions'
 
@@ -10,9 +10,12 @@ export interface AiSdkTool<Output = unknown> extends Omit<Tool, Shared> {
   readonly type?: string
   readonly id?: string
   readonly args?: object
-  readonly description?: string
+  readonly description?: string | CallableFunction
   readonly inputSchema: object
   readonly outputSchema?: object
+  readonly contextSchema?: object
+  /** What the tool's functions get as `context`, like its entry in `toolsContext`. Left out, the run's `metadata`. */
+  readonly context?: Readonly<Record<string, unknown>> | ((run: RunContext) => Awaitable<object>)
   readonly execute?: CallableFunction
   readonly needsApproval?: boolean | CallableFunction
   readonly providerOptions?: object

@@ -185,6 +185,8 @@ export type ToolKind = 'pure_tool' | 'prompt_tool' | 'hybrid_tool'
 
 export interface Tool<Input = unknown, Output = unknown, Config = JsonObject> {
   readonly description?: string
+  /** @internal Gives the description for one step, in place of `description`. */
+  describe?(context: RunContext): Promise<string>
   /** A JSON Schema, or any Standard Schema. */
   readonly inputSchema: object
   readonly outputSchema?: object

@@ -2,13 +2,31 @@ import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/sp
 import type { AiSdkTool, ModelOutput } from '../core/ai-sdk-tool.js'
 import { messageOf, ToolyardError } from '../core/errors.js'
 import { asText, isRecord, type Json, type JsonObject } from '../core/json.js'
-import { type Awaitable, Suspension, type Tool, type ToolContext, ToolResult } from '../core/tool.js'
+import {
+  type ApprovalContext,
+  type Awaitable,
+  type RunContext,
+  Suspension,
+  type Tool,
+  type ToolContext,
+  ToolResult,
+} from '../core/tool.js'
+import { compileSchema, describeIssues } from '../schema/schema.js'
 import { drain } from '../support/drain.js'
 import { type FileInput, toFileParts } from '../support/files.js'
 
-interface OutputPart extends Omit<FileInput, 'type'> {
+/** In AI SDK 6 these are fields of the part. In 7 they are inside its `data`. */
+interface FileSource {
+  readonly data?: string | Uint8Array | ArrayBuffer
+  readonly url?: string | URL
+  readonly text?: string
+}
+
+interface OutputPart {
   readonly type: string
   readonly text?: string
+  readonly data?: unknown
+  readonly mediaType?: string
   readonly filename?: string
 }
 
@@ -34,10 +52,15 @@ function needsAdopting(tool: Tool | AiSdkTool): tool is AiSdkTool {
   if (!isRecord(fields)) return false
   const { type, toModelOutput, inputSchema, outputSchema } = fields
   const foreign = [inputSchema, outputSchema].some((schema) => isLazy(schema) || isSdkSchema(schema))
-  return foreign || type === 'provider' || typeof toModelOutput === 'function'
+  return foreign || type === 'provider' || typeof toModelOutput === 'function' || takesContext(fields)
 }
 
-function adopt(tool: AiSdkTool): Tool {
+function takesContext({ description, contextSchema, context }: Partial<Record<keyof AiSdkTool, unknown>>): boolean {
+  return typeof description === 'function' || contextSchema !== undefined || context !== undefined
+}
+
+function adopt(given: AiSdkTool): Tool {
+  const tool = takesContext(given) ? withContext(given) : given
   const { type, id, args, toModelOutput, inputSchema, outputSchema, ...rest } = tool
   const native = type === 'provider' ? { id, args: JSON.parse(JSON.stringify(args ?? {})) as JsonObject } : undefined
   return {
@@ -48,6 +71,44 @@ function adopt(tool: AiSdkTool): Tool {
     ...(native && { native }),
     ...(toModelOutput && tool.execute && { execute: executeAndShow(tool) }),
   } as Tool
+}
+
+/** Gives the functions of an AI SDK 7 tool their `context`. */
+function withContext({ contextSchema, context: source, description, ...tool }: AiSdkTool): AiSdkTool {
+  const { execute, needsApproval } = tool
+  const schema = contextSchema && compileSchema(schemaOf(contextSchema))
+
+  async function contextOf(run: RunContext): Promise<unknown> {
+    const given = typeof source === 'function' ? await source(run) : (source ?? run.metadata)
+    const checked = await schema?.check(given)
+    if (!checked) return given
+    if (checked.ok) return checked.value
+    const origin = source ? "The tool's context" : "The run's metadata, which is the tool's context,"
+    throw new ToolyardError(
+      'invalid-option',
+      `${origin} does not fit its contextSchema. ${describeIssues(checked.issues)}`,
+    )
+  }
+
+  /** A spread would run the getters, one of which copies the history. */
+  const extended = async (options: RunContext): Promise<object> =>
+    Object.create(Object.getPrototypeOf(options), {
+      ...Object.getOwnPropertyDescriptors(options),
+      context: { value: await contextOf(options), enumerable: true },
+    })
+
+  return {
+    ...tool,
+    ...(typeof description === 'function'
+      ? { describe: async (run: RunContext) => description({ context: await contextOf(run) }) }
+      : { description }),
+    ...(execute && {
+      execute: async (input: unknown, options: ToolContext) => execute(input, await extended(options)),
+    }),
+    ...(typeof needsApproval === 'function' && {
+      needsApproval: async (input: unknown, options: ApprovalContext) => needsApproval(input, await extended(options)),
+    }),
+  }
 }
 
 function isLazy(schema: unknown): schema is () => object {
@@ -103,20 +164,37 @@ function resultOf(output: unknown, { type, value = '', reason }: ModelOutput): T
   if (type === 'error-text' || type === 'error-json') return new ToolResult({ error: asText(value as Json) })
   if (type === 'text' || type === 'json') return new ToolResult({ output, content: asText(value as Json) })
   if (type !== 'content' || !Array.isArray(value)) throw new Error(`It returned the unknown type "${type}".`)
-  const parts: readonly OutputPart[] = value
-  const content = parts.flatMap((part) => (part.type === 'text' ? [part.text] : [])).join('\n')
-  const files = toFileParts(parts.filter((part) => part.type !== 'text').map(fileOf), 'Its files')
+  const parts = (value as readonly OutputPart[]).map(readPart)
+  const content = parts.filter((part) => typeof part === 'string').join('\n')
+  const files = toFileParts(
+    parts.filter((part) => typeof part !== 'string'),
+    'Its files',
+  )
   return new ToolResult({ output, content, ...(files.length > 0 && { files }) })
 }
 
-function fileOf({ type, data, url, mediaType, filename }: OutputPart): FileInput {
-  if (data === undefined && url === undefined) throw new Error(`A part of type "${type}" cannot be sent.`)
-  const fallback = type === 'file-url' ? 'application/octet-stream' : undefined
+/** Gives text or a file. */
+function readPart(part: OutputPart): string | FileInput {
+  const { type, filename: name, mediaType: stated } = part
+  if (type === 'text') return part.text ?? ''
+  const { data, url, text } =
+    isRecord(part.data) && 'type' in part.data ? (part.data as FileSource) : (part as FileSource)
+  if (text !== undefined) return `File ${name ?? stated}:\n${text}`
+  if (data === undefined && url === undefined) {
+    const what =
+      type === 'custom'
+        ? "A part in one provider's own format"
+        : `A file${name ? `, ${name},` : ''} that a provider stores`
+    return `(${what} cannot be shown.)`
+  }
+  // AI SDK 7 lets a media type be its first half alone, such as `image`.
+  const isImage = type.startsWith('image') || stated === 'image'
+  const fallback = isImage ? undefined : stated ? `${stated}/*` : 'application/octet-stream'
   return {
-    type: type.startsWith('image') ? 'image' : 'file',
-    data,
+    type: isImage ? 'image' : 'file',
+    data: data instanceof ArrayBuffer ? new Uint8Array(data) : data,
     url,
-    mediaType: mediaType ?? fallback,
-    name: filename,
+    mediaType: stated?.includes('/') ? stated : fallback,
+    name,
   }
 }

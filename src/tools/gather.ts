@@ -3,6 +3,7 @@ import type { Offer } from '../core/definition.js'
 import { messageOf, ToolyardError } from '../core/errors.js'
 import type { Tool } from '../core/tool.js'
 import type { Tools, Toolset, ToolsetContext } from '../core/toolset.js'
+import { described } from './described.js'
 import { offerOf } from './offer.js'
 import { permitted } from './permitted.js'
 
@@ -14,7 +15,7 @@ type Entry = readonly [name: string, tool: Tool | AiSdkTool]
 /** What an agent's own tools and its toolsets offer one caller together. */
 export function gather(own: Tools, toolsets: readonly Toolset[]): (context: ToolsetContext) => Offer | Promise<Offer> {
   const fixed = offerOf(own)
-  if (toolsets.length === 0) return ({ permissions }) => permitted(fixed, permissions)
+  if (toolsets.length === 0) return (context) => described(permitted(fixed, context.permissions), context)
   const hooks = toolsets.flatMap((toolset) => toolset.prepareRequest?.bind(toolset) ?? [])
   let recent: { readonly entries: readonly Entry[]; readonly offer: Offer }[] = []
 
@@ -30,7 +31,7 @@ export function gather(own: Tools, toolsets: readonly Toolset[]): (context: Tool
       known = { entries, offer: { ...offerOf({ ...own, ...Object.fromEntries(entries) }), hooks } }
       recent = [known, ...recent.slice(0, OFFERS_KEPT - 1)]
     }
-    return permitted(known.offer, context.permissions)
+    return described(permitted(known.offer, context.permissions), context)
   }
 }
 

@@ -10,6 +10,7 @@ import { adoptAiSdkTool } from './ai-sdk.js'
 
 const TOOL_RULES: Rules<Tool> = {
   description: is.text,
+  describe: is.function,
   inputSchema: is.either(is.record, is.function),
   outputSchema: is.either(is.record, is.function),
   execute: is.function,
@@ -76,11 +77,15 @@ function specOf(name: string, tool: Tool): ToolSpec {
   if (tool.outputSchema) jsonSchemaOf(tool.outputSchema, `${path}.outputSchema`)
   return {
     name,
-    description: [tool.description, tool.longRunning && LONG_RUNNING].filter(Boolean).join('\n\n'),
+    description: descriptionOf(tool),
     inputSchema: jsonSchemaOf(tool.inputSchema, `${path}.inputSchema`),
     ...(tool.native && { native: tool.native }),
     ...(tool.providerOptions && { providerOptions: tool.providerOptions }),
   }
+}
+
+export function descriptionOf({ description, longRunning }: Tool): string {
+  return [description, longRunning && LONG_RUNNING].filter(Boolean).join('\n\n')
 }
 
 /** A tool that speaks of approval without `needsApproval` would run unapproved, which its author hardly meant. */

@@ -3,6 +3,7 @@ import type { Tool } from '../../core/tool.js'
 import type { Tools, Toolset, ToolsetContext } from '../../core/toolset.js'
 import { checkOptions, is, type Rules } from '../../support/options.js'
 import { adoptAiSdkTool } from '../ai-sdk.js'
+import { withDescriptions } from '../described.js'
 import { offerOf } from '../offer.js'
 import { tool } from '../tool.js'
 import { FoundTools } from './found.js'
@@ -64,7 +65,8 @@ export function searchableToolset(source: Tools | Toolset, options: SearchableOp
     effect: 'read',
     async execute({ query }, context) {
       // Any warning was given when the catalogue was listed for this step.
-      const tools = await permittedTools({ ...context, warn: () => {} })
+      const quiet = { ...context, warn: () => {} }
+      const tools = await withDescriptions(await permittedTools(quiet), quiet)
       const names = await searchTools(Object.fromEntries(tools), query, { limit: Math.min(limit, maxTools) })
       if (names.length === 0) return 'No tool matches. Try other words, or English.'
       context.setState(found.adding(context.state, names))
