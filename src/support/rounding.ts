@@ -15,6 +15,10 @@ export function wasRounded(text: string, value: Json): boolean {
   return written.some((digits) => unsafe.has(Number(digits)) && /[1-9]/.test(digits.slice(SURE_DIGITS)))
 }
 
+export function holdsUnsafeNumber(value: Json): boolean {
+  return unsafeNumbersIn(value).size > 0
+}
+
 function unsafeNumbersIn(value: Json): Set<number> {
   const found = new Set<number>()
   const waiting = [value]

@@ -1,6 +1,7 @@
 import { LIMITS } from '../../core/limits.js'
 import type { ModelDelta, ReplyCall } from '../../core/model.js'
-import { CUT_OFF, malformed, NOT_JSON, readArguments } from '../arguments.js'
+import { holdsUnsafeNumber, wasRounded } from '../../support/rounding.js'
+import { CUT_OFF, malformed, NOT_JSON, ROUNDED, readArguments } from '../arguments.js'
 import { tooLarge } from '../failures.js'
 import type { WireNames } from '../names.js'
 
@@ -9,6 +10,18 @@ interface Draft {
   readonly wireId: string
   readonly name: string
   text: string
+}
+
+const MAYBE_ROUNDED = 'The arguments hold a number too large to keep exactly. Send it as a string.'
+
+/**
+ * For a call whose arguments the package may have parsed and written out again, which hides the rounding.
+ * `longNumbers` are those in the response's bytes. Without them, no number above 2^53 can be trusted.
+ */
+export function unlessRounded(call: ReplyCall, longNumbers: string | undefined): ReplyCall {
+  const rounded = longNumbers === undefined ? holdsUnsafeNumber(call.input) : wasRounded(longNumbers, call.input)
+  if (!rounded) return call
+  return { ...call, ...malformed(JSON.stringify(call.input), longNumbers === undefined ? MAYBE_ROUNDED : ROUNDED) }
 }
 
 /** The calls of one reply that are ours to run. */

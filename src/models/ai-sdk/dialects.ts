@@ -1,10 +1,11 @@
 import { isRecord, type JsonObject } from '../../core/json.js'
 import type { SchemaDialect } from '../../schema/simplify.js'
 import type { RequestSettings } from '../settings.js'
+import { type ClaudeRules, claudeRules } from './claude.js'
 import type { LanguageModel, Metadata } from './spec.js'
 
 /** The rules of a provider that its AI SDK package leaves to the caller. */
-export interface Dialect {
+export interface Dialect extends ClaudeRules {
   /** The keys under which the package reads provider options, its own first. */
   readonly namespaces: readonly string[]
   readonly defaultOptions?: JsonObject
@@ -17,6 +18,8 @@ export interface Dialect {
   /** Added to the declaration of every function tool. */
   readonly toolFields?: JsonObject
   readonly mediaTypes: RegExp
+  /** The size of the largest image, in characters of base64. */
+  readonly maxImageSize?: number
   /** A history with calls in it is refused unless the request defines tools. */
   readonly historyNeedsTools?: boolean
   readonly lacksChoiceNone?: boolean
@@ -27,6 +30,10 @@ export interface Dialect {
   readonly ranCodeAsText?: boolean
   /** The option that turns on a kind of thinking during which no call can be forced. */
   readonly thinkingOption?: string
+  /** The first call of a turn is refused unless it has a thought signature. */
+  readonly needsSignatures?: boolean
+  /** When the package passes on a call's arguments as the model wrote them. Otherwise it may have parsed them. */
+  readonly rawArguments?: 'always' | 'streamed'
   cacheMark?(lifetime: JsonObject): Metadata
 }
 
@@ -49,6 +56,7 @@ const ANTHROPIC: Dialect = {
   maxTools: Number.POSITIVE_INFINITY,
   mediaTypes: /^(image\/(jpeg|png|gif|webp)|application\/pdf)$/,
   historyNeedsTools: true,
+  rawArguments: 'streamed',
   thinkingOption: 'thinking',
   cacheMark: (lifetime) => ({ anthropic: { cacheControl: { type: 'ephemeral', ...lifetime } } }),
 }
@@ -83,18 +91,26 @@ const RESPONSES: Dialect = {
   toolName: /^[\w-]{1,64}$/,
   // This API is strict unless told otherwise, which makes every optional field required.
   toolFields: { strict: false },
+  rawArguments: 'always',
   mediaTypes: /^(image\/(jpeg|png|gif|webp)|application\/pdf)$/,
   manyMakers: true,
 }
 
+const CLAUDE_IMAGE_SIZE = 5 * 1024 * 1024
+/** An alias, such as `gemini-flash-latest`, counts as new. */
+const GEMINI_3_OR_LATER = /gemini-(?![12](?!\d))/
+
 /** Goes by the name that a package gives its models, such as `google.vertex.chat`. */
 export function dialectOf({ provider, modelId }: Pick<LanguageModel, 'provider' | 'modelId'>): Dialect {
-  if (provider.includes('anthropic')) return ANTHROPIC
-  if (provider.includes('bedrock')) return { ...BEDROCK, userAfterTool: !/llama|mistral/.test(modelId) }
-  if (provider.startsWith('google.vertex')) return { ...GOOGLE, namespaces: ['vertex', 'googleVertex', 'google'] }
-  if (provider.startsWith('google')) return GOOGLE
+  const claude = modelId.includes('claude') && { ...claudeRules(modelId), maxImageSize: CLAUDE_IMAGE_SIZE }
+  if (provider.includes('anthropic')) return { ...ANTHROPIC, ...claude }
+  if (provider.includes('bedrock')) return { ...BEDROCK, ...claude, userAfterTool: !/llama|mistral/.test(modelId) }
+  if (provider.startsWith('google')) {
+    const namespaces = provider.startsWith('google.vertex') ? ['vertex', 'googleVertex', 'google'] : GOOGLE.namespaces
+    return { ...GOOGLE, namespaces, needsSignatures: GEMINI_3_OR_LATER.test(modelId) }
+  }
   if (/^(openai|azure)\.responses/.test(provider)) return RESPONSES
-  return { ...GENERIC, userAfterTool: !provider.startsWith('mistral') }
+  return { ...GENERIC, ...claude, userAfterTool: !provider.startsWith('mistral') }
 }
 
 const EVERY_NAMESPACE = /^(anthropic|bedrock|amazonBedrock|google|vertex|googleVertex|openai|azure|gateway)$/

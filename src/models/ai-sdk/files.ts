@@ -7,6 +7,7 @@ import type { FileData, LanguageModel, PromptPart, SupportedUrls } from './spec.
 export interface FileSupport {
   readonly version: LanguageModel['specificationVersion']
   readonly mediaTypes: RegExp
+  readonly maxImageSize?: number
   readonly urls: SupportedUrls
 }
 
@@ -15,6 +16,9 @@ export function promptFile(part: FilePart, support: FileSupport): PromptPart {
   const file = wireFileOf(part)
   const { mediaType, data, url, name, text } = file
   if (text !== undefined) return { type: 'text', text: `File ${name ?? mediaType}:\n${text}` }
+  if (mediaType.startsWith('image/') && (data?.length ?? 0) > (support.maxImageSize ?? Infinity)) {
+    return { type: 'text', text: `(The image ${name ? `${name} ` : ''}is too large for this model to read.)` }
+  }
   const isTaken = mediaType !== BINARY && support.mediaTypes.test(mediaType)
   if (isTaken && (data || (url && canFetch(support.urls, mediaType, url)))) {
     return { type: 'file', mediaType, filename: name && plainName(name), data: sdkData({ data, url }, support.version) }

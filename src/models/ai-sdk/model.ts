@@ -3,9 +3,11 @@ import { badReply, tooLarge } from '../failures.js'
 import { publicError } from '../public-error.js'
 import type { RequestSettings } from '../settings.js'
 import { timeLimitsOf } from '../time-limits.js'
+import { unlessRounded } from './calls.js'
+import { type Dropping, dropThinking, refusesThinking, wantsBindingErrors } from './claude.js'
 import { cacheMarkOf, dialectOf, providerOptionsOf } from './dialects.js'
 import { pausedTurn } from './echo.js'
-import { Offers } from './offer.js'
+import { checkChoiceInWords, messagesFor, Offers } from './offer.js'
 import { type Recipient, writePrompt } from './prompt.js'
 import type { ModelSource } from './providers.js'
 import { ReplyBuilder } from './reply.js'
@@ -13,7 +15,6 @@ import { checkWarnings, sdkFailure } from './sdk-failures.js'
 import type { Finish, Generated, LanguageModel, PromptMessage, Streamed } from './spec.js'
 import { withinLimits } from './transport.js'
 
-const NO_CALLS = 'Do not call any tool in this reply. Answer in text.'
 const MOST_PAUSES = 5
 
 /** A model behind the AI SDK's provider specification. */
@@ -23,28 +24,31 @@ export function sdkModel(source: ModelSource, settings: RequestSettings): Model 
   const limits = timeLimitsOf(settings)
   let offers: Offers | undefined
 
-  async function attempt(request: ModelRequest, { abortSignal, onDelta }: RespondOptions): Promise<ModelReply> {
+  async function attempt(request: ModelRequest, options: RespondOptions, dropping?: Dropping): Promise<ModelReply> {
     const model = await source.load()
-    return withinLimits(limits, abortSignal, async (abortSignal, heard) => {
+    return withinLimits(limits, options.abortSignal, async (abortSignal, heard, longNumbers) => {
       const recipient = await recipientOf(model, id, settings)
-      offers ??= new Offers(recipient.dialect, settings)
-      const { names, tools, toolChoice, forbidsInWords } = offers.for(request)
-      const messages = forbidsInWords
-        ? [...request.messages, { role: 'system', content: NO_CALLS } as const]
-        : request.messages
-      const prompt = writePrompt(request.instructions ?? '', messages, names, recipient)
-      const providerOptions = providerOptionsOf(recipient.dialect, settings)
+      const { dialect } = recipient
+      offers ??= new Offers(dialect, settings)
+      const offer = offers.for(request)
+      const { names, tools, toolChoice } = offer
+      const providerOptions = providerOptionsOf(dialect, settings)
+      const dropsStale = dialect.bindsThinking && !wantsBindingErrors(settings)
+      const { prompt, stamp } = dropThinking(
+        writePrompt(request.instructions ?? '', messagesFor(request, offer), names, recipient),
+        offer,
+        dropping ?? (dropsStale ? 'stale' : 'none'),
+      )
       const call = {
         tools,
         toolChoice,
-        temperature,
-        topP,
+        ...(!dialect.lacksSampling && { temperature, topP }),
         maxOutputTokens,
         headers,
         providerOptions,
         abortSignal,
       }
-      const builder = new ReplyBuilder(names, onDelta)
+      const builder = new ReplyBuilder(names, options.onDelta, stamp)
       const read = async (turns: readonly PromptMessage[]): Promise<Finish> => {
         const options = { ...call, prompt: turns } as never
         return stream
@@ -56,19 +60,28 @@ export function sdkModel(source: ModelSource, settings: RequestSettings): Model 
         if (pauses > MOST_PAUSES) throw tooLarge(`The provider paused one reply more than ${MOST_PAUSES} times.`)
         // A forced call has been made by now, and would be demanded again.
         if (toolChoice?.type !== 'none') call.toolChoice = undefined
-        finish = await read([...prompt, pausedTurn(sofar, recipient.dialect, model.specificationVersion)])
+        finish = await read([...prompt, pausedTurn(sofar, dialect, model.specificationVersion)])
       }
       const reply = builder.build(finish)
-      if (forbidsInWords && reply.calls.length) {
-        throw badReply("The model called a tool when told not to. This provider cannot enforce toolChoice 'none'.")
-      }
-      return reply
+      checkChoiceInWords(reply, offer)
+      if (dialect.rawArguments === 'always' || (dialect.rawArguments === 'streamed' && stream)) return reply
+      return { ...reply, calls: reply.calls.map((call) => unlessRounded(call, longNumbers())) }
     })
+  }
+
+  /** Claude can refuse thinking for a reason that we cannot see: an alias for its name, or an upgraded package. */
+  async function attemptTwice(request: ModelRequest, options: RespondOptions): Promise<ModelReply> {
+    try {
+      return await attempt(request, options)
+    } catch (error) {
+      if (!refusesThinking(sdkFailure(error)) || wantsBindingErrors(settings)) throw error
+      return attempt(request, options, 'all')
+    }
   }
 
   async function respond(request: ModelRequest, options: RespondOptions): Promise<ModelReply> {
     try {
-      return await attempt(request, options)
+      return await attemptTwice(request, options)
     } catch (error) {
       options.abortSignal.throwIfAborted()
       const secrets = [...source.secrets(), ...Object.values(headers ?? {})]
@@ -88,10 +101,15 @@ async function recipientOf(model: LanguageModel, id: string, settings: RequestSe
     files: {
       version: model.specificationVersion,
       mediaTypes: dialect.mediaTypes,
+      maxImageSize: dialect.maxImageSize,
       urls: (await model.supportedUrls) ?? {},
     },
     cacheMark: cacheMarkOf(dialect, settings),
-    isOwn: (other = '') => (dialect.manyMakers ? other === id : other.startsWith(provider)),
+    // Vertex serves both Claude and Gemini.
+    isOwn: (other = '') =>
+      dialect.manyMakers
+        ? other === id
+        : other.startsWith(provider) && other.includes('claude') === id.includes('claude'),
   }
 }
 
@@ -109,10 +127,14 @@ async function readStream(
     heard()
     if (done) break
     if (part.type !== 'finish') builder.add(part)
-    // Some packages add a finish of their own to a stream that broke off. It has no reason.
-    else if (part.finishReason?.raw || part.finishReason?.unified !== 'other') return part
+    else if (!brokeOff(part)) return part
   }
   throw badReply('The stream ended before the reply was complete.')
+}
+
+/** Packages add a finish of their own to a stream that broke off. Older ones give it no reason. */
+function brokeOff({ finishReason: { unified, raw } = {} }: Finish): boolean {
+  return !raw && (unified === 'other' || unified === 'interrupted')
 }
 
 function readWhole(generated: Generated, builder: ReplyBuilder, signal: AbortSignal): Finish {

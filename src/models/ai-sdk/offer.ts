@@ -1,7 +1,7 @@
 import type { Message } from '../../core/messages.js'
-import type { ModelRequest, ToolSpec } from '../../core/model.js'
+import type { ModelReply, ModelRequest, ToolSpec } from '../../core/model.js'
 import { simplifySchema } from '../../schema/simplify.js'
-import { refusal } from '../failures.js'
+import { badReply, refusal } from '../failures.js'
 import { WireNames } from '../names.js'
 import { checkToolChoice, checkToolCount } from '../offer-rules.js'
 import type { RequestSettings } from '../settings.js'
@@ -13,8 +13,8 @@ export interface Offer {
   readonly names: WireNames
   readonly tools?: readonly SdkTool[]
   readonly toolChoice?: SdkToolChoice
-  /** Tools are defined though none may be called, and the provider has no way to be told so. */
-  readonly forbidsInWords?: boolean
+  /** A choice that the provider cannot enforce. The model is asked in words, and its reply is checked. */
+  readonly choiceInWords?: SdkToolChoice
 }
 
 export class Offers {
@@ -35,14 +35,15 @@ export class Offers {
     if (toolChoice !== 'auto' && toolChoice !== 'none') {
       this.#checkForcing()
       const forced = toolChoice === 'required' ? undefined : offer.names.toWire(toolChoice.name)
-      return { ...offer, toolChoice: forced ? { type: 'tool', toolName: forced } : { type: 'required' } }
+      const choice: SdkToolChoice = forced ? { type: 'tool', toolName: forced } : { type: 'required' }
+      return this.#dialect.lacksForcedChoice ? { ...offer, choiceInWords: choice } : { ...offer, toolChoice: choice }
     }
     if (toolChoice === 'auto' && tools.length) return offer
     const { historyNeedsTools, lacksChoiceNone } = this.#dialect
     const past = historyNeedsTools ? toolsCalledIn(messages) : []
     if (!past.length && (lacksChoiceNone || !tools.length)) return { names: offer.names }
     const kept = tools.length ? offer : this.#declare(past, past.length)
-    return lacksChoiceNone ? { ...kept, forbidsInWords: true } : { ...kept, toolChoice: { type: 'none' } }
+    return lacksChoiceNone ? { ...kept, choiceInWords: { type: 'none' } } : { ...kept, toolChoice: { type: 'none' } }
   }
 
   #checkForcing(): void {
@@ -85,6 +86,27 @@ export class Offers {
       ...toolFields,
     }
   }
+}
+
+/** The request's messages, followed by the tool choice if that has to be put in words. */
+export function messagesFor({ messages }: ModelRequest, { choiceInWords: choice }: Offer): readonly Message[] {
+  if (!choice) return messages
+  const content =
+    choice.type === 'none'
+      ? 'Do not call any tool in this reply. Answer in text.'
+      : `You must call ${choice.toolName ? `the tool ${choice.toolName}, and no other,` : 'a tool'} in this reply.`
+  return [...messages, { role: 'system', content }]
+}
+
+export function checkChoiceInWords({ calls }: ModelReply, { choiceInWords: choice, names }: Offer): void {
+  if (!choice) return
+  if (choice.type === 'none') {
+    if (!calls.length) return
+    throw badReply("The model called a tool when told not to. This provider cannot enforce toolChoice 'none'.")
+  }
+  const { toolName } = choice
+  if (calls.length && calls.every(({ name }) => !toolName || name === names.toReal(toolName))) return
+  throw badReply('The model did not make the call that toolChoice asks for. This model cannot be forced to.')
 }
 
 function toolsCalledIn(messages: readonly Message[]): ToolSpec[] {

@@ -2,7 +2,7 @@ import { isRecord } from '../../core/json.js'
 import type { AssistantMessage, Message, MessageCall, Part, ToolMessage } from '../../core/messages.js'
 import type { WireNames } from '../names.js'
 import { attachmentsOf, resultText, WireIds, wireJson } from '../wire.js'
-import type { Dialect } from './dialects.js'
+import { type Dialect, mergeMetadata } from './dialects.js'
 import { echoedParts } from './echo.js'
 import { type FileSupport, promptFile } from './files.js'
 import type { Metadata, PromptMessage, PromptPart } from './spec.js'
@@ -59,7 +59,8 @@ class PromptWriter {
     // Providers want the user to speak first, and would take a last assistant turn as the start of their reply.
     if (this.#turns[0]?.role !== 'user') this.#turns.unshift({ role: 'user', content: [text('Begin.')] })
     if (this.#turns.at(-1)?.role === 'assistant') this.#writeUser('Continue.')
-    const { cacheMark } = this.#to
+    const { cacheMark, dialect } = this.#to
+    if (dialect.needsSignatures) for (const { content } of this.#turns) signFirstCall(content, dialect)
     for (const end of [this.#system.at(-1), this.#turns.at(-1)]) if (end && cacheMark) end.providerOptions = cacheMark
     return [...this.#system, ...this.#turns]
   }
@@ -119,6 +120,16 @@ class PromptWriter {
     if (last?.role === role) last.content.push(...content)
     else this.#turns.push({ role, content })
   }
+}
+
+/** Gemini documents this placeholder for a call that it did not make, such as another model's or a planned one. */
+function signFirstCall(parts: PromptPart[], { namespaces }: Dialect): void {
+  const at = parts.findIndex(({ type, providerExecuted }) => type === 'tool-call' && !providerExecuted)
+  const call = parts[at]
+  const options = call?.providerOptions as Metadata | undefined
+  if (!call || namespaces.some((name) => options?.[name]?.thoughtSignature)) return
+  const placeholder = namespaces.map((name) => [name, { thoughtSignature: 'skip_thought_signature_validator' }])
+  parts[at] = { ...call, providerOptions: mergeMetadata(options, Object.fromEntries(placeholder)) }
 }
 
 /** A copy without half surrogate pairs, which providers refuse. */

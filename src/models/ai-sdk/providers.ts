@@ -29,31 +29,42 @@ interface Provider {
   create(connection: Connection, name: string): Promise<LanguageModel>
 }
 
+/** The current majors need Node 22. */
+function release(name: string, currentMajor: number): string {
+  return `${name}@${Number.parseInt(process.versions.node, 10) >= 22 ? currentMajor : currentMajor - 1}`
+}
+
 export const SDK_PROVIDERS: ReadonlyMap<string, Provider> = new Map(
   Object.entries<Provider>({
     'openai-responses': {
-      install: '@ai-sdk/openai@3',
+      install: release('@ai-sdk/openai', 4),
       keyVariables: ['OPENAI_API_KEY'],
       create: async (connection, name) => (await import('@ai-sdk/openai')).createOpenAI(connection).responses(name),
     },
     anthropic: {
-      install: '@ai-sdk/anthropic@3',
+      install: release('@ai-sdk/anthropic', 4),
       keyVariables: ['ANTHROPIC_API_KEY'],
       create: async (connection, name) => (await import('@ai-sdk/anthropic')).createAnthropic(connection)(name),
     },
     google: {
-      install: '@ai-sdk/google@3',
+      install: release('@ai-sdk/google', 4),
       keyVariables: ['GOOGLE_GENERATIVE_AI_API_KEY', 'GEMINI_API_KEY'],
       create: async (connection, name) => (await import('@ai-sdk/google')).createGoogleGenerativeAI(connection)(name),
     },
     vertex: {
-      install: '@ai-sdk/google-vertex@4',
+      install: release('@ai-sdk/google-vertex', 5),
       keyVariables: ['GOOGLE_VERTEX_API_KEY'],
       cloudVariables: ['GOOGLE_VERTEX_PROJECT', 'GOOGLE_VERTEX_LOCATION'],
-      create: async (connection, name) => (await import('@ai-sdk/google-vertex')).createVertex(connection)(name),
+      async create(connection, name) {
+        if (!name.startsWith('claude-')) return (await import('@ai-sdk/google-vertex')).createVertex(connection)(name)
+        // Claude on Vertex takes no API key, so a key is used as an access token.
+        const { apiKey, ...rest } = connection
+        const { createVertexAnthropic } = await import('@ai-sdk/google-vertex/anthropic')
+        return createVertexAnthropic({ ...rest, ...(apiKey && { generateAuthToken: async () => apiKey }) })(name)
+      },
     },
     bedrock: {
-      install: '@ai-sdk/amazon-bedrock@4',
+      install: release('@ai-sdk/amazon-bedrock', 5),
       keyVariables: ['AWS_BEARER_TOKEN_BEDROCK'],
       cloudVariables: ['AWS_ACCESS_KEY_ID', 'AWS_SECRET_ACCESS_KEY', 'AWS_REGION'],
       addressVariables: ['AWS_REGION', 'AWS_ENDPOINT_URL_BEDROCK_RUNTIME'],

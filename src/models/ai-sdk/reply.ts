@@ -16,11 +16,14 @@ import type { Finish, Metadata, PartOf, ReplyPart } from './spec.js'
 type TextBlock = Block & { readonly type: TextKind }
 
 const PAUSED = 'pause_turn'
+/** It is not content. Kept, it would make an empty reply look like a turn that can be sent back. */
+const USAGE_NOTICE = 'anthropic.message_start'
 
 /** Builds a reply from a model's parts, streamed or not. */
 export class ReplyBuilder {
   readonly #names: WireNames
   readonly #onDelta: (delta: ModelDelta) => void
+  readonly #thinkingStamp: Metadata | undefined
   readonly #budget = new Budget()
   readonly #calls: Calls
   readonly #tags: ThinkTags
@@ -30,8 +33,9 @@ export class ReplyBuilder {
   #reasoning = ''
   #usage: Usage | undefined
 
-  constructor(names: WireNames, onDelta: (delta: ModelDelta) => void) {
+  constructor(names: WireNames, onDelta: (delta: ModelDelta) => void, thinkingStamp?: Metadata) {
     this.#names = names
+    this.#thinkingStamp = thinkingStamp
     this.#onDelta = onDelta
     this.#calls = new Calls(names, onDelta)
     this.#tags = new ThinkTags((type, text) => onDelta({ type, text }))
@@ -51,7 +55,7 @@ export class ReplyBuilder {
     else if (type === 'tool-input-start' || type === 'tool-input-delta' || type === 'tool-call') this.#addCall(part)
     else if (type === 'tool-result') this.#addResult(part)
     else if (type === 'source') this.#addSource(part)
-    else if (type === 'custom') this.#keep({ type, kind: part.kind }, providerMetadata)
+    else if (type === 'custom' && part.kind !== USAGE_NOTICE) this.#keep({ type, kind: part.kind }, providerMetadata)
     else if (type === 'file' || type === 'reasoning-file')
       this.#keep({ type, file: replyFile(part.mediaType, part.data) }, providerMetadata)
     else if (/^(text|reasoning)-/.test(type)) this.#addText(part as PartOf<'text-delta'>)
@@ -153,6 +157,7 @@ export class ReplyBuilder {
   #push<Kind extends Block>(block: Kind): Kind {
     // Even an empty block takes room.
     this.#budget.keep(block)
+    if (block.type === 'reasoning') this.#annotate(block, this.#thinkingStamp)
     this.#blocks.push(block)
     return block
   }

@@ -68,6 +68,11 @@ describe.each(Object.keys(SERVICES))('%s', (provider) => {
     })
   })
 
+  test.each([400, 413, 500])('a refusal with status %i carries that status', async (status) => {
+    const { ask } = await connect((response) => response.writeHead(status).end('不行'), { provider, name })
+    await expect(ask()).rejects.toMatchObject({ providerStatus: status, message: expect.stringContaining('不行') })
+  })
+
   test('a silent server meets our time limit', async () => {
     const { ask } = await connect(() => {}, { provider, name, firstByteTimeoutMs: 50 })
     await expect(ask()).rejects.toMatchObject({ code: 'timeout', retryable: true })
@@ -159,6 +164,18 @@ test("Bedrock's calls under toolChoice 'none' never run", async () => {
   await expect(ask(model, { messages: HISTORY, toolChoice: 'none' })).rejects.toThrow('cannot enforce')
 })
 
+describe.each(['google', 'vertex'])("%s takes over another model's call", (provider) => {
+  test.each([
+    ['gemini-3-flash-preview', true],
+    ['gemini-4-argon', true],
+    ['gemini-flash-latest', true],
+    ['gemini-2.5-pro', false],
+  ])('%s gets the placeholder signature: %s', async (name, signed) => {
+    const { send } = await connect(geminiReply([{ text: 'ok' }]), { provider, name })
+    expect(JSON.stringify(await send({ messages: HISTORY })).includes('skip_thought_signature_validator')).toBe(signed)
+  })
+})
+
 test('Gemini searches and runs code by itself', async () => {
   const parts = [
     { executableCode: { language: 'PYTHON', code: 'print(6*7)' } },
@@ -200,6 +217,7 @@ test("a package's own model object works, and its key stays out of errors", asyn
   const { origin } = await serve((response) => response.writeHead(401).end(`{"error":{"message":"Who is ${KEY}?"}}`))
   await expect(ask(at(origin))).rejects.toMatchObject({
     code: 'auth',
+    providerStatus: 401,
     message: expect.stringContaining('Who is [redacted]?'),
   })
 })
@@ -223,5 +241,6 @@ test('an enum that Gemini cannot take does not sink the request', async () => {
     whole: { type: 'integer', enum: [1, 2] },
   }
   await ask(model, { tools: [{ name: 't', description: 't', inputSchema: { properties } }] })
-  expect(requests[0]!.body.tools[0].functionDeclarations[0].parameters.properties.plain.enum).toEqual(['a', 'b'])
+  const { parameters, parametersJsonSchema } = requests[0]!.body.tools[0].functionDeclarations[0]
+  expect((parameters ?? parametersJsonSchema).properties.plain.enum).toEqual(['a', 'b'])
 })

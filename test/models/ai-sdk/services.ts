@@ -13,7 +13,7 @@ interface Service {
   keyHeader: string
   /** Checks the request, and gives the names of its tools. */
   check(body: any): string[]
-  answer(line: Line, names: string[]): string | Buffer
+  answer(line: Line, names: string[], signature?: string): string | Buffer
 }
 
 const alternate = (roles: string[]) => {
@@ -43,7 +43,7 @@ const anthropic: Service = {
     }
     return tools.map((tool: any) => checkTool(tool.name, tool.input_schema))
   },
-  answer(line, names) {
+  answer(line, names, signature = 'anthropic-signature') {
     const block = (index: number, content_block: object, ...deltas: object[]) => [
       { type: 'content_block_start', index, content_block },
       ...deltas.map((delta) => ({ type: 'content_block_delta', index, delta })),
@@ -65,7 +65,7 @@ const anthropic: Service = {
         0,
         { type: 'thinking', thinking: '' },
         { type: 'thinking_delta', thinking: 'Hmm' },
-        { type: 'signature_delta', signature: 'anthropic-signature' },
+        { type: 'signature_delta', signature },
       ),
       ...said,
       {
@@ -140,7 +140,7 @@ const bedrock: Service = {
     for (const { description } of specs) assert.ok(description)
     return specs.map(({ name, inputSchema }) => checkTool(name, inputSchema.json))
   },
-  answer(line, names) {
+  answer(line, names, signature = 'bedrock-signature') {
     const block = (contentBlockIndex: number, start: object | undefined, ...deltas: object[]): any[] => [
       ...(start ? [['contentBlockStart', { contentBlockIndex, start }]] : []),
       ...deltas.map((delta) => ['contentBlockDelta', { contentBlockIndex, delta }]),
@@ -156,12 +156,7 @@ const bedrock: Service = {
               { toolUse: { input: JSON.stringify(input) } },
             ),
           )
-    const thought = block(
-      0,
-      undefined,
-      { reasoningContent: { text: 'Hmm' } },
-      { reasoningContent: { signature: 'bedrock-signature' } },
-    )
+    const thought = block(0, undefined, { reasoningContent: { text: 'Hmm' } }, { reasoningContent: { signature } })
     const stop = ['messageStop', { stopReason: typeof line === 'string' ? 'end_turn' : 'tool_use' }]
     return Buffer.concat([...thought, ...said, stop].map(frame))
   },
