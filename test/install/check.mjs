@@ -124,6 +124,28 @@ describe(`${source} on Node ${process.version}`, () => {
     })
   })
 
+  const skip = Number.parseInt(process.versions.node, 10) < 22 && 'The newest AI SDK needs Node 22'
+  it('installs beside the newest AI SDK, and compiles and runs its tool and model', { skip }, async (t) => {
+    const beside = projectIn(join(root, 'beside'))
+    beside.write('package.json', '{ "private": true, "type": "module" }')
+    const providers = Object.keys(manifest.peerDependencies).filter((name) => name.startsWith('@ai-sdk/'))
+    await beside.install(...['ai', ...providers].map((name) => `${name}@latest`), 'zod', '@types/node@22')
+    await beside.install(source)
+    beside.write('main.ts', read(new URL('ai-sdk.ts', import.meta.url)))
+    await beside.run(
+      app.path('node_modules/.bin/tsc'),
+      '--strict',
+      '--skipLibCheck',
+      '--module',
+      'nodenext',
+      '--types',
+      'node',
+      'main.ts',
+    )
+    const { stdout } = await beside.run('node', 'main.js', await modelCalling(t, 'weather', { day: 'Monday' }))
+    assert.equal(stdout, 'The tool said: Rain in Oban on Monday')
+  })
+
   it('has no chunk that nothing imports', () => {
     const modules = filesIn(dist).filter((path) => path.endsWith('.js'))
     const imported = modules.flatMap((path) =>
