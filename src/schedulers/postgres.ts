@@ -1,3 +1,4 @@
+import { ToolyardError } from '../core/errors.js'
 import { loadOptional } from '../support/optional-package.js'
 import type { Broker } from './broker.js'
 import { COMMAND_MS, CONNECT_MS } from './link.js'
@@ -8,10 +9,15 @@ const POOL_SIZE = 4
 /** NOTIFY takes less than 8,000 bytes. This is a multiple of four, so base64 is cut between whole groups. */
 const PART_LENGTH = 7900
 
+async function load() {
+  const purpose = 'A queue in PostgreSQL'
+  const packages = await loadOptional(() => Promise.all([import('bullmq'), import('pg')]), 'bullmq pg', purpose)
+  if ('createPostgresBackend' in packages[0]) return packages
+  throw new ToolyardError('missing-package', `${purpose} needs BullMQ 6. Run: npm install bullmq@6`)
+}
+
 /** Jobs in BullMQ's schema of the store's own database, and notices by LISTEN and NOTIFY. */
 export function postgresBroker(url: string): Broker {
-  const load = () =>
-    loadOptional(() => Promise.all([import('bullmq'), import('pg')]), 'bullmq pg', 'A queue in PostgreSQL')
   const patience = { connectionTimeoutMillis: CONNECT_MS, query_timeout: COMMAND_MS, keepAlive: true }
   return {
     url,
