@@ -12,7 +12,7 @@ export async function modelCalling(t, name, input) {
         ? { delta: { content: `The tool said: ${last.content}` }, finish_reason: 'stop' }
         : { delta: { tool_calls: [call] }, finish_reason: 'tool_calls' }
     response.writeHead(200, { 'content-type': 'text/event-stream' })
-    response.end(`data: ${JSON.stringify({ choices: [choice] })}\n\ndata: [DONE]\n\n`)
+    response.end(`data: ${JSON.stringify({ choices: [{ index: 0, ...choice }] })}\n\ndata: [DONE]\n\n`)
   })
   t.after(() => server.close().closeAllConnections())
   await once(server.listen(0, '127.0.0.1'), 'listening')
