@@ -10,8 +10,9 @@ const SIGNS_OF_INTEGRATION = [
   /\bdescribe(Each|OnLlama)\(|\/support\/server\.js'/,
 ]
 
-/** Whether a test needs only the source. The helpers that it imports from `test` count as part of it. */
+/** Whether a test is quick and needs only the source. The helpers that it imports from `test` count as part of it. */
 export function isUnit(test: string): boolean {
+  if (test.endsWith('.property.test.ts')) return false
   const files = new Set([test])
   for (const file of files) {
     const text = readFileSync(file, 'utf8')
