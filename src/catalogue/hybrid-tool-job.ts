@@ -1,4 +1,3 @@
-import { CALL_ENDED } from '../core/endings.js'
 import { messageOf } from '../core/errors.js'
 import { isRecord, type Json, type JsonObject } from '../core/json.js'
 import { LIMITS } from '../core/limits.js'
@@ -37,17 +36,12 @@ const BACKOFF = 1 / 4
 export function jobOf(
   { submit, poll, onCallback, cancel, pollMs = POLL_MS, maxPollMs = Math.max(pollMs, MAX_POLL_MS) }: JobOptions,
   timeoutMs: number,
-  repeatable: boolean,
 ): Pick<Tool, 'execute' | 'resume' | 'cancel' | 'takesCallbacks'> {
   const pauseAfter = (waitedMs: number): number | undefined =>
     poll && Math.min(Math.max(pollMs, waitedMs * BACKOFF), maxPollMs)
 
   async function execute(prepared: unknown, context: ToolContext): Promise<unknown> {
     const handle = ((await submit?.(prepared, context)) ?? null) as Json
-    // The handle came too late for the journal, so only this process can stop the job. A repeat would want it, though.
-    const { aborted, reason } = context.abortSignal
-    if (aborted && (!repeatable || reason === CALL_ENDED))
-      await cancel?.(handle, { ...context, abortSignal: AbortSignal.timeout(LIMITS.decisionMs) })
     return context.suspend({ state: { handle }, afterMs: pauseAfter(0), timeoutMs })
   }
 
@@ -62,7 +56,7 @@ export function jobOf(
       return context.suspend({ state: { handle }, fault: messageOf(error).slice(0, LIMITS.errorSize), afterMs })
     }
     if (!isRecord(status) || typeof status.done !== 'boolean')
-      return new ToolResult({ error: 'poll and onCallback must return { done: false } or { done: true, output }.' })
+      throw new Error('poll and onCallback must return { done: false } or { done: true, output }.')
     if (!status.done) return context.suspend({ state: { handle }, afterMs, progress: status.progress as Json })
     return status.error === undefined || status.error === null
       ? status.output

@@ -36,9 +36,9 @@ export function buildHybridTool(options: Prompted & SecondPhase, models?: Models
   checkSecondPhase(options)
   const { submit, poll, onCallback, cancel, pollMs, maxPollMs, execute, ...rest } = options
   const { instructions, preparedSchema, processTimeoutMs = DEFAULTS.processTimeoutMs, ...fields } = rest
-  const { promptCode, effect = 'write' } = fields
+  const { promptCode } = fields
   const schema = preparedSchema && compileOption('hybridTool: preparedSchema', preparedSchema)
-  const second = execute ? { execute } : jobOf(options, processTimeoutMs, effect !== 'write')
+  const second = execute ? { execute } : jobOf(options, processTimeoutMs)
   return {
     ...fields,
     ...second,

@@ -8,6 +8,7 @@ import { LIMITS } from './limits.js'
 import type { Message } from './messages.js'
 import { deadlineOf, waitingFor } from './order.js'
 import {
+  approvalId,
   type Call,
   findCall,
   questionId,
@@ -77,7 +78,8 @@ export function accept(state: ThreadState, input: OutsideInput, now: number, val
   if (input.type === 'claim') return acceptClaim(call, input.claimant, now)
   if (input.type === 'callback') return acceptCallback(call, input, now)
   const awaited = waitingFor(call) === (input.type === 'result' ? 'result' : 'approval')
-  if (!awaited || input.callId !== questionId(call)) return refuse(tooLate(call, input))
+  if (!awaited || input.callId !== (input.type === 'result' ? questionId(call) : approvalId(call)))
+    return refuse(tooLate(call, input))
   if ((deadlineOf(call) ?? Infinity) <= now) return refuse('expired')
   const issues = issuesOf(call, input, validate)
   return issues.length > 0 ? { ...refuse('invalid'), issues } : admit(answer(state, call, input))
@@ -163,6 +165,8 @@ function answer(state: ThreadState, call: Call, input: AnswerInput): Draft[] {
 
 /** The receipt for an answer that the call is not waiting for. */
 function tooLate(call: Call, input: AnswerInput): Receipt['status'] {
+  const isFirstApproval = input.type === 'approval' && input.callId === call.id && approvalId(call) !== call.id
+  if (isFirstApproval) return input.input === undefined || sameJson(input.input, call.sent) ? 'duplicate' : 'conflict'
   if (repeats(call, input)) return 'duplicate'
   const wanted = input.type === 'result' ? call.wait?.question : call.placement?.gate && !call.approval
   return wanted && call.settlement?.outcome === 'timeout' ? 'expired' : 'conflict'

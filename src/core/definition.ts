@@ -18,6 +18,13 @@ export interface Offer {
   readonly hooks?: readonly PrepareRequest[]
 }
 
+/** What holds for a whole run, whichever member of a team speaks. */
+export interface Policy {
+  readonly maxSteps: number
+  readonly maxTotalTokens?: number
+  readonly outputSchema?: object
+}
+
 /** What an agent does, apart from where its threads are kept. */
 export interface Definition {
   readonly models: Models
@@ -28,7 +35,9 @@ export interface Definition {
   /** The agents that it may hand over to, itself among them. */
   readonly team?: ReadonlyMap<string, Definition>
   readonly strategy: Strategy
-  readonly maxSteps: number
+  /** As given, and what holds if neither it nor the lead of its team was given one. */
+  readonly maxSteps?: number
+  readonly defaultMaxSteps: number
   readonly maxTotalTokens?: number
   readonly toolChoice?: ToolChoice
   readonly summarise: boolean
@@ -39,8 +48,8 @@ export interface Definition {
   readonly outputSchema?: object
   readonly placement: readonly PlacementRule[]
   readonly earlyStart: boolean
-  /** The definition for a root run whose caller has a profile. */
-  readonly adapt?: (base: Definition, profile: JsonObject) => Definition
+  /** The definition of the lead or of another member of its team, in a root run whose caller has a profile. */
+  readonly adapt?: (base: Definition, profile: JsonObject, isLead: boolean) => Definition
   /** What a tool, at any depth under this agent, learns of the failure of a child run or of a model that it asks. */
   readonly conceal?: (failure: Failure) => Failure
   readonly onToolError?: OnToolError

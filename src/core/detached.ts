@@ -17,11 +17,13 @@ export function deliverLater(state: ThreadState, call: Call): ThreadState {
     outcomeOf: call.name,
   }
   if (call.settlement?.outcome === 'cancelled') return { ...state, notes: [...state.notes, message] }
-  const { caller, prompt, trace } = call.origin.run
+  const { caller, prompt, trace, chainId, settings } = call.origin.run
   const run = {
     ...newRun(`run_${call.id}`, caller),
     prompt,
     trace,
+    chainId,
+    settings: { maxTotalTokens: settings.maxTotalTokens },
     speaker: call.settlement?.actions?.handOver,
     usage: call.usage ?? NO_USAGE,
     inbox: [message],

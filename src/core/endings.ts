@@ -31,6 +31,18 @@ export function abandonCall(
   return settleCall(state, call, { outcome, error: begun ? `${why}${risk}` : `${why} It did not run.`, by })
 }
 
+/** The `error` of a call whose code has returned or suspended, when it is not the tool's own report of a failure. */
+export function failureAfterRunning(call: Call, error: string): Settlement {
+  if (call.placement?.effect !== 'write') return { outcome: 'error', error }
+  return { outcome: 'error', error: `${error.replace(/[^.!?。]$/, '$&.')} ${MAY_HAVE_HAPPENED}`, inDoubt: true }
+}
+
+/** Settles a call that cannot go on. If it is suspended, its outside work is to be stopped. */
+export function failCall(state: ThreadState, call: Call, error: string): Draft[] {
+  const settlement = call.wait ? { ...failureAfterRunning(call, error), givenUp: true } : { error }
+  return settleCall(state, call, { outcome: 'error', ...settlement })
+}
+
 export function cancelCall(state: ThreadState, call: Call, by?: string): Draft[] {
   return abandonCall(state, call, 'cancelled', 'The call was cancelled.', by)
 }

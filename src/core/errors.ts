@@ -92,6 +92,15 @@ export function invalidInput(message: string, path?: string): ToolyardError {
   return new ToolyardError('invalid-input', message, { issues: path === undefined ? undefined : [{ path, message }] })
 }
 
+export function isStoreFault(error: unknown): error is ToolyardError {
+  return error instanceof ToolyardError && error.code.startsWith('store-')
+}
+
+/** The store is down or busy, and will be back. */
+export function isOutage(error: unknown): boolean {
+  return error instanceof ToolyardError && error.code === 'store-unavailable' && error.retryable
+}
+
 /** Anything can be thrown, so this never assumes an `Error`. */
 export function messageOf(error: unknown): string {
   const message = (error as { message?: unknown } | null | undefined)?.message

@@ -27,6 +27,8 @@ export interface Placement {
   /** `direct` goes to the caller, and `later` to the model as a message of its own. Else it is the call's result. */
   readonly delivery?: 'direct' | 'later'
   readonly gate?: Gate
+  /** @internal With a gate: what the tool's schema made of the input, where that is not the input itself. */
+  readonly parsed?: { readonly input?: Json }
   /** All three layers merged, with secrets as references. */
   readonly config?: JsonObject
   readonly prompt?: string
@@ -36,7 +38,7 @@ export interface Placement {
   readonly job?: boolean
   /** @internal Its output is a model's reply, which streams as `call.text`. */
   readonly streams?: boolean
-  /** @internal Its outside work is to be stopped if it is cancelled or times out while suspended. */
+  /** @internal Its outside work is to be stopped if the call is given up while suspended. */
   readonly withdraws?: boolean
   /** @internal For a client's call: how long it has to answer, and the schema of the answer. */
   readonly client?: { readonly timeoutMs: number; readonly schema?: JsonObject; readonly announce?: boolean }
@@ -49,6 +51,9 @@ export interface Gate {
   /** The permission that decides. Left out, the thread's owner does. */
   readonly approvers?: string
   readonly reason?: string
+  /** Set when approval is asked for again: the id to answer by, and what the approved input parses to now. */
+  readonly id?: string
+  readonly input?: Json
   /** What an edited input must fit. */
   readonly schema: JsonObject
 }
@@ -120,6 +125,8 @@ export interface Wait {
   readonly progress?: Json
   /** @internal Why the last look at the outside work failed. */
   readonly fault?: string
+  /** @internal How many times in a row the tool's `resume` has thrown. */
+  readonly failures?: number
 }
 
 export interface CallSuspended extends Wait {
@@ -159,6 +166,10 @@ export interface Settlement {
   /** Facts for the caller that the model does not see, such as `cached`. */
   readonly meta?: JsonObject
   readonly actions?: Actions
+  /** @internal It is a write that may have happened, though it ended as an `error`. */
+  readonly inDoubt?: boolean
+  /** @internal It ended as an `error` while its outside work may still be going on. */
+  readonly givenUp?: boolean
   /** @internal It was settled from outside: by a client's result or by a denial. */
   readonly answered?: boolean
   readonly by?: string

@@ -1,9 +1,8 @@
 import { changeLast, extend } from './chain.js'
 import { deliverLater } from './detached.js'
 import type { JournalEvent } from './events.js'
-import { sameJson } from './json.js'
 import type { Message } from './messages.js'
-import { activeRun, type Call, openCall, type Run, type ThreadState } from './state.js'
+import { activeRun, type Call, isSameCall, openCall, type Run, type ThreadState } from './state.js'
 import { toolMessage } from './tool-message.js'
 import { charge, updateCall, updateRun } from './update.js'
 
@@ -16,7 +15,17 @@ export function foldCall(state: ThreadState, event: CallEvent): ThreadState {
     case 'call.proposed':
       return propose(state, event)
     case 'call.placed':
-      return updateCall(state, callId, () => ({ placement: event, state: event.gate ? 'gated' : 'ready' }))
+      return updateCall(state, callId, (call) => ({
+        placement: event,
+        state: event.gate ? 'gated' : 'ready',
+        // What was approved or prepared for the earlier input no longer counts.
+        ...(event.gate?.input !== undefined && {
+          input: event.gate.input,
+          sent: call.input,
+          approval: undefined,
+          prepared: undefined,
+        }),
+      }))
     case 'call.approved':
       return updateCall(state, callId, () =>
         event.input === undefined
@@ -59,6 +68,8 @@ export function foldCall(state: ThreadState, event: CallEvent): ThreadState {
       return charge(state, event, event.usage)
     case 'call.settled':
       return settle(state, event)
+    default:
+      return { ...state, isTooNew: true }
   }
 }
 
@@ -68,7 +79,18 @@ function propose(state: ThreadState, event: EventOf<'call.proposed'>): ThreadSta
   const caller = activeRun(state, runId)
   if (!caller) return state
   const origin = { run: { ...caller, history: caller.history?.before }, values: state.values }
-  const call: Call = { id, runId, name, input, origin, state: 'proposed', proposedAt: at, errors: 0, crashes: 0 }
+  const call: Call = {
+    id,
+    runId,
+    name,
+    input,
+    sent: input,
+    origin,
+    state: 'proposed',
+    proposedAt: at,
+    errors: 0,
+    crashes: 0,
+  }
   const withCall = (message: Message): Message =>
     message.role === 'assistant'
       ? { ...message, calls: [...(message.calls ?? []), { id, wireId, name, input, echo }] }
@@ -101,7 +123,7 @@ function leavesWork({ placement, wait, settlement }: Call): boolean {
   return (
     placement?.withdraws === true &&
     wait !== undefined &&
-    (settlement?.outcome === 'cancelled' || settlement?.outcome === 'timeout')
+    (settlement?.outcome === 'cancelled' || settlement?.outcome === 'timeout' || settlement?.givenUp === true)
   )
 }
 
@@ -109,9 +131,12 @@ function leavesWork({ placement, wait, settlement }: Call): boolean {
 function doubtsAfter(doubtful: readonly Call[], call: Call): readonly Call[] {
   const outcome = call.settlement?.outcome
   const cutShort = (outcome === 'timeout' || outcome === 'cancelled') && call.startedAt !== undefined
-  if (outcome === 'unknown' || (cutShort && call.placement?.effect === 'write')) return [...doubtful, call]
+  const isWrite = call.placement?.effect === 'write'
+  if (outcome === 'unknown' || call.settlement?.inDoubt || (cutShort && isWrite)) return [...doubtful, call]
   if (outcome !== 'ok' || !call.approval) return doubtful
-  return doubtful.filter((doubt) => doubt.name !== call.name || !sameJson(doubt.input, call.input))
+  return doubtful.filter(
+    (doubt) => !isSameCall(doubt, call.name, call.input) && !isSameCall(doubt, call.name, call.sent),
+  )
 }
 
 /** Results enter the history together, in the order proposed, once the step's last call has one or a receipt. */

@@ -6,7 +6,7 @@ import { repositioned } from './remedies.js'
 import { oneMore } from './retry.js'
 import { activeRun, newRun, openCall, type Run, type Step, type ThreadState } from './state.js'
 import { charge, updateCall, updateRun } from './update.js'
-import { addUsage } from './usage.js'
+import { addUsage, totalTokens } from './usage.js'
 
 type RunEvent = Exclude<JournalEvent, { callId: string } | { type: 'state.changed' }>
 type EventOf<Type> = Extract<JournalEvent, { type: Type }>
@@ -65,6 +65,8 @@ export function foldRun(state: ThreadState, event: RunEvent): ThreadState {
     }
     case 'run.ended':
       return end(state, event)
+    default:
+      return { ...state, isTooNew: true }
   }
 }
 
@@ -105,7 +107,15 @@ function start(state: ThreadState, { runId, parent }: EventOf<'run.started'>): T
   if (!queued) return state
   const above = openCall(state, parent?.callId)?.origin.run
   const run: Run = above
-    ? { ...queued, parent, rootId: above.rootId, depth: above.depth + 1, caller: above.caller, trace: above.trace }
+    ? {
+        ...queued,
+        parent,
+        rootId: above.rootId,
+        chainId: above.chainId,
+        depth: above.depth + 1,
+        caller: above.caller,
+        trace: above.trace,
+      }
     : {
         ...queued,
         history: extend(state.history, state.notes),
@@ -132,12 +142,26 @@ function takeStep(run: Run, step: Step, messages: readonly Message[]): Partial<R
   }
 }
 
+function chainTokensAfter({ chainTokens, open, queued }: ThreadState, ended: Run): ThreadState['chainTokens'] {
+  const { chainId } = ended
+  const all = { ...chainTokens, [chainId]: (chainTokens[chainId] ?? 0) + totalTokens(ended.usage) }
+  const going = new Set([...open.map((call) => call.origin.run), ...queued].map((run) => run.chainId))
+  return Object.fromEntries(Object.entries(all).filter(([id]) => going.has(id)))
+}
+
 function end(state: ThreadState, event: EventOf<'run.ended'>): ThreadState {
   const active = activeRun(state, event.runId)
   if (!active) return state
   const run: Run = { ...active, history: deliver(active).history, inbox: [], ending: event }
   const rest = { ...state, active: state.active.filter((other) => other !== active), ended: extend(state.ended, [run]) }
-  if (!run.parent) return { ...rest, history: run.history, remedies: run.remedies, speaker: run.speaker }
+  if (!run.parent)
+    return {
+      ...rest,
+      history: run.history,
+      remedies: run.remedies,
+      speaker: run.speaker,
+      chainTokens: chainTokensAfter(rest, run),
+    }
   const { callId } = run.parent
   const charged = charge(rest, { callId, runId: openCall(state, callId)?.runId ?? '' }, run.usage)
   return updateCall(charged, callId, () => ({ woken: true }))

@@ -1,5 +1,11 @@
 import type { JournalEvent } from './events.js'
 import type { Outcome, Side } from './events-call.js'
+import { LIMITS } from './limits.js'
+
+/** The `wakeAt` of a thread that needs a worker now. It is in the past, as a worker's clock may be behind ours. */
+export function dueAtOnce(now: number): number {
+  return now - LIMITS.clockSkewMs
+}
 
 export type CallState = 'proposed' | 'gated' | 'ready' | 'running' | 'waiting' | 'settled'
 
@@ -122,7 +128,7 @@ export interface CallStats {
  * Methods reject with a `ToolyardError` whose code starts with `store-`; a retryable one may have committed.
  */
 export interface Journal {
-  /** All or nothing. It makes the thread due, at the last event's time at the latest. */
+  /** All or nothing. It makes the thread due, at `dueAtOnce` of the last event's time at the latest. */
   append(append: Append): Promise<AppendResult>
   /** The events after `seq`, in order: all of them, or at least `atLeast` where that many exist. */
   read(threadId: string, after: number, atLeast?: number): Promise<JournalEvent[]>
@@ -131,8 +137,8 @@ export interface Journal {
   heads(threadIds: readonly string[]): Promise<Map<string, number>>
   /** Threads of these agents whose `wakeAt` has come and that nobody holds, the longest due first. */
   due(agents: readonly string[], now: number, limit: number): Promise<string[]>
-  /** Takes the thread under a new epoch, unless it is missing or its lease still runs. */
-  claim(threadId: string, leaseMs: number): Promise<Lease | undefined>
+  /** Takes the thread under a new epoch, unless it is missing, or its lease still runs or lapsed less than `graceMs` ago. */
+  claim(threadId: string, leaseMs: number, graceMs?: number): Promise<Lease | undefined>
   /** Extends leases, even lapsed ones that nobody took, and returns those that were lost. */
   renew(leases: readonly Lease[], leaseMs: number): Promise<Lease[]>
   /** Ends the lease if it is still held, and sets `wakeAt` unless the thread has moved past `seq`. */

@@ -20,6 +20,14 @@ export const LIMITS = {
   waitingCalls: 20_000,
   /** The longest pause between tries at announcing a call. */
   announceDelayMs: 10 * MINUTE,
+  /** How often a `resume` that throws is called again. */
+  pollRetries: 3,
+  /** How long a worker that lacks a call's tool leaves the call to other workers. */
+  missingToolMs: 10 * MINUTE,
+  /** How long a worker keeps its results while the store has no room for them. */
+  storeFullMs: 10_000,
+  /** How far the clocks of two nodes may differ before input waits. */
+  clockSkewMs: 10 * MINUTE,
   /** How often a crash may interrupt one repeatable call. */
   recoveries: 3,
   /** How often a model is asked to mend an answer that breaks its schema. */

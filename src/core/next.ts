@@ -76,7 +76,7 @@ function expiryOf(call: Call): number | undefined {
 
 function wakeTimeOf({ state, wait, woken }: Call, now: number): number | undefined {
   if (state !== 'waiting') return undefined
-  if (woken) return now
+  if (woken) return wait?.failures ? wait.wakeAt : now
   return wait?.wakeAt === undefined ? undefined : Math.min(wait.wakeAt, wait.deadline ?? Infinity)
 }
 

@@ -56,10 +56,10 @@ export type PublicEvent = {
   [Type in EventType]: Shown<Type> & (Type extends 'call.settled' ? { readonly envelope: Envelope } : unknown)
 }[EventType]
 
-/** An event without configuration, prompts, tokens, session state or a provider's signatures. */
+/** An event without configuration, prompts, tokens, session state or a provider's signatures. Of a newer release's, only the type is shown. */
 export function publicEvent(event: AgentEvent): PublicEvent {
   const shown: Record<string, unknown> = 'seq' in event ? { seq: event.seq, at: event.at } : {}
-  for (const field of SHOWN[event.type]) shown[field] = Reflect.get(event, field)
+  for (const field of SHOWN[event.type] ?? []) shown[field] = Reflect.get(event, field)
   if (event.type === 'call.settled') shown.envelope = envelopeOf(event)
   return { type: event.type, runId: event.runId, ...shown } as PublicEvent
 }

@@ -1,14 +1,11 @@
-import type { Clock } from './clock.js'
-import type { Journal } from './journal.js'
-
 /** One agent in this process, as its scheduler sees it. */
 export interface Worker {
   readonly agent: string
-  readonly journal: Journal
-  readonly clock: Clock
   /** How many threads it is driving. */
   readonly load: number
   isDriving(threadId: string): boolean
+  /** Its threads that need a worker and that nobody holds, the longest due first. */
+  due(limit: number): Promise<string[]>
   /** Claims the thread, drives it until it is idle and releases it. A repeat is harmless. False if that failed. */
   drive(threadId: string): Promise<boolean>
 }

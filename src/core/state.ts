@@ -3,7 +3,7 @@ import type { SettledEvent } from './envelope.js'
 import type { Answer, Placement, Wait } from './events-call.js'
 import type { Caller, Ending, MessageReceived, RunSettings, RunStarted, Warning } from './events-run.js'
 import type { CallState } from './journal.js'
-import type { Json, JsonObject } from './json.js'
+import { type Json, type JsonObject, sameJson } from './json.js'
 import type { Message } from './messages.js'
 import type { Source } from './model.js'
 import type { KeptRemedy } from './remedies.js'
@@ -14,8 +14,10 @@ export interface Call {
   readonly id: string
   readonly runId: string
   readonly name: string
-  /** As approved, where the approver edited it. */
+  /** As approved, where the approver edited it or was asked again. */
   readonly input: Json
+  /** What the latest gate was first asked about: the model's input, or an edit that had to be approved again. */
+  readonly sent: Json
   readonly state: CallState
   readonly proposedAt: number
   /** The run and the session state as they were when the call was made. */
@@ -55,6 +57,8 @@ export interface Run {
   readonly parent?: RunStarted['parent']
   /** Its own id for a root run. */
   readonly rootId: string
+  /** The run that a message began, from which this one follows through child runs and long-running calls. */
+  readonly chainId: string
   readonly depth: number
   /** The member of the team that it was handed to. */
   readonly speaker?: string
@@ -110,6 +114,10 @@ export interface ThreadState {
   readonly abandoned: readonly Call[]
   /** Writes that may or may not have happened. */
   readonly doubtful: readonly Call[]
+  /** The tokens of the ended root runs of each chain that is still going. */
+  readonly chainTokens: Readonly<Record<string, number>>
+  /** A newer release has written an event that this one does not know, so this state may be wrong. */
+  readonly isTooNew?: boolean
 }
 
 export const EMPTY_THREAD: ThreadState = {
@@ -125,12 +133,14 @@ export const EMPTY_THREAD: ThreadState = {
   settled: undefined,
   abandoned: [],
   doubtful: [],
+  chainTokens: {},
 }
 
 export function newRun(id: string, caller: Caller): Run {
   return {
     id,
     rootId: id,
+    chainId: id,
     depth: 0,
     caller,
     warnings: [],
@@ -186,6 +196,11 @@ export function runOfMessage(state: ThreadState, messageId: string): Run | undef
   return findRun(state, (run) => run.messageIds.includes(messageId))
 }
 
+/** The model repeats either what it sent, or the input that it was told had run. */
+export function isSameCall(call: Call, name: string, input: Json): boolean {
+  return call.name === name && (sameJson(call.input, input) || sameJson(call.sent, input))
+}
+
 export function findCall(state: ThreadState, callId: string): Call | undefined {
   return openCall(state, callId) ?? findLast(state.settled, (call) => call.id === callId)
 }
@@ -193,6 +208,11 @@ export function findCall(state: ThreadState, callId: string): Call | undefined {
 /** A tool's first question is answered by the call's id. Each later one has an id of its own, so that a repeated answer cannot reach it. */
 export function questionId(call: Call): string {
   return call.answers?.length ? `${call.id}.${call.answers.length + 1}` : call.id
+}
+
+/** A second approval has an id of its own too, so that a repeat of the first cannot give it. */
+export function approvalId(call: Call): string {
+  return call.placement?.gate?.id ?? call.id
 }
 
 export function readQuestionId(id: string): { readonly callId: string; readonly index: number } {

@@ -118,6 +118,8 @@ export interface ToolContext<Config = JsonObject> extends ApprovalContext {
   askModel(prompt: ModelPrompt): Promise<ModelReply>
   /** Return this to wait without holding memory or a lease. */
   suspend(options: SuspendOptions): Suspension
+  /** @internal For a wrapper to say that the code under it has succeeded, or may have. If the call then fails, a write is in doubt. */
+  tookEffect?(): void
   /** @internal Return this to run another agent as a child, with a history of its own. */
   runChild(options: ChildOptions): Suspension
 }
@@ -197,7 +199,7 @@ export interface Tool<Input = unknown, Output = unknown, Config = JsonObject> {
   /** Work before `execute` that changes nothing. It repeats after a crash, until its result is stored. */
   prepare?(input: Input, context: ToolContext<Config>): unknown
   readonly prepareTimeoutMs?: number
-  /** Stops the outside work of a call that was cancelled or timed out while suspended with this state. */
+  /** Stops the outside work of a call that was given up while suspended with this state. */
   cancel?(state: Json, context: ToolContext<Config>): Awaitable<unknown>
   /** @internal Each `resolve` with the token in `context.callback` wakes the call. */
   readonly takesCallbacks?: boolean

@@ -9,6 +9,10 @@ export interface Usage {
 
 export const NO_USAGE: Usage = { inputTokens: 0, outputTokens: 0 }
 
+export function totalTokens({ inputTokens, outputTokens }: Usage = NO_USAGE): number {
+  return inputTokens + outputTokens
+}
+
 export function addUsage(a: Usage, b: Usage | undefined): Usage {
   if (!b) return a
   const cachedTokens = (a.cachedTokens ?? 0) + (b.cachedTokens ?? 0)

@@ -83,6 +83,7 @@ export class Caller {
     const step = await flight.next(context)
     switch (step.kind) {
       case 'result':
+        if (!step.result.isError) context.tookEffect?.()
         return resultOf(step.result, this.definition)
       case 'failure':
         return new ToolResult({ error: step.message, output: step.data, mayHaveRun: step.mayHaveRun })

@@ -1,17 +1,19 @@
-import type { Definition, Offer } from '../core/definition.js'
-import { messageOf } from '../core/errors.js'
+import type { Definition, Offer, Policy } from '../core/definition.js'
+import { isStoreFault, messageOf } from '../core/errors.js'
 import type { Draft } from '../core/events.js'
 import type { Gate, Placement, Settlement } from '../core/events-call.js'
-import { type Json, nestsDeeperThan, sameJson } from '../core/json.js'
+import { type Json, nestsDeeperThan } from '../core/json.js'
 import { DEFAULTS, LIMITS } from '../core/limits.js'
 import type { ReplyCall } from '../core/model.js'
-import type { Run } from '../core/state.js'
+import { isSameCall, type Run } from '../core/state.js'
 import type { Tool } from '../core/tool.js'
 import { compileSchema, describeIssues } from '../schema/schema.js'
+import { parsedForm } from './approval.js'
 import { configure } from './configure.js'
 import { admitInput } from './input.js'
-import type { Desk } from './job.js'
+import type { Desk, Job } from './job.js'
 import { runContext } from './locate.js'
+import { throughOutage } from './outage.js'
 import { place } from './place.js'
 import { timed } from './timed.js'
 
@@ -20,6 +22,7 @@ const NAMES_SHOWN = 40
 export interface Setting {
   readonly run: Run
   readonly definition: Definition
+  readonly policy: Policy
   /** Only what the caller is permitted to use is offered, and only what is offered can be called. */
   readonly offer: Offer
 }
@@ -42,11 +45,11 @@ export type Decision = (Placement | Settlement) & {
 }
 
 /** The events that propose a step's calls, and then place or refuse each. They commit with the reply. */
-export async function admit(desk: Desk, setting: Setting, proposals: readonly Proposal[]): Promise<Draft[]> {
+export async function admit(job: Job, setting: Setting, proposals: readonly Proposal[]): Promise<Draft[]> {
   const runId = setting.run.id
   const pairs = await Promise.all(
     proposals.map(async ({ callId, call, decision: early }): Promise<[Draft, Draft]> => {
-      const { repaired, ...decision } = await (early ?? decide(desk, setting, callId, call))
+      const { repaired, ...decision } = await (early ?? decide(job, setting, callId, call))
       return [
         { type: 'call.proposed', runId, callId, ...bounded(call), ...(repaired !== undefined && { input: repaired }) },
         'outcome' in decision
@@ -59,7 +62,8 @@ export async function admit(desk: Desk, setting: Setting, proposals: readonly Pr
 }
 
 /** Validate, place, configure, gate: always in this order, wherever the call came from. */
-export async function decide(desk: Desk, setting: Setting, callId: string, proposed: ReplyCall): Promise<Decision> {
+export async function decide(job: Job, setting: Setting, callId: string, proposed: ReplyCall): Promise<Decision> {
+  const { desk } = job
   const call = bounded(proposed)
   const tool = setting.offer.tools.get(call.name)
   if (!tool && setting.offer.withheld?.has(call.name))
@@ -74,7 +78,9 @@ export async function decide(desk: Desk, setting: Setting, callId: string, propo
   if (!checked.ok) return { outcome: 'error', error: `Invalid input. ${describeIssues(checked.issues)}` }
 
   const { input, value } = checked
-  const decision = await decideValid(desk, setting, { callId, call: { ...call, input }, tool, value })
+  const decision = await throughOutage(job, () =>
+    decideValid(desk, setting, { callId, call: { ...call, input }, tool, value }),
+  )
   return input === call.input ? decision : { ...decision, repaired: input }
 }
 
@@ -85,11 +91,16 @@ async function decideValid(desk: Desk, setting: Setting, valid: ValidCall): Prom
     const terms = await configure(desk, setting.run, call.name, tool)
     if (placement.side === 'server') placement = { ...placement, ...terms }
   } catch (error) {
+    if (isStoreFault(error)) throw error
     return { outcome: 'error', error: `The call did not run. ${messageOf(error)}` }
   }
   try {
-    return { ...placement, gate: await gateFor(desk, setting, valid) }
+    const gate = await gateFor(desk, setting, valid)
+    return gate && tool.execute
+      ? { ...placement, gate, parsed: parsedForm(call.input, valid.value) }
+      : { ...placement, gate }
   } catch (error) {
+    if (isStoreFault(error)) throw error
     return { outcome: 'denied', error: `The call was denied because its approval rule failed: ${messageOf(error)}` }
   }
 }
@@ -106,7 +117,7 @@ async function gateFor(
       : rule
   const repeats =
     (tool.effect ?? 'write') === 'write' &&
-    desk.thread.state.doubtful.some(({ name, input }) => name === call.name && sameJson(input, call.input))
+    desk.thread.state.doubtful.some((doubt) => isSameCall(doubt, call.name, call.input))
   if (!needed && !repeats) return undefined
   return {
     deadline: desk.clock.now() + approvalTimeoutMs,

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { ToolyardError } from '../core/errors.js'
+import { isOutage } from '../core/errors.js'
 import type { Append, AppendResult, Journal } from '../core/journal.js'
 import { sameJson } from '../core/json.js'
 import { backoffMs } from '../core/retry.js'
@@ -21,10 +21,6 @@ export async function appendOnce(journal: Journal, append: Append, closing: Abor
       await sleep(Math.min(backoffMs(failures, Math.random(), 50), LONGEST_PAUSE_MS))
     }
   }
-}
-
-export function isOutage(error: unknown): boolean {
-  return error instanceof ToolyardError && error.code === 'store-unavailable' && error.retryable
 }
 
 async function hasLanded(journal: Journal, { threadId, events }: Append): Promise<boolean> {

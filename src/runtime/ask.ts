@@ -83,7 +83,7 @@ async function afterFailed(
 
 /** The reply and its calls, as events. */
 async function record(
-  { desk }: Job,
+  job: Job,
   setting: Setting,
   move: Ask,
   { model, usage }: Attempts,
@@ -101,6 +101,6 @@ async function record(
   return [
     ...warningsOf(reply).map((warning): Draft => ({ type: 'run.warned', runId: run.id, ...warning })),
     { ...said, ...spent, type: 'model.responded', runId: run.id, model: model.id, elapsedMs, node, prompt, aside },
-    ...(await admit(desk, callable(setting, request), early ? await early.confirm(proposals) : proposals)),
+    ...(await admit(job, callable(setting, request), early ? await early.confirm(proposals) : proposals)),
   ]
 }

@@ -1,4 +1,4 @@
-import { abandonCall, settleCall } from '../core/endings.js'
+import { abandonCall, CALL_ENDED, failCall, failureAfterRunning, settleCall } from '../core/endings.js'
 import { messageOf } from '../core/errors.js'
 import type { Draft } from '../core/events.js'
 import { DEFAULTS, LIMITS } from '../core/limits.js'
@@ -11,10 +11,10 @@ import { toJson } from '../support/to-json.js'
 import { watchForBlocking } from './blocking.js'
 import { openConfig } from './configure.js'
 import { CallContext, changesIn, type Workspace } from './context.js'
-import { type Job, TimeLimit } from './job.js'
+import { Job, TimeLimit } from './job.js'
 import { type Located, runContext } from './locate.js'
 import { settlementOf } from './settlement.js'
-import { suspend } from './suspend.js'
+import { pollAgain, suspend } from './suspend.js'
 import type { Decide } from './thread.js'
 import { timed } from './timed.js'
 
@@ -36,8 +36,14 @@ export async function attempt(job: Job, plan: Attempt): Promise<Decide> {
   const { config, secrets } = await openConfig(job.desk, tool, call.placement?.config)
   const work: Workspace = { job, call, run, definition, tool, config, secrets }
   const context = new CallContext(work)
-  const invoke = (): Promise<unknown> =>
-    job.within(limitMs, plan.prepares ? 'Preparing the call' : 'The call', () => drain(plan.invoke(context), context))
+  async function runCode(): Promise<unknown> {
+    const returned = await drain(plan.invoke(context), context)
+    // After a crash or a timeout, a call that is safe to repeat would want its job again.
+    const isOver = job.aborted && (call.placement?.effect === 'write' || job.signal.reason === CALL_ENDED)
+    if (isOver && returned instanceof Suspension) await stopUnrecorded(work, returned)
+    return returned
+  }
+  const invoke = (): Promise<unknown> => job.within(limitMs, plan.prepares ? 'Preparing the call' : 'The call', runCode)
   const endWatch = watchForBlocking(call.name)
   let conclude: Conclude
   try {
@@ -46,16 +52,16 @@ export async function attempt(job: Job, plan: Attempt): Promise<Decide> {
       const prepared = toJson(returned, 'What was prepared') ?? null
       conclude = () => [...changesIn(work), { type: 'call.prepared', runId: call.runId, callId: call.id, prepared }]
     } else if (returned instanceof Suspension) {
-      conclude = suspend(job.desk, tool, call, returned, changesIn(work))
+      conclude = await suspendOrFail(work, returned)
     } else {
-      const settlement = await settlementOf(job, tool, returned, limitMs)
+      const settlement = await settlementOf(work, returned, limitMs)
       const [changed, asked] = settlement.outcome === 'ok' ? [changesIn(work), work.actions] : [[], undefined]
       conclude = (state, open) => [...changed, ...settleCall(state, open, { ...settlement, actions: asked })]
     }
   } catch (error) {
     // The driver stopped this job, and wants nothing more of it.
     if (job.aborted && !(job.signal.reason instanceof TimeLimit)) throw error
-    conclude = await failure(job, plan, error)
+    conclude = await failure(work, plan, error)
   } finally {
     endWatch()
   }
@@ -65,22 +71,49 @@ export async function attempt(job: Job, plan: Attempt): Promise<Decide> {
   }
 }
 
-async function failure(job: Job, plan: Attempt, error: unknown): Promise<Conclude> {
-  const { call, tool } = plan
-  if (mayRetry(job, plan, error)) {
+async function suspendOrFail(work: Workspace, suspension: Suspension<unknown>): Promise<Conclude> {
+  const { job, tool, call } = work
+  try {
+    return suspend(job.desk, tool, call, suspension, changesIn(work))
+  } catch (error) {
+    await stopUnrecorded(work, suspension)
+    const settlement = { ...failureAfterRunning(call, messageOf(error)), givenUp: call.wait && true }
+    return (state, open) => settleCall(state, open, settlement)
+  }
+}
+
+/** The journal will never hold this first suspension, so only this process can stop its outside work. */
+async function stopUnrecorded(work: Workspace, { options }: Suspension<unknown>): Promise<void> {
+  const { job, tool, call } = work
+  if (call.wait || !tool.cancel) return
+  const stopping = new Job(job.desk)
+  const context = new CallContext({ ...work, job: stopping })
+  await stopping
+    .within(LIMITS.decisionMs, 'Cancelling', () => tool.cancel?.(options.state ?? null, context))
+    .catch(job.desk.onError)
+}
+
+async function failure(work: Workspace, plan: Attempt, error: unknown): Promise<Conclude> {
+  const { job, call, tool, tookEffect } = work
+  const isWrite = call.placement?.effect === 'write'
+  if (call.wait) {
+    const again = pollAgain(job.desk, call, tool, shortened(messageOf(error)))
+    if (again) return () => [again]
+  } else if (!(isWrite && tookEffect) && mayRetry(job, plan, error)) {
     const delay = backoffMs(call.errors, Math.random(), tool.retryDelayMs)
     const retrying = { type: 'call.retrying', runId: call.runId, callId: call.id, cause: 'error' } as const
     return (_, __, now) => [{ ...retrying, error: shortened(messageOf(error)), retryAt: now + delay }]
   }
   if (error instanceof TimeLimit) return (state, open) => abandonCall(state, open, 'timeout', error.message)
   const message = shortened(await describe(job, plan, error))
-  return (state, open) => settleCall(state, open, { outcome: 'error', error: message })
+  return (state, open) =>
+    tookEffect ? settleCall(state, open, failureAfterRunning(open, message)) : failCall(state, open, message)
 }
 
-/** A write that timed out may still be running, so it is never tried again. Nor is a call that has suspended. */
+/** A write that timed out may still be running, so it is never tried again. */
 function mayRetry({ desk }: Job, { call, tool }: Attempt, error: unknown): boolean {
   const writes = call.placement?.effect === 'write'
-  if (call.state === 'waiting' || (writes && error instanceof TimeLimit)) return false
+  if (writes && error instanceof TimeLimit) return false
   if (call.errors >= (tool.maxRetries ?? (writes ? 0 : DEFAULTS.toolRetries))) return false
   try {
     return tool.retryIf?.(error) ?? true

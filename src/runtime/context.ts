@@ -15,6 +15,7 @@ import { copyOf, toJson } from '../support/to-json.js'
 import type { OpenConfig } from './configure.js'
 import type { Job } from './job.js'
 import { type Located, runContext } from './locate.js'
+import { patient } from './outage.js'
 import { respond, warningsOf, withRetries } from './respond.js'
 
 /** One attempt's terms, and what its tool has asked for so far. That commits with the outcome. */
@@ -23,6 +24,8 @@ export interface Workspace extends Located, OpenConfig {
   readonly call: Call
   values?: JsonObject
   actions?: Actions
+  /** The tool's own code has returned a success, whatever a wrapper makes of it. */
+  tookEffect?: boolean
 }
 
 export function changesIn({ run, values }: Workspace): Draft[] {
@@ -80,11 +83,13 @@ export class CallContext implements ToolContext {
   }
 
   get artifacts(): Artifacts {
-    return this[WORK].job.desk.ports.artifacts(scopeOf(this[WORK]))
+    const { job } = this[WORK]
+    return patient(job, job.desk.ports.artifacts(scopeOf(this[WORK])))
   }
 
   get memory(): Memory {
-    return this[WORK].job.desk.ports.memory(scopeOf(this[WORK]))
+    const { job } = this[WORK]
+    return patient(job, job.desk.ports.memory(scopeOf(this[WORK])))
   }
 
   readonly emit = (progress: unknown): void => {
@@ -102,6 +107,10 @@ export class CallContext implements ToolContext {
     if (!this[WORK].definition.team?.has(agent))
       throw new ToolyardError('invalid-input', `The agent's team has no member "${agent}".`)
     this.#ask({ handOver: agent })
+  }
+
+  readonly tookEffect = (): void => {
+    this[WORK].tookEffect = true
   }
 
   readonly skipSummarization = (): void => this.#ask({ skipSummarization: true })

@@ -1,13 +1,14 @@
 import type { Clock } from '../core/clock.js'
 import type { Definition } from '../core/definition.js'
-import { CALL_ENDED, endRun, settleCall } from '../core/endings.js'
-import { failureOf } from '../core/errors.js'
+import { CALL_ENDED, endRun, failCall } from '../core/endings.js'
+import { failureOf, isStoreFault } from '../core/errors.js'
 import type { LiveEvent } from '../core/events.js'
 import type { Warning } from '../core/events-run.js'
 import type { Instruments } from '../core/instruments.js'
-import type { Journal, Lease } from '../core/journal.js'
-import { next, recover, type Task } from '../core/next.js'
-import { isStalled } from '../core/order.js'
+import { dueAtOnce, type Journal, type Lease } from '../core/journal.js'
+import { LIMITS } from '../core/limits.js'
+import { next, type Plan, recover, type Task } from '../core/next.js'
+import { deadlineOf, isStalled } from '../core/order.js'
 import { worksInBackground } from '../core/result.js'
 import { activeRun, openCall, rootRun } from '../core/state.js'
 import { soon } from '../support/soon.js'
@@ -16,6 +17,9 @@ import { startCall, wakeCall } from './execute.js'
 import type { Feed } from './feed.js'
 import { HeadStarts } from './head-starts.js'
 import { type Desk, Job, UNWANTED } from './job.js'
+import { MissingCode } from './locate.js'
+import { throughOutage } from './outage.js'
+import { pollAgain } from './suspend.js'
 import type { Decide, Observer, OpenThread } from './thread.js'
 import { takeTurn } from './turn.js'
 import { withdrawCall } from './withdraw.js'
@@ -34,6 +38,8 @@ export interface DriverHost
 export interface Rest {
   readonly seq: number
   readonly wakeAt: number | undefined
+  /** It has work that only a worker with other code can do. */
+  readonly isLeft?: boolean
 }
 
 /** The loop: ask the rules what is next, do it, write what came of it, until there is nothing to do. */
@@ -51,13 +57,17 @@ export class Driver implements Desk, Observer {
   readonly #lease: Lease
   readonly #jobs = new Map<string, Job & { readonly type: Task['type'] }>()
   readonly #snoozed = new Map<string, number>()
+  readonly #left = new Set<string>()
+  readonly #leftSince: number | undefined
   #phase: 'driving' | 'draining' | 'stopped' = 'driving'
   #stepQueued = false
   #cancelTimer: (() => void) | undefined
   #finish: (rest: Rest) => void = () => {}
   #fail: (error: unknown) => void = () => {}
 
-  constructor(thread: OpenThread, lease: Lease, host: DriverHost) {
+  /** `leftSince` is when this worker first left the thread to others. It is absent if there can be no others. */
+  constructor(thread: OpenThread, lease: Lease, host: DriverHost, leftSince: number | undefined) {
+    this.#leftSince = leftSince
     this.thread = thread
     this.clock = host.clock
     this.definition = host.definition
@@ -76,7 +86,7 @@ export class Driver implements Desk, Observer {
       this.#finish = resolve
       this.#fail = reject
       this.thread.observers.add(this)
-      void this.write(recover)
+      void this.write((state, now) => (state.isTooNew ? [] : recover(state, now)))
       this.#queueStep()
     })
   }
@@ -118,6 +128,14 @@ export class Driver implements Desk, Observer {
     })
   }
 
+  mayLeave(id: string): boolean {
+    if (this.#leftSince === undefined) return false
+    // A poll that finds nothing new writes nothing, so another worker may be looking after the call unseen.
+    const call = openCall(this.thread.state, id)
+    const since = Math.max(this.#leftSince, (call && deadlineOf(call)) ?? 0)
+    return this.clock.now() < since + LIMITS.missingToolMs
+  }
+
   snooze(callId: string, until: number): void {
     this.#snoozed.set(callId, until)
   }
@@ -138,7 +156,8 @@ export class Driver implements Desk, Observer {
     this.#stepQueued = false
     if (this.#phase === 'stopped') return
     const now = this.clock.now()
-    const plan = next(this.thread.state, now)
+    const { isTooNew } = this.thread.state
+    const plan: Plan = isTooNew ? { events: [], tasks: [] } : next(this.thread.state, now)
     if (plan.events.length > 0) {
       void this.write((state, at) => next(state, at).events)
       this.#queueStep()
@@ -146,14 +165,16 @@ export class Driver implements Desk, Observer {
     }
     this.#abortUnwanted()
     let wakeAt = plan.deadline
+    let isLeft = isTooNew === true
     for (const task of plan.tasks) {
-      if (this.#jobs.has(task.id)) continue
+      isLeft ||= this.#left.has(task.id)
+      if (this.#jobs.has(task.id) || this.#left.has(task.id)) continue
       const at = this.#timeOf(task)
       if (at <= now && this.#phase === 'driving') void this.#perform(task)
       else wakeAt = Math.min(at, wakeAt ?? at)
     }
     this.#cancelTimer?.()
-    if (this.#jobs.size === 0 && !this.#lingers(wakeAt, now)) void this.#rest(wakeAt)
+    if (this.#jobs.size === 0 && (isLeft || !this.#lingers(wakeAt, now))) void this.#rest(wakeAt, isLeft)
     else if (wakeAt !== undefined && this.#phase === 'driving') {
       this.#cancelTimer = this.clock.after(wakeAt - now, () => this.#queueStep())
     }
@@ -165,9 +186,11 @@ export class Driver implements Desk, Observer {
     countTask()
     let outcome: Decide | undefined
     try {
-      outcome = await PERFORM[type](job, id)
+      outcome = await throughOutage(job, () => PERFORM[type](job, id))
     } catch (error) {
-      outcome = blame(id, error, this.definition)
+      if (error instanceof MissingCode && this.mayLeave(id)) this.#left.add(id)
+      else if (isStoreFault(error) && this.#jobs.get(id) === job) this.stop(error)
+      else outcome = blame(this, id, error)
     }
     if (this.#jobs.get(id) !== job) return
     this.#jobs.delete(id)
@@ -208,13 +231,13 @@ export class Driver implements Desk, Observer {
     return wakeAt - now < LINGER_MS || observers.size > 1
   }
 
-  async #rest(wakeAt: number | undefined): Promise<void> {
+  async #rest(wakeAt: number | undefined, isLeft: boolean): Promise<void> {
     const { state } = this.thread
     await this.write(() => [])
     if (this.#phase === 'stopped' || this.thread.state !== state || this.#jobs.size > 0) return
     const interrupted = state.open.some((call) => call.state === 'running')
     this.#halt(undefined)
-    this.#finish({ seq: state.seq, wakeAt: interrupted ? this.clock.now() : wakeAt })
+    this.#finish({ seq: state.seq, wakeAt: interrupted || isLeft ? dueAtOnce(this.clock.now()) : wakeAt, isLeft })
   }
 
   #halt(reason: unknown): void {
@@ -228,14 +251,18 @@ export class Driver implements Desk, Observer {
 }
 
 /** An error that a task did not expect fails its run or its call, and nothing else. */
-function blame(id: string, error: unknown, { conceal }: Definition): Decide {
+function blame(desk: Desk, id: string, error: unknown): Decide {
+  const { conceal } = desk.definition
   const failure = failureOf(error)
   // The model reads a call's error, and a toolset's may quote an address or an exception.
   const { message } = (failure.code === 'toolset-failed' && conceal?.(failure)) || failure
+  const waiting = openCall(desk.thread.state, id)
+  const again = waiting?.wait && !(error instanceof MissingCode) && pollAgain(desk, waiting, undefined, message)
   return (state) => {
     const run = activeRun(state, id)
     if (run) return endRun(state, run, { status: 'failed', error: failure })
     const call = openCall(state, id)
-    return call ? settleCall(state, call, { outcome: 'error', error: message }) : []
+    if (!call) return []
+    return again ? [again] : failCall(state, call, message)
   }
 }

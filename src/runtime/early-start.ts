@@ -18,6 +18,7 @@ interface Candidate {
  * journalled until the reply confirms the call, because real streams replace and withdraw calls.
  */
 export class EarlyStart {
+  readonly #job: Job
   readonly #desk: Desk
   readonly #setting: Setting
   readonly #signal: AbortSignal
@@ -26,7 +27,9 @@ export class EarlyStart {
   #started = Promise.resolve(0)
   #over = false
 
-  constructor({ desk, signal }: Job, setting: Setting) {
+  constructor(job: Job, setting: Setting) {
+    const { desk, signal } = job
+    this.#job = job
     this.#desk = desk
     this.#setting = setting
     this.#signal = signal
@@ -39,7 +42,7 @@ export class EarlyStart {
     const input = candidate.end.feed(text)
     if (input === undefined || candidate.seen || this.#setting.offer.tools.get(name)?.effect !== 'read') return
     if (wasRounded(candidate.end.text, input)) return
-    const decision = decide(this.#desk, this.#setting, callId, { name, input })
+    const decision = decide(this.#job, this.#setting, callId, { name, input })
     candidate.seen = { name, input, decision }
     this.#started = Promise.all([this.#started, decision.catch(() => undefined)]).then(([count, decided]) =>
       count === index && decided && this.#start(callId, name, input, decided) ? count + 1 : count,
@@ -89,6 +92,7 @@ export class EarlyStart {
       runId: run.id,
       name,
       input,
+      sent: input,
       origin: { run, values: this.#desk.thread.state.values },
       state: 'ready',
       placement,

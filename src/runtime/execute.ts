@@ -4,13 +4,13 @@ import { inTurn } from '../core/order.js'
 import { resultOf } from '../core/result.js'
 import { activeRun, type Call, findRun, openCall, type ThreadState } from '../core/state.js'
 import type { Tool } from '../core/tool.js'
-import { describeIssues } from '../schema/schema.js'
 import { copyOf } from '../support/to-json.js'
 import { announce } from './announce.js'
+import { approvedInput, askAgain } from './approval.js'
 import { type Attempt, attempt } from './attempt.js'
-import { inputForAttempt } from './input.js'
+import { admittedInput } from './input.js'
 import type { Job } from './job.js'
-import { type Located, locate } from './locate.js'
+import { type Located, locate, MissingCode } from './locate.js'
 import { keepRate, withSlot } from './slots.js'
 import type { Decide } from './thread.js'
 
@@ -37,9 +37,13 @@ export async function execute(
   begin: () => Promise<boolean>,
 ): Promise<Decide | undefined> {
   const { tool } = located
-  if (!tool.execute) throw new Error(`The tool "${call.name}" can no longer run on the server.`)
-  const checked = await inputForAttempt(job.desk, tool, call.input)
-  if (!checked.ok) throw new Error(`Invalid input. ${describeIssues(checked.issues)}`)
+  if (!tool.execute) throw new MissingCode(`The tool "${call.name}" can no longer run on the server.`)
+  const checked =
+    (!call.placement?.gate && admittedInput(tool, call.input)) || (await approvedInput(job.desk, tool, call))
+  if ('changedTo' in checked) {
+    const events = askAgain(call, tool, checked.changedTo, job.desk.clock.now())
+    return (state) => (job.isFounded && openCall(state, call.id)?.state === 'ready' ? events : [])
+  }
 
   if (tool.prepare && call.prepared === undefined) {
     const limitMs = tool.prepareTimeoutMs ?? DEFAULTS.prepareTimeoutMs
@@ -80,7 +84,7 @@ export async function wakeCall(job: Job, callId: string): Promise<Decide | undef
     child: error ? { ...result, error } : result,
   }
   const { tool } = located
-  if (!tool.resume) throw new Error(`The tool "${call.name}" can no longer resume a call.`)
+  if (!tool.resume) throw new MissingCode(`The tool "${call.name}" can no longer resume a call.`)
   const leftMs = call.woken ? Infinity : deadline - clock.now()
   const limitMs = Math.min(timeLimitOf(tool), leftMs > 0 ? leftMs : LAST_POLL_MS)
   return attempt(job, { ...located, call, limitMs, invoke: (context) => tool.resume?.(wake, context) })

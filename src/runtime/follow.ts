@@ -1,6 +1,5 @@
-import { ToolyardError } from '../core/errors.js'
+import { isOutage, ToolyardError } from '../core/errors.js'
 import type { AgentEvent } from '../core/events.js'
-import { isOutage } from './append.js'
 import type { Runtime } from './runtime.js'
 
 const PAGE = 500

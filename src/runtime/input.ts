@@ -25,9 +25,9 @@ export async function admitInput(
   return { ...checked, input }
 }
 
-/** The input for one attempt. After an edit, a restart or an earlier attempt, it is checked afresh. */
-export function inputForAttempt(desk: Desk, { inputSchema: schema }: Tool, input: Json): Checked | Promise<Checked> {
+/** The input for a call's first attempt. After an edit, a restart or an earlier attempt, it must be checked afresh. */
+export function admittedInput({ inputSchema: schema }: Tool, input: Json): { readonly value: unknown } | undefined {
   const known = admitted.get(input as object)
   admitted.delete(input as object)
-  return known?.schema === schema ? known.checked : checkInTime(desk, schema, copyOf(input))
+  return known?.schema === schema && known.checked.ok ? known.checked : undefined
 }

@@ -17,6 +17,8 @@ export interface Desk extends Scope {
   /** Writes under the lease, and resolves to whether anything was committed. */
   write(decide: Decide, sync?: boolean): Promise<boolean>
   publish(event: LiveEvent): void
+  /** Whether there is still time to leave this call or run to a worker that has its code. */
+  mayLeave(id: string): boolean
   /** Puts off a call's next wake without writing anything. */
   snooze(callId: string, until: number): void
 }

@@ -1,6 +1,6 @@
 import { type Artifacts, type DataScope, dataScope } from '../core/artifacts.js'
 import type { Clock } from '../core/clock.js'
-import type { Definition, Offer } from '../core/definition.js'
+import type { Definition, Offer, Policy } from '../core/definition.js'
 import { ToolyardError } from '../core/errors.js'
 import type { Warning } from '../core/events-run.js'
 import type { JsonObject } from '../core/json.js'
@@ -67,10 +67,32 @@ export function offerIn(scope: Scope, definition: Definition, run: Run, state?: 
 
 /** The agent that speaks in a run. A child is reached through the tool that started it, so there is no registry. */
 export async function definitionOf(scope: Scope, run: Run): Promise<Definition> {
-  const lead = run.parent ? await childDefinition(scope, run.parent) : rootDefinition(scope, run)
-  const definition = (run.speaker === undefined ? undefined : lead.team?.get(run.speaker)) ?? lead
-  scope.resources.hold(definition)
-  return definition
+  const { speaker } = await agentsOf(scope, run)
+  scope.resources.hold(speaker)
+  return speaker
+}
+
+/** The run's own settings come first. Otherwise a limit of the lead's holds for every member, beside the member's own. */
+export async function policyOf(scope: Scope, run: Run): Promise<Policy> {
+  const { lead, speaker } = await agentsOf(scope, run)
+  const limit = (name: 'maxSteps' | 'maxTotalTokens'): number | undefined =>
+    run.settings[name] ??
+    (lead[name] && speaker[name] ? Math.min(lead[name], speaker[name]) : (lead[name] ?? speaker[name]))
+  return {
+    maxSteps: limit('maxSteps') ?? speaker.defaultMaxSteps,
+    maxTotalTokens: limit('maxTotalTokens'),
+    outputSchema: lead.outputSchema ?? speaker.outputSchema,
+  }
+}
+
+async function agentsOf(scope: Scope, run: Run): Promise<{ lead: Definition; speaker: Definition }> {
+  const base = run.parent ? await childDefinition(scope, run.parent) : scope.definition
+  const { profile } = run.caller
+  const adapted = (agent: Definition, isLead: boolean): Definition =>
+    !run.parent && profile && base.adapt ? base.adapt(agent, profile, isLead) : agent
+  const lead = adapted(base, true)
+  const member = run.speaker === undefined ? undefined : base.team?.get(run.speaker)
+  return { lead, speaker: member && member.offer !== base.offer ? adapted(member, false) : lead }
 }
 
 /** The tool as it was offered when the call was made, whatever has changed in the thread since. */
@@ -82,10 +104,6 @@ export async function locate(scope: Scope, { name, origin }: Call): Promise<Loca
   return { run: origin.run, definition, tool }
 }
 
-function rootDefinition({ definition }: Scope, { caller }: Run): Definition {
-  return caller.profile && definition.adapt ? definition.adapt(definition, caller.profile) : definition
-}
-
 async function childDefinition(scope: Scope, { callId, agent }: NonNullable<Run['parent']>): Promise<Definition> {
   const call = findCall(scope.thread.state, callId)
   const definition = call && (await locate(scope, call)).tool.agents?.[agent]
@@ -93,6 +111,13 @@ async function childDefinition(scope: Scope, { callId, agent }: NonNullable<Run[
   return definition
 }
 
-function gone(what: string): ToolyardError {
-  return new ToolyardError('internal', `${what} is no longer available.`)
+/** This process lacks the code that the journal names. During a deploy, another process may have it. */
+export class MissingCode extends ToolyardError {
+  constructor(message: string) {
+    super('internal', message)
+  }
+}
+
+function gone(what: string): MissingCode {
+  return new MissingCode(`${what} is no longer available.`)
 }

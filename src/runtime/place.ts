@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto'
 import { dataScope } from '../core/artifacts.js'
 import type { Execution } from '../core/definition.js'
-import { messageOf, ToolyardError } from '../core/errors.js'
+import { isOutage, messageOf, ToolyardError } from '../core/errors.js'
 import type { Placement } from '../core/events-call.js'
 import { DEFAULTS } from '../core/limits.js'
 import type { PlacementContext, PlacementDecision } from '../core/placement.js'
@@ -78,6 +78,7 @@ async function askRules(desk: Desk, setting: Setting, valid: ValidCall): Promise
       const decision = readDecision(await timed(desk, 'It', () => rule(contextFor(desk, setting, valid))))
       if (decision) return { ...decision, reason: decision.reason ?? name, skipped }
     } catch (cause) {
+      if (isOutage(cause)) throw cause
       const message = `The placement rule "${name}" failed for "${valid.call.name}": ${messageOf(cause)}`
       skipped = [...(skipped ?? []), message]
       desk.onError(new ToolyardError('internal', message, { cause }))

@@ -17,9 +17,9 @@ export async function requestFor(
   move: Ask,
   history: readonly Message[],
 ): Promise<ModelRequest> {
-  const { run, definition, offer } = setting
+  const { run, definition, policy, offer } = setting
   const { instructions: given } = definition
-  const outputSchema = definition.outputSchema && !move.aside ? compileSchema(definition.outputSchema).json : undefined
+  const outputSchema = policy.outputSchema && !move.aside ? compileSchema(policy.outputSchema).json : undefined
   const instructions = [
     typeof given === 'function' ? await timed(desk, 'The instructions', () => given(runContext(desk, run))) : given,
     outputSchema && describeOutput(outputSchema),

@@ -2,16 +2,17 @@ import { setMaxListeners } from 'node:events'
 import type { Clock } from '../core/clock.js'
 import type { Definition } from '../core/definition.js'
 import { endRoots } from '../core/endings.js'
-import { type Failure, failureOf, ToolyardError } from '../core/errors.js'
+import { type Failure, failureOf, isOutage, ToolyardError } from '../core/errors.js'
 import type { Instruments } from '../core/instruments.js'
-import type { Journal, Lease } from '../core/journal.js'
+import { dueAtOnce, type Journal, type Lease } from '../core/journal.js'
+import { LIMITS } from '../core/limits.js'
+import { backoffMs } from '../core/retry.js'
 import type { Scheduler, Worker } from '../core/scheduler.js'
 import { unfinishedRoots } from '../core/state.js'
 import type { Store } from '../core/store.js'
-import { isOutage } from './append.js'
 import { Driver } from './driver.js'
 import type { Feed } from './feed.js'
-import { Heartbeat } from './heartbeat.js'
+import { Leases } from './leases.js'
 import type { Ports } from './locate.js'
 import { Resources } from './resources.js'
 import { FENCED, OpenThread } from './thread.js'
@@ -66,7 +67,8 @@ export class Runtime implements Worker {
   readonly ports: Ports
   readonly resources = new Resources()
   readonly #options: RuntimeOptions
-  readonly #heartbeat: Heartbeat
+  readonly #leases: Leases
+  readonly #roomCheck: NodeJS.Timeout | undefined
   readonly #scheduler: Scheduler
   readonly #closer = new AbortController()
   readonly closing: AbortSignal = this.#closer.signal
@@ -76,6 +78,8 @@ export class Runtime implements Worker {
   readonly #doomed = new Map<string, Doom>()
   /** How many drives in a row have failed, for each thread whose last one did. */
   readonly #failures = new Map<string, number>()
+  /** Threads that were left to workers with other code: at which event and since when, and when to look again. */
+  readonly #left = new Map<string, { seq: number; since: number; times: number; lookAt: number }>()
 
   constructor(options: RuntimeOptions) {
     this.#options = options
@@ -87,7 +91,8 @@ export class Runtime implements Worker {
     this.ports = options.ports
     this.instruments = options.instruments
     this.onError = options.onError
-    this.#heartbeat = new Heartbeat(this.journal, options.leaseMs)
+    this.#leases = new Leases(this.journal, options.leaseMs)
+    if (options.store.shared) this.#roomCheck = setInterval(() => void this.#checkRoom(), LIMITS.storeFullMs).unref()
     setMaxListeners(0, this.closing)
     this.#scheduler = options.startScheduler(this)
   }
@@ -98,6 +103,11 @@ export class Runtime implements Worker {
 
   isDriving(threadId: string): boolean {
     return this.#drives.has(threadId)
+  }
+
+  async due(limit: number): Promise<string[]> {
+    const due = await this.#leases.due(this.agent, this.clock.now(), limit + this.#left.size)
+    return due.filter((id) => (this.#left.get(id)?.lookAt ?? 0) <= performance.now()).slice(0, limit)
   }
 
   /** Keeps the thread in memory, up to date, for as long as `work` takes. */
@@ -131,6 +141,7 @@ export class Runtime implements Worker {
   /** Lets running writes finish for `drainMs`, then hands every thread back for another worker to carry on. */
   async close(drainMs: number): Promise<void> {
     this.#closer.abort(closedError())
+    clearInterval(this.#roomCheck)
     const unscheduled = this.#scheduler.close()
     const drives = [...this.#drives.values()]
     for (const { driver } of drives) driver?.drain()
@@ -175,7 +186,7 @@ export class Runtime implements Worker {
     try {
       while (drive.again && !this.closing.aborted) {
         drive.again = false
-        const lease = await this.journal.claim(threadId, this.#options.leaseMs)
+        const lease = await this.#leases.claim(threadId)
         if (lease) await this.#drive(lease, drive)
       }
       return true
@@ -188,7 +199,7 @@ export class Runtime implements Worker {
   }
 
   async #drive(lease: Lease, drive: Drive): Promise<void> {
-    const letGo = this.#heartbeat.hold(lease, () => drive.driver?.stop(FENCED))
+    const letGo = this.#leases.hold(lease, () => drive.driver?.stop(FENCED))
     let entry: Opened | undefined
     try {
       entry = this.#enter(lease.threadId)
@@ -196,16 +207,48 @@ export class Runtime implements Worker {
       await this.#freshen(thread)
       this.closing.throwIfAborted()
       // An old job may name a thread that was deleted, and then made anew by another agent.
-      drive.driver = thread.agent === this.agent ? new Driver(thread, lease, this) : undefined
+      const left = this.#left.get(thread.id)
+      const since = left?.seq === thread.state.seq ? left.since : this.clock.now()
+      const leftSince = this.#options.store.shared ? since : undefined
+      drive.driver = thread.agent === this.agent ? new Driver(thread, lease, this, leftSince) : undefined
       const rest = await drive.driver?.run()
+      if (rest?.isLeft) this.#leaveToOthers(thread)
+      else this.#left.delete(thread.id)
       await this.journal.release(lease, rest?.seq ?? 0, rest?.wakeAt)
       this.#failures.delete(lease.threadId)
     } catch (error) {
+      // Callers on other nodes learn of it from the journal, as soon as there is room.
+      if (entry && failureOf(error).code === 'store-full') this.#doom(entry.thread, error)
       await this.#releaseFailed(lease, error).catch(() => {})
       throw error
     } finally {
       if (entry) this.#leave(entry)
       letGo()
+    }
+  }
+
+  #leaveToOthers({ id, state: { seq, isTooNew } }: OpenThread): void {
+    const before = this.#left.get(id)
+    const { since, times } = before?.seq === seq ? before : { since: this.clock.now(), times: 0 }
+    if (this.#left.size >= REMEMBERED_FAILURES) this.#left.clear()
+    const lookAt = performance.now() + backoffMs(times, Math.random(), FIRST_REST_MS)
+    this.#left.set(id, { seq, since, times: times + 1, lookAt })
+    if (before) return
+    const why = isTooNew ? 'a newer release has written to it' : 'it needs a tool that this process does not have'
+    this.onError(new ToolyardError('unavailable', `Thread "${id}" is left to other workers: ${why}.`))
+  }
+
+  /** A worker that can write nothing cannot say so. So a caller who waits for one tries a small write itself. */
+  async #checkRoom(): Promise<void> {
+    for (const { thread } of [...this.#open.values()]) {
+      if (thread.observers.size === 0 || this.isDriving(thread.id)) continue
+      try {
+        const lease = await this.journal.claim(thread.id, this.#options.leaseMs, LONGEST_REST_MS)
+        if (lease) await this.journal.release(lease, 0, undefined)
+      } catch (error) {
+        if (failureOf(error).code !== 'store-full') return
+        this.#report(thread.id, error)
+      }
     }
   }
 
@@ -216,8 +259,8 @@ export class Runtime implements Worker {
     const before = blameless ? 0 : (this.#failures.get(threadId) ?? 0)
     if (this.#failures.size >= REMEMBERED_FAILURES) this.#failures.clear()
     if (!blameless) this.#failures.set(threadId, before + 1)
-    if (before === 0) return this.journal.release(lease, 0, this.clock.now())
-    const restMs = Math.min(FIRST_REST_MS * 2 ** (before - 1), LONGEST_REST_MS)
+    if (before === 0) return this.journal.release(lease, 0, dueAtOnce(this.clock.now()))
+    const restMs = backoffMs(before - 1, 1, FIRST_REST_MS, LONGEST_REST_MS)
     const row = await this.journal.thread(threadId)
     await this.journal.release(lease, row?.seq ?? 0, this.clock.now() + restMs)
   }
@@ -238,10 +281,11 @@ export class Runtime implements Worker {
       this.onError(error)
       return
     }
-    this.#doomed.set(threadId, {
-      runIds: unfinishedRoots(thread.committed).map((run) => run.id),
-      error: failureOf(error),
-    })
+    this.#doom(thread, error)
     for (const observer of thread.observers) observer.onFailure?.(error)
+  }
+
+  #doom({ id, committed }: OpenThread, error: unknown): void {
+    this.#doomed.set(id, { runIds: unfinishedRoots(committed).map((run) => run.id), error: failureOf(error) })
   }
 }

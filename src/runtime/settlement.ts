@@ -1,18 +1,19 @@
+import { failureAfterRunning } from '../core/endings.js'
 import type { Settlement } from '../core/events-call.js'
-import { type Awaitable, type Tool, ToolResult } from '../core/tool.js'
+import { type Awaitable, ToolResult } from '../core/tool.js'
 import { describeIssues } from '../schema/schema.js'
 import { readOutput, type StoredOutput, unusableOutput } from '../support/output.js'
-import type { Job } from './job.js'
+import type { Workspace } from './context.js'
 import { checkInTime } from './timed.js'
 
 /**
  * What a tool returned, as the journal will hold it. The tool has run, so a fault here never causes a retry.
  * A Response or a stream in the output has `limitMs` to end.
  */
-export async function settlementOf(job: Job, tool: Tool, returned: unknown, limitMs: number): Promise<Settlement> {
+export async function settlementOf(work: Workspace, returned: unknown, limitMs: number): Promise<Settlement> {
+  const { job, tool, call } = work
   const { output, error, mayHaveRun, ...rest }: ToolResult<unknown>['parts'] =
     returned instanceof ToolResult ? returned.parts : { output: returned }
-  const failed = mayHaveRun && tool.effect !== 'read' ? 'unknown' : 'error'
   let wasCutOff = false
 
   function store(value: unknown): Awaitable<StoredOutput> {
@@ -33,11 +34,16 @@ export async function settlementOf(job: Job, tool: Tool, returned: unknown, limi
     return stored ?? store(checked.value)
   }
 
+  function failed(error: string): Settlement {
+    if (mayHaveRun && tool.effect !== 'read') return { outcome: 'unknown', error }
+    return work.tookEffect ? failureAfterRunning(call, error) : { outcome: 'error', error }
+  }
+
   try {
-    if (error !== undefined) return { outcome: failed, error, ...rest, ...(await store(output)) }
+    if (error !== undefined) return { ...failed(error), ...rest, ...(await store(output)) }
     return { outcome: 'ok', ...rest, ...(await (tool.outputSchema ? check(tool.outputSchema) : store(output))) }
   } catch (fault) {
     if (wasCutOff) throw fault
-    return { outcome: 'error', error: unusableOutput(fault) }
+    return failureAfterRunning(call, unusableOutput(fault))
   }
 }

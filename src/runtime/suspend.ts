@@ -1,9 +1,10 @@
-import { settleCall } from '../core/endings.js'
+import { ToolyardError } from '../core/errors.js'
 import type { Draft } from '../core/events.js'
 import type { Wait } from '../core/events-call.js'
 import { sameJson } from '../core/json.js'
 import { DEFAULTS, LIMITS } from '../core/limits.js'
 import { expire } from '../core/next.js'
+import { backoffMs } from '../core/retry.js'
 import { type Call, questionId } from '../core/state.js'
 import type { ChildOptions, Suspension, Tool } from '../core/tool.js'
 import { mintId } from '../support/ids.js'
@@ -20,7 +21,7 @@ export function suspend(
   changes: readonly Draft[],
 ): Conclude {
   const problem = problemWith(tool, call, suspension)
-  if (problem) return (state, open) => settleCall(state, open, { outcome: 'error', error: problem })
+  if (problem) throw new ToolyardError('invalid-option', problem)
 
   const now = desk.clock.now()
   const wait = waitOf(call, suspension, now)
@@ -36,6 +37,22 @@ export function suspend(
   const events: Draft[] = [...changes, { type: 'call.suspended', runId: call.runId, callId: call.id, ...wait }]
   if (suspension.child && wait.childRunId) events.push(...startChild(call, wait.childRunId, suspension.child))
   return () => events
+}
+
+/** Keeps a call waiting as it was after a wake that failed, unless its tries or its time are used up. */
+export function pollAgain(
+  desk: Desk,
+  { id, runId, wait, woken }: Call,
+  tool: Tool | undefined,
+  fault: string,
+): Draft | undefined {
+  const { deadline, question, childRunId, heard, state, progress, failures = 0 } = wait ?? {}
+  const now = desk.clock.now()
+  if (failures >= LIMITS.pollRetries || (!woken && (deadline ?? Infinity) <= now)) return undefined
+  const wakeAt = now + backoffMs(failures, Math.random(), tool?.retryDelayMs)
+  desk.snooze(id, now)
+  const kept = { deadline, question, childRunId, heard, state, progress }
+  return { type: 'call.suspended', runId, callId: id, ...kept, wakeAt, fault, failures: failures + 1 }
 }
 
 function problemWith(tool: Tool, call: Call, { options, child }: Suspension<unknown>): string | undefined {
@@ -73,7 +90,14 @@ function waitOf(call: Call, { options, child }: Suspension<unknown>, now: number
 
 /** A poll that found nothing new is not worth an event. */
 function isUnchanged({ wait: before, woken }: Call, after: Wait): boolean {
-  const essence = (wait: Wait): unknown => [wait.deadline, wait.question, wait.state, wait.progress, wait.fault]
+  const essence = (wait: Wait): unknown => [
+    wait.deadline,
+    wait.question,
+    wait.state,
+    wait.progress,
+    wait.fault,
+    wait.failures,
+  ]
   return before?.wakeAt !== undefined && !woken && sameJson(essence(before), essence(after))
 }
 

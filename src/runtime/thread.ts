@@ -1,13 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Clock } from '../core/clock.js'
-import { ToolyardError } from '../core/errors.js'
+import { failureOf, isOutage, ToolyardError } from '../core/errors.js'
 import type { Draft, JournalEvent, LiveEvent } from '../core/events.js'
 import { replay } from '../core/fold.js'
 import type { Instruments } from '../core/instruments.js'
 import type { CallRow, Journal, Lease } from '../core/journal.js'
+import { LIMITS } from '../core/limits.js'
 import { callRow } from '../core/result.js'
 import { EMPTY_THREAD, findCall, type ThreadState } from '../core/state.js'
-import { appendOnce, isOutage } from './append.js'
+import { appendOnce } from './append.js'
 import type { Feed } from './feed.js'
 import { endOfTick } from './ticks.js'
 
@@ -65,6 +66,7 @@ export class OpenThread {
   #refreshes: Pick<Write, 'resolve' | 'reject'>[] = []
   #writes: Write[] = []
   #flushing = false
+  #fullSince: number | undefined
 
   constructor(id: string, host: ThreadHost) {
     this.id = id
@@ -125,12 +127,19 @@ export class OpenThread {
         await this.#commit()
       } catch (error) {
         // A lease holder has results to save, so its writes wait out an outage.
-        const patient = isOutage(error) && !this.#host.closing.aborted
+        const patient = (isOutage(error) || this.#waitsForRoom(error)) && !this.#host.closing.aborted
         this.#drop((write) => !(patient && write.lease), error)
         if (this.#writes.length > 0) await sleep(OUTAGE_PAUSE_MS)
       }
     }
     this.#flushing = false
+  }
+
+  /** A caller in this process, who observes the thread beside its driver, is told of a full store at once. */
+  #waitsForRoom(error: unknown): boolean {
+    if (failureOf(error).code !== 'store-full' || this.observers.size > 1) return false
+    this.#fullSince ??= performance.now()
+    return performance.now() - this.#fullSince < LIMITS.storeFullMs
   }
 
   /** Only a read that begins after a refresh can answer it. */
@@ -177,6 +186,7 @@ export class OpenThread {
       const result = await appendOnce(journal, append, closing)
       if (result === 'fenced') return this.#drop((write) => write.lease === lease, FENCED)
       if (result === 'clash') return this.#recoverFromClash()
+      this.#fullSince = undefined
       this.committed = state
       this.#tell(events, true)
       feed.publish(threadId, state.seq, events)

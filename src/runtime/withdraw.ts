@@ -1,11 +1,11 @@
-import { messageOf } from '../core/errors.js'
+import { isStoreFault, messageOf } from '../core/errors.js'
 import { LIMITS } from '../core/limits.js'
 import { hideSecrets } from '../support/secrets.js'
 import { copyOf } from '../support/to-json.js'
 import { openConfig } from './configure.js'
 import { CallContext } from './context.js'
 import type { Job } from './job.js'
-import { locate } from './locate.js'
+import { locate, MissingCode } from './locate.js'
 import type { Decide } from './thread.js'
 
 /** Stops the outside work of a call that was cancelled or timed out while suspended. It is tried once. */
@@ -23,6 +23,7 @@ export async function withdrawCall(job: Job, callId: string): Promise<Decide | u
       located.tool.cancel?.(copyOf(call.wait?.state ?? null), context),
     )
   } catch (cause) {
+    if (isStoreFault(cause) || (cause instanceof MissingCode && job.desk.mayLeave(callId))) throw cause
     error = hideSecrets(messageOf(cause), secrets)
   }
   return () => [{ type: 'call.withdrawn', runId: call.runId, callId, error }]

@@ -77,12 +77,11 @@ class Working implements Scheduler {
 
   /** Finds what is due after a crash, at a deadline or for a lost job. Says whether to look again at once. */
   async #sweep(): Promise<boolean> {
-    const { agent, journal, clock } = this.#worker
     const room = (): number => (this.#concurrency ?? BUSY) - this.#worker.load
     const jobs = this.#jobs?.isUp ? this.#jobs : undefined
     if (!jobs && room() <= 0) return true
     const limit = jobs ? BATCH : Math.min(BATCH, room())
-    const due = await journal.due([agent], clock.now(), limit)
+    const due = await this.#worker.due(limit)
     // What the queue has not delivered since the last sweep is taken without it.
     const passedOver = this.#enqueued
     this.#enqueued = new Set()

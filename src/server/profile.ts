@@ -25,17 +25,20 @@ export interface Choices {
 
 /** Equal profiles share a definition, and with it the cached wire form of their tools. */
 export function adapter(choices: Choices): NonNullable<Definition['adapt']> {
-  const known = new LRUCache<string, Definition>({
+  const known = new LRUCache<string, Map<Definition, Definition>>({
     max: 500,
     maxSize: 32_000_000,
     sizeCalculation: (_, key) => key.length,
   })
   const keys = new WeakMap<JsonObject, string>()
-  return (base, profile) => {
+  return (base, profile, isLead) => {
     const key = keys.get(profile) ?? canonical(profile)
     keys.set(profile, key)
-    const definition = known.get(key) ?? adapted(base, profile, choices)
-    known.set(key, definition)
+    const team = known.get(key) ?? new Map<Definition, Definition>()
+    // The other members keep their own model and strategy, within the role's limits.
+    const applied = isLead ? profile : { ...profile, model: undefined, strategy: undefined }
+    const definition = team.get(base) ?? adapted(base, applied, choices)
+    known.set(key, team.set(base, definition))
     return definition
   }
 }
@@ -51,7 +54,8 @@ function adapted(base: Definition, profile: Profile, choices: Choices): Definiti
     ...base,
     models: chosen('model', choices.models, profile.model)?.models ?? base.models,
     strategy: strategy ?? base.strategy,
-    maxSteps: Math.max(base.maxSteps, strategy?.maxSteps ?? 0),
+    maxSteps: base.maxSteps && Math.max(base.maxSteps, strategy?.maxSteps ?? 0),
+    defaultMaxSteps: Math.max(base.defaultMaxSteps, strategy?.maxSteps ?? 0),
     // The developer's instructions come first, so that no role does without them.
     instructions: async (context: RunContext) =>
       [typeof instructions === 'function' ? await instructions(context) : instructions, profile.systemPrompt]

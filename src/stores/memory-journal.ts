@@ -1,5 +1,6 @@
 import type { JournalEvent } from '../core/events.js'
 import type { CallQuery, CallRow, Journal, Lease, ThreadRow } from '../core/journal.js'
+import { dueAtOnce } from '../core/journal.js'
 import { decodeCommit, encodeCommit } from './commit-text.js'
 import { statsOf } from './memory-stats.js'
 import { endsOf, indexedName, isPending, judge, pageOf, pageSize, serialBefore } from './rules.js'
@@ -66,7 +67,7 @@ export function memoryJournal(): Journal {
       thread.commits.push({ seq: last.seq, text })
       thread.seq = last.seq
       thread.updatedAt = last.at
-      wakeTimes.set(thread, Math.min(wakeTimes.get(thread) ?? last.at, last.at))
+      wakeTimes.set(thread, Math.min(wakeTimes.get(thread) ?? Infinity, dueAtOnce(last.at)))
       for (const call of append.calls) {
         calls.set(call.id, { ...call, name: indexedName(call.name) })
         thread.callIds.add(call.id)
@@ -104,9 +105,9 @@ export function memoryJournal(): Journal {
       return found.slice(0, limit).map(({ id }) => id)
     },
 
-    async claim(threadId, leaseMs) {
+    async claim(threadId, leaseMs, graceMs = 0) {
       const thread = threads.get(threadId)
-      if (!thread || thread.leaseUntil > Date.now()) return undefined
+      if (!thread || (thread.leaseUntil > 0 && thread.leaseUntil > Date.now() - graceMs)) return undefined
       thread.epoch = ++epochs
       thread.leaseUntil = Date.now() + leaseMs
       return { threadId, epoch: thread.epoch }

@@ -153,6 +153,7 @@ function executeAndShow(tool: AiSdkTool): Tool['execute'] {
       const shown = await tool.toModelOutput?.({ toolCallId: context.toolCallId, input, output })
       return shown ? resultOf(output, shown) : output
     } catch (fault) {
+      context.tookEffect?.()
       // Thrown on, this would run the tool again.
       return new ToolResult({ error: `The tool ran, but its toModelOutput failed. ${messageOf(fault)}` })
     }

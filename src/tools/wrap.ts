@@ -7,7 +7,7 @@ import { toJson } from '../support/to-json.js'
 import { toolError } from './tool.js'
 
 export interface WrapOptions<Input = unknown, Output = unknown> extends Partial<Tool<Input, Output>> {
-  /** Runs before each attempt. Return another input to use it, or a `toolError` to refuse the call. */
+  /** Runs before each attempt, and before the tool's `prepare`. Return another input to use it, or a `toolError` to refuse the call. */
   before?(input: Input, context: ToolContext): Awaitable<Input | ToolResult<never> | undefined> | Awaitable<void>
   /** Runs on each successful output. Return another output to use it, or a `toolError` to fail the call. */
   after?(output: Output, context: ToolContext): Awaitable<Output | ToolResult<Output> | undefined> | Awaitable<void>
@@ -26,9 +26,9 @@ export function wrapTool(tool: Tool, options: WrapOptions): Tool {
   if (!before && !after) return inner
   if (!inner.execute) throw refusal('before and after need a tool with execute. They cannot run on the client.')
 
-  async function execute(this: Tool | undefined, input: unknown, context: ToolContext): Promise<unknown> {
-    // An outer wrapper may be the one that asks for approval.
-    const needsApproval = this?.needsApproval ?? inner.needsApproval
+  /** The input to go on with, or the result that refuses the call. `outer` may be a wrapper that asks for approval. */
+  async function begin(outer: Tool | undefined, input: unknown, context: ToolContext): Promise<unknown> {
+    const needsApproval = outer?.needsApproval ?? inner.needsApproval
     const proposed = needsApproval ? toJson(input, 'The input') : undefined
     const said = await before?.(input, context)
     if (said instanceof ToolResult) return said
@@ -38,7 +38,17 @@ export function wrapTool(tool: Tool, options: WrapOptions): Tool {
       if (!free) return toolError('The call did not run: a before hook changed its input to one that nobody approved.')
     }
     context.abortSignal.throwIfAborted()
-    return finish(inner.execute?.call(this, next, context), context)
+    return next
+  }
+
+  async function prepare(this: Tool | undefined, input: unknown, context: ToolContext): Promise<unknown> {
+    const next = await begin(this, input, context)
+    return next instanceof ToolResult ? next : inner.prepare?.call(this, next, context)
+  }
+
+  async function execute(this: Tool | undefined, input: unknown, context: ToolContext): Promise<unknown> {
+    const next = await begin(this, input, context)
+    return next instanceof ToolResult ? next : finish(inner.execute?.call(this, next, context), context)
   }
 
   async function finish(returned: unknown, context: ToolContext): Promise<unknown> {
@@ -46,6 +56,7 @@ export function wrapTool(tool: Tool, options: WrapOptions): Tool {
     if (!after || whole instanceof Suspension) return whole
     const parts: ToolResult<unknown>['parts'] = whole instanceof ToolResult ? whole.parts : { output: whole }
     if (parts.error !== undefined) return whole
+    context.tookEffect?.()
     const said = await after(parts.output, context)
     if (said === undefined) return whole
     if (!(said instanceof ToolResult)) return new ToolResult({ ...parts, output: said })
@@ -53,7 +64,7 @@ export function wrapTool(tool: Tool, options: WrapOptions): Tool {
   }
 
   const resume = (wake: Wake, context: ToolContext): Promise<unknown> => finish(inner.resume?.(wake, context), context)
-  return { ...inner, execute, ...(inner.resume && { resume }) }
+  return { ...inner, execute, ...(inner.prepare && { prepare }), ...(inner.resume && { resume }) }
 }
 
 function refusal(reason: string): ToolyardError {

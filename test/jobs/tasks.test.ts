@@ -32,12 +32,12 @@ test('a task has an id at once, and is watched through both phases', async () =>
 })
 
 test.each([
-  [{ done: true, error: 'out of ink' }, /^out of ink$/],
-  [undefined, /must return/],
-])('a poll that gives %j fails the task', async (status, message) => {
+  [{ done: true, error: 'out of ink' }, /^out of ink$/, 0],
+  [undefined, /must return/, 1],
+])('a poll that gives %j fails the task', async (status, message, cancels) => {
   const { agent, start, cancel } = studio({ poll: () => status })
   expect((await reaches(agent, await start(), 'FAILED')).envelope?.message).toMatch(message)
-  expect(cancel).not.toHaveBeenCalled()
+  await vi.waitFor(() => expect(cancel).toHaveBeenCalledTimes(cancels))
 })
 
 test('polls back off, write nothing while nothing changes, and stop after three minutes', async () => {

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest'
 import { openStore } from '../../src/index.js'
 import { scriptedModel } from '../../src/testing/index.js'
-import { anyTool } from '../support/agents.js'
+import { anyTool, call, testAgent } from '../support/agents.js'
 import { testServer } from '../support/server.js'
 
 const guide = { name: 'Guide', systemPrompt: 'You are a guide.' }
@@ -36,6 +36,17 @@ it('names the field that holds an unknown tool, model or strategy', async () => 
     expect((await ann.json(422, 'POST', '/api/roles', { ...guide, ...fields })).errors[0].path).toBe(path)
   }
   await ann.json(201, 'POST', '/api/roles', { ...guide, tools: ['own', 'found'], strategy: 'react' })
+})
+
+it("keeps a role's prompt and tools through a hand-over and back", async () => {
+  const handOver = (agent: string) => ({ calls: [call('hand_over', { agent })] })
+  const model = scriptedModel([handOver('billing'), handOver('default'), 'Done.'])
+  const tools = { look: anyTool(), refund: anyTool() }
+  const roles = [{ id: 'guide', ...guide, tools: ['look', 'hand_over'] }]
+  const { ann } = await testServer({ model, tools, roles, team: [testAgent({ name: 'billing', model, tools })] })
+  await ann.say(await ann.session({ roleId: 'guide' }))
+  const seen = model.requests.map(({ instructions, tools }) => [instructions, tools.map(({ name }) => name)])
+  expect(seen).toEqual(Array(3).fill([guide.systemPrompt, ['look', 'hand_over']]))
 })
 
 it('gives no tool or model that the permissions do not', async () => {

@@ -1,5 +1,7 @@
+import { setTimeout as sleep } from 'node:timers/promises'
 import { expect, it } from 'vitest'
 import type { JournalEvent } from '../../src/core/events.js'
+import { dueAtOnce } from '../../src/core/journal.js'
 import { describeEach, KINDS } from '../support/databases.js'
 import { callRow, commit, freshJournal, LONG, said } from './helpers.js'
 
@@ -39,7 +41,7 @@ describeEach(KINDS, 'events', (kind) => {
       expect(await journal.append(commit('t', seq, { calls: [callRow('c', 't')] }))).toBe('clash')
     }
     expect(await journal.call('c')).toBeUndefined()
-    const times = { createdAt: 1001, updatedAt: 1002, wakeAt: 1001 }
+    const times = { createdAt: 1001, updatedAt: 1002, wakeAt: dueAtOnce(1001) }
     expect(await journal.thread('t')).toStrictEqual({ id: 't', agent: 'a', owner: 'ann', seq: 2, ...times })
   })
 
@@ -150,7 +152,17 @@ describeEach(KINDS, 'leases', (kind) => {
     expect(await wakeAfter(1)).toBeUndefined()
     expect(await wakeAfter(1, 1_800_000_000_000.25)).toBe(1_800_000_000_000.25)
     await journal.append(commit('t', 2))
-    expect(await wakeAfter(1)).toBe(1002)
+    expect(await wakeAfter(1)).toBe(dueAtOnce(1002))
+  })
+
+  it('takes over a lapsed lease only after the grace, and a released one at once', async () => {
+    const journal = await freshJournal(kind)
+    await journal.append(commit('t', 1))
+    await journal.claim('t', 1)
+    await sleep(20)
+    expect(await journal.claim('t', 1, 60_000)).toBeUndefined()
+    await journal.release((await journal.claim('t', 60_000))!, 1, undefined)
+    expect(await journal.claim('t', 1, 60_000)).toBeDefined()
   })
 
   it('lists what is due for these agents, the longest due first', async () => {
@@ -158,7 +170,7 @@ describeEach(KINDS, 'leases', (kind) => {
     for (const [id, at] of Object.entries({ a3: 30, b2: 20, a1: 10, c0: 5, a9: 90 })) {
       await journal.append(commit(id, 1, { agent: id[0], events: [said(1, '', at)] }))
     }
-    expect(await journal.due(['a', 'b', 'a'], 30, 9)).toEqual(['a1', 'b2', 'a3'])
+    expect(await journal.due(['a', 'b', 'a'], dueAtOnce(30), 9)).toEqual(['a1', 'b2', 'a3'])
     expect(await journal.due(['a', 'b'], 99, 2)).toEqual(['a1', 'b2'])
     expect(await journal.due([], 99, 9)).toEqual([])
   })

@@ -22,7 +22,9 @@ export function foldCall(call: CallEntry, event: CallEvent): Partial<CallEntry> 
     case 'call.placed': {
       const { side, reason, gate } = event
       if (!gate) return { side, reason }
-      return { side, reason, state: 'gated', pending: { ...gate, id, name, input, waitingFor: 'approval' } }
+      // A call that is asked about again has another id to answer by, and the input that would run now.
+      const pending = { id, name, input, ...gate, waitingFor: 'approval' } as const
+      return { side, reason, state: 'gated', input: pending.input, approval: undefined, pending }
     }
     case 'call.approved': {
       const edited = event.input !== undefined

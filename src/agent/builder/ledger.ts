@@ -26,7 +26,8 @@ export class Ledger {
 
   record(thread: ThreadView, event: JournalEvent): void {
     const call = 'callId' in event ? findCall(thread.committed, event.callId) : undefined
-    if (!call?.placement) return
+    // A call that is asked about again was counted when it was first placed.
+    if (!call?.placement || (event.type === 'call.placed' && event.gate?.id)) return
     const { id: callId, name: toolName, placement } = call
     const mode = placement.side === 'client' ? ToolExecutionMode.OUTSIDE : ToolExecutionMode.INTERNAL
     const ofTool = this.#byTool.get(toolName) ?? emptyTally()

@@ -18,9 +18,9 @@ export function sqlJournal({ read, write }: Database): Journal {
     thread: (threadId) => read(() => findThread(threadId)),
     heads: (threadIds) => read(() => findHeads(threadIds)),
     due: (agents, now, limit) => read((dialect) => dueThreads(dialect, agents, now, limit)),
-    claim(threadId, leaseMs) {
+    claim(threadId, leaseMs, graceMs = 0) {
       const lease = { threadId, epoch: newEpoch() }
-      return write((dialect) => claimLease(dialect, lease, leaseMs), LEASING)
+      return write((dialect) => claimLease(dialect, lease, leaseMs, graceMs), LEASING)
     },
     renew: (leases, leaseMs) => write((dialect) => renewLeases(dialect, leases, leaseMs), RENEWING),
     release: (lease, seq, wakeAt) => write(() => releaseLease(lease, seq, wakeAt), LEASING),

@@ -22,10 +22,15 @@ export function* dueThreads(
 }
 
 /** Repeated after a broken connection, it finds its own epoch and succeeds again. */
-export function* claimLease({ now }: Dialect, lease: Lease, leaseMs: number): Program<Lease | undefined> {
+export function* claimLease(
+  { now }: Dialect,
+  lease: Lease,
+  leaseMs: number,
+  graceMs: number,
+): Program<Lease | undefined> {
   const sql = `UPDATE toolyard_threads SET epoch = ?, lease_until = ${now} + ?
-    WHERE id = ? AND (lease_until <= ${now} OR epoch = ?)`
-  return (yield* execute(sql, [lease.epoch, leaseMs, sought(lease.threadId), lease.epoch])) ? lease : undefined
+    WHERE id = ? AND (lease_until <= ${now} - ? OR epoch = ?)`
+  return (yield* execute(sql, [lease.epoch, leaseMs, sought(lease.threadId), graceMs, lease.epoch])) ? lease : undefined
 }
 
 export function* renewLeases({ now }: Dialect, leases: readonly Lease[], leaseMs: number): Program<Lease[]> {

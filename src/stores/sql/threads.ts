@@ -1,5 +1,5 @@
 import type { JournalEvent } from '../../core/events.js'
-import type { Append, Page, ThreadQuery, ThreadRow } from '../../core/journal.js'
+import { type Append, dueAtOnce, type Page, type ThreadQuery, type ThreadRow } from '../../core/journal.js'
 import { endsOf } from '../rules.js'
 import type { Dialect } from './dialect.js'
 import { newestFirst } from './pages.js'
@@ -32,7 +32,7 @@ export function* createThread(dialect: Dialect, { threadId, agent, owner, events
     seq,
     createdAt: first.at,
     updatedAt: at,
-    wakeAt: at,
+    wakeAt: dueAtOnce(at),
     leaseUntil: 0,
   })
   return ((yield* lockThread(dialect, threadId)) as Head).number
@@ -40,12 +40,12 @@ export function* createThread(dialect: Dialect, { threadId, agent, owner, events
 
 export function advanceThread({ number, wake_at }: Head, { seq, at }: JournalEvent): Program<number> {
   // A thread that is running is due already, and leaving `wake_at` out spares its index a write.
-  return wake_at !== null && wake_at <= at
+  return wake_at !== null && wake_at <= dueAtOnce(at)
     ? execute('UPDATE toolyard_threads SET seq = ?, updated_at = ? WHERE number = ?', [seq, at, number])
     : execute('UPDATE toolyard_threads SET seq = ?, updated_at = ?, wake_at = ? WHERE number = ?', [
         seq,
         at,
-        at,
+        dueAtOnce(at),
         number,
       ])
 }

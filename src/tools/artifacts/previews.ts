@@ -1,4 +1,4 @@
-import { messageOf } from '../../core/errors.js'
+import { isOutage, messageOf } from '../../core/errors.js'
 import { type Message, textOf } from '../../core/messages.js'
 import type { ToolsetContext } from '../../core/toolset.js'
 import { digest } from '../../support/digest.js'
@@ -28,6 +28,7 @@ export function previewer(maxSize: number): Shorten {
     try {
       await artifacts.save(name, content)
     } catch (error) {
+      if (isOutage(error)) throw error
       warn(`The result of ${toolBehind(message)} could not be saved as an artifact: ${messageOf(error)}`)
       return noting('The rest is not available.')
     }

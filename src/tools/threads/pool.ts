@@ -36,7 +36,7 @@ export function configureThreadPool(options: ThreadPoolOptions): void {
 /** @internal An abort ends the thread, so it stops even code that never yields. */
 export async function runOnThread(
   task: Omit<Task, 'port'>,
-  { emit, abortSignal }: Pick<ToolContext, 'emit' | 'abortSignal'>,
+  { emit, abortSignal, tookEffect }: Pick<ToolContext, 'emit' | 'abortSignal' | 'tookEffect'>,
 ): Promise<Reply> {
   pool ??= start()
   const threads = await pool
@@ -46,8 +46,9 @@ export async function runOnThread(
     return await threads.run({ ...task, port }, { signal: abortSignal, transferList: [port] })
   } catch (cause) {
     abortSignal.throwIfAborted()
-    const what =
-      (cause as Error)?.name === 'DataCloneError' ? 'The input cannot go to a thread' : "The tool's thread died"
+    const wasSent = (cause as Error)?.name !== 'DataCloneError'
+    if (wasSent) tookEffect?.()
+    const what = wasSent ? "The tool's thread died" : 'The input cannot go to a thread'
     throw new ToolyardError('internal', `${what}: ${messageOf(cause)}`, { cause })
   } finally {
     // The reply comes by another port, and can overtake the last of the progress.

@@ -23,4 +23,5 @@ export interface Task {
 
 /** @internal An error crosses threads without its own fields, such as the `code` that `retryIf` reads, so they go beside it. */
 export type Reply =
-  { readonly parts: ToolResult<unknown>['parts'] } | { readonly thrown: Error; readonly fields: Json | undefined }
+  | { readonly parts: ToolResult<unknown>['parts']; readonly tookEffect?: boolean }
+  | { readonly thrown: Error; readonly fields: Json | undefined }

@@ -44,6 +44,7 @@ export function threadTool(options: ThreadToolOptions): Tool {
     const context = { toolCallId, runId, threadId, idempotencyKey, config, owner }
     const reply = await runOnThread({ module, name, input, context, keepTypes }, outer)
     if ('thrown' in reply) throw Object.assign(reply.thrown, reply.fields)
+    if (reply.tookEffect) outer.tookEffect?.()
     return new ToolResult(reply.parts)
   }
   return { ...fields, group: POOL_GROUP, execute }

@@ -23,7 +23,8 @@ export default async function run(task: Task): Promise<Reply> {
     const work = await load(task)
     if (typeof work === 'string') return { parts: { error: work } }
     const returned = await drain(work(task.input, { ...task.context, emit }), { emit, abortSignal: NEVER })
-    return { parts: await sendable(returned instanceof ToolResult ? returned.parts : { output: returned }, task) }
+    const parts: Parts = returned instanceof ToolResult ? returned.parts : { output: returned }
+    return { parts: await sendable(parts, task), tookEffect: parts.error === undefined }
   } catch (error) {
     const thrown = new Error(messageOf(error))
     if (!(error instanceof Error)) return { thrown, fields: undefined }

@@ -1,7 +1,7 @@
-import { expect } from 'vitest'
-import { cached, searchableToolset, searchTools, type Tool, withFiles } from '../../../src/index.js'
-import { scriptedModel } from '../../../src/testing/index.js'
-import { anyTool, call, gate, outcomes, pendingId, testAgent } from '../../support/agents.js'
+import { expect, vi } from 'vitest'
+import { cached, searchableToolset, searchTools, type Tool, ToolyardError, withFiles } from '../../../src/index.js'
+import { fakeClock, scriptedModel } from '../../../src/testing/index.js'
+import { anyTool, call, eventually, gate, outcomes, ownConnection, pendingId, testAgent } from '../../support/agents.js'
 import { freshDatabase } from '../../support/databases.js'
 import {
   agentWith,
@@ -102,6 +102,52 @@ tryRows('Tools', {
   "the wait for a client's result": (limit) => waitsUpTo(limit, anyTool(), 'resolve'),
   'the wait for an approval': (limit) =>
     waitsUpTo(limit, anyTool({ needsApproval: true, execute: () => 'ok' }), 'approve'),
+  async 'retries of a `resume` that throws'(limit) {
+    for (const failures of [limit, limit + 1]) {
+      let left = failures
+      const resume = () => (left-- > 0 ? Promise.reject(new Error('Not now.')) : 'ok')
+      const work = anyTool({ retryDelayMs: 1, execute: (_, { suspend }) => suspend({ afterMs: 1 }), resume })
+      expect(outcomes(await agentWith(work).generate('Go.'))).toEqual([failures > limit ? 'error' : 'ok'])
+    }
+  },
+  async 'time for another worker to take a call whose tool this one lacks'(limit) {
+    const options = { store: await freshDatabase('sqlite'), clock: fakeClock(), onError: vi.fn() }
+    const first = agentWith(anyTool({ needsApproval: true, execute: () => 1 }), options)
+    const id = pendingId(await first.generate('Go.', { threadId: 't' }))
+    await first.close()
+    const old = testAgent({ model: calling(), ...options })
+    await old.approve(id)
+    await eventually(() => expect(options.onError).toHaveBeenCalled())
+    await options.clock.advance(limit - 1)
+    const ended = vi.fn((run) => outcomes(run))
+    const waiting = old.wait('t').then(ended)
+    await options.clock.advance(0)
+    expect(ended).not.toHaveBeenCalled()
+    await options.clock.advance(1)
+    expect(await waiting).toEqual(['error'])
+  },
+  async 'time that a worker waits for room in a full store'(limit) {
+    const file = await freshDatabase('sqlite')
+    const { store, journal } = ownConnection(file)
+    const { append } = journal
+    const refusedAt: number[] = []
+    journal.append = async (commit) => {
+      if (!commit.events.some(({ type }) => type === 'model.responded')) return append(commit)
+      refusedAt.push(performance.now())
+      throw new ToolyardError('store-full', 'The disk is full.')
+    }
+    testAgent({ model: calling(), store, onError() {} })
+    const front = testAgent({ model: calling(), store: ownConnection(file).store, worker: false })
+    expect((await front.generate('Go.')).error?.code).toBe('store-full')
+    expect(refusedAt.at(-1)! - refusedAt[0]!).toBeGreaterThanOrEqual(limit - 1)
+  },
+  async "how far a node's clock may be ahead of a worker's"(limit) {
+    const { store, journal } = ownConnection(await freshDatabase('sqlite'))
+    const front = testAgent({ model: calling(), store, clock: fakeClock(2 * limit), worker: false })
+    front.generate('Go.', { threadId: 't' }).catch(() => {})
+    await eventually(async () => expect(await journal.due(['default'], limit, 1)).toEqual(['t']))
+    expect(await journal.due(['default'], limit - 1, 1)).toEqual([])
+  },
   async 'retries of a repeatable call'(limit) {
     for (const failures of [limit, limit + 1]) {
       let left = failures
