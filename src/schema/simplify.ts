@@ -24,6 +24,9 @@ const MOST_INLINED = 1000
 /** A longer rule costs more tokens than it helps. */
 const LONGEST_NOTE = 200
 
+/** Stands for `{}`, which llama.cpp reads as "an object". Its grammar would then let the model write nothing else. */
+const ANY_VALUE = { description: 'Any JSON value' }
+
 const simplified = new WeakMap<JsonObject, Partial<Record<SchemaDialect, JsonObject>>>()
 
 /** The schema as a provider accepts it. Only the original validates the input. Cached by identity. */
@@ -53,14 +56,24 @@ function simplify(schema: SchemaNode, dialect: SchemaDialect): JsonObject {
       const branches = listOf(anyOf ?? oneOf).map((branch) => visit(branch, within))
       return uniteBranches(branches, siblings, (united) => visit(united, within))
     }
-    return mapSubschemas(reduce(own, dialect), (inner, keyword) =>
-      typeof inner === 'boolean' && TAKES_BOOLEAN.has(keyword) ? inner : visit(inner, within),
-    )
+    const reduced = reduce(own, dialect)
+    if (Object.keys(reduced).length === 0) return ANY_VALUE
+    return mapSubschemas(reduced, (inner, keyword) => {
+      if (!TAKES_BOOLEAN.has(keyword)) return visit(inner, within)
+      const rule = typeof inner === 'boolean' ? inner : visit(inner, within)
+      return rule === ANY_VALUE || rule
+    })
   }
 
   // Providers want a plain object at the root: no union, reference or negation.
   const { not: _not, enum: _enum, const: _const, ...root } = mergeBranches(schema, schema, merging)
-  return visit({ ...root, type: 'object', properties: root.properties ?? {} }, []) as JsonObject
+  return visit(withProperties({ ...root, type: 'object' }), []) as JsonObject
+}
+
+/** llama.cpp lets the model write only the properties that are listed, unless the schema allows others explicitly. */
+function withProperties(node: SchemaNode): SchemaNode {
+  if (isRecord(node.properties)) return node
+  return { ...node, properties: {}, additionalProperties: node.additionalProperties ?? true }
 }
 
 /** The node in the forms of today's JSON Schema that providers read. It comes before any keyword is dropped. */
@@ -81,7 +94,7 @@ function tidy(node: SchemaNode): SchemaNode {
     const undeclared = requiredBy(own).filter((name) => !Object.hasOwn(properties, String(name)))
     const other = isRecord(own.additionalProperties) ? own.additionalProperties : {}
     own.properties = { ...properties, ...Object.fromEntries(undeclared.map((name) => [name, other])) }
-  } else if (own.type === 'object' && requiredBy(own).length > 0) return tidy({ ...own, properties: {} })
+  } else if (own.type === 'object' && requiredBy(own).length > 0) return tidy(withProperties(own))
   if (Array.isArray(own.items) || ([own.type].flat().includes('array') && !isRecord(own.items))) {
     const tuple = listOf(Array.isArray(own.items) ? own.items : own.prefixItems)
     own.items = tuple.length > 0 ? { anyOf: tuple } : {}

@@ -140,7 +140,7 @@ describe('schemas', () => {
       properties: { kind: { const: kind }, [extra]: { type: 'array' } },
       required: ['kind', extra],
     })
-    const list = { type: 'array', items: {} }
+    const list = { type: 'array', items: { description: 'Any JSON value' } }
     expect(simplifySchema({ $schema: 'x', oneOf: [branch('a', '$schema'), branch('b', 'not')] }, 'full')).toEqual({
       type: 'object',
       properties: { kind: { anyOf: [{ const: 'a' }, { const: 'b' }] }, $schema: list, not: list },

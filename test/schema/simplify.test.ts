@@ -3,6 +3,7 @@ import { z } from 'zod'
 import { compileSchema } from '../../src/schema/schema.js'
 import { simplifySchema } from '../../src/schema/simplify.js'
 
+const ANY = { description: 'Any JSON value' }
 const object = (properties, rest = {}) => ({ type: 'object', properties, ...rest })
 const sent = (field, dialect, rest = {}) => (simplifySchema(object({ field }, rest), dialect) as any).properties.field
 
@@ -28,7 +29,7 @@ describe.each(['full', 'subset'])('the %s dialect', (dialect) => {
   it('has no boolean schema, undeclared required name or huge length', () => {
     const schema = object({ any: true, never: false, text: { maxLength: 5000 } }, { required: ['id'] })
     expect(simplifySchema(schema, dialect as any)).toEqual(
-      object({ any: {}, text: { description: 'Expected: at most 5000 characters.' }, id: {} }, { required: ['id'] }),
+      object({ any: ANY, text: { description: 'Expected: at most 5000 characters.' }, id: ANY }, { required: ['id'] }),
     )
   })
 })
@@ -46,7 +47,10 @@ describe('the full dialect', () => {
     const schema = object(properties, { definitions: { m: { $anchor: 'money', type: 'number' } } })
     const money = { $ref: '#/$defs/money' }
     expect(simplifySchema(schema, 'full')).toEqual(
-      object({ a: money, b: money, c: { $ref: '#/$defs/d' }, d: {} }, { $defs: { money: { type: 'number' }, d: {} } }),
+      object(
+        { a: money, b: money, c: { $ref: '#/$defs/d' }, d: ANY },
+        { $defs: { money: { type: 'number' }, d: ANY } },
+      ),
     )
   })
 
@@ -79,4 +83,14 @@ describe('the minimal dialect', () => {
     expect(text).not.toMatch(/\$ref|\$defs|anyOf/)
     expect(text.length).toBeLessThan(500)
   })
+})
+
+it.each([
+  [{ type: 'object' }, true],
+  [{ type: 'object', additionalProperties: {} }, true],
+  [{ type: 'object', required: ['id'] }, true],
+  [{ type: 'object', additionalProperties: false }, false],
+  [{ type: 'object', properties: {} }, undefined],
+])('a schema that lists no properties still allows what it did: %j', (schema, allowed) => {
+  expect(simplifySchema(schema, 'full').additionalProperties).toBe(allowed)
 })
