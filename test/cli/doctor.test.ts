@@ -56,7 +56,7 @@ test('each model of a list gets its own finding and fix', async () => {
     undefined,
     { name: 'key', code: 'auth', fix: expect.stringContaining('apiKey') },
     { name: 'key', code: 'quota' },
-    { name: 'reachable', code: 'unavailable' },
+    { name: 'request', code: 'unavailable' },
     { name: 'tool call', fix: expect.stringContaining("toolProtocol: 'text'") },
     { name: 'result read' },
     undefined,

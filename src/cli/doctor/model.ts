@@ -1,5 +1,5 @@
 import { randomInt } from 'node:crypto'
-import { type Failure, failureOf } from '../../core/errors.js'
+import { type Failure, failureOf, ToolyardError } from '../../core/errors.js'
 import { isRecord } from '../../core/json.js'
 import { createAgent, type Model, type RunResult } from '../../index.js'
 import { type ModelOption, resolveModel, settingsOf } from '../../models/resolve.js'
@@ -11,10 +11,13 @@ import { checkOllamaContext } from './ollama.js'
 interface Seen {
   replies: number
   streamed: boolean
+  /** The server sent an error of its own, so it can be reached. */
+  refused: boolean
 }
 
 const PATIENCE_MS = 120_000
 const PROBE = 'get_locker_code'
+const SERVER_FAILED = `Read the server's log. It may be overloaded, or unable to parse the model's calls. ${TRY_TEXT}`
 const TASK = `Call the tool ${PROBE} for locker 7. Then tell me the code in one full sentence.`
 
 export async function checkModel(option: ModelOption): Promise<Section> {
@@ -25,7 +28,7 @@ export async function checkModel(option: ModelOption): Promise<Section> {
   try {
     const model = resolveModel(option)
     const code = String(randomInt(100_000, 1_000_000))
-    const seen: Seen = { replies: 0, streamed: false }
+    const seen: Seen = { replies: 0, streamed: false, refused: false }
     const run = await roundTrip(watched(model, seen), code)
     const asText = isRecord(option) && option.toolProtocol === 'text'
     const checks = judge(run, seen, code, asText)
@@ -40,15 +43,20 @@ export async function checkModel(option: ModelOption): Promise<Section> {
 function watched(model: Model, seen: Seen): Model {
   const respond: Model['respond'] = async (request, { abortSignal, onDelta }) => {
     let pieces = 0
-    const reply = await model.respond(request, {
-      abortSignal,
-      onDelta(delta) {
-        if (delta.type === 'text' && ++pieces > 1) seen.streamed = true
-        onDelta(delta)
-      },
-    })
-    seen.replies++
-    return reply
+    try {
+      const reply = await model.respond(request, {
+        abortSignal,
+        onDelta(delta) {
+          if (delta.type === 'text' && ++pieces > 1) seen.streamed = true
+          onDelta(delta)
+        },
+      })
+      seen.replies++
+      return reply
+    } catch (error) {
+      seen.refused ||= error instanceof ToolyardError && error.providerStatus !== undefined
+      throw error
+    }
   }
   return { id: model.id, maxRetries: 0, respond, close: model.close?.bind(model) }
 }
@@ -66,13 +74,14 @@ async function roundTrip(model: Model, code: string): Promise<RunResult> {
   }
 }
 
-function judge(run: RunResult, { replies, streamed }: Seen, code: string, asText: boolean): Check[] {
+function judge(run: RunResult, { replies, streamed, refused }: Seen, code: string, asText: boolean): Check[] {
   const late: Failure = { code: 'timeout', message: `The round trip took more than ${PATIENCE_MS / 1000} seconds.` }
   const error = run.status === 'cancelled' ? late : run.error
   const reached = passed('reachable', 'the server answered')
   if (error && replies === 0) {
     if (error.code === 'invalid-option' || error.code === 'missing-package') return [failed('settings', error)]
-    if (error.code === 'unavailable' || error.code === 'timeout') return [failed('reachable', error)]
+    if (error.code === 'unavailable' && refused) return [reached, { ...failed('request', error), fix: SERVER_FAILED }]
+    if (error.code === 'unavailable' || (error.code === 'timeout' && !refused)) return [failed('reachable', error)]
     const name = error.code === 'auth' || error.code === 'quota' ? 'key' : 'request'
     return [...(error.code === 'internal' ? [] : [reached]), failed(name, error)]
   }
