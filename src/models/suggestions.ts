@@ -6,4 +6,4 @@ export const SUGGESTED_MODELS = {
 } as const
 
 /** What the CLI asks for when it has a key or an address and no name. A change here changes what users pay. */
-export const DEFAULT_MODEL = 'gpt-4o-mini'
+export const DEFAULT_MODEL = 'gpt-6-luna'

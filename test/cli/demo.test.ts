@@ -54,7 +54,7 @@ describe('the demo model', () => {
 it.each([
   [{ TOOLYARD_MODEL: ' ' }, demoModel],
   [{ TOOLYARD_MODEL: 'ollama:qwen3:8b', OPENAI_API_KEY: 'k' }, 'ollama:qwen3:8b'],
-  [{ OPENAI_API_KEY: 'k' }, { provider: 'openai', name: 'gpt-4o-mini', apiKey: 'k' }],
+  [{ OPENAI_API_KEY: 'k' }, { provider: 'openai', name: 'gpt-6-luna', apiKey: 'k' }],
   [
     { TOOLYARD_MODEL: 'qwen3:8b', OPENAI_BASE_URL: 'http://localhost/v1' },
     { provider: 'openai-compatible', name: 'qwen3:8b', baseURL: 'http://localhost/v1' },
