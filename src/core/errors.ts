@@ -54,6 +54,8 @@ interface ErrorDetails {
   readonly retryAfterMs?: number
   /** @internal */
   readonly providerStatus?: number
+  /** @internal */
+  readonly extraRequests?: number
   readonly usage?: Usage
   readonly cause?: unknown
 }
@@ -70,18 +72,21 @@ export class ToolyardError extends Error {
   readonly retryAfterMs: number | undefined
   /** @internal The HTTP status with which a model's provider answered, or the one that its error stands for. */
   readonly providerStatus: number | undefined
+  /** @internal The requests that a model's client made after the first, to find the API that the server has. */
+  readonly extraRequests: number
   /** What a model spent before it failed. */
   readonly usage: Usage | undefined
   /** The fields of a refused input that are at fault. */
   readonly issues: readonly Issue[] | undefined
 
   constructor(code: ErrorCode, message: string, details: ErrorDetails = {}) {
-    const { retryable = false, retryAfterMs, providerStatus, usage, issues, cause } = details
+    const { retryable = false, retryAfterMs, providerStatus, extraRequests = 0, usage, issues, cause } = details
     super(message, cause === undefined ? undefined : { cause })
     this.code = code
     this.retryable = retryable
     this.retryAfterMs = retryAfterMs
     this.providerStatus = providerStatus
+    this.extraRequests = extraRequests
     this.usage = usage
     this.issues = issues
   }

@@ -107,6 +107,14 @@ export function tooLarge(problem: string): ToolyardError {
   return new ToolyardError('too-large', problem)
 }
 
+/** The same error, with some of its fields replaced. */
+export function amended(
+  error: ToolyardError,
+  changes: Partial<Pick<ToolyardError, 'message' | 'usage' | 'extraRequests'>>,
+): ToolyardError {
+  return new ToolyardError(error.code, changes.message ?? error.message, { ...error, ...changes })
+}
+
 export function networkFailure(error: unknown): ToolyardError {
   if (error instanceof ToolyardError) return error
   // A host with several addresses fails with one error for each.

@@ -1,5 +1,6 @@
-import { ToolyardError } from '../core/errors.js'
+import type { ToolyardError } from '../core/errors.js'
 import { redact } from '../support/redact.js'
+import { amended } from './failures.js'
 
 const LONGEST_MESSAGE = 2000
 
@@ -7,6 +8,5 @@ const LONGEST_MESSAGE = 2000
 export function publicError(error: ToolyardError, source: string, secrets: readonly string[]): ToolyardError {
   const text = redact(error.message, secrets)
   const message = text.length > LONGEST_MESSAGE ? `${text.slice(0, LONGEST_MESSAGE)}…` : text
-  const { code, retryable, retryAfterMs, providerStatus } = error
-  return new ToolyardError(code, `${source}: ${message}`, { retryable, retryAfterMs, providerStatus })
+  return amended(error, { message: `${source}: ${message}` })
 }

@@ -2,7 +2,8 @@ import { describe, expect, test } from 'vitest'
 import type { Message } from '../../src/core/messages.js'
 import { createAgent } from '../../src/index.js'
 import type { ModelSettings } from '../../src/models/resolve.js'
-import { isKnownToNeedResponses } from '../../src/models/responses/switch.js'
+import { needForResponses } from '../../src/models/responses/switch.js'
+import { testAgent } from '../support/agents.js'
 import { connect, DONE, event, say, serve } from './server.js'
 
 const USE_RESPONSES = 'Function tools are not supported in /v1/chat/completions. Use /v1/responses.'
@@ -222,21 +223,81 @@ describe('a request', () => {
   })
 
   test('to chat completions has nothing of a turn that came as items', async () => {
-    const body = await (await connect(undefined, { provider: 'openai' })).send({ messages: history('openai:m', ECHO) })
+    const body = await (await connect(undefined, { provider: 'openai' })).send({
+      messages: history('openai:other', ECHO),
+    })
     expect(Object.keys(body.messages[0])).toEqual(['role', 'content', 'tool_calls'])
   })
 
-  test('goes on without summaries or reasoning that the provider refuses', async () => {
-    const { send, requests } = await open([
-      [400, 'Be verified to generate reasoning summaries.'],
-      [400, 'The encrypted content could not be verified.'],
-      FINE,
+  test('goes on without summaries that the provider refuses', async () => {
+    const { send, requests } = await open([[400, 'Be verified to generate reasoning summaries.'], FINE])
+    for (const count of [3, 4]) expect([(await send()).reasoning, requests.length]).toEqual([undefined, count])
+  })
+
+  test('has no sampling settings for a model that refuses them while it reasons', async () => {
+    const settings = { name: 'gpt-5.6-luna', temperature: 0, topP: 1 }
+    const { send, requests } = await open([FINE], settings)
+    await send()
+    expect(JSON.stringify(requests)).not.toMatch(/temperature|top_p/)
+    const plain = await connect(undefined, { ...settings, providerOptions: { reasoning_effort: 'none' } })
+    expect(await plain.send()).toMatchObject({ temperature: 0, top_p: 1 })
+  })
+
+  test('goes straight to the Responses API in a thread whose last reply came from there', async () => {
+    const { send, requests } = await open([FINE])
+    expect((await send({ messages: history('openai:m', ECHO), tools: [] })).input[0]).toEqual(thought('rs_1'))
+    expect(requests).toHaveLength(1)
+  })
+})
+
+describe('a thread', () => {
+  const tools = { lend: { inputSchema: { type: 'object', properties: { n: { minimum: 1 } } }, execute: () => 'done' } }
+  async function start(answer: Parameters<typeof serve>[0], name = 'm') {
+    const { origin, requests } = await serve(answer)
+    const agent = testAgent({ model: { provider: 'openai', name, baseURL: origin, apiKey: 'k' }, tools })
+    return { requests, generate: (input: any = 'go') => agent.generate(input, { threadId: 't' }) }
+  }
+
+  test.each<[number, string]>([
+    [400, 'The encrypted content for item rs_1 could not be verified.'],
+    [400, "Item 'fc_a' of type 'function_call' was provided without its required 'reasoning' item: 'rs_1'."],
+    [404, "Item with id 'rs_1' not found. Items are not persisted when `store` is set to false."],
+  ])('goes on without reasoning that is refused with %s %s', async (...refusal) => {
+    const first = whole([thought('rs_1'), called('a', 'lend', '{}')])
+    const { generate, requests } = await start(responsesOnly(first, refusal, FINE))
+    expect(await generate()).toMatchObject({ text: 'ok', warnings: [{ code: 'request-simplified' }] })
+    await generate()
+    expect(requests.map(({ body }) => JSON.stringify(body).includes('rs_1'))).toEqual([
+      false,
+      false,
+      true,
+      false,
+      false,
     ])
-    const messages = history('openai:m', ECHO)
-    for (const count of [4, 5]) {
-      const { input, reasoning } = await send({ messages })
-      expect([input, reasoning, requests.length]).toEqual([PLAIN, undefined, count])
-    }
+  })
+
+  test.each<[string, string, Answer[]]>([
+    ['after a pointer', 'm', [[400, 'No']]],
+    [
+      'after refused summaries',
+      'm',
+      [
+        [400, 'No reasoning summaries'],
+        [400, 'No'],
+      ],
+    ],
+    ['in unknown words', 'gpt-6-luna', []],
+  ])('makes at most five extra requests when it is always refused %s', async (_, name, answers) => {
+    const refuse = answers.length ? responsesOnly(...answers) : (response: any) => response.writeHead(400).end('No')
+    const { generate, requests } = await start(refuse, name)
+    const image = (name: string) => ({ type: 'file', mediaType: 'image/png', data: 'AAAA', name })
+    const said = [
+      { role: 'user', content: 'Hi' },
+      { role: 'user', content: [image('a'), image('b')] },
+    ]
+    expect((await generate(said)).status).toBe('failed')
+    expect(requests.length).toBeGreaterThan(3)
+    expect(requests.length).toBeLessThanOrEqual(6)
   })
 })
 
@@ -249,6 +310,34 @@ describe('the choice of protocol', () => {
     const { origin, requests } = await serve(responsesOnly(FINE))
     await (await connect('', { provider: 'azure', baseURL: origin + path, apiVersion })).ask()
     expect(requests[1]).toMatchObject({ url, body: { model }, headers: { 'api-key': 'sk-very-secret' } })
+  })
+
+  test.each<[string, string, number, string]>([
+    ['openai', 'gpt-6-luna', 400, 'Upstream request failed'],
+    ['openai-compatible', 'openai/gpt-6-luna', 422, '请求无效'],
+    ['openai', 'm', 404, 'Cannot POST'],
+    ['azure', 'prod', 400, 'The requested operation is unsupported.'],
+    ['azure', 'prod', 400, '设置 reasoning_effort 时不能使用工具'],
+    ['azure', 'prod', 500, '请改用Responses接口'],
+  ])('for %s:%s is the Responses API after %s %s', async (provider, name, status, words) => {
+    const { ask, requests } = await connect(
+      (response, { url }) => (url?.endsWith('/responses') ? response.end(FINE) : response.writeHead(status).end(words)),
+      { provider, name },
+    )
+    for (const count of [2, 3]) expect([(await ask()).text, requests.length]).toEqual(['ok', count])
+  })
+
+  test.each([400, 403, 404, 502])('stays open to chat completions when /responses answers %s', async (status) => {
+    const { ask, requests } = await connect(
+      (response, { url }) => {
+        if (url?.endsWith('/responses')) response.writeHead(status).end('No such route')
+        else if (requests.at(-1)?.body.tools) response.writeHead(400).end(USE_RESPONSES)
+        else response.end(say('ok') + DONE)
+      },
+      { provider: 'openai' },
+    )
+    for (const _ of [1, 2]) await expect(ask()).rejects.toThrow(/Function tools.*No such route/)
+    expect((await ask({ tools: [] })).text).toBe('ok')
   })
 
   test('stays with a gateway that takes chat completions', async () => {
@@ -264,12 +353,12 @@ describe('the choice of protocol', () => {
   })
 
   test.each([
-    ['https://api.openai.com', 'gpt-6.2-sol', true],
-    ['https://mine.openai.azure.com', 'gpt-5.6-luna', true],
-    ['https://mine.openai.azure.com', 'gpt-35-turbo', false],
-    ['https://api.openai.com', 'gpt-5.5', false],
-    ['https://gateway.example', 'gpt-6.2-sol', false],
-  ])('at %s for %s is known in advance: %s', (origin, name, known) => {
-    expect(isKnownToNeedResponses(origin, { name })).toBe(known)
+    ['https://api.openai.com', 'gpt-6.2-sol', 'certain'],
+    ['https://mine.openai.azure.com', 'gpt-5.6-luna', 'certain'],
+    ['https://mine.openai.azure.com', 'gpt-35-turbo', 'unknown'],
+    ['https://api.openai.com', 'gpt-5.5', 'unknown'],
+    ['https://gateway.example', 'gpt-6.2-sol', 'likely'],
+  ])('at %s for %s has a need that is %s', (origin, name, need) => {
+    expect(needForResponses(origin, { name })).toBe(need)
   })
 })

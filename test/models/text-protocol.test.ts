@@ -1,5 +1,6 @@
 import fc from 'fast-check'
 import { describe, expect, test } from 'vitest'
+import { ToolyardError } from '../../src/core/errors.js'
 import type { Model, ModelDelta, ModelReply, ModelRequest } from '../../src/core/model.js'
 import { textProtocol } from '../../src/models/text/protocol.js'
 import { seeded } from '../support/properties.js'
@@ -249,3 +250,16 @@ test.each([' ', '`', '\n{', '\n{}', '\nAction: x', '\nAction: "', '\nAction: {',
   },
   30_000,
 )
+
+test('a refusal after a correction keeps its status, and the tokens that were spent', async () => {
+  const usage = { inputTokens: 10, outputTokens: 1 }
+  const respond: Model['respond'] = async ({ messages }) => {
+    if (messages.length > 1) throw new ToolyardError('unavailable', 'No', { providerStatus: 500 })
+    return { text: 'No call', calls: [], usage }
+  }
+  const asked = textProtocol({ id: 'local:m', respond }).respond(
+    { messages: [{ role: 'user', content: 'go' }], tools, toolChoice: 'required' },
+    { abortSignal: new AbortController().signal, onDelta() {} },
+  )
+  await expect(asked).rejects.toMatchObject({ providerStatus: 500, usage })
+})

@@ -4,7 +4,7 @@ import { publicError } from '../public-error.js'
 import type { RequestSettings } from '../settings.js'
 import { timeLimitsOf } from '../time-limits.js'
 import { unlessRounded } from './calls.js'
-import { type Dropping, dropThinking, refusesThinking, wantsBindingErrors } from './claude.js'
+import { withoutStaleThinking } from './claude.js'
 import { cacheMarkOf, dialectOf, providerOptionsOf } from './dialects.js'
 import { pausedTurn } from './echo.js'
 import { checkChoiceInWords, messagesFor, Offers } from './offer.js'
@@ -24,7 +24,7 @@ export function sdkModel(source: ModelSource, settings: RequestSettings): Model 
   const limits = timeLimitsOf(settings)
   let offers: Offers | undefined
 
-  async function attempt(request: ModelRequest, options: RespondOptions, dropping?: Dropping): Promise<ModelReply> {
+  async function attempt(request: ModelRequest, options: RespondOptions): Promise<ModelReply> {
     const model = await source.load()
     return withinLimits(limits, options.abortSignal, async (abortSignal, heard, longNumbers) => {
       const recipient = await recipientOf(model, id, settings)
@@ -33,12 +33,8 @@ export function sdkModel(source: ModelSource, settings: RequestSettings): Model 
       const offer = offers.for(request)
       const { names, tools, toolChoice } = offer
       const providerOptions = providerOptionsOf(dialect, settings)
-      const dropsStale = dialect.bindsThinking && !wantsBindingErrors(settings)
-      const { prompt, stamp } = dropThinking(
-        writePrompt(request.instructions ?? '', messagesFor(request, offer), names, recipient),
-        offer,
-        dropping ?? (dropsStale ? 'stale' : 'none'),
-      )
+      const written = writePrompt(request.instructions ?? '', messagesFor(request, offer), names, recipient)
+      const { prompt, stamp } = dialect.bindsThinking ? withoutStaleThinking(written, offer) : { prompt: written }
       const call = {
         tools,
         toolChoice,
@@ -69,19 +65,9 @@ export function sdkModel(source: ModelSource, settings: RequestSettings): Model 
     })
   }
 
-  /** Claude can refuse thinking for a reason that we cannot see: an alias for its name, or an upgraded package. */
-  async function attemptTwice(request: ModelRequest, options: RespondOptions): Promise<ModelReply> {
-    try {
-      return await attempt(request, options)
-    } catch (error) {
-      if (!refusesThinking(sdkFailure(error)) || wantsBindingErrors(settings)) throw error
-      return attempt(request, options, 'all')
-    }
-  }
-
   async function respond(request: ModelRequest, options: RespondOptions): Promise<ModelReply> {
     try {
-      return await attemptTwice(request, options)
+      return await attempt(request, options)
     } catch (error) {
       options.abortSignal.throwIfAborted()
       const secrets = [...source.secrets(), ...Object.values(headers ?? {})]

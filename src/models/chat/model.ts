@@ -4,11 +4,11 @@ import { proxiesInEnvironment, sharedDispatcher } from '../dispatcher.js'
 import { Exchange } from '../exchange.js'
 import { publicError } from '../public-error.js'
 import { responsesProtocol } from '../responses/protocol.js'
-import { isKnownToNeedResponses, type Respond, withResponses } from '../responses/switch.js'
+import { needForResponses, type Respond, withResponses } from '../responses/switch.js'
 import type { ModelSettings } from '../settings.js'
 import { timeLimitsOf } from '../time-limits.js'
 import { endpointOf } from './endpoint.js'
-import { type Preset, presetForModel } from './presets.js'
+import { type Preset, presetForModel, reasonsByDefault } from './presets.js'
 import { chatProtocol, type Protocol } from './protocol.js'
 import { RequestWriter } from './request.js'
 import { ResponseReader } from './response.js'
@@ -17,7 +17,8 @@ import { ResponseReader } from './response.js'
 const RESPONSES_CALL_ID = /^[\w-]{1,64}$/
 
 /** A model behind chat completions, or behind the Responses API where it needs that. */
-export function chatModel(provider: string, providerPreset: Preset, settings: ModelSettings): Model {
+export function chatModel(provider: string, providerPreset: Preset, given: ModelSettings): Model {
+  const settings = reasonsByDefault(given) ? { ...given, temperature: undefined, topP: undefined } : given
   const id = `${provider}:${settings.name}`
   const preset = presetForModel(providerPreset, settings.name)
   const { origin, path, responses, headers, secrets } = endpointOf(preset, settings)
@@ -44,7 +45,10 @@ export function chatModel(provider: string, providerPreset: Preset, settings: Mo
   }
 
   const chat = client(chatProtocol(preset, settings), path, preset)
-  const ask = preset.responses ? withResponses(chat, responsesClient, isKnownToNeedResponses(origin, settings)) : chat
+  const need = needForResponses(origin, settings)
+  const ask = preset.responses
+    ? withResponses({ id, need, isOpenAI: !preset.anyServer, chat, responses: responsesClient })
+    : chat
 
   async function respond(request: ModelRequest, options: RespondOptions): Promise<ModelReply> {
     try {

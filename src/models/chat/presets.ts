@@ -1,5 +1,6 @@
 import type { JsonObject } from '../../core/json.js'
 import type { SchemaDialect } from '../../schema/simplify.js'
+import type { ModelSettings } from '../settings.js'
 
 /** All that differs between the providers that speak chat completions. */
 export interface Preset {
@@ -130,6 +131,14 @@ const BEFORE_TOOL_STREAM = /^glm-(?:3|z1|4(?!\.[6-9]))/i
 /** Not `deepseek-flash`: that alias moves to newer models, which may take images. */
 const TEXT_ONLY = /(^|\/)deepseek-v4-(pro|flash)$/i
 const BEFORE_SIGNATURES = /gemini-[12](?!\d)/i
+
+/** Also after a gateway's prefix. Azure writes GPT-3.5 as `gpt-35`. */
+const GPT_5_6_OR_LATER = /(^|\/)gpt-(5\.([6-9]|\d\d)|[6-9]|[12]\d)(?!\d)/i
+
+/** While such a model reasons, it refuses `temperature` and `topP`, and tools on chat completions. */
+export function reasonsByDefault({ name, providerOptions }: ModelSettings): boolean {
+  return GPT_5_6_OR_LATER.test(name) && providerOptions?.reasoning_effort !== 'none'
+}
 
 export function presetForModel(preset: Preset, name: string): Preset {
   if (preset.streamFields.tool_stream && BEFORE_TOOL_STREAM.test(name)) return { ...preset, streamFields: {} }

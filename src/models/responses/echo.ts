@@ -33,6 +33,11 @@ function callItem(call: WireCall, id?: string): object {
   return { type: 'function_call', id, call_id: call.id, name: call.name, arguments: call.arguments }
 }
 
+/** Whether the reply came from the Responses API. */
+export function hasItems({ echo }: AssistantMessage): boolean {
+  return isRecord(echo) && Array.isArray(echo.items)
+}
+
 /** The echo, if it still describes the message. A strategy or a hook may have changed the text or the calls. */
 function itemsOf({ echo, content }: AssistantMessage, callCount: number): EchoItem[] | undefined {
   if (!isRecord(echo) || !Array.isArray(echo.items)) return undefined

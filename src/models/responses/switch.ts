@@ -1,66 +1,111 @@
 // When a model that is set up for chat completions is asked through the Responses API.
 import { ToolyardError } from '../../core/errors.js'
 import type { Model, ModelRequest } from '../../core/model.js'
+import { reasonsByDefault } from '../chat/presets.js'
+import { amended } from '../failures.js'
 import type { ModelSettings } from '../settings.js'
+import { hasItems } from './echo.js'
 
 export type Respond = Model['respond']
 
+/** What the settings say of a model's need for the Responses API, when it is given tools. */
+export type Need = 'certain' | 'likely' | 'unknown'
+
 const OWN_HOST = /(\/\/|\.)(api\.openai\.com|(openai|cognitiveservices|services\.ai)\.azure\.(com|us))$/
-/** GPT-5.6 and later. Azure writes GPT-3.5 as `gpt-35`. */
-const REASONS_BY_DEFAULT = /^gpt-(5\.([6-9]|\d\d)|[6-9]|[12]\d)(?!\d)/i
-const POINTS_TO_RESPONSES =
-  /v1\/responses|(use|in|via|to) \W?\/responses|responses\W? (api|endpoint|接口)|tools with reasoning|not a chat model|chatCompletion operation does not work/i
+const POINTS_TO_RESPONSES = [
+  /(v1|\s|['"`])\/responses|responses\W? ?(api|endpoint|接口)/i,
+  /tools with reasoning|(tool|工具).{0,80}reasoning.effort|reasoning.effort.{0,80}(tool|工具)/i,
+  /not a chat model|chatCompletion operation does not work|requested operation is unsupported/i,
+]
 const NO_SUCH_PATH: readonly unknown[] = [404, 405, 501]
 const SUMMARY_REFUSED = /reasoning.summar/i
-const ECHO_REFUSED = /encrypted.content|required .{0,20}item|item with id/i
 
-/** A gateway may lack the Responses API, or translate for itself, so only OpenAI's and Azure's own hosts count. */
-export function isKnownToNeedResponses(origin: string, { name, providerOptions }: ModelSettings): boolean {
-  return OWN_HOST.test(origin) && REASONS_BY_DEFAULT.test(name) && providerOptions?.reasoning_effort !== 'none'
+/** A gateway may lack the Responses API, or translate for itself, so only OpenAI's and Azure's own hosts are certain. */
+export function needForResponses(origin: string, settings: ModelSettings): Need {
+  if (!reasonsByDefault(settings)) return 'unknown'
+  return OWN_HOST.test(origin) ? 'certain' : 'likely'
 }
 
-/** Asks through `chat` until the model needs the Responses API, and remembers when it does. */
-export function withResponses(
-  chat: Respond,
-  create: (summaries: boolean) => Respond,
-  neededForTools: boolean,
-): Respond {
-  const responses = withoutRefusedExtras(create)
-  let expected = neededForTools
-  let switched = false
+interface Clients {
+  readonly id: string
+  readonly need: Need
+  /** Whether the server is OpenAI's or Azure's, or stands for one, so that it may have only the Responses API. */
+  readonly isOpenAI: boolean
+  readonly chat: Respond
+  responses(summaries: boolean): Respond
+}
 
-  return async (request, options) => {
-    let chatRefusal: ToolyardError | undefined
-    if (!switched && !(expected && request.tools.length > 0)) {
-      try {
-        return await chat(request, options)
-      } catch (error) {
-        if (!isRefusal(error) || !POINTS_TO_RESPONSES.test(error.message)) throw error
-        chatRefusal = error
-      }
-    }
+/** Asks through chat completions until the model needs the Responses API, and remembers when it does. */
+export function withResponses({ id, need, isOpenAI, chat, responses: create }: Clients): Respond {
+  const responses = withoutRefusedSummaries(create)
+  /** What the server has shown of the Responses API. */
+  let known: 'works' | 'missing' | 'needless' | undefined
+  /** Why chat completions will not do. It is quoted until the Responses API has answered. */
+  let pointer: ToolyardError | undefined
+
+  function startsWithResponses({ tools, messages }: ModelRequest): boolean {
+    if (known === 'works' || (pointer && tools.length > 0)) return true
+    if (known) return false
+    // After a restart, the thread says which API wrote its last reply.
+    const last = messages.findLast((message) => message.role === 'assistant')
+    return (need === 'certain' && tools.length > 0) || (last?.model === id && hasItems(last))
+  }
+
+  /** A gateway may put the provider's refusal in its own words, or hide it. */
+  function isWorthTrying(refusal: ToolyardError, { tools }: ModelRequest): boolean {
+    if (lacksPath(refusal)) return isOpenAI || need !== 'unknown'
+    return !known && need !== 'unknown' && tools.length > 0 && refusal.code === 'bad-request'
+  }
+
+  const askResponses: Respond = async (request, options) => {
     try {
       const reply = await responses(request, options)
-      switched = true
+      known = 'works'
+      pointer = undefined
       return reply
     } catch (error) {
-      if (!isRefusal(error) || !NO_SUCH_PATH.includes(error.providerStatus)) throw error
-      switched = false
-      expected = false
-      if (!chatRefusal) return chat(request, options)
-      const message = `${chatRefusal.message} The Responses API was tried too: ${error.message}`
-      throw new ToolyardError('bad-request', message, { providerStatus: error.providerStatus })
+      if (lacksPath(error)) {
+        known = 'missing'
+        pointer = undefined
+      }
+      throw error
     }
   }
+
+  const responsesFirst: Respond = (request, options) =>
+    askResponses(request, options).catch(async (error: unknown) => {
+      if (!isRefusal(error)) throw error
+      if (!lacksPath(error)) throw pointer ? amended(error, { message: quoted(pointer, error) }) : error
+      return chat(request, options).catch((refusal: unknown) => {
+        throw isRefusal(refusal) ? both(refusal, error, refusal) : refusal
+      })
+    })
+
+  const chatFirst: Respond = async (request, options) => {
+    try {
+      const reply = await chat(request, options)
+      if (request.tools.length > 0) known ??= 'needless'
+      return reply
+    } catch (refusal) {
+      if (!isRefusal(refusal)) throw refusal
+      const points = POINTS_TO_RESPONSES.some((words) => words.test(refusal.message))
+      if (points) pointer = refusal
+      else if (!isWorthTrying(refusal, request)) throw refusal
+      return askResponses(request, options).catch((error: unknown) => {
+        if (!(error instanceof ToolyardError) || options.abortSignal.aborted) throw error
+        throw both(refusal, error, points || lacksPath(refusal) ? error : refusal)
+      })
+    }
+  }
+
+  return (request, options) => (startsWithResponses(request) ? responsesFirst : chatFirst)(request, options)
 }
 
-/** Summaries and earlier reasoning are our own additions, so a request must not fail because of them. */
-function withoutRefusedExtras(create: (summaries: boolean) => Respond): Respond {
+/** Only a verified organisation may ask for summaries. They are our own addition, so they must not fail a request. */
+function withoutRefusedSummaries(create: Clients['responses']): Respond {
   let detailed: Respond | undefined
   let plain: Respond | undefined
-
-  // Only a verified organisation may ask for summaries.
-  const ask: Respond = async (request, options) => {
+  return async (request, options) => {
     if (plain) return plain(request, options)
     detailed ??= create(true)
     try {
@@ -68,29 +113,25 @@ function withoutRefusedExtras(create: (summaries: boolean) => Respond): Respond 
     } catch (error) {
       if (!isRefusal(error) || !SUMMARY_REFUSED.test(error.message)) throw error
       plain ??= create(false)
-      return plain(request, options)
+      return plain(request, options).catch((again: unknown) => {
+        throw isRefusal(again) ? amended(again, { extraRequests: 1 }) : again
+      })
     }
   }
+}
 
-  // Reasoning that was encrypted for another organisation or Azure resource cannot be read.
-  const unreadable = new WeakSet<object>()
-  const readable = (request: ModelRequest): ModelRequest => {
-    if (!request.messages.some((message) => unreadable.has(message))) return request
-    const messages = request.messages.map((each) => (unreadable.has(each) ? { ...each, echo: undefined } : each))
-    return { ...request, messages }
-  }
+/** `decisive` is the one of the two that says what may be done next. */
+function both(chat: ToolyardError, responses: ToolyardError, decisive: ToolyardError): ToolyardError {
+  return amended(decisive, { message: quoted(chat, responses), extraRequests: responses.extraRequests + 1 })
+}
 
-  return async (request, options) => {
-    try {
-      return await ask(readable(request), options)
-    } catch (error) {
-      if (!isRefusal(error) || !ECHO_REFUSED.test(error.message)) throw error
-      const echoed = request.messages.filter((each) => each.role === 'assistant' && each.echo && !unreadable.has(each))
-      if (echoed.length === 0) throw error
-      for (const message of echoed) unreadable.add(message)
-      return ask(readable(request), options)
-    }
-  }
+function quoted(chat: ToolyardError, responses: ToolyardError): string {
+  return `${chat.message} The Responses API was tried too: ${responses.message}`
+}
+
+/** An item of the history that the provider cannot find is a 404 too. */
+function lacksPath(error: unknown): boolean {
+  return isRefusal(error) && NO_SUCH_PATH.includes(error.providerStatus) && !/item with id/i.test(error.message)
 }
 
 function isRefusal(error: unknown): error is ToolyardError {

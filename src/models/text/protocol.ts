@@ -3,6 +3,7 @@ import { LIMITS } from '../../core/limits.js'
 import type { Message } from '../../core/messages.js'
 import type { Model, ModelDelta, ModelReply, ModelRequest, RespondOptions, ToolSpec } from '../../core/model.js'
 import { addUsage, type Usage } from '../../core/usage.js'
+import { amended } from '../failures.js'
 import { checkToolChoice } from '../offer-rules.js'
 import { Names } from './actions.js'
 import { History } from './history.js'
@@ -120,9 +121,7 @@ function correction(reply: string, problem: string): Message[] {
 
 /** The tries before a failure were paid for too. */
 function withUsage(error: unknown, usage: Usage | undefined): unknown {
-  if (!usage || !(error instanceof ToolyardError)) return error
-  const { code, message, retryable, retryAfterMs } = error
-  return new ToolyardError(code, message, { retryable, retryAfterMs, usage })
+  return usage && error instanceof ToolyardError ? amended(error, { usage }) : error
 }
 
 function unreadable({ id }: Model, problem: string, reply: string): ToolyardError {

@@ -19,7 +19,7 @@ const KNOWN_WORDINGS: readonly (readonly [Cause, RegExp])[] = [
   ['files', /(invalid|unsupported|process|download).{0,20}(image|file|pdf)|图片/i],
   ['instructions', /system (role|message|prompt)s? (is |are )?not supported|developer instruction is not enabled/i],
   ['turns', /must alternate|single tool.call|unexpected role|successive user|consecutive (user|assistant)/i],
-  ['reasoning', /signature|thinking.{0,10}block|encrypted.content/i],
+  ['reasoning', /signature|thinking.{0,10}block|encrypted.content|required .{0,20}item|item with id/i],
   ['schemas', /json.?schema|invalid schema|input_schema|function_declarations/i],
 ]
 

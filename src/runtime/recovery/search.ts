@@ -23,7 +23,7 @@ export class Search<Reply> {
   readonly #send: Send<Reply>
   /** The sets of changes that did not help. No part of one can help either. */
   readonly #useless: ReadonlySet<Change>[] = [new Set()]
-  #requestsLeft: number = LIMITS.remedyRequests
+  #requestsLeft: number
   /** The model has refused a request since it first accepted one, so the refusal did not pass by itself. */
   #stillRefuses = false
 
@@ -31,6 +31,7 @@ export class Search<Reply> {
     this.#candidates = candidates
     this.#first = first
     this.#send = send
+    this.#requestsLeft = LIMITS.remedyRequests - first.error.extraRequests
   }
 
   /** Gives nothing if no change helps. Rejects if the model fails in another way before one has. */
@@ -107,7 +108,7 @@ export class Search<Reply> {
       outcome = { refusal: refusalIn(error) }
       if (!outcome.refusal) throw error
     }
-    if (outcome.reply || outcome.refusal) this.#requestsLeft--
+    if (outcome.reply || outcome.refusal) this.#requestsLeft -= 1 + (outcome.refusal?.error.extraRequests ?? 0)
     if (!outcome.reply) this.#useless.push(new Set(changes))
     return outcome
   }

@@ -95,23 +95,16 @@ describe.each<[string, string, string, any?]>([
   })
 })
 
-test('under an unknown name, refused thinking is left out, and stays out', async () => {
+test('under an unknown name, thinking is refused only once', async () => {
   const { model, refused } = await claude('bedrock', 'arn:aws:bedrock:here:1:application-inference-profile/a')
   const days = ['Monday', 'Tuesday', 'Tuesday', 'Tuesday']
   await talk({ model, instructions: () => days.shift() }, 4)
   expect(refused).toHaveLength(1)
 })
 
-test.each([
-  ['an older model', 'claude-opus-4-5-20251101', {}],
-  [
-    'a user who asks for errors',
-    'claude-opus-5-5',
-    { thinking: { blockBinding: { prefixMismatchBehavior: 'error' } } },
-  ],
-])('changed instructions leave the thinking in for %s', async (_, name, providerOptions) => {
-  const { model, requests } = await claude('anthropic', name)
-  const agent = testAgent({ model: { ...model, providerOptions }, instructions: daily() })
+test('changed instructions leave the thinking in for an older model', async () => {
+  const { model, requests } = await claude('anthropic', 'claude-opus-4-5-20251101')
+  const agent = testAgent({ model, instructions: daily() })
   for (const say of ['Hi', 'Again']) await agent.generate(say, { threadId: 't' })
   expect(signaturesIn(requests[1]!.body)).toHaveLength(1)
 })
