@@ -49,17 +49,21 @@ export type {
   NewTool,
   ToolChanges,
 } from './catalogue/types.js'
-export type { AiSdkTool } from './core/ai-sdk-tool.js'
-export type { Artifact, ArtifactInfo, Artifacts, DataScope } from './core/artifacts.js'
-export type { PromptEntry, ToolEntry } from './core/catalogue.js'
 export type { Clock } from './core/clock.js'
-export { type Envelope, envelopeOf } from './core/envelope.js'
+export type {
+  ApprovalContext,
+  FailedCall,
+  Instructions,
+  OnToolError,
+  PrepareRequest,
+  RunContext,
+  ToolsetContext,
+} from './core/context.js'
 export { type ErrorCode, type Failure, type Issue, ToolyardError } from './core/errors.js'
-export type { AgentEvent, EventOf, JournalEvent, LiveEvent } from './core/events.js'
-export type { Effect, Outcome, Side } from './core/events-call.js'
-export type { Page, PageQuery, ThreadInfo } from './core/journal.js'
+export type { Effect, Outcome, Side } from './core/events/call.js'
+export { type Envelope, envelopeOf } from './core/events/envelope.js'
+export type { AgentEvent, EventOf, JournalEvent, LiveEvent } from './core/events/index.js'
 export type { Json, JsonObject } from './core/json.js'
-export type { Memory, MemoryEntry, MemorySearch } from './core/memory.js'
 export type { FilePart, Message, TextPart } from './core/messages.js'
 export type {
   Model,
@@ -73,27 +77,19 @@ export type {
 } from './core/model.js'
 export type { PlacementContext, PlacementDecision, PlacementRule } from './core/placement.js'
 export type { CallResult, PendingCall, RunResult } from './core/result.js'
+export type { Artifact, ArtifactInfo, Artifacts, DataScope } from './core/store/artifacts.js'
+export type { PromptEntry, ToolEntry } from './core/store/catalogue.js'
+export type { Page, PageQuery, ThreadInfo } from './core/store/journal.js'
+export type { Memory, MemoryEntry, MemorySearch } from './core/store/memory.js'
 export type { Move, RunSoFar, StepCall, StepResult, Strategy } from './core/strategy.js'
-export type {
-  ApprovalContext,
-  FailedCall,
-  Instructions,
-  OnToolError,
-  RunContext,
-  SuspendOptions,
-  Suspension,
-  Tool,
-  ToolContext,
-  ToolResult,
-  Wake,
-} from './core/tool.js'
-export type { PrepareRequest, Tools, Toolset, ToolsetContext } from './core/toolset.js'
+export type { SuspendOptions, Suspension, Tool, ToolContext, ToolResult, Wake } from './core/tool.js'
+export type { AiSdkTool, Tools, Toolset } from './core/toolset.js'
 export type { Usage } from './core/usage.js'
 export type { MemoryOptions } from './memory/options.js'
 export { memoryToolset } from './memory/toolset.js'
 export type { ModelOption, ModelSettings } from './models/resolve.js'
 export { placeBy } from './placement/rules.js'
-export type { FollowOptions } from './runtime/follow.js'
+export type { FollowOptions } from './runtime/following/follow.js'
 export type { JsonSchema, Schema } from './schema/schema.js'
 export type { TypedTool } from './schema/typed-tool.js'
 export { type ReactOptions, react } from './strategies/react.js'

@@ -1,9 +1,9 @@
-import type { Definition } from '../core/definition.js'
+import type { Definition, ParentTool } from '../core/definition.js'
+import { CUT_SHORT } from '../core/fold/outcomes.js'
 import type { Json } from '../core/json.js'
 import { asText, isRecord } from '../core/json.js'
 import type { RunResult } from '../core/result.js'
 import { type Tool, ToolResult } from '../core/tool.js'
-import { CUT_SHORT } from '../core/tool-message.js'
 import type { Infer, Schema } from '../schema/schema.js'
 import { checkOptions, is } from '../support/options.js'
 import { toJson } from '../support/to-json.js'
@@ -39,7 +39,7 @@ export interface AsToolOptions<InputSchema extends Schema = Schema>
 }
 
 /** The agent runs as a child in the caller's thread, with a history of its own. */
-export function agentAsTool(name: string, definition: Definition, options: AsToolOptions): Tool {
+export function agentAsTool(name: string, definition: Definition, options: AsToolOptions): ParentTool {
   checkOptions(options, { prompt: is.function, skipSummarization: is.flag }, { open: true })
   const { inputSchema, outputSchema = definition.outputSchema, prompt, skipSummarization, ...fields } = options
   const firstMessage = (input: unknown): Input =>

@@ -1,7 +1,7 @@
 import { discoverPrompts, discoverTools } from '../catalogue/discover.js'
 import { type Code, promptCodeOf } from '../catalogue/sync.js'
 import type { CatalogueOptions } from '../catalogue/types.js'
-import type { Definition, Offer } from '../core/definition.js'
+import type { Definition, Offer, ParentTool } from '../core/definition.js'
 import type { Tool } from '../core/tool.js'
 import { checkOptions, is, type Rules } from '../support/options.js'
 import { offerOf } from '../tools/offer.js'
@@ -74,7 +74,7 @@ export class Source {
   }
 }
 
-function childrenOf(tools: readonly Tool[]): Source[] {
+function childrenOf(tools: readonly ParentTool[]): Source[] {
   const definitions = tools.flatMap(({ agents = {} }): Definition[] => Object.values(agents))
   return definitions.flatMap(({ offer }) => sources.get(offer) ?? [])
 }

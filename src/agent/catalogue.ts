@@ -3,10 +3,10 @@ import { Keeper } from '../catalogue/keeper.js'
 import { Overlay } from '../catalogue/overlay.js'
 import type { Catalogue } from '../catalogue/types.js'
 import type { Clock } from '../core/clock.js'
-import type { Definition, Offer } from '../core/definition.js'
+import type { Definition, Offer, ParentTool } from '../core/definition.js'
 import { failureOf } from '../core/errors.js'
 import type { ToolSpec } from '../core/model.js'
-import type { Store } from '../core/store.js'
+import type { Store } from '../core/store/index.js'
 import type { Tool } from '../core/tool.js'
 import type { Ports } from '../runtime/locate.js'
 import { systemClock } from '../support/clock.js'
@@ -98,7 +98,7 @@ class Cataloguer {
     return { ...base, specs, tools: new Map(tools) }
   }
 
-  #withChildren(tool: Tool): Tool {
+  #withChildren(tool: ParentTool): ParentTool {
     if (!tool.agents) return tool
     const known = this.#parents.get(tool)
     if (known) return known

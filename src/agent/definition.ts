@@ -1,6 +1,6 @@
 import type { Definition } from '../core/definition.js'
 import { ToolyardError } from '../core/errors.js'
-import type { RunSettings } from '../core/events-run.js'
+import type { RunSettings } from '../core/events/run.js'
 import { canonical } from '../core/json.js'
 import { DEFAULTS } from '../core/limits.js'
 import { toolLoop } from '../core/strategy.js'

@@ -1,6 +1,6 @@
 import { ToolyardError } from '../core/errors.js'
-import type { Store } from '../core/store.js'
-import { Feed } from '../runtime/feed.js'
+import type { Store } from '../core/store/index.js'
+import { Feed } from '../runtime/following/feed.js'
 import { type Broker, brokerFor } from '../schedulers/broker.js'
 import { openBus } from '../schedulers/bus.js'
 import { locate } from '../stores/location.js'

@@ -1,5 +1,5 @@
-import type { Artifacts, DataScope } from '../core/artifacts.js'
-import type { Store } from '../core/store.js'
+import type { Artifacts, DataScope } from '../core/store/artifacts.js'
+import type { Store } from '../core/store/index.js'
 import type { Memories } from '../memory/memories.js'
 import { checkMemoryOptions, type MemoryOptions } from '../memory/options.js'
 import { proxiesInEnvironment, sharedDispatcher } from '../models/dispatcher.js'

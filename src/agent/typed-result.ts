@@ -1,7 +1,7 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec'
-import type { AiSdkTool } from '../core/ai-sdk-tool.js'
 import type { CallResult, PendingCall, RunResult } from '../core/result.js'
 import type { Tool } from '../core/tool.js'
+import type { AiSdkTool } from '../core/toolset.js'
 
 type InputOf<T> = T extends { inputSchema: infer S extends StandardSchemaV1 }
   ? StandardSchemaV1.InferInput<S>

@@ -1,7 +1,7 @@
-import type { EntryOf, Shelf, Stamp } from '../core/catalogue.js'
 import { mergeLayers, originsOf, serviceLayer } from '../core/config.js'
 import { invalidInput, ToolyardError } from '../core/errors.js'
 import type { JsonObject } from '../core/json.js'
+import type { EntryOf, Shelf, Stamp } from '../core/store/catalogue.js'
 import { checkOptions, is, type Rule } from '../support/options.js'
 import { toJson } from '../support/to-json.js'
 import { type Draft, differences, listed, missing, present } from './draft.js'

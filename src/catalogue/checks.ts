@@ -1,7 +1,7 @@
-import type { ToolValues } from '../core/catalogue.js'
 import { isEnvReference, mergeLayers } from '../core/config.js'
 import { invalidInput, messageOf, ToolyardError } from '../core/errors.js'
 import { isRecord, type Json, sameJson } from '../core/json.js'
+import type { ToolValues } from '../core/store/catalogue.js'
 import type { Tool } from '../core/tool.js'
 import { locate, MISSING, under } from '../schema/issues.js'
 import { compileSchema, describeIssues } from '../schema/schema.js'

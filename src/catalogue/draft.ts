@@ -1,6 +1,6 @@
-import type { PromptEntry, PromptValues, Shelf, Stamp, ToolEntry, ToolValues } from '../core/catalogue.js'
 import { invalidInput, ToolyardError } from '../core/errors.js'
 import { sameJson } from '../core/json.js'
+import type { PromptEntry, PromptValues, Shelf, Stamp, ToolEntry, ToolValues } from '../core/store/catalogue.js'
 import { is } from '../support/options.js'
 
 /** In characters, as JSON. Every process keeps the whole catalogue in memory. */

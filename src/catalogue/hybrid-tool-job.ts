@@ -1,7 +1,8 @@
+import type { Awaitable } from '../core/context.js'
 import { messageOf } from '../core/errors.js'
 import { isRecord, type Json, type JsonObject } from '../core/json.js'
 import { LIMITS } from '../core/limits.js'
-import { type Awaitable, type Tool, type ToolContext, ToolResult, type Wake } from '../core/tool.js'
+import { type Tool, type ToolContext, ToolResult, type Wake } from '../core/tool.js'
 
 /** How an outside job stands. */
 export type JobStatus<Output = unknown> =

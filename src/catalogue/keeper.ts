@@ -1,7 +1,7 @@
-import type { CatalogueRepository, Stamp } from '../core/catalogue.js'
 import type { Clock } from '../core/clock.js'
 import { ToolyardError } from '../core/errors.js'
 import type { JsonObject } from '../core/json.js'
+import type { CatalogueRepository, Stamp } from '../core/store/catalogue.js'
 import type { Tool } from '../core/tool.js'
 import { checkDraft } from './checks.js'
 import { type Draft, entryFor, present, type Snapshot } from './draft.js'

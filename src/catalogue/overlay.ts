@@ -1,7 +1,7 @@
-import type { ToolEntry } from '../core/catalogue.js'
 import type { Offer } from '../core/definition.js'
 import { canonical } from '../core/json.js'
 import type { ToolSpec } from '../core/model.js'
+import type { ToolEntry } from '../core/store/catalogue.js'
 import type { Tool } from '../core/tool.js'
 import { entryFor, present, type Snapshot } from './draft.js'
 import { buildPromptTool } from './prompt-tool.js'

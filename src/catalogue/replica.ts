@@ -1,5 +1,5 @@
 import { setTimeout as pause } from 'node:timers/promises'
-import type { CatalogueRepository } from '../core/catalogue.js'
+import type { CatalogueRepository } from '../core/store/catalogue.js'
 import { Draft, type Signature, type Snapshot } from './draft.js'
 
 const LONGEST_PAUSE_MS = 50

@@ -1,6 +1,6 @@
-import type { ToolValues, Wording } from '../core/catalogue.js'
 import { messageOf, ToolyardError } from '../core/errors.js'
 import type { JsonObject } from '../core/json.js'
+import type { ToolValues, Wording } from '../core/store/catalogue.js'
 import type { Tool } from '../core/tool.js'
 import { compileSchema } from '../schema/schema.js'
 import { toJson } from '../support/to-json.js'

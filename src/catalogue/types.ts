@@ -1,7 +1,7 @@
-import type { PromptEntry, PromptValues, ToolEntry, ToolValues } from '../core/catalogue.js'
 import type { Layer, Origin } from '../core/config.js'
-import type { Page, PageQuery } from '../core/journal.js'
 import type { JsonObject } from '../core/json.js'
+import type { PromptEntry, PromptValues, ToolEntry, ToolValues } from '../core/store/catalogue.js'
+import type { Page, PageQuery } from '../core/store/journal.js'
 
 type Values = Readonly<Record<string, unknown>>
 

@@ -1,5 +1,5 @@
-import type { Directory, User } from '../core/directory.js'
 import { ToolyardError } from '../core/errors.js'
+import type { Directory, User } from '../core/store/directory.js'
 import { userNamed } from '../server/auth/accounts.js'
 
 export async function knownUser(directory: Directory, name: string): Promise<User> {

@@ -1,6 +1,6 @@
 import { statSync } from 'node:fs'
 import { ToolyardError } from '../core/errors.js'
-import type { Store } from '../core/store.js'
+import type { Store } from '../core/store/index.js'
 import type { AgentOptions } from '../index.js'
 import { kindOf, locate } from '../stores/location.js'
 import { createStore } from '../stores/open.js'

@@ -1,5 +1,5 @@
 import type { Receipt } from '../core/accept.js'
-import type { Page, PageQuery } from '../core/journal.js'
+import type { Page, PageQuery } from '../core/store/journal.js'
 import { fileNote, readBodies } from '../support/bodies.js'
 import { ApiError, api, type Connection, randomId, request } from './http.js'
 import type { Call, FileContent } from './types.js'

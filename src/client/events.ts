@@ -1,5 +1,5 @@
 import { createParser } from 'eventsource-parser'
-import type { PublicEvent } from '../core/public-event.js'
+import type { PublicEvent } from '../core/events/public.js'
 import { ApiError, type Connection, invalidReply, isOutage, pause, reaching, send } from './http.js'
 
 /** The server sends a heartbeat every 15 seconds, so a longer silence is a dead connection. */

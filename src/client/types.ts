@@ -1,9 +1,9 @@
-import type { Role as StoredRole } from '../core/directory.js'
-import type { Envelope } from '../core/envelope.js'
-import type { Outcome, Side } from '../core/events-call.js'
-import type { CallState } from '../core/journal.js'
+import type { Outcome, Side } from '../core/events/call.js'
+import type { Envelope } from '../core/events/envelope.js'
 import type { FilePart, TextPart } from '../core/messages.js'
 import type { PendingCall } from '../core/result.js'
+import type { Role as StoredRole } from '../core/store/directory.js'
+import type { CallState } from '../core/store/journal.js'
 
 export interface Role extends StoredRole {
   /** Whether this user may change it. */

@@ -1,12 +1,12 @@
-import { cancelCall, endRoots, settleCall } from './endings.js'
 import type { Issue } from './errors.js'
-import type { Draft } from './events.js'
-import type { Answer } from './events-call.js'
-import type { Caller, MessageReceived, RunSettings } from './events-run.js'
+import type { Answer } from './events/call.js'
+import type { Draft } from './events/index.js'
+import type { Caller, MessageReceived, RunSettings } from './events/run.js'
 import { asText, type Json, type JsonObject, sameJson } from './json.js'
 import { LIMITS } from './limits.js'
 import type { Message } from './messages.js'
-import { deadlineOf, waitingFor } from './order.js'
+import { cancelCall, endRoots, settleCall } from './next/endings.js'
+import { deadlineOf, waitingFor } from './next/order.js'
 import {
   approvalId,
   type Call,

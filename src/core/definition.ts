@@ -1,19 +1,25 @@
+import type { Awaitable, Instructions, OnToolError, PrepareRequest, ToolsetContext } from './context.js'
 import type { Failure } from './errors.js'
 import type { JsonObject } from './json.js'
 import type { Models, ToolChoice, ToolSpec } from './model.js'
 import type { PlacementRule } from './placement.js'
 import type { Strategy } from './strategy.js'
-import type { Awaitable, Instructions, OnToolError, Tool } from './tool.js'
-import type { PrepareRequest, Toolset, ToolsetContext } from './toolset.js'
+import type { Tool } from './tool.js'
+import type { Toolset } from './toolset.js'
 
 export type Execution = 'auto' | 'sequential' | 'parallel'
 
+/** A tool, with the agents that it may run as children. */
+export interface ParentTool extends Tool {
+  readonly agents?: Readonly<Record<string, Definition>>
+}
+
 /** The tools that a model may call at one step. */
 export interface Offer {
-  readonly tools: ReadonlyMap<string, Tool>
+  readonly tools: ReadonlyMap<string, ParentTool>
   readonly specs: readonly ToolSpec[]
   /** Tools that exist, but are not offered now. Their calls under way still finish. */
-  readonly withheld?: ReadonlyMap<string, Tool>
+  readonly withheld?: ReadonlyMap<string, ParentTool>
   /** Those of the toolsets. */
   readonly hooks?: readonly PrepareRequest[]
 }

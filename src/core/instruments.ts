@@ -1,4 +1,4 @@
-import type { JournalEvent } from './events.js'
+import type { JournalEvent } from './events/index.js'
 import type { Model, ModelReply, ModelRequest } from './model.js'
 import type { Call, Run, ThreadState } from './state.js'
 import type { Tool } from './tool.js'

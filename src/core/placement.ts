@@ -1,5 +1,5 @@
-import type { Side } from './events-call.js'
-import type { ApprovalContext, Awaitable } from './tool.js'
+import type { ApprovalContext, Awaitable } from './context.js'
+import type { Side } from './events/call.js'
 
 export interface PlacementContext extends ApprovalContext {
   readonly toolName: string

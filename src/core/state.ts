@@ -1,13 +1,13 @@
 import { type Chain, findLast } from './chain.js'
-import type { SettledEvent } from './envelope.js'
-import type { Answer, Placement, Wait } from './events-call.js'
-import type { Caller, Ending, MessageReceived, RunSettings, RunStarted, Warning } from './events-run.js'
-import type { CallState } from './journal.js'
+import type { Answer, Placement, Wait } from './events/call.js'
+import type { SettledEvent } from './events/envelope.js'
+import type { Caller, Ending, MessageReceived, RunSettings, RunStarted, Warning } from './events/run.js'
+import type { KeptRemedy } from './history/remedies.js'
 import { type Json, type JsonObject, sameJson } from './json.js'
 import type { Message } from './messages.js'
 import type { Source } from './model.js'
-import type { KeptRemedy } from './remedies.js'
 import { FIRST_TRY, type Tries } from './retry.js'
+import type { CallState } from './store/journal.js'
 import { NO_USAGE, type Usage } from './usage.js'
 
 export interface Call {
@@ -228,4 +228,11 @@ export function unfinishedRoots({ active, queued }: ThreadState): Run[] {
 export function parentOf(state: ThreadState, { parent }: Pick<Run, 'parent'>): Run | undefined {
   const runId = openCall(state, parent?.callId)?.runId
   return runId === undefined ? undefined : findRun(state, (run) => run.id === runId)
+}
+
+/** The step's calls, if every one of them succeeded and is for the caller. A failure goes back to the model. */
+export function directCalls(step: Step | undefined): readonly Call[] | undefined {
+  const isDirect = ({ placement, settlement }: Call): boolean =>
+    settlement?.outcome === 'ok' && (placement?.delivery === 'direct' || settlement.actions?.skipSummarization === true)
+  return step?.calls.length && step.calls.every(isDirect) ? step.calls : undefined
 }

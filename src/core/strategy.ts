@@ -1,10 +1,7 @@
-import { listOf } from './chain.js'
-import type { Outcome } from './events-call.js'
-import type { Ending } from './events-run.js'
-import { asText, type Json, type JsonObject } from './json.js'
-import { LIMITS } from './limits.js'
+import type { Outcome } from './events/call.js'
+import type { Ending } from './events/run.js'
+import type { Json, JsonObject } from './json.js'
 import type { ToolChoice, ToolSpec } from './model.js'
-import type { Call, Run, Step } from './state.js'
 import type { Tool } from './tool.js'
 
 export interface Ask {
@@ -83,56 +80,4 @@ export const toolLoop: Strategy = {
     if (last?.exitedLoop) return { type: 'end', status: 'done', exitedLoop: true }
     return last?.calls.length === 0 ? { type: 'end', status: 'done' } : { type: 'ask' }
   },
-}
-
-function stepResult(step: Step): StepResult {
-  const { node, text, truncated, calls } = step
-  return { node, text, truncated, calls: calls.map(stepCall), exitedLoop: exitsLoop(step) }
-}
-
-function stepCall({ id, name, input, placement, settlement }: Call): StepCall {
-  const { outcome, output, error, meta } = settlement ?? {}
-  return { id, name, input, outcome, output, error, meta, refused: !placement }
-}
-
-function exitsLoop(step: Step | undefined): boolean {
-  return step?.calls.some((call) => call.settlement?.actions?.exitLoop) ?? false
-}
-
-/** The strategy's move, within the rules that hold for every strategy. */
-export function nextMove(run: Run, strategy: Strategy, maxSteps: number, state: JsonObject): Move {
-  if (run.call) return run.steps ? { type: 'end', status: 'done' } : { type: 'propose', calls: [run.call] }
-  const last = run.fresh ? undefined : run.steps?.last
-  const direct = directCalls(last)
-  if (direct) {
-    const text = direct.map((call) => asText(call.settlement?.output ?? '')).join('\n')
-    return { type: 'end', status: 'done', text, exitedLoop: exitsLoop(last) || undefined }
-  }
-  const move = strategy.next({
-    prompt: run.prompt,
-    last: last && stepResult(last),
-    requestsLeft: maxSteps - run.replies,
-    get state() {
-      return structuredClone(state)
-    },
-    steps: () => listOf(run.steps).map(stepResult),
-  })
-  if (move.type === 'ask' && run.replies >= maxSteps) {
-    return outOfSteps(`The run made ${maxSteps} model requests without an answer. Raise maxSteps to allow more.`)
-  }
-  if (move.type === 'propose' && run.plans >= LIMITS.plannedSteps) {
-    return outOfSteps(`The strategy made ${LIMITS.plannedSteps} steps without ending the run.`)
-  }
-  return move
-}
-
-function outOfSteps(message: string): Move {
-  return { type: 'end', status: 'failed', error: { code: 'max-steps', message } }
-}
-
-/** The step's calls, if every one of them succeeded and is for the caller. A failure goes back to the model. */
-export function directCalls(step: Step | undefined): readonly Call[] | undefined {
-  const isDirect = ({ placement, settlement }: Call): boolean =>
-    settlement?.outcome === 'ok' && (placement?.delivery === 'direct' || settlement.actions?.skipSummarization === true)
-  return step?.calls.length && step.calls.every(isDirect) ? step.calls : undefined
 }

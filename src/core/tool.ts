@@ -1,41 +1,12 @@
-import type { Artifacts } from './artifacts.js'
 import { brand } from './brand.js'
-import type { Definition } from './definition.js'
-import type { Answer, Effect, Settlement } from './events-call.js'
+import type { ApprovalContext, Awaitable, PrepareRequest, RunContext } from './context.js'
+import type { Answer, Effect, Settlement } from './events/call.js'
 import type { Json, JsonObject } from './json.js'
-import type { Memory } from './memory.js'
 import type { Message } from './messages.js'
 import type { ModelReply, Models, NativeTool } from './model.js'
 import type { RunResult } from './result.js'
-import type { PrepareRequest } from './toolset.js'
-
-export type Awaitable<Value> = Value | PromiseLike<Value>
-
-/** What instructions may depend on. */
-export interface RunContext {
-  readonly threadId: string
-  readonly runId: string
-  readonly owner?: string
-  readonly permissions: readonly string[]
-  readonly metadata: JsonObject
-  /** The thread's session state. */
-  readonly state: JsonObject
-}
-
-/** What an approval rule sees. It holds no message text, so that text can never argue its way past one. */
-export interface ApprovalContext extends RunContext {
-  readonly toolCallId: string
-}
-
-export type Instructions = string | ((context: RunContext) => Awaitable<string | undefined>)
-
-export interface FailedCall extends ApprovalContext {
-  readonly toolName: string
-  readonly input: unknown
-}
-
-/** Turns a tool's exception into what the model is told. Returning nothing gives the error's message. */
-export type OnToolError = (error: unknown, call: FailedCall) => Awaitable<string | undefined>
+import type { Artifacts } from './store/artifacts.js'
+import type { Memory } from './store/memory.js'
 
 export interface SuspendOptions {
   /** Given back to the tool's `resume`. */
@@ -251,8 +222,6 @@ export interface Tool<Input = unknown, Output = unknown, Config = JsonObject> {
   readonly native?: NativeTool
   /** Sent with the tool's definition, by provider, as in the AI SDK. */
   readonly providerOptions?: JsonObject
-  /** @internal The agents that it may run as children. */
-  readonly agents?: Readonly<Record<string, Definition>>
 }
 
 /** Written as a method, so that a tool with a precise input still counts as a tool. */

@@ -1,18 +1,5 @@
-import type { AiSdkTool } from './ai-sdk-tool.js'
-import type { Artifacts } from './artifacts.js'
-import type { Memory } from './memory.js'
-import type { ModelRequest } from './model.js'
-import type { Awaitable, RunContext, Tool } from './tool.js'
-
-export interface ToolsetContext extends RunContext {
-  readonly artifacts: Artifacts
-  readonly memory: Memory
-  /** Journals a `run.warned` event, once for each run and message. */
-  warn(message: string): void
-}
-
-/** Returns the request to send instead, or nothing to leave it. A tool that it takes out cannot be called. */
-export type PrepareRequest = (request: ModelRequest, context: ToolsetContext) => Awaitable<ModelRequest | undefined>
+import type { Awaitable, PrepareRequest, RunContext, ToolsetContext } from './context.js'
+import type { Tool } from './tool.js'
 
 /** Tools by name. */
 export type Tools = Readonly<Record<string, Tool | AiSdkTool>>
@@ -31,4 +18,32 @@ export interface Toolset {
   close?(): Promise<void>
   /** @internal The toolset under all of a wrapper's layers, whose users decide when it closes. */
   readonly root?: Toolset
+}
+
+type Shared = 'description' | 'inputSchema' | 'outputSchema' | 'execute' | 'needsApproval' | 'providerOptions'
+
+/**
+ * What the AI SDK's `tool()` returns, described without importing it. Its functions have no signatures here,
+ * so that a tool written in place is still typed and checked as one of ours.
+ */
+export interface AiSdkTool<Output = unknown> extends Omit<Tool, Shared> {
+  readonly type?: string
+  readonly id?: string
+  readonly args?: object
+  readonly description?: string | CallableFunction
+  readonly inputSchema: object
+  readonly outputSchema?: object
+  readonly contextSchema?: object
+  /** What the tool's functions get as `context`, like its entry in `toolsContext`. Left out, the run's `metadata`. */
+  readonly context?: Readonly<Record<string, unknown>> | ((run: RunContext) => Awaitable<object>)
+  readonly execute?: CallableFunction
+  readonly needsApproval?: boolean | CallableFunction
+  readonly providerOptions?: object
+  toModelOutput?(call: { toolCallId: string; input: unknown; output: Output }): Awaitable<ModelOutput>
+}
+
+export interface ModelOutput {
+  readonly type: string
+  readonly value?: unknown
+  readonly reason?: string
 }

@@ -7,7 +7,7 @@ import {
   isSpecType,
 } from '@modelcontextprotocol/client'
 import { LRUCache } from 'lru-cache'
-import type { Answer } from '../core/events-call.js'
+import type { Answer } from '../core/events/call.js'
 import type { Json, JsonObject } from '../core/json.js'
 import { type Suspension, type ToolContext, ToolResult, type Wake } from '../core/tool.js'
 import { Flight, MAY_HAVE_RUN } from './flight.js'

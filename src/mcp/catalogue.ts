@@ -1,6 +1,6 @@
 import type { Tool as Definition } from '@modelcontextprotocol/client'
 import { messageOf } from '../core/errors.js'
-import type { Effect } from '../core/events-call.js'
+import type { Effect } from '../core/events/call.js'
 import { canonical, isRecord, type JsonObject, nestsDeeperThan } from '../core/json.js'
 import { LIMITS } from '../core/limits.js'
 import type { Tool } from '../core/tool.js'

@@ -1,7 +1,7 @@
+import type { Awaitable, ToolsetContext } from '../core/context.js'
 import { ToolyardError } from '../core/errors.js'
 import { isRecord } from '../core/json.js'
-import type { Awaitable, Tool } from '../core/tool.js'
-import type { ToolsetContext } from '../core/toolset.js'
+import type { Tool } from '../core/tool.js'
 import { LONGEST_TIMER_MS } from '../support/clock.js'
 import { checkOptions, is, type Rule, type Rules } from '../support/options.js'
 

@@ -1,5 +1,5 @@
 import type { ElicitRequestParams, ElicitResult } from '@modelcontextprotocol/client'
-import type { Answer } from '../core/events-call.js'
+import type { Answer } from '../core/events/call.js'
 import { isRecord, type JsonObject } from '../core/json.js'
 import type { SuspendOptions } from '../core/tool.js'
 

@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises'
-import type { DataScope } from '../core/artifacts.js'
-import type { MemoryChanges, MemoryPosition, MemoryRepository } from '../core/memory.js'
+import type { DataScope } from '../core/store/artifacts.js'
+import type { MemoryChanges, MemoryPosition, MemoryRepository } from '../core/store/memory.js'
 import { KeywordIndex } from './keywords.js'
 import { VectorIndex } from './vectors.js'
 

@@ -1,7 +1,7 @@
-import type { Side } from '../core/events-call.js'
+import type { Awaitable } from '../core/context.js'
+import type { Side } from '../core/events/call.js'
 import { isRecord } from '../core/json.js'
 import type { PlacementContext, PlacementRule } from '../core/placement.js'
-import type { Awaitable } from '../core/tool.js'
 import { checkOptions, is, looksLike, type Rule } from '../support/options.js'
 import { type NamePattern, nameMatcher, wordMatcher } from './matching.js'
 

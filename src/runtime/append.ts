@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { isOutage } from '../core/errors.js'
-import type { Append, AppendResult, Journal } from '../core/journal.js'
 import { sameJson } from '../core/json.js'
 import { backoffMs } from '../core/retry.js'
+import type { Append, AppendResult, Journal } from '../core/store/journal.js'
 
 /** How long outside input waits for a store that is down. A lease holder waits on, as it has results to save. */
 const PATIENCE_MS = 15_000

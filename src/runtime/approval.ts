@@ -1,6 +1,7 @@
 // An approval holds for exactly the input that runs, and a deploy can change what an input parses to.
-import type { Draft, EventOf } from '../core/events.js'
-import type { Gate, Placement } from '../core/events-call.js'
+
+import type { Gate, Placement } from '../core/events/call.js'
+import type { Draft, EventOf } from '../core/events/index.js'
 import { isRecord, type Json, sameJson } from '../core/json.js'
 import { DEFAULTS } from '../core/limits.js'
 import type { Call } from '../core/state.js'

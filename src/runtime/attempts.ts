@@ -1,6 +1,6 @@
 import { failureOf, ToolyardError } from '../core/errors.js'
-import type { Draft } from '../core/events.js'
-import type { ModelFailed } from '../core/events-run.js'
+import type { Draft } from '../core/events/index.js'
+import type { ModelFailed } from '../core/events/run.js'
 import type { Model, ModelDelta, ModelReply, ModelRequest } from '../core/model.js'
 import { activeRun, type Run } from '../core/state.js'
 import type { Ask } from '../core/strategy.js'

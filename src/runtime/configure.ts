@@ -1,6 +1,6 @@
 import { mergeLayers, serviceLayer } from '../core/config.js'
 import { ToolyardError } from '../core/errors.js'
-import type { Placement } from '../core/events-call.js'
+import type { Placement } from '../core/events/call.js'
 import type { JsonObject } from '../core/json.js'
 import type { Run } from '../core/state.js'
 import type { Tool } from '../core/tool.js'

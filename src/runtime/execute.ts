@@ -1,6 +1,6 @@
-import type { Draft } from '../core/events.js'
+import type { Draft } from '../core/events/index.js'
 import { DEFAULTS } from '../core/limits.js'
-import { inTurn } from '../core/order.js'
+import { inTurn } from '../core/next/order.js'
 import { resultOf } from '../core/result.js'
 import { activeRun, type Call, findRun, openCall, type ThreadState } from '../core/state.js'
 import type { Tool } from '../core/tool.js'

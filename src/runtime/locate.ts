@@ -1,14 +1,14 @@
-import { type Artifacts, type DataScope, dataScope } from '../core/artifacts.js'
 import type { Clock } from '../core/clock.js'
-import type { Definition, Offer, Policy } from '../core/definition.js'
+import type { RunContext, ToolsetContext } from '../core/context.js'
+import type { Definition, Offer, ParentTool, Policy } from '../core/definition.js'
 import { ToolyardError } from '../core/errors.js'
-import type { Warning } from '../core/events-run.js'
+import type { Warning } from '../core/events/run.js'
 import type { JsonObject } from '../core/json.js'
 import { LIMITS } from '../core/limits.js'
-import type { Memory } from '../core/memory.js'
 import { type Call, findCall, type Run, type ThreadState } from '../core/state.js'
-import type { RunContext, Tool } from '../core/tool.js'
-import type { ToolsetContext } from '../core/toolset.js'
+import { type Artifacts, type DataScope, dataScope } from '../core/store/artifacts.js'
+import type { Memory } from '../core/store/memory.js'
+import type { Tool } from '../core/tool.js'
 import type { Resources } from './resources.js'
 import { timed } from './timed.js'
 
@@ -41,7 +41,7 @@ export interface Scope {
 export interface Located {
   readonly run: Run
   readonly definition: Definition
-  readonly tool: Tool
+  readonly tool: ParentTool
 }
 
 export function runContext({ thread }: Scope, run: Run, state: JsonObject = thread.state.values): RunContext {

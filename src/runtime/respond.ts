@@ -1,5 +1,5 @@
 import { ToolyardError } from '../core/errors.js'
-import type { Warning } from '../core/events-run.js'
+import type { Warning } from '../core/events/run.js'
 import type { ModelSite } from '../core/instruments.js'
 import { nestsDeeperThan } from '../core/json.js'
 import { LIMITS } from '../core/limits.js'

@@ -1,6 +1,6 @@
-import { contextTokens, countKept, estimateTokens, tokensOf } from '../core/compaction.js'
 import type { Definition } from '../core/definition.js'
-import type { Draft } from '../core/events.js'
+import type { Draft } from '../core/events/index.js'
+import { contextTokens, countKept, estimateTokens, tokensOf } from '../core/history/summary.js'
 import type { Message, Part } from '../core/messages.js'
 import type { ModelRequest, Models } from '../core/model.js'
 import type { Ask } from '../core/strategy.js'

@@ -1,6 +1,6 @@
 import type { Clock } from '../core/clock.js'
+import type { Awaitable } from '../core/context.js'
 import { LIMITS } from '../core/limits.js'
-import type { Awaitable } from '../core/tool.js'
 import { type Checked, refuseUnchecked } from '../schema/issues.js'
 import { compileSchema } from '../schema/schema.js'
 import { TimeLimit } from './job.js'

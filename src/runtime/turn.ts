@@ -1,6 +1,6 @@
-import type { Draft } from '../core/events.js'
+import type { Draft } from '../core/events/index.js'
+import { nextMove } from '../core/next/move.js'
 import { activeRun, type Run } from '../core/state.js'
-import { nextMove } from '../core/strategy.js'
 import { mintId } from '../support/ids.js'
 import { admit } from './admit.js'
 import { ask } from './ask.js'

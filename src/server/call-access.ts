@@ -1,6 +1,6 @@
 import type { AnswerReceipt } from '../agent/types.js'
-import type { CallRow } from '../core/journal.js'
 import { readQuestionId } from '../core/state.js'
+import type { CallRow } from '../core/store/journal.js'
 import { servedFor } from './conversation.js'
 import type { Served } from './fleet.js'
 import { forbidden, notFound, Problem } from './http/problem.js'

@@ -1,8 +1,8 @@
 import type { Logger } from 'pino'
 import type { Agent, AgentOptions } from '../agent/types.js'
-import type { Role } from '../core/directory.js'
+import type { Awaitable } from '../core/context.js'
+import type { Role } from '../core/store/directory.js'
 import type { Strategy } from '../core/strategy.js'
-import type { Awaitable } from '../core/tool.js'
 import type { ModelOption } from '../models/resolve.js'
 import { checkOptions, is, type Rules } from '../support/options.js'
 

@@ -1,8 +1,8 @@
-import type { JournalEvent } from '../core/events.js'
-import type { Outcome } from '../core/events-call.js'
-import type { Journal, Page } from '../core/journal.js'
+import type { Outcome } from '../core/events/call.js'
+import type { JournalEvent } from '../core/events/index.js'
 import { asText, type Json } from '../core/json.js'
 import { type FilePart, type Message, textOf } from '../core/messages.js'
+import type { Journal, Page } from '../core/store/journal.js'
 
 interface MessageView {
   readonly seq: number

@@ -1,5 +1,5 @@
 import type { Offer } from '../core/definition.js'
-import type { Warning } from '../core/events-run.js'
+import type { Warning } from '../core/events/run.js'
 import { EMPTY_THREAD, newRun } from '../core/state.js'
 import { definitionOf, offerIn } from '../runtime/locate.js'
 import type { Caller } from './http/route.js'

@@ -1,4 +1,4 @@
-import type { Page, PageQuery } from '../core/journal.js'
+import type { Page, PageQuery } from '../core/store/journal.js'
 
 /** Every item of a list. A cursor outlasts the item that it came from, so the reader may remove what it is given. */
 export async function* everyItem<Item>(list: (page: PageQuery) => Promise<Page<Item>>): AsyncGenerator<Item> {

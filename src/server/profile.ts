@@ -1,10 +1,11 @@
 import { LRUCache } from 'lru-cache'
+import type { RunContext } from '../core/context.js'
 import type { Definition, Offer } from '../core/definition.js'
 import { ToolyardError } from '../core/errors.js'
 import { canonical, type JsonObject } from '../core/json.js'
 import type { Models, ToolSpec } from '../core/model.js'
 import type { Strategy } from '../core/strategy.js'
-import type { RunContext, Tool } from '../core/tool.js'
+import type { Tool } from '../core/tool.js'
 import { offerOf } from '../tools/offer.js'
 import { clientTool } from './client-tool.js'
 

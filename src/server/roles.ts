@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util'
 import { z } from 'zod'
-import type { Records, Role } from '../core/directory.js'
 import { ToolyardError } from '../core/errors.js'
+import type { Records, Role } from '../core/store/directory.js'
 import type { ServerSettings } from './config.js'
 import { Id } from './http/schemas.js'
 

@@ -1,5 +1,5 @@
 import type { Logger } from 'pino'
-import type { Directory } from '../core/directory.js'
+import type { Directory } from '../core/store/directory.js'
 import type { Attempts } from './auth/attempts.js'
 import type { ServerLimits, ServerSettings } from './config.js'
 import type { Fleet } from './fleet.js'

@@ -1,9 +1,9 @@
 import type { DirectEnvelope } from '../agent/run-tool.js'
 import type { Definition } from '../core/definition.js'
 import { type ErrorCode, type Failure, ToolyardError } from '../core/errors.js'
-import type { AgentEvent } from '../core/events.js'
-import type { Warning } from '../core/events-run.js'
-import { type PublicEvent, publicEvent } from '../core/public-event.js'
+import type { AgentEvent } from '../core/events/index.js'
+import { type PublicEvent, publicEvent } from '../core/events/public.js'
+import type { Warning } from '../core/events/run.js'
 import type { RunResult } from '../core/result.js'
 import type { Caller } from './http/route.js'
 

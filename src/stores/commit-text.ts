@@ -1,4 +1,4 @@
-import type { JournalEvent } from '../core/events.js'
+import type { JournalEvent } from '../core/events/index.js'
 import { endsOf } from './rules.js'
 
 type Fields = Record<string, unknown>

@@ -1,4 +1,4 @@
-import type { CallRow, CallStats, StatsQuery } from '../core/journal.js'
+import type { CallRow, CallStats, StatsQuery } from '../core/store/journal.js'
 import { busiestFirst, MOST_TOOLS, tallyOf } from './stats.js'
 
 export function statsOf(all: readonly CallRow[], { owner, since, until, bucketMs }: StatsQuery): CallStats {

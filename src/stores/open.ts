@@ -1,4 +1,4 @@
-import type { Store } from '../core/store.js'
+import type { Store } from '../core/store/index.js'
 import { connect } from './connect.js'
 import { refuseUnfinishedCopy } from './copy/marker.js'
 import { locate } from './location.js'

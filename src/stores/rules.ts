@@ -1,6 +1,6 @@
 import { ToolyardError } from '../core/errors.js'
-import type { JournalEvent } from '../core/events.js'
-import type { Append, AppendResult, CallRow, Page, PageQuery } from '../core/journal.js'
+import type { JournalEvent } from '../core/events/index.js'
+import type { Append, AppendResult, CallRow, Page, PageQuery } from '../core/store/journal.js'
 
 const DEFAULT_PAGE_SIZE = 50
 const MAX_PAGE_SIZE = 1000

@@ -1,5 +1,5 @@
-import type { Outcome, Side } from '../core/events-call.js'
-import type { CallRow, CallStats, Tally } from '../core/journal.js'
+import type { Outcome, Side } from '../core/events/call.js'
+import type { CallRow, CallStats, Tally } from '../core/store/journal.js'
 
 /** Clients may declare tools under any name, so even the names that were placed have no bound. */
 export const MOST_TOOLS = 200

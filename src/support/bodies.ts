@@ -1,8 +1,9 @@
 // Finds and reads the bytes, Blobs, Responses and streams in a result. The client uses it too, so it imports nothing of Node.
+
+import type { Awaitable } from '../core/context.js'
 import { ToolyardError } from '../core/errors.js'
 import type { Json } from '../core/json.js'
 import { LIMITS } from '../core/limits.js'
-import type { Awaitable } from '../core/tool.js'
 import { tagOf, toJson } from './to-json.js'
 
 /** In base64 this many bytes fill the limit for a result's files. */

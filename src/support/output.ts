@@ -1,7 +1,7 @@
+import type { Awaitable } from '../core/context.js'
 import { messageOf } from '../core/errors.js'
 import type { Json } from '../core/json.js'
 import type { FilePart } from '../core/messages.js'
-import type { Awaitable } from '../core/tool.js'
 import { type Body, fileNote, readBodies } from './bodies.js'
 import { base64Of, withinLimit } from './files.js'
 import { BINARY, mediaTypeOf, NOT_SHOWN, textIn } from './media-types.js'

@@ -1,6 +1,6 @@
 import { isEnvReference } from '../core/config.js'
 import { ToolyardError } from '../core/errors.js'
-import type { Draft } from '../core/events.js'
+import type { Draft } from '../core/events/index.js'
 import { isRecord, type Json, type JsonObject } from '../core/json.js'
 
 /** A shorter value is too likely to stand in other text by chance. */

@@ -1,4 +1,4 @@
-import type { JournalEvent } from '../core/events.js'
+import type { JournalEvent } from '../core/events/index.js'
 import { type Call, findCall, findRun, type Run } from '../core/state.js'
 import { labelsOf } from './conventions.js'
 import type { ThreadSpans } from './thread-spans.js'

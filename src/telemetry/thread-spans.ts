@@ -1,6 +1,6 @@
 import type { Context } from '@opentelemetry/api'
 import type { ThreadView } from '../core/instruments.js'
-import { isStalled } from '../core/order.js'
+import { isStalled } from '../core/next/order.js'
 import { activeRun, findCall, findRun, type Run, type ThreadState } from '../core/state.js'
 import { messagesOf, usageOf } from './conventions.js'
 import { Operation, type OperationPlan } from './operation.js'

@@ -1,16 +1,9 @@
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from '@standard-schema/spec'
-import type { AiSdkTool, ModelOutput } from '../core/ai-sdk-tool.js'
+import type { ApprovalContext, Awaitable, RunContext } from '../core/context.js'
 import { messageOf, ToolyardError } from '../core/errors.js'
 import { asText, isRecord, type Json, type JsonObject } from '../core/json.js'
-import {
-  type ApprovalContext,
-  type Awaitable,
-  type RunContext,
-  Suspension,
-  type Tool,
-  type ToolContext,
-  ToolResult,
-} from '../core/tool.js'
+import { Suspension, type Tool, type ToolContext, ToolResult } from '../core/tool.js'
+import type { AiSdkTool, ModelOutput } from '../core/toolset.js'
 import { compileSchema, describeIssues } from '../schema/schema.js'
 import { drain } from '../support/drain.js'
 import { type FileInput, toFileParts } from '../support/files.js'

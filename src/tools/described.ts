@@ -1,8 +1,9 @@
 // Tools whose description depends on the run.
+
+import type { ToolsetContext } from '../core/context.js'
 import type { Offer } from '../core/definition.js'
 import { messageOf } from '../core/errors.js'
 import type { Tool } from '../core/tool.js'
-import type { ToolsetContext } from '../core/toolset.js'
 import { descriptionOf } from './offer.js'
 
 /** What each offer last became. `null` for an offer whose descriptions are all fixed. */

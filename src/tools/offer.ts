@@ -1,4 +1,4 @@
-import type { Offer } from '../core/definition.js'
+import type { Offer, ParentTool } from '../core/definition.js'
 import { messageOf, ToolyardError } from '../core/errors.js'
 import type { JsonObject } from '../core/json.js'
 import type { ToolSpec } from '../core/model.js'
@@ -8,7 +8,7 @@ import { compileSchema } from '../schema/schema.js'
 import { checkOptions, is, type Rules } from '../support/options.js'
 import { adoptAiSdkTool } from './ai-sdk.js'
 
-const TOOL_RULES: Rules<Tool> = {
+const TOOL_RULES: Rules<ParentTool> = {
   description: is.text,
   describe: is.function,
   inputSchema: is.either(is.record, is.function),

@@ -1,6 +1,7 @@
+import type { Awaitable } from '../core/context.js'
 import { ToolyardError } from '../core/errors.js'
 import { isRecord, sameJson } from '../core/json.js'
-import { type Awaitable, Suspension, type Tool, type ToolContext, ToolResult, type Wake } from '../core/tool.js'
+import { Suspension, type Tool, type ToolContext, ToolResult, type Wake } from '../core/tool.js'
 import { drain } from '../support/drain.js'
 import { checkOptions, is } from '../support/options.js'
 import { toJson } from '../support/to-json.js'

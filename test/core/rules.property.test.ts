@@ -1,7 +1,7 @@
 import fc from 'fast-check'
 import { expect, it } from 'vitest'
 import { listOf } from '../../src/core/chain.js'
-import { replay } from '../../src/core/fold.js'
+import { replay } from '../../src/core/fold/index.js'
 import { faultInHistory } from '../../src/testing/history.js'
 import { ENDINGS, KINDS, Simulation } from './simulation.js'
 

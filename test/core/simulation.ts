@@ -1,10 +1,11 @@
 import { accept, type OutsideInput } from '../../src/core/accept.js'
-import { endRun, settleCall } from '../../src/core/endings.js'
-import type { Draft, JournalEvent } from '../../src/core/events.js'
-import { replay } from '../../src/core/fold.js'
-import { expire, next, recover, type Task } from '../../src/core/next.js'
+import type { Draft, JournalEvent } from '../../src/core/events/index.js'
+import { replay } from '../../src/core/fold/index.js'
+import { endRun, settleCall } from '../../src/core/next/endings.js'
+import { expire, next, recover, type Task } from '../../src/core/next/index.js'
+import { nextMove } from '../../src/core/next/move.js'
 import { activeRun, type Call, EMPTY_THREAD, openCall } from '../../src/core/state.js'
-import { nextMove, toolLoop } from '../../src/core/strategy.js'
+import { toolLoop } from '../../src/core/strategy.js'
 
 const LATER = ['later', 'gated-later', 'later-client'] as const
 export const KINDS = ['read', 'idempotent', 'write', 'gated', 'client', 'gated-client', 'invalid', ...LATER] as const

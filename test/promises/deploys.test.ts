@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import { describe, expect, it, vi } from 'vitest'
 import { z } from 'zod'
-import { publicEvent } from '../../src/core/public-event.js'
+import { publicEvent } from '../../src/core/events/public.js'
 import { fakeClock } from '../../src/testing/index.js'
 import {
   anyTool,

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest'
-import type { CallRow } from '../../src/core/journal.js'
-import type { Store } from '../../src/core/store.js'
+import type { Store } from '../../src/core/store/index.js'
+import type { CallRow } from '../../src/core/store/journal.js'
 import { fakeClock } from '../../src/testing/index.js'
 import { anyTool, call, callThenEcho, eventually, pendingId } from '../support/agents.js'
 import { describeEach, freshDatabase, KINDS } from '../support/databases.js'

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { expect, it } from 'vitest'
-import type { JournalEvent } from '../../src/core/events.js'
-import { dueAtOnce } from '../../src/core/journal.js'
+import type { JournalEvent } from '../../src/core/events/index.js'
+import { dueAtOnce } from '../../src/core/store/journal.js'
 import { describeEach, KINDS } from '../support/databases.js'
 import { callRow, commit, freshJournal, LONG, said } from './helpers.js'
 

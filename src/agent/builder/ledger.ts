@@ -1,5 +1,5 @@
-import { envelopeOf, type SettledEvent } from '../../core/envelope.js'
-import type { JournalEvent } from '../../core/events.js'
+import { envelopeOf, type SettledEvent } from '../../core/events/envelope.js'
+import type { JournalEvent } from '../../core/events/index.js'
 import type { ThreadView } from '../../core/instruments.js'
 import { findCall } from '../../core/state.js'
 import { type Decision, type ToolExecutionCounts, ToolExecutionMode, type ToolExecutionStats } from './types.js'

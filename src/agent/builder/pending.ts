@@ -1,5 +1,5 @@
 import type { ThreadView } from '../../core/instruments.js'
-import { deadlineOf, waitingFor } from '../../core/order.js'
+import { deadlineOf, waitingFor } from '../../core/next/order.js'
 import type { Call } from '../../core/state.js'
 import type { Runtime } from '../../runtime/runtime.js'
 import { copyOf } from '../../support/to-json.js'

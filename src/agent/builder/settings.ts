@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto'
 import { ToolyardError } from '../../core/errors.js'
-import type { Side } from '../../core/events-call.js'
+import type { Side } from '../../core/events/call.js'
 import type { PlacementRule } from '../../core/placement.js'
 import { type Lists, placeBy, rule, sessionOf, withDeadline } from '../../placement/rules.js'
 import { checkConfig, MODE } from './options.js'

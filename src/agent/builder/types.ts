@@ -1,6 +1,7 @@
+import type { Awaitable, Instructions } from '../../core/context.js'
 import type { Message } from '../../core/messages.js'
 import type { PendingCall, RunResult } from '../../core/result.js'
-import type { Awaitable, Instructions, Tool, ToolContext } from '../../core/tool.js'
+import type { Tool, ToolContext } from '../../core/tool.js'
 import type { NamePattern } from '../../placement/matching.js'
 import type { AgentOptions, AnswerReceipt, Input } from '../types.js'
 

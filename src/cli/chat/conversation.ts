@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto'
-import type { JournalEvent } from '../../core/events.js'
+import type { JournalEvent } from '../../core/events/index.js'
 import type { Agent, RunStream } from '../../index.js'
 import { terminal } from '../terminal.js'
 import { answer } from './answers.js'

@@ -1,6 +1,6 @@
 import { ToolyardError } from '../../core/errors.js'
-import type { JournalEvent } from '../../core/events.js'
-import { replay } from '../../core/fold.js'
+import type { JournalEvent } from '../../core/events/index.js'
+import { replay } from '../../core/fold/index.js'
 import type { Agent } from '../../index.js'
 
 const RECENT = 100

@@ -1,4 +1,4 @@
-import type { AgentEvent } from '../../core/events.js'
+import type { AgentEvent } from '../../core/events/index.js'
 import { oneLine, terminal } from '../terminal.js'
 import { Transcript } from '../transcript.js'
 

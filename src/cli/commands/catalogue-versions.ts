@@ -1,5 +1,5 @@
-import type { PromptEntry, Shelf, Stamp, ToolEntry } from '../../core/catalogue.js'
-import type { PageQuery } from '../../core/journal.js'
+import type { PromptEntry, Shelf, Stamp, ToolEntry } from '../../core/store/catalogue.js'
+import type { PageQuery } from '../../core/store/journal.js'
 import { authorOf, type Flags } from '../flags.js'
 import { answer, localTime, printMore, printTable } from '../output.js'
 import { oneLine } from '../terminal.js'

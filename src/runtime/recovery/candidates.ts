@@ -1,11 +1,11 @@
 // The changes that could get a refused request accepted, and the order in which to try them.
 import { listOf } from '../../core/chain.js'
-import { textTokensOf } from '../../core/compaction.js'
 import type { Definition } from '../../core/definition.js'
+import type { Remedy } from '../../core/history/remedies.js'
+import { textTokensOf } from '../../core/history/summary.js'
 import { sameJson } from '../../core/json.js'
 import { filesOf, type Message } from '../../core/messages.js'
 import type { ModelRequest } from '../../core/model.js'
-import type { Remedy } from '../../core/remedies.js'
 import type { Run } from '../../core/state.js'
 import { simplifySchema } from '../../schema/simplify.js'
 import { planSummary } from '../summarise.js'

@@ -1,7 +1,8 @@
 // Rewrites a request in the plainer shapes that strict servers and chat templates demand.
+
+import { RESULT_WITHHELD, type Remedy, WITHHELD, withFilesDescribed } from '../../core/history/remedies.js'
 import type { AssistantMessage, Message, Part, ToolMessage, UserMessage } from '../../core/messages.js'
 import type { ModelRequest } from '../../core/model.js'
-import { RESULT_WITHHELD, type Remedy, WITHHELD, withFilesDescribed } from '../../core/remedies.js'
 import { simplifySchema } from '../../schema/simplify.js'
 
 const NOTED: AssistantMessage = { role: 'assistant', content: 'Noted.' }

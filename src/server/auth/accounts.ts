@@ -1,4 +1,4 @@
-import type { Directory, User } from '../../core/directory.js'
+import type { Directory, User } from '../../core/store/directory.js'
 import { mintId } from '../../support/ids.js'
 import { Problem } from '../http/problem.js'
 import { everyItem } from '../pages.js'

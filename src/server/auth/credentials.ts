@@ -1,5 +1,5 @@
 import { createHash, randomBytes } from 'node:crypto'
-import type { Credential, Directory, User } from '../../core/directory.js'
+import type { Credential, Directory, User } from '../../core/store/directory.js'
 import { mintId } from '../../support/ids.js'
 import { everyItem } from '../pages.js'
 

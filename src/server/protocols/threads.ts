@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import type { Session } from '../../core/directory.js'
+import type { Session } from '../../core/store/directory.js'
 import { digestOf } from '../../support/digest.js'
 import { openSession } from '../conversation.js'
 import type { Caller } from '../http/route.js'

@@ -1,6 +1,6 @@
 import type { Input } from '../../agent/types.js'
-import type { Session } from '../../core/directory.js'
 import { findRun, type Run, type ThreadState } from '../../core/state.js'
+import type { Session } from '../../core/store/directory.js'
 import { address, type Posting, servedFor, stateOf } from '../conversation.js'
 import { invalidField, problemOf } from '../http/problem.js'
 import type { Caller } from '../http/route.js'

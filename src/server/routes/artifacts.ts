@@ -1,7 +1,7 @@
 import { create as attachment } from 'content-disposition'
 import parseRange from 'range-parser'
 import { z } from 'zod'
-import type { Artifact, Artifacts } from '../../core/artifacts.js'
+import type { Artifact, Artifacts } from '../../core/store/artifacts.js'
 import { readBytes } from '../http/body.js'
 import { notFound, Problem } from '../http/problem.js'
 import { type Caller, route } from '../http/route.js'

@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import type { Credential } from '../../core/directory.js'
+import type { Credential } from '../../core/store/directory.js'
 import { setPassword, tidyName, userNamed } from '../auth/accounts.js'
 import { checkOrigin, currentLogin, logIn, logOut } from '../auth/browser.js'
 import { holderOf } from '../auth/credentials.js'

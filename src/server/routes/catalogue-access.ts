@@ -1,6 +1,6 @@
 import type { Author, Catalogue } from '../../catalogue/types.js'
-import type { EntryOf, Shelf } from '../../core/catalogue.js'
-import type { Page, PageQuery } from '../../core/journal.js'
+import type { EntryOf, Shelf } from '../../core/store/catalogue.js'
+import type { Page, PageQuery } from '../../core/store/journal.js'
 import { pageOf, pageSize } from '../../stores/rules.js'
 import { notFound } from '../http/problem.js'
 import type { Caller } from '../http/route.js'

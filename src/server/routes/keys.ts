@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import type { Credential } from '../../core/directory.js'
+import type { Credential } from '../../core/store/directory.js'
 import { issue } from '../auth/credentials.js'
 import { forbidden, notFound } from '../http/problem.js'
 import { type Caller, route } from '../http/route.js'

@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import type { JsonObject } from '../../core/json.js'
-import type { Memory } from '../../core/memory.js'
+import type { Memory } from '../../core/store/memory.js'
 import { type Caller, route } from '../http/route.js'
 import { AnyObject, Time, wholeNumber } from '../http/schemas.js'
 import type { Services } from '../services.js'

@@ -1,6 +1,6 @@
 import { z } from 'zod'
-import type { AgentEvent } from '../../core/events.js'
-import { followThread } from '../../runtime/follow.js'
+import type { AgentEvent } from '../../core/events/index.js'
+import { followThread } from '../../runtime/following/follow.js'
 import { identify } from '../auth/identify.js'
 import { whileAllowed } from '../auth/recheck.js'
 import { address, ownSession, servedFor } from '../conversation.js'

@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import type { Role } from '../../core/directory.js'
+import type { Role } from '../../core/store/directory.js'
 import { mintId } from '../../support/ids.js'
 import { forbidden, invalidField, notFound } from '../http/problem.js'
 import { type Caller, route } from '../http/route.js'

@@ -1,7 +1,7 @@
 import { z } from 'zod'
-import type { Session } from '../../core/directory.js'
 import { isAtRest, pendingCall } from '../../core/result.js'
 import { findRun } from '../../core/state.js'
+import type { Session } from '../../core/store/directory.js'
 import { openSession, ownSession, stateOf, stop } from '../conversation.js'
 import { route } from '../http/route.js'
 import { Id, PageQuery, PendingCall, pageOf, Receipt, Time } from '../http/schemas.js'

@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import type { ToolEntry as Entry } from '../../core/catalogue.js'
+import type { ToolEntry as Entry } from '../../core/store/catalogue.js'
 import type { Tool } from '../../core/tool.js'
 import { adoptAiSdkTool } from '../../tools/ai-sdk.js'
 import { jsonSchemaOf } from '../../tools/offer.js'

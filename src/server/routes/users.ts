@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import type { User } from '../../core/directory.js'
+import type { User } from '../../core/store/directory.js'
 import { addUser, demote, setPassword, tidyName, userNamed } from '../auth/accounts.js'
 import { currentLogin, siteUrl } from '../auth/browser.js'
 import { loginLink } from '../auth/credentials.js'

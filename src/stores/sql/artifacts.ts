@@ -1,5 +1,5 @@
-import type { Artifact, ArtifactInfo, ArtifactRepository } from '../../core/artifacts.js'
-import type { Page, PageQuery } from '../../core/journal.js'
+import type { Artifact, ArtifactInfo, ArtifactRepository } from '../../core/store/artifacts.js'
+import type { Page, PageQuery } from '../../core/store/journal.js'
 import { digest } from '../../support/digest.js'
 import { type Database, SYNCED } from './database.js'
 import { newestFirst } from './pages.js'

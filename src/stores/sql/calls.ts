@@ -1,4 +1,4 @@
-import type { CallQuery, CallRow, Page } from '../../core/journal.js'
+import type { CallQuery, CallRow, Page } from '../../core/store/journal.js'
 import { indexedName, isPending, pageOf, pageSize } from '../rules.js'
 import type { Dialect } from './dialect.js'
 import { type Program, placeholders, type Row, select, slices, sought, type Value, where } from './program.js'

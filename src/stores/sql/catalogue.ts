@@ -1,5 +1,5 @@
-import type { CatalogueRepository, Entries, EntryOf, Shelf } from '../../core/catalogue.js'
-import type { Page, PageQuery } from '../../core/journal.js'
+import type { CatalogueRepository, Entries, EntryOf, Shelf } from '../../core/store/catalogue.js'
+import type { Page, PageQuery } from '../../core/store/journal.js'
 import { type Database, SYNCED } from './database.js'
 import type { Dialect } from './dialect.js'
 import { newestFirst } from './pages.js'

@@ -1,5 +1,5 @@
-import type { JournalEvent } from '../../core/events.js'
-import type { Append, AppendResult } from '../../core/journal.js'
+import type { JournalEvent } from '../../core/events/index.js'
+import type { Append, AppendResult } from '../../core/store/journal.js'
 import { decodeCommit, encodeCommit } from '../commit-text.js'
 import { endsOf, judge } from '../rules.js'
 import { saveCalls } from './calls.js'

@@ -1,4 +1,4 @@
-import type { Directory, Records } from '../../core/directory.js'
+import type { Directory, Records } from '../../core/store/directory.js'
 import { type Database, SYNCED } from './database.js'
 import { newestFirst } from './pages.js'
 import { execute, type Program, type Row, select, sought } from './program.js'

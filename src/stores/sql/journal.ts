@@ -1,4 +1,4 @@
-import type { Journal } from '../../core/journal.js'
+import type { Journal } from '../../core/store/journal.js'
 import { newEpoch } from '../rules.js'
 import { findCall, listCalls } from './calls.js'
 import { appendCommit, readEvents } from './commits.js'

@@ -1,4 +1,4 @@
-import type { Lease } from '../../core/journal.js'
+import type { Lease } from '../../core/store/journal.js'
 import type { Dialect } from './dialect.js'
 import { execute, type Program, placeholders, select, slices, sought, soughtAll } from './program.js'
 

@@ -1,5 +1,11 @@
 import type { JsonObject } from '../../core/json.js'
-import type { MemoryChanges, MemoryEntry, MemoryPosition, MemoryRepository, MemoryVector } from '../../core/memory.js'
+import type {
+  MemoryChanges,
+  MemoryEntry,
+  MemoryPosition,
+  MemoryRepository,
+  MemoryVector,
+} from '../../core/store/memory.js'
 import { digest } from '../../support/digest.js'
 import { type Database, SYNCED, UNSYNCED } from './database.js'
 import type { Dialect } from './dialect.js'

@@ -1,4 +1,4 @@
-import type { Page, PageQuery } from '../../core/journal.js'
+import type { Page, PageQuery } from '../../core/store/journal.js'
 import { pageOf, pageSize, serialBefore } from '../rules.js'
 import { type Program, type Row, select, type Value, where } from './program.js'
 

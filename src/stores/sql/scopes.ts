@@ -1,5 +1,5 @@
-import type { DataScope } from '../../core/artifacts.js'
-import type { MemoryPosition } from '../../core/memory.js'
+import type { DataScope } from '../../core/store/artifacts.js'
+import type { MemoryPosition } from '../../core/store/memory.js'
 import { digest } from '../../support/digest.js'
 import { newEpoch } from '../rules.js'
 import { execute, type Program, select } from './program.js'

@@ -1,5 +1,5 @@
-import type { CallStats, StatsQuery, Tally } from '../../core/journal.js'
 import { LIMITS } from '../../core/limits.js'
+import type { CallStats, StatsQuery, Tally } from '../../core/store/journal.js'
 import { busiestFirst, countsOf, MOST_TOOLS, OUTCOMES, SIDES, tallyOf } from '../stats.js'
 import type { Dialect } from './dialect.js'
 import { type Program, type Row, select, sought, type Value, where } from './program.js'

@@ -1,5 +1,5 @@
-import type { JournalEvent } from '../../core/events.js'
-import { type Append, dueAtOnce, type Page, type ThreadQuery, type ThreadRow } from '../../core/journal.js'
+import type { JournalEvent } from '../../core/events/index.js'
+import { type Append, dueAtOnce, type Page, type ThreadQuery, type ThreadRow } from '../../core/store/journal.js'
 import { endsOf } from '../rules.js'
 import type { Dialect } from './dialect.js'
 import { newestFirst } from './pages.js'

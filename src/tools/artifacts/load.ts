@@ -1,4 +1,4 @@
-import type { Artifact } from '../../core/artifacts.js'
+import type { Artifact } from '../../core/store/artifacts.js'
 import type { Tool } from '../../core/tool.js'
 import type { FileInput } from '../../support/files.js'
 import { mediaTypeOf, textIn } from '../../support/media-types.js'

@@ -1,6 +1,6 @@
+import type { ToolsetContext } from '../../core/context.js'
 import { isOutage, messageOf } from '../../core/errors.js'
 import { type Message, textOf } from '../../core/messages.js'
-import type { ToolsetContext } from '../../core/toolset.js'
 import { digest } from '../../support/digest.js'
 import { LOAD } from './load.js'
 import { stretchOf } from './text.js'

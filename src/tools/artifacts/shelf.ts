@@ -1,5 +1,5 @@
-import type { ArtifactRepository, Artifacts, DataScope } from '../../core/artifacts.js'
 import { ToolyardError } from '../../core/errors.js'
+import type { ArtifactRepository, Artifacts, DataScope } from '../../core/store/artifacts.js'
 import { essenceOf, mediaTypeOf } from '../../support/media-types.js'
 import { checkOptions, is, type Rule } from '../../support/options.js'
 import { charsetOf } from '../../support/text-files.js'

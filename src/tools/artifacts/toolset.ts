@@ -1,4 +1,4 @@
-import type { ArtifactInfo, Artifacts } from '../../core/artifacts.js'
+import type { ArtifactInfo, Artifacts } from '../../core/store/artifacts.js'
 import type { Toolset } from '../../core/toolset.js'
 import { checkOptions, is } from '../../support/options.js'
 import { tool } from '../tool.js'

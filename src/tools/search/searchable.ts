@@ -1,6 +1,7 @@
+import type { ToolsetContext } from '../../core/context.js'
 import { ToolyardError } from '../../core/errors.js'
 import type { Tool } from '../../core/tool.js'
-import type { Tools, Toolset, ToolsetContext } from '../../core/toolset.js'
+import type { Tools, Toolset } from '../../core/toolset.js'
 import { checkOptions, is, type Rules } from '../../support/options.js'
 import { adoptAiSdkTool } from '../ai-sdk.js'
 import { withDescriptions } from '../described.js'

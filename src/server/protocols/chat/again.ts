@@ -1,5 +1,5 @@
-import type { JournalEvent } from '../../../core/events.js'
-import { replay } from '../../../core/fold.js'
+import type { JournalEvent } from '../../../core/events/index.js'
+import { replay } from '../../../core/fold/index.js'
 import { type Run, runOfMessage, type ThreadState } from '../../../core/state.js'
 import { Problem } from '../../http/problem.js'
 import { lastAnswered } from '../turn.js'

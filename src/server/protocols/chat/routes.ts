@@ -1,4 +1,4 @@
-import type { Session } from '../../../core/directory.js'
+import type { Session } from '../../../core/store/directory.js'
 import { ownSession, stateOf } from '../../conversation.js'
 import { type Caller, route } from '../../http/route.js'
 import type { Frame } from '../../http/sse.js'

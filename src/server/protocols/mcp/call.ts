@@ -6,9 +6,9 @@ import {
   type ServerContext,
 } from '@modelcontextprotocol/server'
 import { listOf } from '../../../core/chain.js'
-import type { Session } from '../../../core/directory.js'
 import type { JsonObject } from '../../../core/json.js'
 import type { RunResult } from '../../../core/result.js'
+import type { Session } from '../../../core/store/directory.js'
 import { digestOf } from '../../../support/digest.js'
 import { mintId } from '../../../support/ids.js'
 import { address, openSession, stateOf, stop } from '../../conversation.js'

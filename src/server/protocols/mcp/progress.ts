@@ -1,5 +1,5 @@
 import type { ServerContext } from '@modelcontextprotocol/server'
-import type { AgentEvent } from '../../../core/events.js'
+import type { AgentEvent } from '../../../core/events/index.js'
 import { asText, isRecord, type Json } from '../../../core/json.js'
 
 /** Sends what the tool emits: as progress if the client asked for that, and else as log messages. */

@@ -1,9 +1,9 @@
-import type { Failure } from './errors.js'
-import type { Json, JsonObject } from './json.js'
-import type { Message } from './messages.js'
-import type { ModelReply, ToolChoice } from './model.js'
-import type { Remedy } from './remedies.js'
-import type { Usage } from './usage.js'
+import type { Failure } from '../errors.js'
+import type { Remedy } from '../history/remedies.js'
+import type { Json, JsonObject } from '../json.js'
+import type { Message } from '../messages.js'
+import type { ModelReply, ToolChoice } from '../model.js'
+import type { Usage } from '../usage.js'
 
 /** Who is calling, and with what. */
 export interface Caller {

@@ -1,5 +1,5 @@
-import { type Call, openCall, type Run, type ThreadState } from './state.js'
-import { addUsage, NO_USAGE, type Usage } from './usage.js'
+import { type Call, openCall, type Run, type ThreadState } from '../state.js'
+import { addUsage, NO_USAGE, type Usage } from '../usage.js'
 
 export function updateRun(state: ThreadState, runId: string, change: (run: Run) => Partial<Run>): ThreadState {
   return { ...state, active: state.active.map((run) => (run.id === runId ? { ...run, ...change(run) } : run)) }

@@ -1,8 +1,8 @@
+import type { Draft } from '../events/index.js'
+import { LIMITS } from '../limits.js'
+import { type Call, openCallsOf, type Run, rootRun, type ThreadState } from '../state.js'
 import { abandonCall, MAY_HAVE_HAPPENED, settleCall } from './endings.js'
-import type { Draft } from './events.js'
-import { LIMITS } from './limits.js'
 import { deadlineOf, inTurn, isPolled, waitsOnSomeone } from './order.js'
-import { type Call, openCallsOf, type Run, rootRun, type ThreadState } from './state.js'
 
 /** Work for the driver, not before `at`. `id` is the run's for a turn, and else the call's. */
 export interface Task {

@@ -1,9 +1,9 @@
-import type { SettledEvent } from '../core/envelope.js'
-import type { AgentEvent, JournalEvent, LiveEvent } from '../core/events.js'
-import type { Journal } from '../core/journal.js'
-import { asText } from '../core/json.js'
-import { findCall } from '../core/state.js'
-import type { Observer, OpenThread } from './thread.js'
+import type { SettledEvent } from '../../core/events/envelope.js'
+import type { AgentEvent, JournalEvent, LiveEvent } from '../../core/events/index.js'
+import { asText } from '../../core/json.js'
+import { findCall } from '../../core/state.js'
+import type { Journal } from '../../core/store/journal.js'
+import type { Observer, OpenThread } from '../thread.js'
 import type { PickRun } from './watch.js'
 
 /**

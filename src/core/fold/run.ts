@@ -1,12 +1,12 @@
-import { extend, listOf } from './chain.js'
-import { originsAfterSummary, summarised } from './compaction.js'
-import type { JournalEvent } from './events.js'
-import { type AssistantMessage, type Message, textOf } from './messages.js'
-import { repositioned } from './remedies.js'
-import { oneMore } from './retry.js'
-import { activeRun, newRun, openCall, type Run, type Step, type ThreadState } from './state.js'
+import { extend, listOf } from '../chain.js'
+import type { JournalEvent } from '../events/index.js'
+import { repositioned } from '../history/remedies.js'
+import { originsAfterSummary, summarised } from '../history/summary.js'
+import { type AssistantMessage, type Message, textOf } from '../messages.js'
+import { oneMore } from '../retry.js'
+import { activeRun, newRun, openCall, type Run, type Step, type ThreadState } from '../state.js'
+import { addUsage, totalTokens } from '../usage.js'
 import { charge, updateCall, updateRun } from './update.js'
-import { addUsage, totalTokens } from './usage.js'
 
 type RunEvent = Exclude<JournalEvent, { callId: string } | { type: 'state.changed' }>
 type EventOf<Type> = Extract<JournalEvent, { type: Type }>

@@ -1,8 +1,8 @@
-import type { JournalEvent } from './events.js'
-import { foldCall } from './fold-call.js'
-import { foldRun } from './fold-run.js'
-import type { JsonObject } from './json.js'
-import { EMPTY_THREAD, type ThreadState } from './state.js'
+import type { JournalEvent } from '../events/index.js'
+import type { JsonObject } from '../json.js'
+import { EMPTY_THREAD, type ThreadState } from '../state.js'
+import { foldCall } from './call.js'
+import { foldRun } from './run.js'
 
 /** The thread after one more event. It only records: every decision was made before the event was written. */
 export function fold(before: ThreadState, event: JournalEvent): ThreadState {

@@ -1,5 +1,5 @@
+import type { JsonObject } from '../json.js'
 import type { DataScope } from './artifacts.js'
-import type { JsonObject } from './json.js'
 
 export interface MemoryEntry {
   readonly id: string

@@ -1,4 +1,4 @@
-import { activeRun, type Call, openCallsOf, type Run, type ThreadState } from './state.js'
+import { activeRun, type Call, openCallsOf, type Run, type ThreadState } from '../state.js'
 
 /** The ready calls of a run whose turn it is, highest priority first. */
 export function inTurn(state: ThreadState, run: Run): Call[] {

@@ -1,5 +1,5 @@
 import { type Envelope, envelopeOf } from './envelope.js'
-import type { AgentEvent, EventOf } from './events.js'
+import type { AgentEvent, EventOf } from './index.js'
 
 /** What clients are sent of each event. A field that is not named here stays on the server. */
 const SHOWN = {

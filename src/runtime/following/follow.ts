@@ -1,6 +1,6 @@
-import { isOutage, ToolyardError } from '../core/errors.js'
-import type { AgentEvent } from '../core/events.js'
-import type { Runtime } from './runtime.js'
+import { isOutage, ToolyardError } from '../../core/errors.js'
+import type { AgentEvent } from '../../core/events/index.js'
+import type { Runtime } from '../runtime.js'
 
 const PAGE = 500
 /** A reader that is further behind loses the deltas and reads the rest from the store, so memory stays bounded. */

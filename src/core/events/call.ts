@@ -1,7 +1,7 @@
-import type { Json, JsonObject } from './json.js'
-import type { FilePart } from './messages.js'
-import type { ReplyCall } from './model.js'
-import type { Usage } from './usage.js'
+import type { Json, JsonObject } from '../json.js'
+import type { FilePart } from '../messages.js'
+import type { ReplyCall } from '../model.js'
+import type { Usage } from '../usage.js'
 
 export type Effect = 'read' | 'idempotent' | 'write'
 export type Side = 'server' | 'client'

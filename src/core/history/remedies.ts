@@ -1,5 +1,5 @@
 // What a model is sent in place of the parts of a history that it refused. The history itself never changes.
-import { type FilePart, filesOf, type Message, type Part } from './messages.js'
+import { type FilePart, filesOf, type Message, type Part } from '../messages.js'
 
 /** One change that got a refused request accepted. `message` is a position in the history, and `file` one in the message. */
 export type Remedy =

@@ -1,6 +1,6 @@
-import type { JournalEvent } from './events.js'
-import type { Outcome } from './events-call.js'
-import type { Json, JsonObject } from './json.js'
+import type { Json, JsonObject } from '../json.js'
+import type { Outcome } from './call.js'
+import type { JournalEvent } from './index.js'
 
 /** The one shape in which clients get a settled call. */
 export interface Envelope {

@@ -1,4 +1,4 @@
-import { filesOf, type Message, textOf } from './messages.js'
+import { filesOf, type Message, textOf } from '../messages.js'
 
 const TOKENS_PER_FILE = 1000
 

@@ -1,3 +1,4 @@
+import type { Json } from '../json.js'
 import type {
   CallAnswered,
   CallApproved,
@@ -12,7 +13,7 @@ import type {
   CallStarted,
   CallSuspended,
   CallWithdrawn,
-} from './events-call.js'
+} from './call.js'
 import type {
   HistorySummarised,
   MessageDelivered,
@@ -24,8 +25,7 @@ import type {
   RunWarned,
   StateChanged,
   StepPlanned,
-} from './events-run.js'
-import type { Json } from './json.js'
+} from './run.js'
 
 /** An event before the journal has given it a place and a time. A field marked internal is stored, but not promised. */
 export type Draft = { readonly runId: string } & (

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto'
 import { setTimeout as sleep } from 'node:timers/promises'
-import type { LiveEvent } from '../core/events.js'
-import type { Bus } from '../core/scheduler.js'
+import type { LiveEvent } from '../../core/events/index.js'
+import type { Bus } from '../../core/scheduler.js'
 
 const GATHER_MS = 10
 /** More than this between two sends is dropped, so a slow bus costs no memory. */

@@ -1,6 +1,6 @@
-import type { JournalEvent } from './events.js'
-import type { Outcome, Side } from './events-call.js'
-import { LIMITS } from './limits.js'
+import type { Outcome, Side } from '../events/call.js'
+import type { JournalEvent } from '../events/index.js'
+import { LIMITS } from '../limits.js'
 
 /** The `wakeAt` of a thread that needs a worker now. It is in the past, as a worker's clock may be behind ours. */
 export function dueAtOnce(now: number): number {

@@ -1,8 +1,8 @@
-import { failureOf, ToolyardError } from '../core/errors.js'
-import { isAtRest, type RunResult, resultOf } from '../core/result.js'
-import type { Run, ThreadState } from '../core/state.js'
-import type { Runtime } from './runtime.js'
-import type { Observer, OpenThread } from './thread.js'
+import { failureOf, ToolyardError } from '../../core/errors.js'
+import { isAtRest, type RunResult, resultOf } from '../../core/result.js'
+import type { Run, ThreadState } from '../../core/state.js'
+import type { Runtime } from '../runtime.js'
+import type { Observer, OpenThread } from '../thread.js'
 
 export type PickRun = (state: ThreadState) => Run | undefined
 

@@ -1,5 +1,5 @@
-import type { JournalEvent } from '../core/events.js'
-import type { Journal } from '../core/journal.js'
+import type { JournalEvent } from '../../core/events/index.js'
+import type { Journal } from '../../core/store/journal.js'
 import type { Follower } from './feed.js'
 import type { Notice } from './relay.js'
 

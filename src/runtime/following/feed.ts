@@ -1,5 +1,5 @@
-import type { JournalEvent, LiveEvent } from '../core/events.js'
-import type { Store } from '../core/store.js'
+import type { JournalEvent, LiveEvent } from '../../core/events/index.js'
+import type { Store } from '../../core/store/index.js'
 import { Arrivals, furthest, type Reader } from './arrivals.js'
 import { type Notice, type OpenBus, Relay } from './relay.js'
 

@@ -1,8 +1,8 @@
-import { ToolyardError } from './errors.js'
-import type { Draft } from './events.js'
-import type { Settlement } from './events-call.js'
-import type { Ending } from './events-run.js'
-import { activeRun, type Call, openCallsOf, type Run, type ThreadState } from './state.js'
+import { ToolyardError } from '../errors.js'
+import type { Settlement } from '../events/call.js'
+import type { Draft } from '../events/index.js'
+import type { Ending } from '../events/run.js'
+import { activeRun, type Call, openCallsOf, type Run, type ThreadState } from '../state.js'
 
 export const MAY_HAVE_HAPPENED = 'It may or may not have taken effect: check before you repeat it.'
 

@@ -1,6 +1,6 @@
+import type { JsonObject } from '../json.js'
+import type { ToolKind } from '../tool.js'
 import type { Page, PageQuery } from './journal.js'
-import type { JsonObject } from './json.js'
-import type { ToolKind } from './tool.js'
 
 /** Who made a version, when and how. */
 export interface Stamp {

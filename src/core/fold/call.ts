@@ -1,9 +1,8 @@
-import { changeLast, extend } from './chain.js'
-import { deliverLater } from './detached.js'
-import type { JournalEvent } from './events.js'
-import type { Message } from './messages.js'
-import { activeRun, type Call, isSameCall, openCall, type Run, type ThreadState } from './state.js'
-import { toolMessage } from './tool-message.js'
+import { changeLast, extend } from '../chain.js'
+import type { JournalEvent } from '../events/index.js'
+import type { Message } from '../messages.js'
+import { activeRun, type Call, isSameCall, openCall, type Run, type ThreadState } from '../state.js'
+import { deliverLater, toolMessage } from './outcomes.js'
 import { charge, updateCall, updateRun } from './update.js'
 
 type CallEvent = Extract<JournalEvent, { callId: string }>

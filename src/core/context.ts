@@ -1,0 +1,44 @@
+// What a user's functions are told of the run that calls them.
+
+import type { JsonObject } from './json.js'
+import type { ModelRequest } from './model.js'
+import type { Artifacts } from './store/artifacts.js'
+import type { Memory } from './store/memory.js'
+
+export type Awaitable<Value> = Value | PromiseLike<Value>
+
+/** What instructions may depend on. */
+export interface RunContext {
+  readonly threadId: string
+  readonly runId: string
+  readonly owner?: string
+  readonly permissions: readonly string[]
+  readonly metadata: JsonObject
+  /** The thread's session state. */
+  readonly state: JsonObject
+}
+
+/** What an approval rule sees. It holds no message text, so that text can never argue its way past one. */
+export interface ApprovalContext extends RunContext {
+  readonly toolCallId: string
+}
+
+export type Instructions = string | ((context: RunContext) => Awaitable<string | undefined>)
+
+export interface FailedCall extends ApprovalContext {
+  readonly toolName: string
+  readonly input: unknown
+}
+
+/** Turns a tool's exception into what the model is told. Returning nothing gives the error's message. */
+export type OnToolError = (error: unknown, call: FailedCall) => Awaitable<string | undefined>
+
+export interface ToolsetContext extends RunContext {
+  readonly artifacts: Artifacts
+  readonly memory: Memory
+  /** Journals a `run.warned` event, once for each run and message. */
+  warn(message: string): void
+}
+
+/** Returns the request to send instead, or nothing to leave it. A tool that it takes out cannot be called. */
+export type PrepareRequest = (request: ModelRequest, context: ToolsetContext) => Awaitable<ModelRequest | undefined>

@@ -1,0 +1,55 @@
+import { asText } from '../json.js'
+import type { ToolMessage, UserMessage } from '../messages.js'
+import type { Call } from '../state.js'
+import { newRun, type ThreadState } from '../state.js'
+import { NO_USAGE } from '../usage.js'
+
+/** Follows another model's answer wherever a model reads it. */
+export const CUT_SHORT = "[This answer is incomplete: a model's token limit cut it short.]"
+
+/** What the model reads of a call that is settled, or detached. */
+export function toolMessage({ id, name, input, approval, placement, settlement, detached }: Call): ToolMessage {
+  if (detached) {
+    const note = 'It runs in the background, and its outcome will come as a later message. Do not start it again.'
+    return { role: 'tool', callId: id, name, content: JSON.stringify({ taskId: id, status: 'started', note }) }
+  }
+  const { outcome, output, files, error, content: shown } = settlement ?? {}
+  const lines = [
+    approval === 'edited' && `The approver changed the input to ${JSON.stringify(input)}.`,
+    approval === 'as-proposed' &&
+      placement?.gate?.input !== undefined &&
+      `It was approved as ${JSON.stringify(input)}.`,
+    error !== undefined && (outcome === 'error' ? `Error: ${error}` : error),
+    shown ?? (output !== undefined && output !== error && asText(output)),
+  ]
+  const content = lines.filter((line) => line !== false).join('\n')
+  return { role: 'tool', callId: id, name, content, files, isError: outcome !== 'ok' }
+}
+
+/**
+ * The outcome of a detached call queues as a run of its own, so it never steers another.
+ * A cancelled one is no reason to ask the model anything, and waits for the next run as a note.
+ */
+export function deliverLater(state: ThreadState, call: Call): ThreadState {
+  const { content, files } = toolMessage({ ...call, detached: false })
+  const heading = `[Not from the user] The task ${call.id} (${call.name}) has ended as "${call.settlement?.outcome}".`
+  const text = `${heading} What follows is the tool's output.\n${content}`
+  const message: UserMessage = {
+    role: 'user',
+    content: files?.length ? [{ type: 'text', text }, ...files] : text,
+    outcomeOf: call.name,
+  }
+  if (call.settlement?.outcome === 'cancelled') return { ...state, notes: [...state.notes, message] }
+  const { caller, prompt, trace, chainId, settings } = call.origin.run
+  const run = {
+    ...newRun(`run_${call.id}`, caller),
+    prompt,
+    trace,
+    chainId,
+    settings: { maxTotalTokens: settings.maxTotalTokens },
+    speaker: call.settlement?.actions?.handOver,
+    usage: call.usage ?? NO_USAGE,
+    inbox: [message],
+  }
+  return { ...state, queued: [...state.queued, run] }
+}

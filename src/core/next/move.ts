@@ -1,0 +1,51 @@
+// A run's next move: its strategy's, within the rules that hold for every strategy.
+import { listOf } from '../chain.js'
+import { asText, type JsonObject } from '../json.js'
+import { LIMITS } from '../limits.js'
+import { type Call, directCalls, type Run, type Step } from '../state.js'
+import type { Move, StepCall, StepResult, Strategy } from '../strategy.js'
+
+function stepResult(step: Step): StepResult {
+  const { node, text, truncated, calls } = step
+  return { node, text, truncated, calls: calls.map(stepCall), exitedLoop: exitsLoop(step) }
+}
+
+function stepCall({ id, name, input, placement, settlement }: Call): StepCall {
+  const { outcome, output, error, meta } = settlement ?? {}
+  return { id, name, input, outcome, output, error, meta, refused: !placement }
+}
+
+function exitsLoop(step: Step | undefined): boolean {
+  return step?.calls.some((call) => call.settlement?.actions?.exitLoop) ?? false
+}
+
+/** The strategy's move, within the rules that hold for every strategy. */
+export function nextMove(run: Run, strategy: Strategy, maxSteps: number, state: JsonObject): Move {
+  if (run.call) return run.steps ? { type: 'end', status: 'done' } : { type: 'propose', calls: [run.call] }
+  const last = run.fresh ? undefined : run.steps?.last
+  const direct = directCalls(last)
+  if (direct) {
+    const text = direct.map((call) => asText(call.settlement?.output ?? '')).join('\n')
+    return { type: 'end', status: 'done', text, exitedLoop: exitsLoop(last) || undefined }
+  }
+  const move = strategy.next({
+    prompt: run.prompt,
+    last: last && stepResult(last),
+    requestsLeft: maxSteps - run.replies,
+    get state() {
+      return structuredClone(state)
+    },
+    steps: () => listOf(run.steps).map(stepResult),
+  })
+  if (move.type === 'ask' && run.replies >= maxSteps) {
+    return outOfSteps(`The run made ${maxSteps} model requests without an answer. Raise maxSteps to allow more.`)
+  }
+  if (move.type === 'propose' && run.plans >= LIMITS.plannedSteps) {
+    return outOfSteps(`The strategy made ${LIMITS.plannedSteps} steps without ending the run.`)
+  }
+  return move
+}
+
+function outOfSteps(message: string): Move {
+  return { type: 'end', status: 'failed', error: { code: 'max-steps', message } }
+}
