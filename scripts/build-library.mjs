@@ -1,5 +1,5 @@
 // Bundles src into dist. With --clean, it empties dist first.
-import { chmodSync } from 'node:fs'
+import { chmodSync, cpSync } from 'node:fs'
 import { isAbsolute } from 'node:path'
 import { build } from 'rolldown'
 
@@ -17,10 +17,12 @@ const ENTRIES = [
 await build({
   input: Object.fromEntries(ENTRIES.map((name) => [name, `src/${name}.ts`])),
   platform: 'node',
-  external: (id, importer) => importer !== undefined && !id.startsWith('.') && !isAbsolute(id),
+  external: (id, importer) => id.endsWith('.cjs') || (importer !== undefined && !id.startsWith('.') && !isAbsolute(id)),
   transform: { target: 'node20.19' },
   output: { dir: 'dist', chunkFileNames: 'chunks/[name].js', cleanDir: process.argv.includes('--clean') },
 })
+
+cpSync('src/support/libraries.cjs', 'dist/support/libraries.cjs')
 
 // A project that links this folder runs the file in place, and npm sets its mode only when it makes the link.
 chmodSync('dist/cli/main.js', 0o755)

@@ -1,6 +1,6 @@
 // What kind of file some bytes are. Their label and name only help where the bytes leave a doubt.
 import { isUtf8 } from 'node:buffer'
-import { encoding, magicBytes, mime } from './libraries.js'
+import { encoding, magicBytes, mime } from './libraries.cjs'
 import { charsetOf, decodeText, REPLACEMENT } from './text-files.js'
 
 export const BINARY = 'application/octet-stream'

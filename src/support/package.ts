@@ -1,5 +1,6 @@
 import { createRequire } from 'node:module'
 import { dirname } from 'node:path'
+import { manifest } from './libraries.cjs'
 
 interface Manifest {
   readonly name: string
@@ -8,13 +9,11 @@ interface Manifest {
   readonly dependencies: Readonly<Record<string, string>>
 }
 
-// By the package's own name, which works from the source and from any chunk of the build.
-const MANIFEST = 'toolyard/package.json'
-
+/** Found by the package's own name, which works from the source and from any chunk of the build. */
 export function packageFolder(): string {
-  return dirname(createRequire(import.meta.url).resolve(MANIFEST))
+  return dirname(createRequire(import.meta.url).resolve('toolyard/package.json'))
 }
 
 export function ownManifest(): Manifest {
-  return createRequire(import.meta.url)(MANIFEST)
+  return manifest() as Manifest
 }

@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer'
 import { readFileSync } from 'node:fs'
 import { messageOf, ToolyardError } from '../core/errors.js'
-import { encoding } from './libraries.js'
+import { encoding } from './libraries.cjs'
 
 /** What a decoder writes in place of bytes that are not valid in its charset. */
 export const REPLACEMENT = '\ufffd'

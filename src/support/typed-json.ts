@@ -1,6 +1,6 @@
 import { isInexact, TOO_LARGE } from '../core/exact-json.js'
 import { LIMITS } from '../core/limits.js'
-import { jsonc } from './libraries.js'
+import { jsonc } from './libraries.cjs'
 
 const VALUE = 'Expected a value, such as a number or text in double quotes.'
 const STRING = 'A string must close on its line. Write a backslash as \\\\, a line break as \\n and a tab as \\t.'

@@ -1,0 +1,5 @@
+export function encoding(): typeof import('@exodus/bytes/encoding.js')
+export function magicBytes(): typeof import('magic-bytes.js')
+export function mime(): typeof import('mime').default
+export function jsonc(): typeof import('jsonc-parser')
+export function manifest(): unknown
