@@ -66,6 +66,33 @@ describe.each([400, 500])('a refusal in unknown words, with status %i', (status)
     expect(new Set(runs.flatMap((run) => codes(run) ?? []))).toEqual(new Set(['history-summarised']))
   })
 
+  it('keeps the older turns when the newest turn has several faults', async () => {
+    const hasTwoCalls = ({ messages }: ModelRequest) => messages.some((one) => 'calls' in one && one.calls?.[1])
+    const refuses = (request: ModelRequest) => hasTwoCalls(request) || said(request).includes('rhubarb')
+    const model = refusing(refuses, { status, answer: afterUser(call('look'), call('look')) })
+    const agent = testAgent({ model, tools: { look: anyTool({ execute: () => 'rhubarb' }) } })
+    await agent.generate('My name is Ann', thread)
+    await agent.generate('Go', thread)
+    await agent.generate('More', thread)
+    expect(said(model.requests.at(-1)!)).toMatch(/Ann.*result is withheld.*More/)
+  })
+
+  it('finds that a model has no system role', async () => {
+    const model = refusing(({ instructions }) => Boolean(instructions), { status })
+    expect(codes(await testAgent({ model, instructions: 'Be brief' }).generate('Hello'))).toEqual([
+      'request-simplified',
+    ])
+  })
+
+  it('withholds an old message of a short thread whose agent allows no summary', async () => {
+    let isStrict = false
+    const model = refusing((request) => isStrict && said(request).includes('rhubarb'), { status })
+    const agent = testAgent({ model, summarise: false })
+    await agent.generate('About rhubarb', thread)
+    isStrict = true
+    expect((await agent.generate('More', thread)).status).toBe('done')
+  })
+
   it('costs the thread nothing when the history is not the cause', async () => {
     let broken = false
     const model = refusing(() => broken, { status })
@@ -103,6 +130,18 @@ describe('a remedy', () => {
     await agent.generate('Go', thread)
     await agent.generate('Go', thread)
     expect(model.requests.map((request) => filesIn(request).length)).toEqual([0, 1, 0, 0, 0])
+  })
+
+  it.each([
+    ['Your input was flagged by moderation', 'done'],
+    ['This key may not use this model', 'failed'],
+  ])('is looked for after a 403 only if it names a filter: %s', async (words, status) => {
+    const forbidden = new ToolyardError('auth', words, { providerStatus: 403 })
+    const agent = testAgent({
+      model: scriptedModel((request) => (said(request).includes('rhubarb') ? forbidden : 'ok')),
+    })
+    await agent.generate('About rhubarb', thread)
+    expect((await agent.generate('Never mind', thread)).status).toBe(status)
   })
 
   it('holds only for the model that needed it', async () => {

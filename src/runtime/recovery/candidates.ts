@@ -30,6 +30,8 @@ export interface Candidates extends Record<'images' | 'turns' | 'reasoning' | 's
   /** One that keeps the newest turns, and one that keeps as few as it can. */
   readonly summaries: Changes
   readonly isLong: boolean
+  /** The model has answered in this thread, so it takes the instructions as they are sent. */
+  readonly hasAnswered: boolean
   readonly maySummarise: boolean
   readonly hasFallback: boolean
 }
@@ -89,6 +91,7 @@ export function candidatesFor({ run, definition, model, request, readable, hasFa
     systemMessages: messages((role) => role === 'system'),
     summaries: [...kept].flatMap((count) => (count === undefined ? [] : { type: 'summary' as const, kept: count })),
     isLong: request.messages.reduce((sum, message) => sum + textTokensOf(message), 0) >= FEWEST_TOKENS_TO_OVERFLOW,
+    hasAnswered: accepted >= 0,
     maySummarise: definition.summarise,
     hasFallback,
   }
@@ -108,34 +111,41 @@ export function trialsFor(found: Candidates, cause: Cause | undefined): Trial[] 
     return summaries.map((summary) => ({ changes: [summary], rank: 1 }))
   const aboutContent = cause === 'length' || cause === 'filter'
   const files = [...newFiles, ...oldFiles]
+  const likeliestFiles = newFiles.length > 0 && oldFiles.length > 0 ? newFiles : files.slice(0, 1)
+  const turns = aboutContent ? [] : found.turns
   const shape = [...found.turns, ...found.reasoning, ...found.schemas]
   const newMessages = [...newInputs, ...newReplies]
   // To withhold old turns for their length would be a summary by other means.
-  const oldMessages = found.maySummarise || cause === 'filter' ? [...found.oldMessages, ...found.systemMessages] : []
-  const likeliestFiles = newFiles.length > 0 && oldFiles.length > 0 ? newFiles : files.slice(0, 1)
-  const firstChoices =
-    cause === 'length' ? summaries.map((summary) => [summary]) : cause === 'files' ? [likeliestFiles] : []
-  if (cause && !aboutContent && cause !== 'files') firstChoices.push(found[cause])
-  const content = [...files, ...newMessages, ...oldMessages]
+  const mayWithholdOld = found.maySummarise || cause === 'filter' || !found.isLong
+  const content = [...files, ...newMessages, ...(mayWithholdOld ? [...found.oldMessages, ...found.systemMessages] : [])]
+
+  function pointedTo(): Changes[] {
+    if (cause === 'length') return summaries.map((summary) => [summary])
+    if (cause === 'files') return [likeliestFiles]
+    return cause && cause !== 'filter' ? [found[cause]] : []
+  }
+
   return [
-    ...firstChoices.map((changes) => ({ changes, rank: 1 })),
+    ...pointedTo().map((changes) => ({ changes, rank: 1 })),
     // Files that were accepted before get no request of their own.
-    { changes: newFiles.length > 0 ? likeliestFiles : [], rank: 8 },
+    { changes: newFiles.length > 0 ? likeliestFiles : [], rank: 9 },
     { changes: newFiles.length > 0 ? files : [], rank: 5 },
-    { changes: aboutContent ? [] : found.turns, rank: 7 },
+    { changes: turns, rank: 8 },
     { changes: aboutContent ? files : [...files, ...shape], rank: 4 },
+    { changes: aboutContent || found.hasAnswered ? [] : [...turns, ...found.instructions], rank: 7 },
     { changes: found.isLong && !aboutContent ? summaries.slice(0, 1) : [], rank: 3 },
     { changes: newInputs, rank: 6 },
-    { changes: newMessages, rank: 2 },
+    // Everything that the newest turns brought, so that several faults in them do not cost the older turns.
+    { changes: [...newMessages, ...turns], rank: 2 },
     { changes: content.length > 0 ? [...content, ...shape] : [], rank: 0 },
   ]
 }
 
-/** The candidates in the order in which it is worth finding that they were not needed. */
+/** The candidates in groups, in the order in which it is worth finding that a group was not needed. */
 export function byWorth(found: Candidates): Changes[] {
-  const { systemMessages, oldMessages, summaries, newReplies, newInputs, oldFiles, newFiles } = found
-  const shapes = [found.images, found.schemas, found.reasoning, found.instructions, found.turns]
-  return [systemMessages, oldMessages, summaries, newReplies, newInputs, oldFiles, newFiles, ...shapes]
+  const { systemMessages, oldMessages, summaries, newReplies, newInputs, oldFiles, newFiles, images } = found
+  const shape = [...found.turns, ...found.instructions, ...found.reasoning, ...found.schemas]
+  return [systemMessages, oldMessages, summaries, newReplies, newInputs, oldFiles, newFiles, images, shape]
 }
 
 function keyOf(remedy: Remedy): string {

@@ -23,6 +23,9 @@ const KNOWN_WORDINGS: readonly (readonly [Cause, RegExp])[] = [
   ['schemas', /json.?schema|invalid schema|input_schema|function_declarations/i],
 ]
 
+/** A gateway's filter may answer with a 403, which otherwise means that the key is not allowed. */
+const MODERATION = /moderation|flagged|审核|违规/i
+
 /** A wrong address or a model that does not exist is answered with these, whatever the request holds. */
 const NOT_ABOUT_THE_BODY = /^(3..|40[45]|410|501)$/
 
@@ -32,7 +35,8 @@ export function refusalIn(error: unknown): Refusal | undefined {
   const { code, message, providerStatus: status } = error
   // A body that is too large may be so for its files as well as for its text.
   if (code === 'context-length') return { error, cause: status === 413 ? undefined : 'length', mayPass: false }
-  if (code === 'filtered') return { error, cause: 'filter', mayPass: true }
+  const isFlagged = status === 403 && MODERATION.test(message)
+  if (code === 'filtered' || isFlagged) return { error, cause: 'filter', mayPass: true }
   if (code !== 'bad-request' && !(code === 'unavailable' && status === 500)) return undefined
   const cause = KNOWN_WORDINGS.find(([, wording]) => wording.test(message))?.[0]
   if (!cause && NOT_ABOUT_THE_BODY.test(String(status))) return undefined
