@@ -96,24 +96,35 @@ export function readAs(root: SchemaNode, input: unknown, reader: Reader): unknow
     const required = listOf(node.required)
     // The patterns may be a stranger's, so they are not run here.
     const others = node.patternProperties ? true : node.additionalProperties
-    const entries: [string, unknown][] = []
-    let changed = false
+    const changes = new Map<string, unknown>()
     let exact = required.every((name) => Object.hasOwn(fields, String(name)))
-    for (const [name, given] of Object.entries(fields)) {
+    // Fields that no schema describes cannot change, and wrong input may have a huge number of them.
+    const names = isRecord(others)
+      ? Object.keys(fields)
+      : Object.keys(properties).filter((name) => Object.hasOwn(fields, name))
+    for (const name of names) {
+      const given = fields[name]
       const declared = Object.hasOwn(properties, name)
       const { value, fit } = read(given, declared ? properties[name] : others)
-      if (reader.dropsNull && given === null && fit !== 'exact' && declared && !required.includes(name)) {
-        changed = true
-        continue
-      }
-      entries.push([name, value])
-      changed ||= value !== given
-      exact &&= fit === 'exact'
+      const isDropped = reader.dropsNull && given === null && fit !== 'exact' && declared && !required.includes(name)
+      if (isDropped || value !== given) changes.set(name, isDropped ? undefined : value)
+      exact &&= isDropped || fit === 'exact'
     }
-    return { value: changed ? Object.fromEntries(entries) : fields, fit: exact ? 'exact' : 'partial' }
+    exact &&= others !== false || names.length === Object.keys(fields).length
+    return { value: changes.size > 0 ? withChanges(fields, changes) : fields, fit: exact ? 'exact' : 'partial' }
   }
 
   return read(input, root).value
+}
+
+/** A copy in which each changed field has its new value, or is left out if it has none. */
+function withChanges(fields: Record<string, unknown>, changes: ReadonlyMap<string, unknown>): Record<string, unknown> {
+  const copy = { ...fields }
+  for (const [name, value] of changes) {
+    if (value === undefined) delete copy[name]
+    else copy[name] = value
+  }
+  return copy
 }
 
 function both(first: Reading, second: Reading): Reading {

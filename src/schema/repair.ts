@@ -15,12 +15,16 @@ const STRINGS = /"[^"\\]*(?:\\.[^"\\]*)*"/g
  */
 export function repairInput(shape: SchemaNode, input: Json): Json {
   const parsed = new Map<string, unknown>()
-  let stepsLeft = STEPS.atLeast + STEPS.perCharacter * JSON.stringify(input).length
+  let steps = 0
+  let size: number | undefined
   try {
     const repaired = readAs(shape, input, {
       dropsNull: true,
       before(value, node) {
-        if (stepsLeft-- < 0) throw new RangeError('Too many steps')
+        if (++steps > STEPS.atLeast) {
+          size ??= JSON.stringify(input).length
+          if (steps > STEPS.atLeast + STEPS.perCharacter * size) throw new RangeError('Too many steps')
+        }
         if (typeof value !== 'string') return value
         if (node[NATIVE] === 'date') return dayAsInstant(value)
         if (admits(node, value)) return value
@@ -29,7 +33,7 @@ export function repairInput(shape: SchemaNode, input: Json): Json {
       },
       choose: ([first, ...others]) => (others.every(({ value }) => sameJson(value, first?.value)) ? first : undefined),
     })
-    return nestsDeeperThan(repaired, LIMITS.nesting) ? input : (repaired as Json)
+    return repaired === input || nestsDeeperThan(repaired, LIMITS.nesting) ? input : (repaired as Json)
   } catch (error) {
     // The steps or the stack ran out.
     if (error instanceof RangeError) return input

@@ -110,6 +110,13 @@ describe.each<[string, any]>([
   })
 })
 
+it('does not read the fields that no schema describes', () => {
+  const unknown = vi.fn()
+  const input = Object.defineProperty({ n: 'many' }, 'other', { get: unknown, enumerable: true })
+  expect(repairNearMiss({ type: 'object', properties: { n: number }, additionalProperties: false }, input)).toBe(input)
+  expect(unknown).not.toHaveBeenCalled()
+})
+
 describe('the repaired input', () => {
   const t = anyTool({ inputSchema: object({ n: number }), effect: 'read', execute: (input) => input })
 
