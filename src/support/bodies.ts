@@ -188,3 +188,8 @@ function lastNameIn(path: string): string | undefined {
 export function fileNote(index: number, size: number, ...details: readonly (string | undefined)[]): string {
   return `[File ${index + 1}: ${[...details.filter(Boolean), `${size} bytes`].join(', ')}]`
 }
+
+/** The index of the file that a text is the note for, or -1. */
+export function fileNotedBy(text: string): number {
+  return Number(/^\[File (\d+): .*\d bytes\]$/.exec(text)?.[1] ?? 0) - 1
+}

@@ -29,6 +29,7 @@ export interface FileInput {
 
 const DATA_URL = /^data:((?:[\w.+-]+\/[\w.+-]+)?(?:;[^,]*?)??)(;base64)?,/i
 const BASE64 = /^[\w+/=\s-]*$/
+const WORD = /^(?:[A-Z]?[a-z]+|\d+)$/
 const MEDIA_TYPE = /^[\w.+-]+\/[\w.+*-]+$/
 /** Words are shorter than this, and the lines of wrapped base64 are longer. */
 const LONGEST_WORD = 24
@@ -117,7 +118,7 @@ function contentOf(source: unknown, label: string, name: string | undefined, pat
 }
 
 /** Plain words use only the letters of base64 too, so its layout and what it decodes to must decide. */
-function isMeantAsBase64(source: string, bytes: Uint8Array, claimed: string, charset: string | undefined): boolean {
+function isMeantAsBase64(source: string, bytes: Buffer, claimed: string, charset: string | undefined): boolean {
   const lines = source.trim().split(/\s+/)
   const width = lines[0]?.length ?? 0
   const isWrapped = width > LONGEST_WORD && lines.slice(1, -1).every((line) => line.length === width)
@@ -125,6 +126,9 @@ function isMeantAsBase64(source: string, bytes: Uint8Array, claimed: string, cha
   if ((lines.length > 1 && !isWrapped) || letters.length % 4 === 1 || /=[^=]/.test(letters)) return false
   if (letters.endsWith('=')) return letters.length % 4 === 0
   if (claimed && !isTextual(claimed)) return true
+  // An encoder would not have written these letters for these bytes, or they look too much like a word or a number.
+  const isEncoded = bytes.toString('base64url') === letters.replaceAll('+', '-').replaceAll('/', '_')
+  if (!isEncoded || WORD.test(letters)) return false
   // Decoded words are noise: not a known kind of file, and too short to tell or full of control characters.
   if (readsAsText(bytes, charset) || mediaTypeOf(bytes) !== BINARY) return true
   return letters.length > LONGEST_WORD && (!claimed || hasFewControls(bytes))

@@ -2,7 +2,7 @@ import type { Awaitable } from '../core/context.js'
 import { messageOf } from '../core/errors.js'
 import type { Json } from '../core/json.js'
 import type { FilePart } from '../core/messages.js'
-import { type Body, fileNote, readBodies } from './bodies.js'
+import { type Body, fileNote, fileNotedBy, readBodies } from './bodies.js'
 import { base64Of, withinLimit } from './files.js'
 import { BINARY, mediaTypeOf, NOT_SHOWN, textIn } from './media-types.js'
 import { REPLACEMENT } from './text-files.js'
@@ -32,7 +32,7 @@ export function readOutput(result: Result, what: string, signal: () => AbortSign
   const files = [...(result.files ?? [])]
 
   function keep({ bytes, name }: Body, mediaType: string, isShown: boolean): string {
-    const label = { mediaType: isShown ? mediaType : `${NOT_SHOWN}"${mediaType}"`, ...(name && { name }) }
+    const label = { mediaType: isShown ? mediaType : notShown(mediaType), ...(name && { name }) }
     const data = base64Of(bytes)
     const given = result.files?.findIndex((file) => file.data === data) ?? -1
     const index = given >= 0 ? given : files.push({ type: 'file', data, ...label }) - 1
@@ -52,14 +52,40 @@ export function readOutput(result: Result, what: string, signal: () => AbortSign
       // The caller may know the charset of text that could not be read.
       return text.includes(REPLACEMENT) ? `${text}\n${keep(body, mediaType, false)}` : text
     }
-    const start = text.slice(0, MOST_CHARACTERS).replace(/[\ud800-\udbff]$/, '')
-    return `${start}\n[Cut after ${start.length} of ${text.length} characters.] ${keep(body, mediaType, false)}`
+    return cut(text, keep(body, mediaType, false))
   }
 
-  const stored = (output: Json | undefined): StoredOutput =>
-    files.length > 0 ? { output, files: withinLimit(files, 'Its files') } : { output }
+  /** The client cannot tell a body's type, so it sends each as a file and a note. A long text is cut here instead. */
+  function cutIfNoted(_: string, value: unknown): unknown {
+    const index = typeof value === 'string' ? fileNotedBy(value) : -1
+    const file = files[index]
+    const text = file && isLarge(file) ? textIn(Buffer.from(file.data ?? '', 'base64'), file.mediaType) : undefined
+    if (!file || !text || text.length <= MOST_CHARACTERS) return value
+    files[index] = { ...file, mediaType: notShown(file.mediaType) }
+    return cut(text, String(value))
+  }
+
+  function stored(json: Json | undefined): StoredOutput {
+    const output: Json | undefined =
+      json && result.files?.some(isLarge) ? JSON.parse(JSON.stringify(json), cutIfNoted) : json
+    return files.length > 0 ? { output, files: withinLimit(files, 'Its files') } : { output }
+  }
+
   const read = readBodies(result.output, what, describe, signal)
   return read instanceof Promise ? read.then(stored) : stored(read as Json | undefined)
+}
+
+function isLarge({ data = '', mediaType }: FilePart): boolean {
+  return data.length > MOST_CHARACTERS && !mediaType.startsWith(NOT_SHOWN)
+}
+
+function notShown(mediaType: string): string {
+  return `${NOT_SHOWN}"${mediaType}"`
+}
+
+function cut(text: string, note: string): string {
+  const start = text.slice(0, MOST_CHARACTERS).replace(/[\ud800-\udbff]$/, '')
+  return `${start}\n[Cut after ${start.length} of ${text.length} characters.] ${note}`
 }
 
 export function unusableOutput(fault: unknown): string {

@@ -52,6 +52,14 @@ describe('toolyard chat', () => {
     expect(out.match(/user_location (says|did not)/g)).toHaveLength(2)
   })
 
+  it('keeps the digits of a large number in a result, and refuses it in an edit', async () => {
+    const id = '9007199254740993'
+    const edit = `e {"title":"a","text":"b","id":${id}}`
+    const { out } = await workspace().run(EXAMPLE, 'where am I?', id, 'save a note first: milk', edit, 'n')
+    expect(out).toContain(`user_location ok: ${id}`)
+    expect(out).toMatch(new RegExp(`${id}: .*quotes`))
+  })
+
   it('carries a thread on after Ctrl-C', async () => {
     const { cwd, start, run } = workspace()
     const { child, seen, ended } = start(EXAMPLE)

@@ -1,4 +1,5 @@
 import { expect, it, vi } from 'vitest'
+import { resultOf } from '../../src/client/calls.js'
 import { anyTool, call, callThenEcho, eventually } from '../support/agents.js'
 import { testServer } from '../support/server.js'
 
@@ -56,4 +57,17 @@ it("labels an upload by its bytes, and keeps a text's charset", async () => {
     (await ann.json(200, 'PUT', `/api/artifacts/${name}`, Buffer.from(hex, 'hex'), { 'content-type': type })).mediaType
   expect(await typeOf('a.jpg', '89504e470d0a1a0a0000', 'image/jpeg')).toBe('image/png')
   expect(await typeOf('a.csv', 'b1b1bea9', 'application/octet-stream; charset=gbk')).toBe('text/csv; charset=gbk')
+})
+
+it("cuts the long text of a client tool's body, and keeps all of it as a file", async () => {
+  const model = callThenEcho(call('get'))
+  const { ann } = await testServer({ model, tools: { get: anyTool({}) } })
+  const { calls } = await ann.say(await ann.session())
+  const result = await resultOf({ log: new Blob(['tide '.repeat(30_000)]) })
+  await ann.json(200, 'POST', `/api/calls/${calls[0].id}/result`, result)
+  await eventually(() => expect(model.requests).toHaveLength(2))
+  expect(model.requests[1].messages.at(-1)).toMatchObject({
+    content: expect.stringMatching(/^\{"log":"tide .*Cut after 100000 of 150000 characters/),
+    files: [{ mediaType: 'application/octet-stream; type="text/plain"' }],
+  })
 })

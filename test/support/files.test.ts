@@ -90,6 +90,12 @@ describe('the text of a file', () => {
     'x = 1',
     'TODO',
     'password',
+    'OK',
+    'No',
+    'PASS1',
+    'a2b',
+    'Sunday',
+    'bean',
   ])('%j is not taken for base64', (data) => {
     expect(textOf({ data, mediaType: 'text/plain' })).toBe(data)
     expect(textOf({ data, name: 'a.txt' })).toBe(data)
