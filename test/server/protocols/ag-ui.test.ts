@@ -2,6 +2,7 @@ import { HttpAgent } from '@ag-ui/client'
 import { expect, test, vi } from 'vitest'
 import { ToolyardError } from '../../../src/index.js'
 import { scriptedModel } from '../../../src/testing/index.js'
+import { filesIn, refusing } from '../../agent/refusing.js'
 import { as, calling, helper, listening, PNG, shop, stumbling } from './helpers.js'
 
 function clientOf(url, user = 'ann', query = '') {
@@ -170,4 +171,12 @@ test('a failed run is an error event, and a bad request is a problem', async () 
       errors: [{ path: field }],
     })
   }
+})
+
+test('shows the answer that followed a refusal, and the warning', async () => {
+  const model = refusing((request) => filesIn(request).length > 0, { answer: () => 'I cannot see it.' })
+  const { events, say, said } = clientOf((await listening({ model })).url)
+  await say([{ type: 'image', source: { type: 'data', value: PNG, mimeType: 'image/png' } }])
+  expect(said()).toEqual(['I cannot see it.'])
+  expect(events.at(-2)).toMatchObject({ type: 'CUSTOM', name: 'warnings', value: [{ code: 'files-described' }] })
 })

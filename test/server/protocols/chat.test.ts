@@ -8,6 +8,7 @@ import {
 import { expect, test, vi } from 'vitest'
 import { ToolyardError } from '../../../src/index.js'
 import { scriptedModel } from '../../../src/testing/index.js'
+import { filesIn, refusing } from '../../agent/refusing.js'
 import { as, calling, helper, listening, PNG, shop, stumbling } from './helpers.js'
 
 class Chat extends AbstractChat {}
@@ -187,4 +188,15 @@ test('regenerate asks again after a failure, and refuses to replace an answer, a
   expect(JSON.parse(chat.error.message)).toMatchObject({ status: 409, code: 'cannot-regenerate' })
   await chat.sendMessage({ text: 'Hey', messageId: chat.messages[0].id })
   expect(JSON.parse(chat.error.message)).toMatchObject({ status: 409, code: 'cannot-edit' })
+})
+
+test('shows the answer that followed a refusal, and the warning', async () => {
+  const model = refusing((request) => filesIn(request).length > 0, { answer: () => 'I cannot see it.' })
+  const { chat, parts, said } = clientOf((await listening({ model })).url)
+  const files = [{ type: 'file', mediaType: 'image/png', url: `data:image/png;base64,${PNG}` }]
+  await chat.sendMessage({ text: 'Look', files })
+  expect([said(), chat.status]).toEqual([['I cannot see it.'], 'ready'])
+  expect(parts().at(-1)).toMatchObject({ type: 'data-warnings', data: [{ code: 'files-described' }] })
+  await chat.sendMessage({ text: 'And now?' })
+  expect(said()).toHaveLength(2)
 })

@@ -8,9 +8,10 @@ const DECISION_SCHEMA = z.toJSONSchema(Decision)
 
 /** The events that end a run. What an approver decides is no interrupt, since the client would have to answer it. */
 export function* endingOf(
-  { result: { status, error, output }, waits }: Extract<Beat, { type: 'rest' }>,
+  { result: { status, error, output, warnings }, waits }: Extract<Beat, { type: 'rest' }>,
   { threadId, runId }: RunAgentInput,
 ): Generator<AGUIEvent> {
+  if (warnings?.length) yield { type: EventType.CUSTOM, name: 'warnings', value: warnings }
   if (status === 'failed') {
     yield { type: EventType.RUN_ERROR, message: error?.message ?? 'The run failed.', code: error?.code }
     return

@@ -91,7 +91,7 @@ export class ChatWriter {
     if (part.providerExecuted) yield* files.map(fileChunk)
   }
 
-  *#rest({ result: { status, error, truncated, output }, waits }: Extract<Beat, { type: 'rest' }>): Chunks {
+  *#rest({ result: { status, error, truncated, output, warnings }, waits }: Extract<Beat, { type: 'rest' }>): Chunks {
     // A question that was answered must stop counting as a reason to send again.
     for (const [toolCallId, { state, providerExecuted, output, errorText }] of this.#parts) {
       if (toolCallId?.endsWith('-question') && state?.startsWith('output-') && !providerExecuted)
@@ -106,6 +106,7 @@ export class ChatWriter {
     for (const wait of inner) yield* this.#ask(wait)
     yield* this.#endStep()
     if (output !== undefined) yield { type: 'data-output', id: 'output', data: output }
+    if (warnings?.length) yield { type: 'data-warnings', id: 'warnings', data: warnings }
     if (status === 'failed') yield { type: 'error', errorText: error?.message ?? 'The run failed.' }
     else if (status === 'cancelled') yield { type: 'abort' }
     else yield { type: 'finish', finishReason: status === 'waiting' ? 'tool-calls' : truncated ? 'length' : 'stop' }
