@@ -74,3 +74,13 @@ it('draws a retried request as one span', () => {
   ]
   expect(waterfallOf(events, 'r').spans).toMatchObject([{ retries: 1, outcome: 'ok', segments }])
 })
+
+it("shows one note for the refusals of a search, and keeps a warning's code", () => {
+  const refused = { type: 'model.failed', error: { message: 'No' }, retryAt: 1, remedy: 'history' }
+  const warned = { type: 'run.warned', code: 'files-described', message: 'a.png' }
+  expect(shown(journal(...START, refused, refused, warned, reply('ok'))).slice(1)).toMatchObject([
+    { about: 'retry' },
+    { about: 'warning', code: 'files-described' },
+    { kind: 'reply' },
+  ])
+})

@@ -40,6 +40,13 @@ export const en = {
       summarised: 'Earlier messages were summarised for the model.',
       agent: 'Sub-agent: {text}',
     },
+    warning: {
+      'files-described': 'The provider refused some files. The model is told of them, and cannot see them.',
+      'request-simplified': 'The provider refused the request, so it is now sent in a plainer form.',
+      'history-summarised': 'The provider refused the request, so the older turns were summarised.',
+      'messages-withheld': 'The provider refused some messages or results, and the model can no longer read them.',
+      'incomplete-reply': 'The reply was empty or ended unexpectedly. It may be incomplete.',
+    },
   },
   call: {
     input: 'Arguments',
@@ -156,6 +163,13 @@ export const zh: typeof en = {
       retry: '模型请求失败，已重试：{text}',
       summarised: '较早的消息已压缩成摘要供模型阅读。',
       agent: '子智能体：{text}',
+    },
+    warning: {
+      'files-described': '模型服务商拒绝了部分文件。模型知道有这些文件，但看不到内容。',
+      'request-simplified': '模型服务商拒绝了请求，现已改用更简单的格式发送。',
+      'history-summarised': '模型服务商拒绝了请求，较早的对话已压缩成摘要。',
+      'messages-withheld': '模型服务商拒绝了部分消息或结果，模型无法再读到这些内容。',
+      'incomplete-reply': '回复为空或意外结束，内容可能不完整。',
     },
   },
   call: {

@@ -1,4 +1,5 @@
 import { ApiError } from 'toolyard/client'
+import { parseJson } from '../../../src/core/exact-json'
 import { t } from '../i18n'
 import { isRecord } from '../is-record'
 
@@ -7,11 +8,10 @@ export function readObject(field: string, text: string): Record<string, unknown>
   let message = t('common.notObject')
   try {
     let isExact = true
-    const value: unknown = JSON.parse(text.trim() || '{}', (_, inner) => {
-      // The server cannot tell that a number was rounded here. A number that reads back as it was typed is exact.
-      if (typeof inner === 'number' && Math.abs(inner) > Number.MAX_SAFE_INTEGER && !text.includes(String(inner)))
-        isExact = false
-      return inner
+    // The server cannot tell that a number was rounded here.
+    const value = parseJson(text.trim() || '{}', (digits) => {
+      isExact = false
+      return digits
     })
     if (!isExact) message = t('common.inexactNumber')
     else if (isRecord(value)) return value

@@ -55,6 +55,8 @@ export interface NoteEntry extends Base {
   readonly kind: 'note'
   readonly about: 'warning' | 'retry' | 'summarised' | 'agent'
   readonly text: string
+  /** A warning that has a code is shown in the reader's language. */
+  readonly code?: EventOf<'run.warned'>['code']
 }
 
 interface EndEntry extends Base {

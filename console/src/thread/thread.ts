@@ -62,8 +62,8 @@ export class Thread {
   }
 
   #applyStored(run: Run, event: StoredEvent): void {
-    const note = (about: NoteEntry['about'], text = ''): void =>
-      this.#tree.put({ kind: 'note', key: `${event.seq}`, runId: run.id, about, text }, run.parent)
+    const note = (about: NoteEntry['about'], text = '', more?: Partial<NoteEntry>): void =>
+      this.#tree.put({ kind: 'note', key: `${event.seq}`, runId: run.id, about, text, ...more }, run.parent)
     switch (event.type) {
       case 'message.received':
         if (!event.synthetic) this.#receive(run, event)
@@ -81,14 +81,17 @@ export class Thread {
         break
       case 'model.failed':
         this.#dropDrafts(run)
-        if (event.retryAt !== undefined) note('retry', event.error.message)
+        // A search for what the model accepts is refused several times, and one note tells of them all.
+        if (event.remedy === 'history' || event.remedy === 'summary')
+          note('retry', event.error.message, { key: `${replyKey(run)}.refused` })
+        else if (event.retryAt !== undefined) note('retry', event.error.message)
         break
       case 'history.summarised':
         run.tokens += tokensOf(event.usage)
         note('summarised')
         break
       case 'run.warned':
-        note('warning', event.message)
+        note('warning', event.message, { code: event.code })
         break
       case 'run.ended':
         this.#end(run, event)

@@ -7,7 +7,7 @@ import JsonView from '../../components/JsonView.vue'
 import { describeFailure } from '../../errors'
 import { formatCount, formatDuration } from '../../format'
 import { t } from '../../i18n'
-import type { Entry } from '../../thread/entries'
+import type { Entry, NoteEntry } from '../../thread/entries'
 import CallCard from './CallCard.vue'
 import ReplyView from './ReplyView.vue'
 
@@ -15,6 +15,10 @@ const NOTE_ICONS = { warning: TriangleAlert, retry: RotateCw, summarised: FoldVe
 const LONGEST_BUBBLE = 6000
 
 defineProps<{ entry: Entry; sessionCode: string }>()
+
+function wordingOf({ about, code, text }: NoteEntry): string {
+  return code ? t(`chat.warning.${code}`) : t(`chat.note.${about}`, { text })
+}
 </script>
 
 <template>
@@ -29,8 +33,8 @@ defineProps<{ entry: Entry; sessionCode: string }>()
   <CallCard v-else-if="entry.kind === 'call'" :call="entry" :session-code="sessionCode">
     <EntryView v-for="child in entry.children" :key="child.key" :entry="child" :session-code="sessionCode" />
   </CallCard>
-  <p v-else-if="entry.kind === 'note'" class="note" :class="entry.about">
-    <component :is="NOTE_ICONS[entry.about]" :size="14" />{{ t(`chat.note.${entry.about}`, { text: entry.text }) }}
+  <p v-else-if="entry.kind === 'note'" class="note" :class="entry.about" :title="entry.code && entry.text">
+    <component :is="NOTE_ICONS[entry.about]" :size="14" />{{ wordingOf(entry) }}
   </p>
   <div v-else class="end">
     <JsonView v-if="entry.output !== undefined" :value="entry.output" />
