@@ -12,8 +12,8 @@ import type { Ports } from '../runtime/locate.js'
 import { systemClock } from '../support/clock.js'
 import { offerOf } from '../tools/offer.js'
 import { permitted } from '../tools/permitted.js'
-import { Source, sources } from './catalogue-source.js'
-import type { AgentOptions } from './types.js'
+import { AgentConfig, type AgentDefinition, CONFIG, configOf } from './config.js'
+import type { Agent, AgentOptions } from './types.js'
 
 type OnError = (error: unknown) => void
 
@@ -26,20 +26,14 @@ export interface Catalogued {
   start(): Promise<unknown>
 }
 
-export function withCatalogue(
-  options: AgentOptions,
-  definition: Definition,
-  store: Store,
-  onError: OnError,
-): Catalogued {
-  const source = new Source(options)
-  const keeper = source.needsCatalogue ? keeperOf(source, store, onError, options.clock) : undefined
+export function withCatalogue(definition: AgentDefinition, store: Store, onError: OnError, clock: Clock): Catalogued {
+  const config = definition[CONFIG]
+  const keeper = config.needsCatalogue ? keeperOf(config, store, onError, clock) : undefined
   const catalogue = catalogueOf(keeper)
-  sources.set(catalogue, source).set(definition.offer, source)
   if (!keeper) return { catalogue, definition, start: async () => {} }
   return {
     catalogue,
-    definition: new Cataloguer(keeper).wrap(definition, source, false),
+    definition: new Cataloguer(keeper).wrap(definition, false),
     lookUp: (name, tool) => keeper.lookUp(name, tool),
     // The sweep already reports a store that is down.
     start: () => keeper.ready().catch((error) => failureOf(error).code.startsWith('store-') || onError(error)),
@@ -48,11 +42,25 @@ export function withCatalogue(
 
 /** An agent's catalogue without the agent, so that looking at it never carries a thread on. */
 export function openCatalogue(options: AgentOptions, store: Store, onError: OnError): Catalogue {
-  return catalogueOf(keeperOf(new Source(options), store, onError))
+  return catalogueOf(keeperOf(new AgentConfig(options), store, onError))
 }
 
-function keeperOf(source: Source, store: Store, onError: OnError, clock: Clock = systemClock): Keeper {
-  return new Keeper({ repository: store.catalogue, clock, loadCode: () => source.code(), onError })
+/**
+ * The tool names that are known without a caller: those in the agent's code and those in the catalogue.
+ * `offered` is false for a tool that is switched off, or that belongs to another agent on the store.
+ */
+export async function declaredTools(agent: Agent): Promise<{ readonly name: string; readonly offered: boolean }[]> {
+  const entries = agent.catalogue.enabled ? await agent.catalogue.tools.list() : []
+  const config = configOf(agent)
+  const own = [...Object.keys(config?.options().tools ?? {}), ...((await config?.discovered())?.tools.keys() ?? [])]
+  const tools = new Map(own.map((name) => [name, true]))
+  for (const { code, enabled, source, agents } of entries)
+    tools.set(code, enabled && (tools.has(code) || (source === 'operator' && (agents?.includes(agent.name) ?? true))))
+  return [...tools].map(([name, offered]) => ({ name, offered }))
+}
+
+function keeperOf(config: AgentConfig, store: Store, onError: OnError, clock: Clock = systemClock): Keeper {
+  return new Keeper({ repository: store.catalogue, clock, loadCode: () => config.code(), onError })
 }
 
 /** Puts a definition, its team and its children under one catalogue. What it has made once, it gives again. */
@@ -61,28 +69,28 @@ class Cataloguer {
 
   constructor(private readonly keeper: Keeper) {}
 
-  wrap(lead: Definition, source: Source | undefined, isChild: boolean): Definition {
-    const offer = this.#offerOf(lead, source, isChild)
+  wrap(lead: Definition, isChild: boolean): Definition {
+    const offer = this.#offerOf(lead, isChild)
     const team = lead.team && new Map<string, Definition>()
     for (const [name, member] of lead.team ?? []) {
-      const own = source?.team.find((other) => other.name === name)
       team?.set(name, {
         ...member,
         team,
-        offer: member.offer === lead.offer ? offer : this.#offerOf(member, own, isChild),
+        offer: member.offer === lead.offer ? offer : this.#offerOf(member, isChild),
       })
     }
     return { ...lead, team, offer }
   }
 
-  #offerOf(definition: Definition, source: Source | undefined, isChild: boolean): Definition['offer'] {
-    const overlay = new Overlay(({ agents }) => agents?.includes(source?.name ?? '') ?? !isChild, describe)
+  #offerOf(definition: Definition, isChild: boolean): Definition['offer'] {
+    const config = configOf(definition)
+    const overlay = new Overlay(({ agents }) => agents?.includes(config?.name ?? '') ?? !isChild, describe)
     const joined = new WeakMap<Offer, WeakMap<Offer, Offer>>()
     return async (context) => {
       const [snapshot, base, folder] = await Promise.all([
         this.keeper.latest(),
         definition.offer(context),
-        source?.discovered(),
+        config?.discovered(),
       ])
       const found = folder ? permitted(folder, context.permissions) : base
       const known = joined.get(base) ?? new WeakMap<Offer, Offer>()
@@ -102,10 +110,7 @@ class Cataloguer {
     if (!tool.agents) return tool
     const known = this.#parents.get(tool)
     if (known) return known
-    const agents = Object.entries(tool.agents).map(([name, child]) => [
-      name,
-      this.wrap(child, sources.get(child.offer), true),
-    ])
+    const agents = Object.entries(tool.agents).map(([name, child]) => [name, this.wrap(child, true)])
     const parent = { ...tool, agents: Object.fromEntries(agents) }
     this.#parents.set(tool, parent)
     return parent

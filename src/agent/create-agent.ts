@@ -1,4 +1,3 @@
-import type { Definition } from '../core/definition.js'
 import { messageOf, ToolyardError } from '../core/errors.js'
 import type { AgentEvent } from '../core/events/index.js'
 import type { Instruments } from '../core/instruments.js'
@@ -18,7 +17,9 @@ import { instrument } from '../telemetry/telemetry.js'
 import { approveCall, cancelThread, denyCall, resolveCall } from './answers.js'
 import { type AsToolOptions, agentAsTool } from './as-tool.js'
 import { withCatalogue } from './catalogue.js'
-import { define, likenessOf, memberOf, members } from './definition.js'
+import { type AgentDefinition, CONFIG } from './config.js'
+import { define } from './definition.js'
+import { fingerprintOf } from './fingerprint.js'
 import { openStore, StoreHandle } from './hosts.js'
 import { readInput } from './input.js'
 import { portsOf } from './ports.js'
@@ -38,15 +39,13 @@ export function createAgent<ToolRecord extends Tools = Tools, OutputSchema exten
   options: AgentOptions<ToolRecord, OutputSchema>,
 ): Agent<TypedRunResult<ToolRecord, Infer<OutputSchema>>>
 export function createAgent(options: AgentOptions): Agent {
-  const { agent } = assemble(options, define(options))
-  members.set(agent, memberOf(options))
-  return agent
+  return assemble(options, define(options)).agent
 }
 
 /** @internal Wires a definition to a store. `onCommit` sees every commit to the threads that this process has open. */
 export function assemble(
   options: AgentOptions,
-  definition: Definition,
+  definition: AgentDefinition,
   onCommit?: Instruments['onCommit'],
 ): { agent: Agent; runtime: Runtime } {
   const { name = 'default', leaseMs = DEFAULTS.leaseMs, clock = systemClock, onBusy = 'steer' } = options
@@ -61,8 +60,8 @@ export function assemble(
     throw new ToolyardError('invalid-option', 'worker: false needs a store that workers can reach, not one in memory.')
   }
   const ports = { ...portsOf(host.store, options.memory, onError), publicUrl: options.publicUrl?.replace(/\/+$/, '') }
-  const catalogued = withCatalogue(options, definition, host.store, onError)
-  const leave = host.enter({ name, likeness: () => likenessOf(options, definition), broker, onError })
+  const catalogued = withCatalogue(definition, host.store, onError, clock)
+  const leave = host.enter({ name, fingerprint: () => fingerprintOf(definition), broker, onError })
   const runtime = new Runtime({
     agent: name,
     definition: catalogued.definition,
@@ -128,7 +127,7 @@ export function assemble(
       return closed
     },
   }
-  return { agent, runtime }
+  return { agent: Object.assign(agent, { [CONFIG]: definition[CONFIG] }), runtime }
 }
 
 function checked(scope: DataScope): DataScope {

@@ -1,18 +1,16 @@
-import type { Definition } from '../core/definition.js'
 import { ToolyardError } from '../core/errors.js'
 import type { RunSettings } from '../core/events/run.js'
-import { canonical } from '../core/json.js'
 import { DEFAULTS } from '../core/limits.js'
 import { toolLoop } from '../core/strategy.js'
 import type { Toolset } from '../core/toolset.js'
 import { resolveModels } from '../models/resolve.js'
 import { SUGGESTED_MODELS } from '../models/suggestions.js'
 import { checkOptions, is, type Rules } from '../support/options.js'
-import { adoptAiSdkTool } from '../tools/ai-sdk.js'
 import { gather } from '../tools/gather.js'
 import { jsonSchemaOf } from '../tools/offer.js'
+import { AgentConfig, type AgentDefinition, CONFIG, configOf } from './config.js'
 import { StoreHandle } from './hosts.js'
-import { type Member, teamOf } from './team.js'
+import { teamOf } from './team.js'
 import type { AgentOptions } from './types.js'
 
 export const ON_BUSY = is.oneOf('steer', 'queue', 'interrupt', 'reject')
@@ -23,15 +21,12 @@ export const SETTINGS_RULES: Rules<RunSettings> = {
   toolChoice: is.either(is.oneOf('auto', 'none', 'required'), is.fields({ name: is.id })),
 }
 
-/** How each agent was made, so that it can join a team. */
-export const members = new WeakMap<object, Member>()
-
 export const AGENT_RULES: Rules<AgentOptions> = {
   ...SETTINGS_RULES,
   model: is.either(is.text, is.record, is.listOf(is.either(is.text, is.record))),
   tools: is.record,
   toolsets: is.listOf(is.shaped('a toolset', 'tools')),
-  team: is.listOf({ expected: 'an agent from createAgent', test: (value) => members.has(value as object) }),
+  team: is.listOf({ expected: 'an agent from createAgent', test: (value) => configOf(value) !== undefined }),
   catalogue: is.either(is.flag, is.record),
   memory: is.record,
   description: is.text,
@@ -61,20 +56,16 @@ export const AGENT_RULES: Rules<AgentOptions> = {
 }
 
 /** Checks the options, and turns them into what the runtime runs. */
-export function define(options: AgentOptions): Definition {
+export function define(options: AgentOptions): AgentDefinition {
   checkOptions(options, AGENT_RULES)
   if (typeof options.worker === 'object')
     checkOptions(options.worker, { concurrency: is.positive }, { prefix: 'worker.' })
-  const others = options.team?.flatMap((agent) => members.get(agent) ?? []) ?? []
-  return others.length > 0 ? teamOf(memberOf(options), others) : defineAlone(options, [])
+  const config = new AgentConfig(options)
+  return config.team.length > 0 ? teamOf(config, defineAlone) : defineAlone(config, [])
 }
 
-export function memberOf(options: AgentOptions): Member {
-  const { name = 'default', description } = options
-  return { name, description, options, define: (extra) => defineAlone(options, extra) }
-}
-
-function defineAlone(options: AgentOptions, extra: readonly Toolset[]): Definition {
+function defineAlone(config: AgentConfig, extra: readonly Toolset[]): AgentDefinition {
+  const options = config.options()
   const { model, instructions, outputSchema, tools = {}, strategy = toolLoop } = options
   if (model === undefined)
     throw new ToolyardError('invalid-option', `model is missing. Give one such as 'openai:${SUGGESTED_MODELS.openai}'.`)
@@ -86,6 +77,7 @@ function defineAlone(options: AgentOptions, extra: readonly Toolset[]): Definiti
     ...(strategyTools ? [{ name: 'the strategy', tools: () => strategyTools }] : []),
   ]
   return {
+    [CONFIG]: config,
     models: resolveModels(model),
     instructions,
     description: options.description,
@@ -105,27 +97,4 @@ function defineAlone(options: AgentOptions, extra: readonly Toolset[]): Definiti
     earlyStart: options.earlyStart ?? false,
     onToolError: options.onToolError,
   }
-}
-
-/** Functions are compared by their source, and schemas by their JSON form. */
-export function likenessOf({ tools = {} }: AgentOptions, definition: Definition): string {
-  const { models, instructions, manual, outputSchema, strategy } = definition
-  const shapeOf = (fields: object): unknown =>
-    Object.fromEntries(
-      Object.entries(fields)
-        .filter(([, value]) => value !== undefined)
-        .map(([field, value]) => [field, field.endsWith('Schema') ? jsonSchemaOf(value, field) : `${value}`]),
-    )
-  const behaviour = shapeOf({
-    model: models[0].id,
-    instructions,
-    manual,
-    outputSchema,
-    strategy: strategy.next,
-    toolsets: definition.toolsets.map(({ name }) => name),
-  })
-  return canonical([
-    behaviour,
-    Object.fromEntries(Object.entries(tools).map(([name, tool]) => [name, shapeOf(adoptAiSdkTool(tool))])),
-  ])
 }

@@ -34,7 +34,7 @@ export function openStore(location?: string): StoreHandle {
 export interface Guest {
   readonly name: string
   /** Text that is equal for agents that could take over each other's threads. */
-  likeness(): string
+  fingerprint(): string
   readonly broker?: Broker
   readonly onError: (error: unknown) => void
 }
@@ -67,8 +67,8 @@ export class Host {
   /** Returns the function to leave by. */
   enter(guest: Guest): () => Promise<void> {
     const namesake = [...this.#guests].find(({ name }) => name === guest.name)
-    if (namesake && namesake.likeness() !== guest.likeness()) {
-      const message = `name: this store already has a different agent named "${guest.name}". Give each its own name.`
+    if (namesake && namesake.fingerprint() !== guest.fingerprint()) {
+      const message = `name: this store already has a different agent named "${guest.name}", or one with other keys or addresses. Give each its own name.`
       throw new ToolyardError('invalid-option', message)
     }
     this.#guests.add(guest)

@@ -53,5 +53,7 @@ export function hybridTool(options: Prompted & SecondPhase & WithModel): Tool {
 function withModels<Options extends WithModel>(options: Options): [Omit<Options, 'model'>, Models?] {
   checkOptions(options, {}, { open: true })
   const { model, ...rest } = options
-  return model === undefined ? [rest] : [rest, resolveModels(model)]
+  if (model === undefined) return [rest]
+  const models = resolveModels(model)
+  return [{ ...rest, connectionHash: models.map(({ connectionHash }) => connectionHash).join('') }, models]
 }

@@ -86,6 +86,8 @@ export interface Model {
   readonly id: string
   /** How often the runtime repeats a request that failed with a retryable error. */
   readonly maxRetries?: number
+  /** @internal A hash of the addresses and keys that it connects with. It tells agents of one name apart. */
+  readonly connectionHash?: string
   /** Makes one attempt. It rejects with a `ToolyardError` that says whether another could help. */
   respond(request: ModelRequest, options: RespondOptions): Promise<ModelReply>
   close?(): Promise<void>

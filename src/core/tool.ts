@@ -218,6 +218,8 @@ export interface Tool<Input = unknown, Output = unknown, Config = JsonObject> {
   /** The model gets a receipt at once, and the outcome as a later message. */
   readonly longRunning?: boolean
   readonly prepareRequest?: PrepareRequest
+  /** @internal A hash of the addresses and keys that it connects with. It tells agents of one name apart. */
+  readonly connectionHash?: string
   /** Set on a tool that the provider defines. */
   readonly native?: NativeTool
   /** Sent with the tool's definition, by provider, as in the AI SDK. */

@@ -18,6 +18,8 @@ export interface Toolset {
   close?(): Promise<void>
   /** @internal The toolset under all of a wrapper's layers, whose users decide when it closes. */
   readonly root?: Toolset
+  /** @internal A hash of the addresses and keys that it connects with. It tells agents of one name apart. */
+  readonly connectionHash?: string
 }
 
 type Shared = 'description' | 'inputSchema' | 'outputSchema' | 'execute' | 'needsApproval' | 'providerOptions'

@@ -3,6 +3,7 @@ import { messageOf, ToolyardError } from '../core/errors.js'
 import { LIMITS } from '../core/limits.js'
 import type { Tool } from '../core/tool.js'
 import type { Toolset } from '../core/toolset.js'
+import { digestOf } from '../support/digest.js'
 import { Catalogue, type Entry } from './catalogue.js'
 import type { Connection } from './connection.js'
 import { Link } from './link.js'
@@ -62,7 +63,7 @@ export function mcpToolset(server: McpServer, options: McpOptions = {}): Toolset
     return link.close()
   }
 
-  return { name: link.identity.name, tools, close }
+  return { name: link.identity.name, connectionHash: digestOf(server), tools, close }
 }
 
 async function offer(

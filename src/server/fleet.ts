@@ -1,5 +1,6 @@
+import { configOf } from '../agent/config.js'
 import { assemble } from '../agent/create-agent.js'
-import { define, members } from '../agent/definition.js'
+import { define } from '../agent/definition.js'
 import { openStore, StoreHandle } from '../agent/hosts.js'
 import type { Agent, AgentOptions } from '../agent/types.js'
 import type { OnBusy } from '../core/accept.js'
@@ -45,11 +46,12 @@ export function openFleet(options: AgentOptions, settings: ServerSettings): Flee
   const others = Object.entries(settings.agents ?? {}).map(([name, given]): AgentOptions => {
     if (name === (options.name ?? 'default'))
       throw new ToolyardError('invalid-option', `agents.${name} has the main agent's name.`)
-    return { ...inherited, ...(members.get(given)?.options ?? (given as AgentOptions)), name, store, queue, worker }
+    return { ...inherited, ...(configOf(given)?.options() ?? (given as AgentOptions)), name, store, queue, worker }
   })
+  const main = { ...options, catalogue: options.catalogue ?? true, store }
   // Everything is checked before anything starts, so that a wrong option leaves nothing running.
   const planned = [
-    { options: { ...options, catalogue: options.catalogue ?? true, store }, definition: define(options) },
+    { options: main, definition: define(main) },
     ...others.map((other) => ({ options: other, definition: within(`agents.${other.name}`, () => define(other)) })),
   ]
   const served = planned.map((plan) => ({

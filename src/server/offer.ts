@@ -1,3 +1,4 @@
+import { declaredTools } from '../agent/catalogue.js'
 import type { Offer } from '../core/definition.js'
 import type { Warning } from '../core/events/run.js'
 import { EMPTY_THREAD, newRun } from '../core/state.js'
@@ -14,18 +15,11 @@ export async function offerTo({ fleet, log }: Services, caller: Caller): Promise
   return offerIn(scope, await definitionOf(scope, run), run)
 }
 
-/** The main agent's tools that can be named without a caller: those of the code and of the catalogue. */
-export async function declaredTools({ fleet }: Services): Promise<string[]> {
-  const { agent, options } = fleet.main
-  const listed = agent.catalogue.enabled ? await agent.catalogue.tools.list() : []
-  return [...Object.keys(options.tools ?? {}), ...listed.map(({ code }) => code)]
-}
-
 /** Only a warning, as an operator may yet create the tool. What toolsets offer is not known at the start. */
 export async function warnOfUnknownTools(services: Services): Promise<void> {
   const { settings, fleet, log } = services
   if (!settings.roles?.some(({ tools }) => tools) || fleet.main.options.toolsets?.length) return
-  const known = await declaredTools(services)
+  const known = (await declaredTools(fleet.main.agent)).map(({ name }) => name)
   for (const { id, tools = [] } of settings.roles) {
     for (const name of tools)
       if (!known.includes(name)) log.warn(`The role "${id}" names the tool "${name}", which does not exist.`)

@@ -1,5 +1,6 @@
 import { ToolyardError } from '../core/errors.js'
 import type { Tool } from '../core/tool.js'
+import { digestOf } from '../support/digest.js'
 import { checkOptions, type Rule, type Rules } from '../support/options.js'
 
 export interface CallbackOptions {
@@ -35,7 +36,7 @@ export function withCallback<Wrapped extends Tool>(tool: Wrapped, options: Callb
     const message = 'withCallback needs a tool that can go to the client: leave out execute, or set eitherSide.'
     throw new ToolyardError('invalid-option', message)
   }
-  return { ...tool, announce: postingTo(options) }
+  return { ...tool, connectionHash: digestOf(tool.connectionHash, url, secret), announce: postingTo(options) }
 }
 
 /** @internal */

@@ -44,6 +44,7 @@ const TOOL_RULES: Rules<ParentTool> = {
   returnDirect: is.flag,
   longRunning: is.flag,
   prepareRequest: is.function,
+  connectionHash: is.text,
   native: is.fields({ id: is.text }),
   providerOptions: is.record,
   agents: is.record,

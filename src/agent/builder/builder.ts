@@ -1,5 +1,5 @@
-import type { Definition } from '../../core/definition.js'
 import type { Runtime } from '../../runtime/runtime.js'
+import type { AgentDefinition } from '../config.js'
 import { assemble } from '../create-agent.js'
 import { define } from '../definition.js'
 import type { Agent, AnswerReceipt, ApproveOptions, CloseOptions, DenyOptions, ResolveOptions } from '../types.js'
@@ -39,7 +39,7 @@ export class AgentBuilder {
     const settings = new Settings(tools, toolExecutionConfig)
     const record = Object.fromEntries(tools.map((tool) => [tool.name, toTool(tool, settings)]))
     const agentOptions = { ...shared, instructions: systemPrompt, tools: record }
-    const definition: Definition = {
+    const definition: AgentDefinition = {
       ...define(agentOptions),
       offer: offerByTags(tools, record),
       get placement() {

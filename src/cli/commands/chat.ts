@@ -1,5 +1,5 @@
-import { sources } from '../../agent/catalogue-source.js'
-import { type Agent, createAgent } from '../../index.js'
+import { declaredTools } from '../../agent/catalogue.js'
+import { createAgent } from '../../index.js'
 import { locate } from '../../stores/location.js'
 import { Conversation } from '../chat/conversation.js'
 import { latestThread } from '../chat/history.js'
@@ -26,7 +26,10 @@ export async function chat(flags: ChatFlags): Promise<void> {
   async function talk(): Promise<number> {
     // First, so that a wrong store is reported before any greeting.
     const latest = await latestThread(agent)
-    greet(config, await toolNames(agent, config))
+    greet(
+      config,
+      (await declaredTools(agent)).flatMap(({ name, offered }) => (offered ? name : [])),
+    )
     const threadId = flags.thread ?? (await threadToTakeUp(latest, flags, keyboard))
     if (threadId !== undefined) await conversation.open(threadId)
     await conversation.run()
@@ -47,20 +50,6 @@ export async function chat(flags: ChatFlags): Promise<void> {
 
 function isKept({ options: { store } }: Config): boolean {
   return typeof store !== 'string' || locate(store) !== undefined
-}
-
-/** The store may hold other agents' rows too, so the code's tools are named from the config and its folder. */
-async function toolNames({ name, catalogue }: Agent, { options }: Config): Promise<string[]> {
-  const rows = catalogue.enabled ? await catalogue.tools.list() : []
-  const folder = await sources.get(catalogue)?.discovered()
-  const made = rows.filter(({ source, agents }) => source === 'operator' && (agents?.includes(name) ?? true))
-  const names = new Set([
-    ...Object.keys(options.tools ?? {}),
-    ...(folder?.tools.keys() ?? []),
-    ...made.map(({ code }) => code),
-  ])
-  for (const { code, enabled } of rows) if (!enabled) names.delete(code)
-  return [...names]
 }
 
 function greet({ path, modelNotice, options }: Config, tools: readonly string[]): void {

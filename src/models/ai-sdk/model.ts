@@ -1,4 +1,5 @@
 import type { Model, ModelReply, ModelRequest, RespondOptions } from '../../core/model.js'
+import { digestOf } from '../../support/digest.js'
 import { badReply, tooLarge } from '../failures.js'
 import { publicError } from '../public-error.js'
 import type { RequestSettings } from '../settings.js'
@@ -76,7 +77,12 @@ export function sdkModel(source: ModelSource, settings: RequestSettings): Model 
     }
   }
 
-  return { id, maxRetries: settings.maxRetries, respond }
+  return {
+    id,
+    maxRetries: settings.maxRetries,
+    connectionHash: digestOf(source.address, source.secrets(), headers),
+    respond,
+  }
 }
 
 async function recipientOf(model: LanguageModel, id: string, settings: RequestSettings): Promise<Recipient> {

@@ -8,6 +8,8 @@ import { fetchThrough } from './transport.js'
 export interface ModelSource {
   /** `provider:name`. */
   readonly id: string
+  /** Whatever is known to decide where its requests go. */
+  readonly address: unknown
   load(): Promise<LanguageModel>
   /** What no error may show. */
   secrets(): readonly string[]
@@ -87,6 +89,10 @@ export function packagedSource(providerName: string, provider: Provider, setting
   let model: LanguageModel | undefined
   return {
     id: `${providerName}:${settings.name}`,
+    address: [
+      connection.baseURL,
+      [provider.cloudVariables ?? [], provider.addressVariables ?? []].flat().map(inEnvironment),
+    ],
     load: async () => (model ??= await loadOptional(create, provider.install, `The provider '${providerName}'`)),
     secrets: () => [apiKey, ...CLOUD_SECRETS.map(inEnvironment)],
   }
@@ -103,7 +109,22 @@ export function objectSource(model: LanguageModel): ModelSource {
   if (typeof provider !== 'string' || typeof modelId !== 'string') {
     throw invalidOption('model', 'must have a provider and a modelId, as AI SDK models do')
   }
-  return { id: `${provider}:${modelId}`, load: async () => model, secrets: () => credentialsIn(model) }
+  return {
+    id: `${provider}:${modelId}`,
+    address: addressIn(model),
+    load: async () => model,
+    secrets: () => credentialsIn(model),
+  }
+}
+
+/** The specification hides the address, but the AI SDK's own packages keep it in `config`. */
+function addressIn(model: LanguageModel): unknown {
+  const { baseURL, url = baseURL } = (model as { config?: { baseURL?: unknown; url?: unknown } }).config ?? {}
+  try {
+    return String(typeof url === 'function' ? url({ path: '/', modelId: model.modelId }) : url)
+  } catch {
+    return undefined
+  }
 }
 
 /** The specification hides the key, but the AI SDK's own packages all keep it in `config.headers`. */

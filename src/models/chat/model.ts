@@ -1,5 +1,6 @@
 import { ToolyardError } from '../../core/errors.js'
 import type { Model, ModelReply, ModelRequest, RespondOptions } from '../../core/model.js'
+import { digestOf } from '../../support/digest.js'
 import { proxiesInEnvironment, sharedDispatcher } from '../dispatcher.js'
 import { Exchange } from '../exchange.js'
 import { publicError } from '../public-error.js'
@@ -59,5 +60,5 @@ export function chatModel(provider: string, providerPreset: Preset, given: Model
     }
   }
 
-  return { id, maxRetries: settings.maxRetries, respond }
+  return { id, maxRetries: settings.maxRetries, connectionHash: digestOf(origin, path, headers), respond }
 }

@@ -56,7 +56,13 @@ export function textProtocol(model: Model): Model {
     }
   }
 
-  return { id: model.id, maxRetries: model.maxRetries, respond, close: model.close?.bind(model) }
+  return {
+    id: model.id,
+    maxRetries: model.maxRetries,
+    connectionHash: model.connectionHash,
+    respond,
+    close: model.close?.bind(model),
+  }
 }
 
 async function attempt(

@@ -10,32 +10,50 @@ import type { AgentOptions } from './types.js'
 const FOLDER = is.either(is.text, { expected: 'a file URL', test: (value) => value instanceof URL })
 const FOLDER_RULES: Rules<CatalogueOptions> = { tools: FOLDER, prompts: FOLDER }
 
-/** By an agent's `catalogue`, which is how a team names it, and by its `offer`, which is how a tool holds it. */
-export const sources = new WeakMap<object, Source>()
+/** The key under which an agent and its definition hold their `AgentConfig`. */
+export const CONFIG = Symbol('toolyard config')
 
-/** What one agent brings to a catalogue: its own, or that of the agent in whose thread it works. */
-export class Source {
+export interface AgentDefinition extends Definition {
+  readonly [CONFIG]: AgentConfig
+}
+
+/** The config of an agent or a definition. Anything else has none. */
+export function configOf(holder: unknown): AgentConfig | undefined {
+  return (holder as Partial<AgentDefinition> | undefined)?.[CONFIG]
+}
+
+/**
+ * The options that an agent was created with, and the tools and prompts that they declare to a catalogue.
+ * The options are in a private field, so that logging an agent shows no API key.
+ */
+export class AgentConfig {
   readonly name: string
-  readonly team: readonly Source[]
+  readonly team: readonly AgentConfig[]
+  readonly #options: AgentOptions
   readonly #tools: Readonly<Record<string, Tool>>
-  readonly #option: AgentOptions['catalogue']
   readonly #folders: CatalogueOptions
   #discovered: Promise<Offer> | undefined
 
-  constructor({ name = 'default', tools = {}, team = [], catalogue }: AgentOptions) {
+  constructor(options: AgentOptions) {
+    const { name = 'default', tools = {}, team = [], catalogue } = options
     this.name = name
-    this.team = team.flatMap((agent) => sources.get(agent.catalogue) ?? [])
+    this.team = team.flatMap((agent) => configOf(agent) ?? [])
+    this.#options = options
     this.#tools = tools as Record<string, Tool>
-    this.#option = catalogue
     this.#folders = typeof catalogue === 'object' ? catalogue : {}
     checkOptions(this.#folders, FOLDER_RULES, { prefix: 'catalogue.' })
   }
 
+  options(): AgentOptions {
+    return this.#options
+  }
+
   get needsCatalogue(): boolean {
-    if (this.#option !== undefined) return this.#option !== false
+    const { catalogue } = this.#options
+    if (catalogue !== undefined) return catalogue !== false
     const tools = Object.values(this.#tools)
-    const helpers = [...this.team, ...childrenOf(tools)]
-    return tools.some(({ promptCode }) => promptCode) || helpers.some((helper) => helper.needsCatalogue)
+    const others = [...this.team, ...subAgentsOf(tools)]
+    return tools.some(({ promptCode }) => promptCode) || others.some((other) => other.needsCatalogue)
   }
 
   /** The tools of its folder. One that the agent was also given by name is left to that. */
@@ -51,18 +69,18 @@ export class Source {
   async code(): Promise<Code> {
     const tools = new Map<string, Tool>()
     const prompts = new Map<string, string>()
-    const everyone = new Set<Source>([this])
-    for (const source of everyone) {
-      const own = new Map([...offerOf(source.#tools).tools, ...(await source.discovered()).tools])
+    const configs = new Set<AgentConfig>([this])
+    for (const config of configs) {
+      const own = new Map([...offerOf(config.#tools).tools, ...(await config.discovered()).tools])
       for (const [name, tool] of own) {
         if (tools.has(name)) continue
         tools.set(name, tool)
         const code = promptCodeOf(name, tool)
         if (code && tool.prompt && !prompts.has(code)) prompts.set(code, tool.prompt)
       }
-      const folder = source.#folders.prompts
+      const folder = config.#folders.prompts
       for (const [code, text] of folder ? discoverPrompts(folder) : []) if (!prompts.has(code)) prompts.set(code, text)
-      for (const helper of [...source.team, ...childrenOf([...own.values()])]) everyone.add(helper)
+      for (const other of [...config.team, ...subAgentsOf([...own.values()])]) configs.add(other)
     }
     return { tools, prompts }
   }
@@ -74,7 +92,6 @@ export class Source {
   }
 }
 
-function childrenOf(tools: readonly ParentTool[]): Source[] {
-  const definitions = tools.flatMap(({ agents = {} }): Definition[] => Object.values(agents))
-  return definitions.flatMap(({ offer }) => sources.get(offer) ?? [])
+function subAgentsOf(tools: readonly ParentTool[]): AgentConfig[] {
+  return tools.flatMap(({ agents = {} }) => Object.values(agents).flatMap((child) => configOf(child) ?? []))
 }
