@@ -1,8 +1,8 @@
 import fc from 'fast-check'
 
 /** Quick and repeatable. For a longer search, set `FUZZ_SEED` and multiply the cases by `FUZZ_TIMES`. */
-export const seeded = (cases: number) => ({
-  seed: Number(process.env.FUZZ_SEED ?? 7),
+export const seeded = (cases: number, seed = 7) => ({
+  seed: Number(process.env.FUZZ_SEED ?? seed),
   numRuns: cases * Number(process.env.FUZZ_TIMES ?? 1),
 })
 

@@ -1,0 +1,72 @@
+import { pino } from 'pino'
+import { type PendingCall, ToolyardError } from '../../src/index.js'
+import type { ServerConfig } from '../../src/server/index.js'
+import { collect } from '../support/agents.js'
+import { type Node, STORE_ADDRESS } from './node.js'
+
+export type OnBusy = 'steer' | 'queue' | 'interrupt' | 'reject'
+export type Verb = 'approve' | 'deny' | 'result'
+
+/** What a user can do at one node, through the library or over HTTP. */
+export interface Front {
+  newThread(): Promise<string>
+  /** Resolves once the message is accepted. The text is also its id, so it is safe to send again. */
+  say(threadId: string, text: string, onBusy: OnBusy): Promise<unknown>
+  pending(threadId: string): Promise<readonly PendingCall[]>
+  /** Resolves to the receipt's status. */
+  answer(verb: Verb, id: string, by: string, body: { input?: object; output?: unknown }): Promise<string>
+  cancel(threadId: string): Promise<unknown>
+  read(threadId: string): Promise<unknown>
+  close(drainMs: number): Promise<void>
+}
+
+export function libraryFront({ toolyard, history }: Node, config: ServerConfig): Front {
+  const agent = toolyard.createAgent(config)
+  return {
+    newThread: async () => history.unique('thread'),
+    async say(threadId, text, onBusy) {
+      const { error } = await agent.generate(text, { threadId, id: text, onBusy })
+      if (error?.code === 'store-full') throw new ToolyardError(error.code, error.message)
+    },
+    pending: async (threadId) => (await agent.wait(threadId)).pending,
+    async answer(verb, id, by, { input, output }) {
+      if (verb === 'result') return (await agent.resolve(id, output, { by })).status
+      return (await (verb === 'deny' ? agent.deny(id, { by }) : agent.approve(id, { by, input }))).status
+    },
+    cancel: (threadId) => agent.cancel(threadId),
+    read: (threadId) => collect(agent.events(threadId, { follow: false })),
+    close: (drainMs) => agent.close({ drainMs }),
+  }
+}
+
+const logger = pino({ level: 'silent' })
+
+export function serverFront({ toolyard }: Node, config: ServerConfig): Front {
+  const server = toolyard.createServer({
+    ...config,
+    logger,
+    authenticate: ({ headers }) => ({ id: 'ann', name: headers.get('x-name') ?? 'ann' }),
+  })
+
+  async function send(method: string, path: string, body?: object, headers?: object) {
+    const init = { method, body: JSON.stringify(body), headers: { 'content-type': 'application/json', ...headers } }
+    const response = await server.fetch(new Request(`http://localhost/api${path}`, init))
+    const text = await response.text()
+    if (text.includes(STORE_ADDRESS)) throw new Error(`${method} ${path} shows the store's address`)
+    if (response.status === 500) throw new Error(`${method} ${path} failed: ${text}`)
+    const json = JSON.parse(text)
+    if (!response.ok) throw new ToolyardError(json.code, text)
+    return json
+  }
+
+  return {
+    newThread: async () => (await send('POST', '/sessions', { roleId: config.roles![0]!.id })).sessionCode,
+    say: (threadId, content, onBusy) =>
+      send('POST', `/sessions/${threadId}/messages`, { content, onBusy }, { 'idempotency-key': content }),
+    pending: async (threadId) => (await send('GET', `/sessions/${threadId}`)).pending,
+    answer: async (verb, id, by, body) => (await send('POST', `/calls/${id}/${verb}`, body, { 'x-name': by })).status,
+    cancel: (threadId) => send('POST', `/sessions/${threadId}/cancel`),
+    read: (threadId) => send('GET', `/sessions/${threadId}/messages`),
+    close: (drainMs) => server.close({ drainMs }),
+  }
+}

@@ -1,0 +1,262 @@
+import { relative } from 'node:path'
+import { isDeepStrictEqual } from 'node:util'
+import { expect } from 'vitest'
+import { ToolyardError } from '../../src/index.js'
+import { faultInHistory } from '../../src/testing/history.js'
+import { BUDGET, FORBIDDEN_TOOL } from './features.js'
+import { type Call, eventOf, gatesOf, type History, type Stored } from './history.js'
+import { LEASE_MS, STORE_ADDRESS } from './node.js'
+import { LONGEST_WRITE_MS } from './tools.js'
+
+/** What breaks a promise: a call, an event or a message, or else a sentence. */
+type Offender = string | { threadId: string; id?: string; callId?: string; runId?: string; text?: string }
+
+/** The only reasons for which a run may fail here: the model's own errors, the budgets, and a full disk. */
+const RUN_FAILURES = ['unavailable', 'bad-request', 'max-steps', 'max-tokens', 'store-full']
+
+/** Each gives what breaks it. They are those of `docs/promises.md`, and of the pages on each feature. */
+export const PROMISES: Record<string, (history: History) => Offender[]> = {
+  'a call is settled once, and nothing but its withdrawal follows': (history) =>
+    callsIn(history).filter(({ events }) => {
+      const settled = events.findIndex(({ type }) => type === 'call.settled')
+      return settled >= 0 && events.slice(settled + 1).some(({ type }) => type !== 'call.withdrawn')
+    }),
+
+  'a run starts once and ends once': (history) =>
+    ['run.started', 'run.ended'].flatMap((type) => repeatsIn(history.ofType(type), ({ runId }) => runId)),
+
+  'everything ends once its deadline passes': unfinished,
+
+  'a write is never started twice': (history) =>
+    callsIn(history).filter(({ id }) => history.entriesOf(id, 'wrote').length > 1),
+
+  'the start of a write is on disk before it runs': (history) =>
+    writesIn(history).flatMap(({ call, startWasOnDisk }) => (startWasOnDisk ? [] : call)),
+
+  'the repeat of a write that may have happened needs approval': (history) => {
+    const standing = writesIn(history).filter(({ callId }) => history.entriesOf(callId, 'undid').length === 0)
+    return repeatsIn(standing, ({ call, input }) => `${call.name} ${input.order} ${input.amount}`)
+      .map(({ call }) => call)
+      .filter((call) => !eventOf(call, 'call.approved'))
+  },
+
+  'an approval holds for exactly the input that runs': (history) =>
+    writesIn(history)
+      .filter(({ call, input }) => gatesOf(call).length > 0 && !isApproved(history, call, input))
+      .map(({ call }) => call),
+
+  'an approval is asked for again at most once': (history) =>
+    callsIn(history).filter((call) => gatesOf(call).length > 2),
+
+  'a repeated or late answer changes nothing': (history) => {
+    const taken = history.answers.filter(({ by }) => history.events.some((event) => event.by === by))
+    const refused = taken.filter(({ receipt = 'accepted' }) => receipt !== 'accepted' && receipt !== 'duplicate')
+    return [...repeatsIn(taken, ({ pending }) => pending.id), ...refused].map(({ by }) => `the answer of ${by}`)
+  },
+
+  'an accepted answer is on disk': ({ answers, events }) =>
+    answers
+      .filter(({ by, receipt }) => receipt === 'accepted' && !events.some((event) => event.by === by && event.isOnDisk))
+      .map(({ by }) => `the answer of ${by}`),
+
+  'an accepted message is on disk, once': (history) =>
+    history.messages.filter(({ text, isAccepted }) => {
+      const copies = history.ofType('message.received').filter(({ messages }) => messages[0].content === text)
+      return copies.length > 1 || (isAccepted && !copies[0]?.isOnDisk)
+    }),
+
+  'a message that steers a run reaches the model, unless the run is stopped': (history) =>
+    history.ofType('run.ended').filter(({ runId, status }) => {
+      const last = history.events.findLast(
+        (event) => event.runId === runId && ['message.received', 'model.responded'].includes(event.type),
+      )
+      return status === 'done' && last?.type !== 'model.responded'
+    }),
+
+  'no accepted message is lost': (history) =>
+    history.messages.filter(({ threadId, text, isAccepted }) => {
+      const messages = wholeConversation(history, threadId)
+      return isAccepted && messages && !messages.some(({ content }) => content === text)
+    }),
+
+  'the model is told the outcome of a long-running call once': (history) =>
+    history.ofType('call.detached').filter(({ threadId, callId }) => {
+      const messages = wholeConversation(history, threadId)
+      const told = messages?.filter(({ role, content }) => role === 'user' && String(content).includes(callId))
+      return told && told.length !== 1
+    }),
+
+  'nothing begins before its approval': (history) =>
+    callsIn(history).filter(({ events }) =>
+      events.some(({ type }, at) => events[at - 1]?.gate && type !== 'call.approved' && type !== 'call.settled'),
+    ),
+
+  'every history that a model is sent is valid': (history) =>
+    requestsIn(history).flatMap(({ messages }) => faultInHistory(messages) ?? []),
+
+  'a call fails only by its own fault': (history) =>
+    callsIn(history).filter((call) => {
+      if (call.outcome !== 'error' || history.entriesOf(call.id, 'misbehaved').length > 0) return false
+      const childRunId = eventOf(call, 'call.suspended')?.childRunId
+      if (childRunId) return endOf(history, childRunId)?.status === 'done'
+      // A poll that throws is not tried again after the deadline.
+      if (eventOf(call, 'call.settled')!.at >= eventOf(call, 'call.suspended')?.deadline) return false
+      // A read gives up after several crashes.
+      return call.events.filter(({ cause }) => cause === 'crash').length < 3
+    }),
+
+  'a result is unknown only if its process was lost': (history) =>
+    callsIn(history).filter((call) => call.outcome === 'unknown' && !mayBeLost(history, call)),
+
+  'an outage or an old worker never fails a run': (history) =>
+    history
+      .ofType('run.ended')
+      .filter(({ status, error }) => status === 'failed' && !RUN_FAILURES.includes(error.code)),
+
+  "the store's address is never journalled": ({ events }) =>
+    events.filter((event) => JSON.stringify(event).includes(STORE_ADDRESS)),
+
+  'a job that is given up is cancelled, and no other': (history) =>
+    callsIn(history).filter((call) => {
+      const isCancelled = history.entriesOf(call.id, 'cancelled').length > 0
+      return call.outcome === 'ok' ? isCancelled : needsCancel(history, call)
+    }),
+
+  'a wrong clock delays no message': (history) =>
+    history.ofType('run.started').filter((started) => {
+      const before = history.events.slice(0, history.events.indexOf(started))
+      const dueAt = before.findLast(({ threadId }) => threadId === started.threadId)!.storedAt
+      const faults = faultsBetween(history, dueAt - 2 * LEASE_MS, started.storedAt)
+      return started.storedAt - dueAt > LEASE_MS && faults.every(({ name }) => name === 'a clock is wrong')
+    }),
+
+  'a worker starts nothing in a thread that a newer release has written to': ({ events }) => {
+    const first = events.find(({ type }) => type === 'run.teleported')
+    const later = events.filter(({ threadId, seq }) => threadId === first?.threadId && seq > first.seq)
+    return later.filter(({ type, isLeased }) => isLeased && type.endsWith('.started'))
+  },
+
+  'maxSteps holds, whoever speaks': (history) =>
+    repliesOnBudget(history).filter(
+      (reply, at, replies) =>
+        replies.slice(0, at).filter(({ runId }) => runId === reply.runId).length >= BUDGET.maxSteps,
+    ),
+
+  'maxTotalTokens holds, whoever speaks, for a run and those that its long-running calls start': (history) =>
+    repliesOnBudget(history).filter((reply, at, replies) => {
+      const chain = chainOf(history, reply.runId)
+      const earlier = replies.slice(0, at).filter(({ runId }) => chain.includes(runId))
+      return (
+        earlier.reduce((sum, { usage }) => sum + usage.inputTokens + usage.outputTokens, 0) >= BUDGET.maxTotalTokens
+      )
+    }),
+
+  'the output schema holds, whoever speaks': (history) =>
+    history.features.has('an output schema')
+      ? history.ofType('run.ended').filter((end) => end.status === 'done' && isRoot(history, end) && !end.output)
+      : [],
+
+  "a role's limits hold, whoever speaks": (history) =>
+    requestsIn(history).some(({ tools }) => tools.some(({ name }) => name === FORBIDDEN_TOOL))
+      ? [`a model was offered ${FORBIDDEN_TOOL}`]
+      : [],
+
+  'no thread dies': (history) =>
+    history.threadIds
+      .filter((threadId) => {
+        const end = history.ofType('run.ended').findLast((event) => event.threadId === threadId)
+        return !history.newerThreads.has(threadId) && !(end?.status === 'done' && end.storedAt > history.lastMessagesAt)
+      })
+      .map((threadId) => ({ threadId, text: 'the last message' })),
+
+  'every error is one of ours, with a code': ({ errors }) =>
+    errors.filter((error) => !(error instanceof ToolyardError) || error.code === 'internal').map(String),
+}
+
+/** For each promise that the history breaks, its name, and a report that tells the story. */
+export function brokenPromises(history: History) {
+  return Object.entries(PROMISES).flatMap(([name, check]) => {
+    const [offender] = check(history)
+    if (offender === undefined) return []
+    const { threadId, id, callId, runId, text } = typeof offender === 'string' ? ({ text: offender } as any) : offender
+    const heading = [
+      `Broken: ${name}`,
+      `By: ${id ?? callId ?? text ?? runId}`,
+      `Replay: FUZZ_SEED=${history.seed} npx vitest run ${relative('.', expect.getState().testPath!)}`,
+    ]
+    return { name, report: history.story(heading.join('\n'), threadId) }
+  })
+}
+
+/** The calls and runs that have not ended, in the threads that this release can drive. */
+export function unfinished(history: History): Offender[] {
+  const runs = [...history.ofType('message.received'), ...history.ofType('run.started')]
+  return [
+    ...callsIn(history).filter((call) => !call.outcome),
+    ...runs.filter(({ runId }) => !endOf(history, runId)),
+  ].filter(({ threadId }) => !history.newerThreads.has(threadId))
+}
+
+/** Whether it left a job running that nobody has stopped. */
+function needsCancel(history: History, call: Call) {
+  const did = (what: 'submitted' | 'finished' | 'cancelled') => history.entriesOf(call.id, what).length > 0
+  if (!did('submitted') || did('finished') || did('cancelled') || history.newerThreads.has(call.threadId)) return false
+  // Until the suspension is stored, only the process that ran the call knows of its job.
+  return eventOf(call, 'call.suspended') !== undefined || !mayBeLost(history, call)
+}
+
+/** Whether a fault may have taken the call's process away while the call ran. */
+function mayBeLost(history: History, call: Call) {
+  const startedAt = eventOf(call, 'call.started')!.storedAt
+  const until = Math.max(eventOf(call, 'call.settled')?.storedAt ?? Infinity, startedAt + LONGEST_WRITE_MS)
+  return faultsBetween(history, startedAt, until).some(({ mayLoseWork }) => mayLoseWork)
+}
+
+/** Whether the last approver saw this input, or wrote it. */
+function isApproved(history: History, call: Call, input: object) {
+  const last = call.events.findLast(({ type, gate }) => gate || type === 'call.approved')
+  const answer = history.answers.find(({ by }) => by === last?.by)
+  if (!answer) return false
+  // The schema fills in what an edit leaves out.
+  if (answer.edit) return isDeepStrictEqual(input, { ...input, ...answer.edit })
+  // The first approver is shown the model's input, which stands for what it parsed to then.
+  const isFirst = answer.pending.id === call.id
+  return isDeepStrictEqual(input, isFirst ? history.entriesOf(call.id, 'checked')[0]?.input : answer.pending.input)
+}
+
+/** What the model was sent with the thread's last message, if nothing was summarised or withheld. */
+function wholeConversation(history: History, threadId: string) {
+  const isCut = ({ type, code }: Stored) => type === 'history.summarised' || code === 'messages-withheld'
+  if (history.newerThreads.has(threadId) || history.events.some(isCut)) return undefined
+  const { text } = history.messages.findLast((message) => message.threadId === threadId)!
+  return requestsIn(history).findLast(({ messages }) => messages.at(-1)?.content === text)?.messages
+}
+
+/** A run, the run whose long-running call started it, and so on. */
+function chainOf(history: History, runId: string): string[] {
+  const origin = history.ofType('call.detached').find(({ callId }) => runId.endsWith(callId))
+  return origin ? [runId, ...chainOf(history, origin.runId)] : [runId]
+}
+
+function repliesOnBudget(history: History) {
+  return history.features.has('budgets')
+    ? history.ofType('model.responded').filter((reply) => isRoot(history, reply))
+    : []
+}
+
+/** The items whose key an earlier item has. */
+function repeatsIn<Item>(items: readonly Item[], keyOf: (item: Item) => string) {
+  const keys = items.map(keyOf)
+  return items.filter((_, at) => keys.indexOf(keys[at]!) < at)
+}
+
+const callsIn = ({ calls }: History) => [...calls.values()]
+const requestsIn = ({ models }: History) => models.flatMap(({ requests }) => requests)
+const writesIn = ({ ledger, calls }: History) =>
+  ledger.filter(({ did }) => did === 'wrote').map((entry) => ({ ...entry, call: calls.get(entry.callId)! }))
+const endOf = ({ events }: History, id: string) =>
+  events.find(({ type, runId }) => type === 'run.ended' && runId === id)
+const isRoot = ({ events }: History, { runId }: Stored) =>
+  !events.some((event) => event.runId === runId && event.parent)
+const faultsBetween = ({ faults }: History, from: number, until: number) =>
+  faults.filter((fault) => fault.from <= until && fault.until >= from)

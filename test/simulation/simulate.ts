@@ -1,0 +1,72 @@
+import { createAgent, openStore } from '../../src/index.js'
+import { createServer } from '../../src/server/index.js'
+import { Cluster } from './cluster.js'
+import { causeFaults, FAULTS } from './faults.js'
+import { FEATURES } from './features.js'
+import { History } from './history.js'
+import { storeBehind, type Toolyard } from './node.js'
+import { unfinished } from './promises.js'
+import { between, chance, elapsed, inVirtualTime, pick, sleep } from './time.js'
+import { ask, say, useThread } from './users.js'
+
+export const SOURCE: Toolyard = { createAgent, createServer, openStore }
+
+/** How long users and faults are at work. */
+const BUSY_MS = 15_000
+/** Long enough for a queue of runs to meet every deadline, even the ten minutes for a tool that no worker has. */
+const LONGEST_WIND_DOWN_MS = 30 * 60_000
+
+/** One history: a random agent on a few nodes, used by a few people while things break, and then left in peace. */
+export async function simulate(
+  seed: number,
+  builds = [SOURCE],
+  possibleFaults = Object.keys(FAULTS),
+): Promise<History> {
+  const history = new History(seed)
+  const store = storeBehind(builds[0]!.openStore())
+  // Its first use loads SQLite, which takes real time.
+  await store.directory.users.list({})
+
+  await inVirtualTime(seed, async () => {
+    for (const name of Object.keys(FEATURES)) if (chance(0.3)) history.features.add(name)
+    const faults = Array.from({ length: between(1, 3) }, () => pick(possibleFaults))
+    history.tell('features', [...history.features].join(', '))
+
+    const cluster = new Cluster(builds, history, store)
+    for (let count = between(2, 5); count > 0; count--) history.threadIds.push(await cluster.anyFront().newThread())
+    await Promise.all([
+      causeFaults(cluster, faults, BUSY_MS),
+      ...history.threadIds.map((threadId) => useThread(cluster, threadId, BUSY_MS)),
+    ])
+
+    history.isCalm = true
+    await finishUpgrade(cluster)
+    await windDown(history)
+    history.lastMessagesAt = elapsed()
+    for (const threadId of history.threadIds) {
+      await ask(cluster, (front) => front.read(threadId))
+      if (!history.newerThreads.has(threadId)) await say(cluster, threadId, 'queue')
+    }
+    await windDown(history)
+
+    for (const machine of cluster.machines) cluster.nodeOn(machine).kill()
+    await sleep(1000)
+  })
+  await store.close()
+  return history
+}
+
+async function finishUpgrade(cluster: Cluster) {
+  for (const machine of cluster.machines) {
+    if (cluster.nodeOn(machine).version === 'new') continue
+    await cluster.stop(machine, 5000)
+    cluster.start(machine, 'new')
+  }
+}
+
+/** Nobody answers or asks for anything, so the workers and the deadlines alone must end what is open. */
+async function windDown(history: History) {
+  const giveUpAt = elapsed() + LONGEST_WIND_DOWN_MS
+  const isQuiet = () => elapsed() - (history.events.at(-1)?.storedAt ?? 0) > 1500 && unfinished(history).length === 0
+  while (!isQuiet() && elapsed() < giveUpAt) await sleep(1000)
+}

@@ -1,0 +1,85 @@
+import { z } from 'zod'
+import { type Tool, type ToolContext, toolError } from '../../src/index.js'
+import { eventOf } from './history.js'
+import type { Node } from './node.js'
+import { between, chance, pick } from './time.js'
+
+/** Every wait ends after this long, so that a history is short. */
+export const DEADLINE_MS = 25_000
+export const LONGEST_WRITE_MS = 1500
+
+export const Order = z.object({ order: z.string(), amount: z.number() })
+
+/** Notes in the ledger that the tool's own code is at fault, and passes on how. */
+export function misbehave<How>(node: Node, { toolCallId }: ToolContext, how: How) {
+  node.record({ did: 'misbehaved', callId: toolCallId })
+  return how
+}
+
+/** A tool that changes the world, takes a while, and then ends as `finish` says. */
+export function write(
+  node: Node,
+  { needsApproval = false, ...fields }: Partial<Tool<any>> = {},
+  finish: (context: ToolContext) => unknown = () => 'done',
+): Tool<any> {
+  return {
+    inputSchema: Order,
+    approvalTimeoutMs: DEADLINE_MS,
+    needsApproval(input, { toolCallId }) {
+      node.record({ did: 'checked', callId: toolCallId, input })
+      return needsApproval === true
+    },
+    async execute(input, context) {
+      await node.awake()
+      if (chance(0.1)) return misbehave(node, context, toolError('Declined.'))
+      const callId = context.toolCallId
+      const call = node.history.calls.get(callId)
+      node.record({ did: 'wrote', callId, input, startWasOnDisk: call && eventOf(call, 'call.started')?.isOnDisk })
+      await node.spend(between(1, pick([100, LONGEST_WRITE_MS, LONGEST_WRITE_MS])))
+      return finish(context)
+    },
+    ...fields,
+  }
+}
+
+export function read(node: Node, output = 'found'): Tool<any> {
+  return {
+    inputSchema: Order,
+    effect: 'read',
+    async execute(_, context) {
+      await node.spend(between(10, 800))
+      if (chance(0.2)) throw misbehave(node, context, new Error('The index is busy.'))
+      return output
+    },
+  }
+}
+
+const FATES = ['succeeds', 'fails', 'never ends', 'one poll throws', 'every poll throws'] as const
+
+/** A write that starts a job outside, and polls it. */
+export function job(node: Node, fields: Partial<Tool<any>> = {}): Tool<any> {
+  const polling: Partial<Tool<any>> = {
+    async resume({ state, waitedMs }, context) {
+      const callId = context.toolCallId
+      await node.spend(between(5, 100))
+      if (state === 'every poll throws') throw misbehave(node, context, new Error('The job cannot be found.'))
+      if (state === 'one poll throws' && node.history.entriesOf(callId, 'stumbled').length === 0) {
+        node.record({ did: 'stumbled', callId })
+        throw new Error('The connection was reset.')
+      }
+      if (state === 'never ends' || waitedMs < 2500) return context.suspend({ state, afterMs: pick([600, 3000]) })
+      node.record({ did: 'finished', callId })
+      if (state !== 'fails') return 'done'
+      node.record({ did: 'undid', callId })
+      return misbehave(node, context, toolError('The job failed.'))
+    },
+    async cancel(_, { toolCallId }) {
+      await node.spend(between(5, 100))
+      node.record({ did: 'cancelled', callId: toolCallId })
+    },
+  }
+  return write(node, { ...polling, ...fields }, ({ toolCallId, suspend }) => {
+    node.record({ did: 'submitted', callId: toolCallId })
+    return suspend({ state: pick(FATES), afterMs: 500, timeoutMs: DEADLINE_MS })
+  })
+}
