@@ -39,8 +39,8 @@ export function argumentsText(given: unknown, source: string): { text: string; p
 }
 
 /**
- * Reads a call's arguments from the pieces they came in. It takes off what servers wrap round the JSON, but never
- * changes the JSON itself: a mended call would run with input that the model did not write.
+ * Parses a call's arguments from their streamed pieces. It removes what servers wrap around the JSON, but never repairs
+ * the JSON itself: a repaired call would run with input that the model did not write.
  */
 export function readArguments(pieces: readonly string[], truncated: boolean): Arguments {
   const text = pieces.join('')
@@ -50,7 +50,7 @@ export function readArguments(pieces: readonly string[], truncated: boolean): Ar
     const copies = objectsIn(text.trim().replace(LEADING_PLACEHOLDERS, ''))
     if (nestsDeeperThan(copies, LIMITS.nesting + 1)) return malformed(text, TOO_DEEP)
     if (new Set(copies.map(canonical)).size > 1) return malformed(text, AMBIGUOUS)
-    // In a cut reply, an inner object could pass for a resent whole.
+    // In a truncated reply, a nested object could be mistaken for the complete arguments sent again.
     input = copies[0] ?? (truncated ? undefined : resentWhole(pieces))
   }
   // In a cut reply, `{}` may be a placeholder for arguments that never came.
@@ -99,7 +99,9 @@ function objectsIn(text: string): Json[] {
   return objects
 }
 
-/** The last piece, if the others only led up to it: each one by itself, or all of them together. */
+/**
+ * Some servers send the complete arguments again as the last piece. Returns them if the earlier pieces are prefixes.
+ */
 function resentWhole(pieces: readonly string[]): Json | undefined {
   const earlier = pieces.filter((piece) => piece.trim())
   const last = earlier.pop() ?? ''

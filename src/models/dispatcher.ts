@@ -3,7 +3,7 @@ import { invalidOption } from './settings.js'
 
 interface ProxyVariable {
   readonly name: string
-  /** Empty when the variable is not set, and missing when it holds nothing that we can use. */
+  /** Empty when the variable is not set, and undefined when its value is not a usable proxy URL. */
   readonly url?: string
 }
 
@@ -30,7 +30,7 @@ function proxyIn(lowerCase: string): ProxyVariable {
   return /^(https?|socks5?):/i.test(url) && URL.canParse(url) ? { name, url } : { name }
 }
 
-/** One for all models. Its idle sockets do not keep the process alive, so nothing has to close it. */
+/** One dispatcher serves all models. Its idle sockets do not keep the process alive, so nothing has to close it. */
 export function sharedDispatcher(proxies: Proxies): Promise<Dispatcher> {
   const { http, https } = proxies
   const key = `${http.url ?? http.name} ${https.url ?? https.name}`
@@ -57,7 +57,7 @@ async function createDispatcher(proxies: Proxies): Promise<Dispatcher> {
   return new Agent(OPTIONS)
 }
 
-/** A variable that we cannot use fails the requests that it applies to, and no others. They must not go out directly. */
+/** An invalid proxy variable fails only the requests that it applies to. They must not bypass the proxy. */
 function refuseUnusable({ http, https }: Proxies): Dispatcher.DispatcherComposeInterceptor {
   return (dispatch) => (options, handler) => {
     const target = new URL(String(options.origin))

@@ -12,7 +12,7 @@ export interface BodyReader<Result> {
   end(interruption?: Error): Result
 }
 
-/** How long a server may take to end a response that is complete, before its connection is given up. */
+/** How long to wait for a server to close a complete response, before the connection is aborted. */
 const LINGER_MS = 1000
 
 /** One HTTP request, fed to its reader straight from undici's parser, with no stream between them. */
@@ -38,14 +38,14 @@ export class Exchange<Result> implements Dispatcher.DispatchHandler {
     this.#signal = signal
     this.#watchdog = new Watchdog(limits, (error) => {
       this.#finish(error)
-      this.#hangUp()
+      this.#disconnect()
     })
     signal.addEventListener('abort', this.#onAbort)
   }
 
   onRequestStart(controller: Dispatcher.DispatchController): void {
     this.#controller = controller
-    if (this.#settled) this.#hangUp()
+    if (this.#settled) this.#disconnect()
   }
 
   onResponseStart(_: unknown, status: number, headers: ResponseHeaders): void {
@@ -73,11 +73,11 @@ export class Exchange<Result> implements Dispatcher.DispatchHandler {
   #read(): void {
     const chunks = this.#unread.splice(0)
     if (this.#settled || chunks.length === 0) return
-    this.#watchdog.heard()
+    this.#watchdog.onActivity()
     try {
       if (!this.#reader.push(chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks))) return
       this.#finish()
-      if (!this.#ended) this.#lingering = setTimeout(() => this.#hangUp(), LINGER_MS).unref()
+      if (!this.#ended) this.#lingering = setTimeout(() => this.#disconnect(), LINGER_MS).unref()
     } catch (error) {
       this.#fail(error)
     }
@@ -98,7 +98,7 @@ export class Exchange<Result> implements Dispatcher.DispatchHandler {
   #fail(error: unknown): void {
     this.#settle()
     this.#reject(error)
-    this.#hangUp()
+    this.#disconnect()
   }
 
   #settle(): void {
@@ -107,7 +107,7 @@ export class Exchange<Result> implements Dispatcher.DispatchHandler {
     this.#signal.removeEventListener('abort', this.#onAbort)
   }
 
-  #hangUp(): void {
+  #disconnect(): void {
     if (!this.#ended) this.#controller?.abort(new Error('The reply is no longer needed.'))
   }
 }

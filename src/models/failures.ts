@@ -9,18 +9,20 @@ const RETRYABLE: ReadonlySet<ErrorCode> = new Set(['rate-limit', 'unavailable', 
 
 const anyOf = (...patterns: RegExp[]): RegExp => new RegExp(patterns.map(({ source }) => source).join('|'), 'i')
 
-const NO_MONEY = anyOf(
+const NO_CREDIT = anyOf(
   /insufficient.(balance|credit|funds)|no credit|credit balance|billing.hard.limit|arrearage/,
   /free (allocated )?quota (is )?(exceeded|exhausted)|余额不足|欠费/,
 )
 
-/** A limit that time lifts. DashScope gives it the code of an empty account, and others word it like an overflow. */
+/**
+ * A temporary rate limit. DashScope reports it with the code for no credit, and others word it like a context overflow.
+ */
 const THROTTLE = anyOf(
   /(tokens?|requests?)[ _-]?per[ _-]?(sec|min)|per.minute (quota|limit)|\([tr]pm\)|\b[tr]pm (rate )?(limit|quota)/,
   /#token-limit|allocated quota exceeded|throttling\.|too many tokens, please wait|每分钟.{0,20}(限|超)|限流/,
 )
 
-/** Only short cuts: a refusal in other words still leads to a summary, after smaller remedies were tried. */
+/** Known wordings of a context overflow. An unknown wording also leads to a summary, after smaller remedies fail. */
 const OVERFLOW = anyOf(
   /context.(length|size|window)|maximum context|exceed context limit|(prompt|input) (is )?too long|exceeds max length/,
   /input token count.{0,200}exceeds|range of input length|exceeded model token limit|maximum (prompt|model) length/,
@@ -28,9 +30,9 @@ const OVERFLOW = anyOf(
   /(上下文|输入|prompt|提示词).{0,12}(超长|过长)|(上下文|输入|prompt)\s?(长度|token).{0,20}超[过出限]|超[过出].{0,16}(上下文|最大(输入|token))/,
 )
 
-/** Statuses mislead: an empty account comes as 429 or 500, and a full context as 400 or 500. So words go first. */
-const TELLING_WORDS: readonly (readonly [ErrorCode, RegExp])[] = [
-  ['quota', NO_MONEY],
+/** The message is checked before the status: "no credit" can come as 429 or 500, and a full context as 400 or 500. */
+const CODE_BY_MESSAGE: readonly (readonly [ErrorCode, RegExp])[] = [
+  ['quota', NO_CREDIT],
   ['rate-limit', THROTTLE],
   ['quota', /insufficient.quota/i],
   ['context-length', OVERFLOW],
@@ -42,10 +44,10 @@ const TELLING_WORDS: readonly (readonly [ErrorCode, RegExp])[] = [
 /** MiniMax and ZhiPu number their errors from 1000. These are the HTTP statuses that they mean. */
 const BUSINESS_CODES: Readonly<Record<number, number>> = { 1002: 429, 1004: 401, 1008: 402, 1113: 402, 2013: 400 }
 
-const PASSING_NETWORK_FAULT =
+const TRANSIENT_NETWORK_ERROR =
   /^(ECONN|EPIPE|ETIMEDOUT|EAI_AGAIN|E(HOST|NET)|EMFILE|EADDR|HPE_|UND_ERR_(SOCKET|CONN|RES))/
 
-/** Each with the HTTP status that it means. */
+/** Finish reasons that are failures, each with its error code and the equivalent HTTP status. */
 const FAILED_FINISHES: readonly (readonly [RegExp, ErrorCode, status: number])[] = [
   [/filter|sensitive|safety|recitation|prohibited|blocklist|guardrail/i, 'filtered', 400],
   [/context_window/i, 'context-length', 400],
@@ -53,7 +55,7 @@ const FAILED_FINISHES: readonly (readonly [RegExp, ErrorCode, status: number])[]
   [/^other OTHER$/, 'unavailable', 500],
 ]
 
-/** Reasons that find fault with a call. What they mean depends on whether any call came. */
+/** Finish reasons that report a bad tool call. Their meaning depends on whether the reply has any call. */
 const CALL_FLAG = /malformed|unexpected_tool|too_many_tool_calls|missing_thought_signature/i
 
 export const TRUNCATING_FINISH = /length|max_(output_)?tokens/i
@@ -80,7 +82,7 @@ export function isNormalFinish(reason: string, kind = ''): boolean {
   return NORMAL_FINISH.test(reason) || TRUNCATING_FINISH.test(reason) || kind === 'stop' || kind === 'length'
 }
 
-/** Judges a whole reply by a reason that passed `checkFinish`. Calls that came are kept, whatever the reason says. */
+/** Adds a warning or throws, for a finish reason that passed `checkFinish`. A reply with calls is always kept. */
 export function withFinish(reply: ModelReply, reason: string, kind = ''): ModelReply {
   if (reply.calls.length > 0) {
     // The call names a tool that is not on offer, and its result will tell the model so.
@@ -108,7 +110,7 @@ export function tooLarge(problem: string): ToolyardError {
 }
 
 /** The same error, with some of its fields replaced. */
-export function amended(
+export function copyError(
   error: ToolyardError,
   changes: Partial<Pick<ToolyardError, 'message' | 'usage' | 'extraRequests'>>,
 ): ToolyardError {
@@ -120,7 +122,7 @@ export function networkFailure(error: unknown): ToolyardError {
   // A host with several addresses fails with one error for each.
   const first: unknown = error instanceof AggregateError ? error.errors[0] : error
   const code = isRecord(first) ? String(first.code) : ''
-  const retryable = PASSING_NETWORK_FAULT.test(code)
+  const retryable = TRANSIENT_NETWORK_ERROR.test(code)
   return new ToolyardError('unavailable', `The connection failed: ${messageOf(first)}`, { retryable })
 }
 
@@ -135,19 +137,19 @@ export function reportsFailure(body: Record<string, unknown>): boolean {
 export function providerFailure(body: unknown, status = 200, headers: ResponseHeaders = {}): ToolyardError {
   if (nestsDeeperThan(body, LIMITS.nesting)) return providerFailure('an unreadable error', status, headers)
   const detail = detailOf(body)
-  const said = wordsOf(detail) || 'no reason was given'
+  const said = messageIn(detail) || 'no reason was given'
   const words = `${plain(detail.code)} ${plain(detail.type)} ${said}`
   const providerStatus = statusOf(detail, status)
-  const code = TELLING_WORDS.find(([, pattern]) => pattern.test(words))?.[0] ?? codeOf(providerStatus)
+  const code = CODE_BY_MESSAGE.find(([, pattern]) => pattern.test(words))?.[0] ?? codeOf(providerStatus)
   const advice = headers['x-should-retry']
   const retryAfterMs = delayInHeaders(headers) ?? delayInBody(detail)
-  // A quota that names a time to come back may be a throttle. If it is not, the last attempt still ends as `quota`.
-  const mayPass =
+  // A quota error with a retry time may be a rate limit. If it is not, the last attempt still fails with `quota`.
+  const isTransient =
     RETRYABLE.has(code) ||
-    (code === 'quota' && providerStatus === 429 && retryAfterMs !== undefined && !NO_MONEY.test(words))
+    (code === 'quota' && providerStatus === 429 && retryAfterMs !== undefined && !NO_CREDIT.test(words))
   const moved = headers.location ? ` (it redirects to ${String(headers.location).split('?')[0]})` : ''
   return new ToolyardError(code, `${status === 200 ? 'The provider reported' : `HTTP ${status}${moved}`}: ${said}`, {
-    retryable: advice === 'true' || (advice !== 'false' && mayPass),
+    retryable: advice === 'true' || (advice !== 'false' && isTransient),
     retryAfterMs,
     providerStatus,
   })
@@ -160,10 +162,10 @@ function detailOf(body: unknown): Record<string, unknown> {
   return isRecord(outer.base_resp) && outer.base_resp.status_code ? outer.base_resp : outer
 }
 
-function wordsOf(detail: Record<string, unknown>): string {
+function messageIn(detail: Record<string, unknown>): string {
   const said = detail.message ?? detail.status_msg ?? detail.msg ?? detail.detail ?? detail.error ?? detail
   const text = typeof said === 'string' ? said.trim() : JSON.stringify(said)
-  // Gateways keep the words of the provider behind them apart.
+  // Gateways put the upstream provider's message in a separate field.
   const upstream = isRecord(detail.metadata) ? detail.metadata.raw : undefined
   return typeof upstream === 'string' ? `${text} (${upstream})` : text
 }

@@ -23,7 +23,9 @@ export class WireNames {
     for (const name of offered) if (!valid.test(name)) this.#assign(name, this.#alias(name))
   }
 
-  /** Also takes names that are not on offer: the history holds withdrawn and invented ones. */
+  /**
+   * Also takes names that are not offered: the history may call tools that were removed, or that the model invented.
+   */
   toWire(name: string): string {
     return this.#wireByReal.get(name) ?? (this.#isFree(name) ? name : this.#alias(name))
   }
@@ -50,7 +52,7 @@ export class WireNames {
   }
 
   #alias(name: string): string {
-    // Long names share their prefixes, so the end says more.
+    // Long names often share a prefix, so keep the end.
     const readable = name.replace(/[^\w-]+/g, '_').slice(TAG_LENGTH + 2 - LONGEST_NAME)
     const stem = /[a-z]/i.test(readable) ? readable.replace(/^[\d-]/, '_$&') : 'tool'
     for (let salt = 0; ; salt++) {

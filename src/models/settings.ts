@@ -34,13 +34,13 @@ export interface ModelSettings {
   readonly totalTimeoutMs?: number
 }
 
-/** Our settings round an AI SDK model, which brings its own address, key and connection. */
+/** Settings for an AI SDK model, which has its own address, key and connection. */
 export interface WrappedModelSettings
   extends Omit<ModelSettings, 'name' | 'provider' | 'baseURL' | 'apiKey' | 'apiVersion'> {
   readonly model: LanguageModel
 }
 
-/** What every model takes, wherever it is. */
+/** The settings that apply to every model, whatever its provider. */
 export type RequestSettings = Omit<WrappedModelSettings, 'model'>
 
 const between = (least: number, most: number): Rule => ({

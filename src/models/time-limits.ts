@@ -17,40 +17,40 @@ export function timeLimitsOf(settings: RequestSettings): TimeLimits {
   return { firstByteTimeoutMs, idleTimeoutMs, totalTimeoutMs }
 }
 
-/** Holds one request to its three limits with one timer. A chunk only notes the time. */
+/** Enforces a request's three timeouts with one timer. A chunk only records its time, and does not reset the timer. */
 export class Watchdog {
   readonly #limits: TimeLimits
   readonly #expire: (error: ToolyardError) => void
   readonly #startedAt = performance.now()
-  #heardAt: number | undefined
+  #activeAt: number | undefined
   #timer: NodeJS.Timeout
 
   constructor(limits: TimeLimits, expire: (error: ToolyardError) => void) {
     this.#limits = limits
     this.#expire = expire
-    this.#timer = this.#checkIn(Math.min(limits.firstByteTimeoutMs, limits.totalTimeoutMs))
+    this.#timer = this.#scheduleCheck(Math.min(limits.firstByteTimeoutMs, limits.totalTimeoutMs))
   }
 
-  heard(): void {
-    this.#heardAt = performance.now()
+  onActivity(): void {
+    this.#activeAt = performance.now()
   }
 
   stop(): void {
     clearTimeout(this.#timer)
   }
 
-  /** Never sleeps past the idle limit, which starts to count whenever the first byte comes. */
-  #checkIn(ms: number): NodeJS.Timeout {
+  /** Waits no longer than the idle timeout, because that timeout starts whenever the first byte arrives. */
+  #scheduleCheck(ms: number): NodeJS.Timeout {
     return setTimeout(() => this.#check(), Math.ceil(Math.min(ms, this.#limits.idleTimeoutMs)))
   }
 
   #check(): void {
     const now = performance.now()
-    const silence = this.#heardAt === undefined ? 'firstByteTimeoutMs' : 'idleTimeoutMs'
-    const silenceLeft = (this.#heardAt ?? this.#startedAt) + this.#limits[silence] - now
+    const silence = this.#activeAt === undefined ? 'firstByteTimeoutMs' : 'idleTimeoutMs'
+    const silenceLeft = (this.#activeAt ?? this.#startedAt) + this.#limits[silence] - now
     const totalLeft = this.#startedAt + this.#limits.totalTimeoutMs - now
     if (silenceLeft > 0 && totalLeft > 0) {
-      this.#timer = this.#checkIn(Math.min(silenceLeft, totalLeft))
+      this.#timer = this.#scheduleCheck(Math.min(silenceLeft, totalLeft))
       return
     }
     const limit = silenceLeft <= totalLeft ? silence : 'totalTimeoutMs'

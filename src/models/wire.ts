@@ -8,7 +8,7 @@ import { fingerprint } from './names.js'
 /** Nine letters or digits is the one form that every provider accepts. */
 const DERIVED_ID_LENGTH = 9
 
-/** JSON without half surrogate pairs. Providers refuse them, so one in the history would end a thread for good. */
+/** JSON without lone surrogates. Providers refuse them, so one in the history would fail every later request. */
 export function wireJson(value: unknown): string {
   const json = JSON.stringify(value)
   if (!json.includes('\\ud')) return json
@@ -25,7 +25,7 @@ export class WireIds {
     this.#valid = valid
   }
 
-  /** `own` says that the provider being asked made the call, and so may get its id back. */
+  /** `own` is true if the provider being asked made this call. Only then is its original id sent back. */
   ofCall({ id, wireId }: MessageCall, own: boolean): string {
     let sentId = own && wireId && this.#valid.test(wireId) ? wireId : undefined
     for (let salt = 0; !sentId || this.#used.has(sentId); salt++) {

@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest'
 import type { Message } from '../../src/core/messages.js'
 import { createAgent } from '../../src/index.js'
 import type { ModelSettings } from '../../src/models/resolve.js'
-import { needForResponses } from '../../src/models/responses/switch.js'
+import { needForResponses } from '../../src/models/responses/choose-api.js'
 import { testAgent } from '../support/agents.js'
 import { connect, DONE, event, say, serve } from './server.js'
 

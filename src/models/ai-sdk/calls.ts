@@ -5,7 +5,7 @@ import { CUT_OFF, malformed, NOT_JSON, ROUNDED, readArguments } from '../argumen
 import { tooLarge } from '../failures.js'
 import type { WireNames } from '../names.js'
 
-interface Draft {
+interface PartialCall {
   readonly index: number
   readonly wireId: string
   readonly name: string
@@ -24,13 +24,13 @@ export function unlessRounded(call: ReplyCall, longNumbers: string | undefined):
   return { ...call, ...malformed(JSON.stringify(call.input), longNumbers === undefined ? MAYBE_ROUNDED : ROUNDED) }
 }
 
-/** The calls of one reply that are ours to run. */
+/** Collects the calls of one reply that Toolyard runs, and not those that the provider runs. */
 export class Calls {
   readonly #names: WireNames
   readonly #onDelta: (delta: ModelDelta) => void
-  readonly #drafts: Draft[] = []
-  /** Begun, and not yet confirmed by the package. */
-  readonly #open = new Set<Draft>()
+  readonly #drafts: PartialCall[] = []
+  /** Calls whose input has started, but whose `tool-call` part has not arrived. */
+  readonly #open = new Set<PartialCall>()
 
   constructor(names: WireNames, onDelta: (delta: ModelDelta) => void) {
     this.#names = names
@@ -76,7 +76,7 @@ export class Calls {
     })
   }
 
-  #find(wireId: string): Draft | undefined {
+  #find(wireId: string): PartialCall | undefined {
     for (const draft of this.#open) if (draft.wireId === wireId) return draft
     return undefined
   }

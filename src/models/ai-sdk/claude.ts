@@ -31,7 +31,7 @@ export function claudeRules(modelId: string): ClaudeRules {
 export function withoutStaleThinking(
   prompt: readonly PromptMessage[],
   { tools, toolChoice }: { readonly tools?: readonly SdkTool[]; readonly toolChoice?: SdkToolChoice },
-): { prompt: readonly PromptMessage[]; stamp?: Metadata } {
+): { prompt: readonly PromptMessage[]; thinkingMetadata?: Metadata } {
   // Under `none`, some releases of the packages send no tools.
   const prefix = createHash('sha256').update(JSON.stringify([tools, toolChoice?.type === 'none']))
   const digest = (): string => prefix.copy().digest('base64url').slice(0, 22)
@@ -46,7 +46,7 @@ export function withoutStaleThinking(
     prefix.update(JSON.stringify([sent.role, sent.content]))
     return sent
   })
-  return { prompt: kept, stamp: { toolyard: { prefix: digest() } } }
+  return { prompt: kept, thinkingMetadata: { toolyard: { prefix: digest() } } }
 }
 
 function prefixOf({ providerOptions }: PromptPart): Json | undefined {

@@ -9,7 +9,7 @@ export interface Dialect extends ClaudeRules {
   /** The keys under which the package reads provider options, its own first. */
   readonly namespaces: readonly string[]
   readonly defaultOptions?: JsonObject
-  /** What the ids of its provider-defined tools start with. Unknown providers are trusted to say so themselves. */
+  /** The prefix of its provider-defined tools' ids. Without one, any id is sent, and the provider decides. */
   readonly nativePrefix?: string
   readonly toolName: RegExp
   readonly callId: RegExp
@@ -18,14 +18,14 @@ export interface Dialect extends ClaudeRules {
   /** Added to the declaration of every function tool. */
   readonly toolFields?: JsonObject
   readonly mediaTypes: RegExp
-  /** The size of the largest image, in characters of base64. */
+  /** The size limit of an image, in characters of base64. */
   readonly maxImageSize?: number
   /** A history with calls in it is refused unless the request defines tools. */
   readonly historyNeedsTools?: boolean
   readonly lacksChoiceNone?: boolean
   readonly userAfterTool: boolean
-  /** Several makers' models stand behind it, and none can read another's signatures. */
-  readonly manyMakers?: boolean
+  /** The provider hosts models of several vendors, which cannot read each other's signatures. */
+  readonly manyVendors?: boolean
   /** The package would send code that the provider ran back as a function call with no result. */
   readonly ranCodeAsText?: boolean
   /** The option that turns on a kind of thinking during which no call can be forced. */
@@ -66,7 +66,7 @@ const BEDROCK: Dialect = {
   namespaces: ['bedrock', 'amazonBedrock'],
   mediaTypes: /^(image\/(jpeg|png|gif|webp)|application\/(pdf|msword|vnd\.ms-excel|vnd\.openxml.*\.(document|sheet)))$/,
   lacksChoiceNone: true,
-  manyMakers: true,
+  manyVendors: true,
   thinkingOption: 'reasoningConfig',
   cacheMark: (lifetime) => ({ bedrock: { cachePoint: { type: 'default', ...lifetime } } }),
 }
@@ -93,7 +93,7 @@ const RESPONSES: Dialect = {
   toolFields: { strict: false },
   rawArguments: 'always',
   mediaTypes: /^(image\/(jpeg|png|gif|webp)|application\/pdf)$/,
-  manyMakers: true,
+  manyVendors: true,
 }
 
 const CLAUDE_IMAGE_SIZE = 5 * 1024 * 1024

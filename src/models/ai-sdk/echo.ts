@@ -10,21 +10,24 @@ export type Block = { providerOptions?: Metadata } & (
   | { readonly type: 'text' | 'reasoning'; text?: string }
   /** Stands for the message's call at that position. */
   | { readonly type: 'call'; readonly index: number }
-  | ({ readonly type: 'tool-call'; readonly input: Json } & Ran)
-  | ({ readonly type: 'tool-result'; readonly result: Json; readonly isError?: boolean } & Ran)
+  | ({ readonly type: 'tool-call'; readonly input: Json } & ProviderRun)
+  | ({ readonly type: 'tool-result'; readonly result: Json; readonly isError?: boolean } & ProviderRun)
   | { readonly type: 'file' | 'reasoning-file'; readonly file: FilePart }
   | { readonly type: 'custom'; readonly kind: string }
 )
 
 /** What the provider ran by itself. */
-type Ran = {
+type ProviderRun = {
   readonly toolCallId: string
   readonly toolName: string
 }
 
-/** Nothing, if the message alone says it all. */
+/**
+ * Builds a reply's `echo`: what its provider needs back in later requests, such as signatures and the order of blocks.
+ * Undefined if the message's text and calls are enough.
+ */
 export function echoOf(blocks: readonly Block[], own: { text: string; reasoning: string }): Json | undefined {
-  // Unless it waits for one of our calls, a provider's call with no result would be refused.
+  // The provider refuses its own call without a result, unless that call is waiting for one of our calls.
   const waits = blocks.some(({ type }) => type === 'call')
   const answered = new Set(blocks.flatMap((block) => (block.type === 'tool-result' ? [block.toolCallId] : [])))
   const parts = blocks
@@ -61,7 +64,7 @@ export function echoedParts(
       }
       case 'tool-call':
       case 'tool-result':
-        return [ranPart(block, dialect)]
+        return [providerRunPart(block, dialect)]
       case 'file':
       case 'reasoning-file': {
         const { file, ...rest } = block
@@ -80,7 +83,10 @@ export function pausedTurn(blocks: readonly Block[], dialect: Dialect, version: 
   return { role: 'assistant', content: echoedParts({ content: '', echo }, [], dialect, version) ?? [] }
 }
 
-function ranPart(block: Block & Ran & { type: 'tool-call' | 'tool-result' }, dialect: Dialect): PromptPart {
+function providerRunPart(
+  block: Block & ProviderRun & { type: 'tool-call' | 'tool-result' },
+  dialect: Dialect,
+): PromptPart {
   if (dialect.ranCodeAsText && !block.providerOptions) {
     const { code, output } = (block.type === 'tool-call' ? block.input : block.result) as JsonObject
     const label = block.type === 'tool-call' ? 'Code that I ran' : 'Its output'

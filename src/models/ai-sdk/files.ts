@@ -11,7 +11,9 @@ export interface FileSupport {
   readonly urls: SupportedUrls
 }
 
-/** A file that the provider would refuse is described instead, or it would end the thread for good. */
+/**
+ * A file that the provider would refuse is described in text. Otherwise every later request of the thread would fail.
+ */
 export function promptFile(part: FilePart, support: FileSupport): PromptPart {
   const file = wireFileOf(part)
   const { mediaType, data, url, name, text } = file

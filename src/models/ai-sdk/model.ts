@@ -8,8 +8,8 @@ import { unlessRounded } from './calls.js'
 import { withoutStaleThinking } from './claude.js'
 import { cacheMarkOf, dialectOf, providerOptionsOf } from './dialects.js'
 import { pausedTurn } from './echo.js'
-import { checkChoiceInWords, messagesFor, Offers } from './offer.js'
-import { type Recipient, writePrompt } from './prompt.js'
+import { checkPromptedChoice, messagesFor, Offers } from './offer.js'
+import { type Target, writePrompt } from './prompt.js'
 import type { ModelSource } from './providers.js'
 import { ReplyBuilder } from './reply.js'
 import { checkWarnings, sdkFailure } from './sdk-failures.js'
@@ -27,15 +27,17 @@ export function sdkModel(source: ModelSource, settings: RequestSettings): Model 
 
   async function attempt(request: ModelRequest, options: RespondOptions): Promise<ModelReply> {
     const model = await source.load()
-    return withinLimits(limits, options.abortSignal, async (abortSignal, heard, longNumbers) => {
-      const recipient = await recipientOf(model, id, settings)
-      const { dialect } = recipient
+    return withinLimits(limits, options.abortSignal, async (abortSignal, onActivity, longNumbers) => {
+      const target = await targetOf(model, id, settings)
+      const { dialect } = target
       offers ??= new Offers(dialect, settings)
       const offer = offers.for(request)
       const { names, tools, toolChoice } = offer
       const providerOptions = providerOptionsOf(dialect, settings)
-      const written = writePrompt(request.instructions ?? '', messagesFor(request, offer), names, recipient)
-      const { prompt, stamp } = dialect.bindsThinking ? withoutStaleThinking(written, offer) : { prompt: written }
+      const written = writePrompt(request.instructions ?? '', messagesFor(request, offer), names, target)
+      const { prompt, thinkingMetadata } = dialect.bindsThinking
+        ? withoutStaleThinking(written, offer)
+        : { prompt: written }
       const call = {
         tools,
         toolChoice,
@@ -45,22 +47,22 @@ export function sdkModel(source: ModelSource, settings: RequestSettings): Model 
         providerOptions,
         abortSignal,
       }
-      const builder = new ReplyBuilder(names, options.onDelta, stamp)
+      const builder = new ReplyBuilder(names, options.onDelta, thinkingMetadata)
       const read = async (turns: readonly PromptMessage[]): Promise<Finish> => {
         const options = { ...call, prompt: turns } as never
         return stream
-          ? readStream((await model.doStream(options)) as Streamed, builder, abortSignal, heard)
+          ? readStream((await model.doStream(options)) as Streamed, builder, abortSignal, onActivity)
           : readWhole((await model.doGenerate(options)) as Generated, builder, abortSignal)
       }
       let finish = await read(prompt)
-      for (let pauses = 1, sofar = builder.end(finish); sofar; pauses++, sofar = builder.end(finish)) {
+      for (let pauses = 1, soFar = builder.end(finish); soFar; pauses++, soFar = builder.end(finish)) {
         if (pauses > MOST_PAUSES) throw tooLarge(`The provider paused one reply more than ${MOST_PAUSES} times.`)
-        // A forced call has been made by now, and would be demanded again.
+        // The model has already made the forced call. Keeping `toolChoice` would force another.
         if (toolChoice?.type !== 'none') call.toolChoice = undefined
-        finish = await read([...prompt, pausedTurn(sofar, dialect, model.specificationVersion)])
+        finish = await read([...prompt, pausedTurn(soFar, dialect, model.specificationVersion)])
       }
       const reply = builder.build(finish)
-      checkChoiceInWords(reply, offer)
+      checkPromptedChoice(reply, offer)
       if (dialect.rawArguments === 'always' || (dialect.rawArguments === 'streamed' && stream)) return reply
       return { ...reply, calls: reply.calls.map((call) => unlessRounded(call, longNumbers())) }
     })
@@ -85,7 +87,7 @@ export function sdkModel(source: ModelSource, settings: RequestSettings): Model 
   }
 }
 
-async function recipientOf(model: LanguageModel, id: string, settings: RequestSettings): Promise<Recipient> {
+async function targetOf(model: LanguageModel, id: string, settings: RequestSettings): Promise<Target> {
   const dialect = dialectOf(model)
   const provider = id.slice(0, id.indexOf(':') + 1)
   return {
@@ -99,7 +101,7 @@ async function recipientOf(model: LanguageModel, id: string, settings: RequestSe
     cacheMark: cacheMarkOf(dialect, settings),
     // Vertex serves both Claude and Gemini.
     isOwn: (other = '') =>
-      dialect.manyMakers
+      dialect.manyVendors
         ? other === id
         : other.startsWith(provider) && other.includes('claude') === id.includes('claude'),
   }
@@ -109,23 +111,23 @@ async function readStream(
   { stream }: Streamed,
   builder: ReplyBuilder,
   signal: AbortSignal,
-  heard: () => void,
+  onActivity: () => void,
 ): Promise<Finish> {
   const reader = stream.getReader()
   signal.addEventListener('abort', () => reader.cancel().catch(() => {}))
   for (;;) {
     const { done, value: part } = await reader.read()
     signal.throwIfAborted()
-    heard()
+    onActivity()
     if (done) break
     if (part.type !== 'finish') builder.add(part)
-    else if (!brokeOff(part)) return part
+    else if (!wasCutOff(part)) return part
   }
   throw badReply('The stream ended before the reply was complete.')
 }
 
-/** Packages add a finish of their own to a stream that broke off. Older ones give it no reason. */
-function brokeOff({ finishReason: { unified, raw } = {} }: Finish): boolean {
+/** Packages add a `finish` part to a stream that was cut off. Older ones give it no reason. */
+function wasCutOff({ finishReason: { unified, raw } = {} }: Finish): boolean {
   return !raw && (unified === 'other' || unified === 'interrupted')
 }
 

@@ -3,8 +3,8 @@ import type { ModelReply, ModelRequest, ToolSpec } from '../../core/model.js'
 import { simplifySchema } from '../../schema/simplify.js'
 import { badReply, refusal } from '../failures.js'
 import { WireNames } from '../names.js'
-import { checkToolChoice, checkToolCount } from '../offer-rules.js'
 import type { RequestSettings } from '../settings.js'
+import { checkToolChoice, checkToolCount } from '../tool-checks.js'
 import { cacheMarkOf, type Dialect, mergeMetadata, providerOptionsOf, thinksWithBudget } from './dialects.js'
 import type { Metadata, SdkTool, SdkToolChoice } from './spec.js'
 
@@ -14,7 +14,7 @@ export interface Offer {
   readonly tools?: readonly SdkTool[]
   readonly toolChoice?: SdkToolChoice
   /** A choice that the provider cannot enforce. The model is asked in words, and its reply is checked. */
-  readonly choiceInWords?: SdkToolChoice
+  readonly promptedChoice?: SdkToolChoice
 }
 
 export class Offers {
@@ -36,14 +36,14 @@ export class Offers {
       this.#checkForcing()
       const forced = toolChoice === 'required' ? undefined : offer.names.toWire(toolChoice.name)
       const choice: SdkToolChoice = forced ? { type: 'tool', toolName: forced } : { type: 'required' }
-      return this.#dialect.lacksForcedChoice ? { ...offer, choiceInWords: choice } : { ...offer, toolChoice: choice }
+      return this.#dialect.lacksForcedChoice ? { ...offer, promptedChoice: choice } : { ...offer, toolChoice: choice }
     }
     if (toolChoice === 'auto' && tools.length) return offer
     const { historyNeedsTools, lacksChoiceNone } = this.#dialect
     const past = historyNeedsTools ? toolsCalledIn(messages) : []
     if (!past.length && (lacksChoiceNone || !tools.length)) return { names: offer.names }
     const kept = tools.length ? offer : this.#declare(past, past.length)
-    return lacksChoiceNone ? { ...kept, choiceInWords: { type: 'none' } } : { ...kept, toolChoice: { type: 'none' } }
+    return lacksChoiceNone ? { ...kept, promptedChoice: { type: 'none' } } : { ...kept, toolChoice: { type: 'none' } }
   }
 
   #checkForcing(): void {
@@ -89,7 +89,7 @@ export class Offers {
 }
 
 /** The request's messages, followed by the tool choice if that has to be put in words. */
-export function messagesFor({ messages }: ModelRequest, { choiceInWords: choice }: Offer): readonly Message[] {
+export function messagesFor({ messages }: ModelRequest, { promptedChoice: choice }: Offer): readonly Message[] {
   if (!choice) return messages
   const content =
     choice.type === 'none'
@@ -98,7 +98,7 @@ export function messagesFor({ messages }: ModelRequest, { choiceInWords: choice 
   return [...messages, { role: 'system', content }]
 }
 
-export function checkChoiceInWords({ calls }: ModelReply, { choiceInWords: choice, names }: Offer): void {
+export function checkPromptedChoice({ calls }: ModelReply, { promptedChoice: choice, names }: Offer): void {
   if (!choice) return
   if (choice.type === 'none') {
     if (!calls.length) return

@@ -7,11 +7,11 @@ import { echoedParts } from './echo.js'
 import { type FileSupport, promptFile } from './files.js'
 import type { Metadata, PromptMessage, PromptPart } from './spec.js'
 
-export interface Recipient {
+export interface Target {
   readonly dialect: Dialect
   readonly files: FileSupport
   readonly cacheMark: Metadata | undefined
-  /** Whether the model with this id can read what the one being asked can. */
+  /** Whether the model being asked can read the signatures and call ids of the model with this id. */
   isOwn(model: string | undefined): boolean
 }
 
@@ -22,9 +22,9 @@ export function writePrompt(
   instructions: string,
   messages: readonly Message[],
   names: WireNames,
-  to: Recipient,
+  target: Target,
 ): PromptMessage[] {
-  const writer = new PromptWriter(names, to)
+  const writer = new PromptWriter(names, target)
   writer.add({ role: 'system', content: instructions })
   for (const message of messages) writer.add(message)
   return writer.finish()
@@ -32,17 +32,17 @@ export function writePrompt(
 
 class PromptWriter {
   readonly #names: WireNames
-  readonly #to: Recipient
+  readonly #target: Target
   readonly #system: PromptMessage[] = []
   readonly #turns: Exclude<PromptMessage, { role: 'system' }>[] = []
   readonly #ids: WireIds
   /** Few models take files inside a result, so they wait for a user turn after the step's last one. */
   #attachments: Part[] = []
 
-  constructor(names: WireNames, to: Recipient) {
+  constructor(names: WireNames, target: Target) {
     this.#names = names
-    this.#to = to
-    this.#ids = new WireIds(to.dialect.callId)
+    this.#target = target
+    this.#ids = new WireIds(target.dialect.callId)
   }
 
   add(given: Message): void {
@@ -59,13 +59,15 @@ class PromptWriter {
     // Providers want the user to speak first, and would take a last assistant turn as the start of their reply.
     if (this.#turns[0]?.role !== 'user') this.#turns.unshift({ role: 'user', content: [text('Begin.')] })
     if (this.#turns.at(-1)?.role === 'assistant') this.#writeUser('Continue.')
-    const { cacheMark, dialect } = this.#to
+    const { cacheMark, dialect } = this.#target
     if (dialect.needsSignatures) for (const { content } of this.#turns) signFirstCall(content, dialect)
     for (const end of [this.#system.at(-1), this.#turns.at(-1)]) if (end && cacheMark) end.providerOptions = cacheMark
     return [...this.#system, ...this.#turns]
   }
 
-  /** Most providers take system text only before the first turn. Moving it there would lose its place, and the cache. */
+  /**
+   * Most providers take system text only before the first turn. Moving later text there would break the prompt cache.
+   */
   #writeSystem(content: string): void {
     if (this.#turns.length) this.#writeUser(`<system>\n${content}\n</system>`)
     else this.#system.push({ role: 'system', content })
@@ -75,14 +77,14 @@ class PromptWriter {
     const given: readonly Part[] = typeof content === 'string' ? [{ type: 'text', text: content }] : content
     const parts = given
       .filter((part) => part.type === 'file' || part.text.trim())
-      .map((part) => (part.type === 'text' ? text(part.text) : promptFile(part, this.#to.files)))
-    if (this.#turns.at(-1)?.role === 'tool' && !this.#to.dialect.userAfterTool)
+      .map((part) => (part.type === 'text' ? text(part.text) : promptFile(part, this.#target.files)))
+    if (this.#turns.at(-1)?.role === 'tool' && !this.#target.dialect.userAfterTool)
       this.#write('assistant', [text('Noted.')])
     this.#write('user', parts.length ? parts : [text('(empty)')])
   }
 
   #writeReply(message: AssistantMessage): void {
-    const { dialect, files, isOwn } = this.#to
+    const { dialect, files, isOwn } = this.#target
     const own = isOwn(message.model)
     const calls = (message.calls ?? []).map((call) => this.#wireCall(call, own))
     const echoed = own ? echoedParts(message, calls, dialect, files.version) : undefined
@@ -114,7 +116,7 @@ class PromptWriter {
     this.#attachments = []
   }
 
-  /** Neighbours of one role share a turn, which also keeps a step's results together. */
+  /** Consecutive messages of one role are merged into one turn, which also keeps a step's results together. */
   #write(role: 'user' | 'assistant' | 'tool', content: PromptPart[]): void {
     const last = this.#turns.at(-1)
     if (last?.role === role) last.content.push(...content)

@@ -130,7 +130,7 @@ function addressIn(model: LanguageModel): unknown {
 /** The specification hides the key, but the AI SDK's own packages all keep it in `config.headers`. */
 function credentialsIn(model: LanguageModel): string[] {
   const { headers } = (model as { config?: { headers?: unknown } }).config ?? {}
-  // An asynchronous one may sign in somewhere.
+  // Do not call an async function, which may send a sign-in request.
   if (typeof headers !== 'function' || headers.constructor !== Function) return []
   try {
     return Object.entries(headers()).flatMap(([name, value]) => (/key|auth|token/i.test(name) ? [`${value}`] : []))
@@ -167,6 +167,6 @@ function addressOf({ addressVariables }: Provider, { baseURL }: ModelSettings): 
   if (url.username || url.password || url.search) {
     throw invalidOption('model.baseURL', 'can hold no login and no query for this provider. Use model.headers')
   }
-  // People paste the whole address as often as its base.
+  // Users often give the endpoint's full URL as the base URL.
   return url.origin + url.pathname.replace(/\/+$/, '').replace(/\/(messages|responses)$/, '')
 }

@@ -2,9 +2,9 @@ import { isRecord, sameJson } from '../../core/json.js'
 import type { ModelDelta, ModelReply, ProviderCall, Source } from '../../core/model.js'
 import { addUsage, NO_USAGE, type Usage } from '../../core/usage.js'
 import { parseJson } from '../arguments.js'
-import { Budget } from '../budget.js'
 import { checkFinish, refusal, withFinish } from '../failures.js'
 import type { WireNames } from '../names.js'
+import { SizeLimit } from '../size-limit.js'
 import { type TextKind, ThinkTags } from '../think-tags.js'
 import { Calls } from './calls.js'
 import { mergeMetadata } from './dialects.js'
@@ -16,15 +16,15 @@ import type { Finish, Metadata, PartOf, ReplyPart } from './spec.js'
 type TextBlock = Block & { readonly type: TextKind }
 
 const PAUSED = 'pause_turn'
-/** It is not content. Kept, it would make an empty reply look like a turn that can be sent back. */
-const USAGE_NOTICE = 'anthropic.message_start'
+/** This part only reports usage. If it were kept, an empty reply would look like a turn that can be sent back. */
+const USAGE_PART = 'anthropic.message_start'
 
 /** Builds a reply from a model's parts, streamed or not. */
 export class ReplyBuilder {
   readonly #names: WireNames
   readonly #onDelta: (delta: ModelDelta) => void
-  readonly #thinkingStamp: Metadata | undefined
-  readonly #budget = new Budget()
+  readonly #thinkingMetadata: Metadata | undefined
+  readonly #size = new SizeLimit()
   readonly #calls: Calls
   readonly #tags: ThinkTags
   readonly #blocks: Block[] = []
@@ -33,9 +33,9 @@ export class ReplyBuilder {
   #reasoning = ''
   #usage: Usage | undefined
 
-  constructor(names: WireNames, onDelta: (delta: ModelDelta) => void, thinkingStamp?: Metadata) {
+  constructor(names: WireNames, onDelta: (delta: ModelDelta) => void, thinkingMetadata?: Metadata) {
     this.#names = names
-    this.#thinkingStamp = thinkingStamp
+    this.#thinkingMetadata = thinkingMetadata
     this.#onDelta = onDelta
     this.#calls = new Calls(names, onDelta)
     this.#tags = new ThinkTags((type, text) => onDelta({ type, text }))
@@ -55,7 +55,7 @@ export class ReplyBuilder {
     else if (type === 'tool-input-start' || type === 'tool-input-delta' || type === 'tool-call') this.#addCall(part)
     else if (type === 'tool-result') this.#addResult(part)
     else if (type === 'source') this.#addSource(part)
-    else if (type === 'custom' && part.kind !== USAGE_NOTICE) this.#keep({ type, kind: part.kind }, providerMetadata)
+    else if (type === 'custom' && part.kind !== USAGE_PART) this.#keep({ type, kind: part.kind }, providerMetadata)
     else if (type === 'file' || type === 'reasoning-file')
       this.#keep({ type, file: replyFile(part.mediaType, part.data) }, providerMetadata)
     else if (/^(text|reasoning)-/.test(type)) this.#addText(part as PartOf<'text-delta'>)
@@ -65,7 +65,7 @@ export class ReplyBuilder {
   end({ finishReason: { unified, raw = '' } = {}, usage }: Finish): readonly Block[] | undefined {
     checkFinish(raw, unified)
     if (usage) this.#usage = addUsage(this.#usage ?? NO_USAGE, usageOf(usage))
-    // With calls of ours in the reply, their results carry it on.
+    // If the reply has calls for us to run, sending their results continues it.
     return raw === PAUSED && !this.#blocks.some(({ type }) => type === 'call') ? this.#blocks : undefined
   }
 
@@ -104,7 +104,7 @@ export class ReplyBuilder {
   #write(block: TextBlock, text: string, metadata: Metadata | undefined): void {
     this.#annotate(block, metadata)
     if (!text) return
-    this.#budget.spend(text.length)
+    this.#size.count(text.length)
     block.text += text
     if (block.type === 'text') this.#tags.push(text)
     else {
@@ -115,7 +115,7 @@ export class ReplyBuilder {
 
   #addCall(part: PartOf<'tool-input-start' | 'tool-input-delta' | 'tool-call'>): void {
     if (part.type === 'tool-input-delta') {
-      this.#budget.spend(part.delta.length)
+      this.#size.count(part.delta.length)
       this.#calls.extend(part.id, part.delta)
     } else if (part.type === 'tool-input-start') {
       if (!part.providerExecuted) this.#begin(part.id, part.toolName, part.providerMetadata)
@@ -126,7 +126,7 @@ export class ReplyBuilder {
       const { toolCallId, toolName, input } = part
       const index = this.#calls.indexOf(toolCallId)
       const begun = this.#blocks.find((block) => block.type === 'call' && block.index === index)
-      if (!begun) this.#budget.spend(input.length)
+      if (!begun) this.#size.count(input.length)
       this.#annotate(begun ?? this.#begin(toolCallId, toolName), part.providerMetadata)
       this.#calls.confirm(toolCallId, input)
     }
@@ -151,13 +151,13 @@ export class ReplyBuilder {
   #addSource({ url, title }: PartOf<'source'>): void {
     const key = url ?? title
     if (!key || this.#sources.has(key)) return
-    this.#sources.set(key, this.#budget.keep({ ...(url && { url }), ...(title && { title }) }))
+    this.#sources.set(key, this.#size.countJson({ ...(url && { url }), ...(title && { title }) }))
   }
 
   #push<Kind extends Block>(block: Kind): Kind {
-    // Even an empty block takes room.
-    this.#budget.keep(block)
-    if (block.type === 'reasoning') this.#annotate(block, this.#thinkingStamp)
+    // Empty blocks count too, so that their number is limited.
+    this.#size.countJson(block)
+    if (block.type === 'reasoning') this.#annotate(block, this.#thinkingMetadata)
     this.#blocks.push(block)
     return block
   }
@@ -170,7 +170,7 @@ export class ReplyBuilder {
   #annotate(block: Block, metadata: Metadata | undefined): void {
     if (!metadata) return
     // Some packages repeat a block's metadata with every delta.
-    if (!sameJson(metadata, block.providerOptions)) this.#budget.keep(metadata)
+    if (!sameJson(metadata, block.providerOptions)) this.#size.countJson(metadata)
     block.providerOptions = mergeMetadata(block.providerOptions, metadata)
   }
 

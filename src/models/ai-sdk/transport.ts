@@ -7,14 +7,14 @@ import { networkFailure, providerFailure, reportsFailure, tooLarge } from '../fa
 import { type TimeLimits, Watchdog } from '../time-limits.js'
 
 const MOST_BYTES = 256 * 1024 * 1024
-/** How long a server may take to end a response that is complete, before its connection is given up. */
+/** How long to wait for a server to close a complete response, before the connection is aborted. */
 const LINGER_MS = 1000
 
 /** No finite number has more digits. */
 const MOST_DIGITS = 309
 
-/** Hears the bytes of one attempt's responses. */
-class Listener {
+/** Watches the response bytes of one attempt: it resets the idle timeout, and collects long numbers. */
+class ResponseObserver {
   readonly #watchdog: Watchdog
   #longNumbers: Set<string> | undefined
   /** The digits at the end of the last chunk, which the next chunk may continue. */
@@ -24,13 +24,13 @@ class Listener {
     this.#watchdog = watchdog
   }
 
-  /** The whole numbers that parsing may round. Nothing, if the model has a `fetch` of its own. */
+  /** The integers that parsing may round. Undefined if the model uses its own `fetch`, which we cannot observe. */
   get longNumbers(): string | undefined {
     return this.#longNumbers && [...this.#longNumbers].join(' ')
   }
 
-  hear(bytes: Buffer): void {
-    this.#watchdog.heard()
+  observe(bytes: Buffer): void {
+    this.#watchdog.onActivity()
     this.#longNumbers ??= new Set()
     const text = this.#digits + bytes.toString('latin1')
     let end = text.length
@@ -40,14 +40,16 @@ class Listener {
   }
 }
 
-/** A package hands its `fetch` nothing of ours but the signal. */
-const listeners = new WeakMap<AbortSignal, Listener>()
+/**
+ * The abort signal is the only object of ours that a provider package passes to `fetch`, so it carries the observer.
+ */
+type ObservedSignal = AbortSignal & { readonly observer?: ResponseObserver }
 
-/** Holds `work` to the time limits and to `outer`, even if it ignores the signal that it is given. */
+/** Rejects at a timeout or when `outer` aborts, even if `work` ignores the signal that it is given. */
 export async function withinLimits<Result>(
   limits: TimeLimits,
   outer: AbortSignal,
-  work: (signal: AbortSignal, heard: () => void, longNumbers: () => string | undefined) => Promise<Result>,
+  work: (signal: AbortSignal, onActivity: () => void, longNumbers: () => string | undefined) => Promise<Result>,
 ): Promise<Result> {
   outer.throwIfAborted()
   const controller = new AbortController()
@@ -55,16 +57,16 @@ export async function withinLimits<Result>(
   const stopped = new Promise<never>((_, reject) => signal.addEventListener('abort', () => reject(signal.reason)))
   const cancel = (): void => controller.abort(outer.reason)
   const watchdog = new Watchdog(limits, (error) => controller.abort(error))
-  const listener = new Listener(watchdog)
-  listeners.set(signal, listener)
+  const observer = new ResponseObserver(watchdog)
+  Object.assign(signal, { observer: observer })
   outer.addEventListener('abort', cancel)
   try {
     const result = await Promise.race([
       stopped,
       work(
         signal,
-        () => watchdog.heard(),
-        () => listener.longNumbers,
+        () => watchdog.onActivity(),
+        () => observer.longNumbers,
       ),
     ])
     setTimeout(() => controller.abort(), LINGER_MS).unref()
@@ -91,19 +93,19 @@ export function fetchThrough(proxies: Proxies): typeof fetch {
       headersTimeout: 0,
       bodyTimeout: 0,
     }).catch((error: unknown) => Promise.reject(networkFailure(error)))
-    return responseOf(response, signal ? listeners.get(signal) : undefined)
+    return responseOf(response, (signal as ObservedSignal | undefined)?.observer)
   }
 }
 
-/** Failures are read here, because the packages lose the words of any that has a shape they do not expect. */
+/** Error responses are parsed here, because the packages drop the message of an error whose shape they do not know. */
 async function responseOf(
   { statusCode, headers, body }: Dispatcher.ResponseData,
-  listener?: Listener,
+  observer?: ResponseObserver,
 ): Promise<Response> {
   const succeeded = statusCode >= 200 && statusCode < 300
   const type = String(headers['content-type'] ?? '')
   const init = { headers: { 'content-type': type } }
-  const bytes = ReadableStream.from(watched(body, listener))
+  const bytes = ReadableStream.from(watched(body, observer))
   if (succeeded && !type.includes('json')) return new Response(bytes, init)
   const text = await new Response(bytes).text()
   const parsed = parseJson(text)
@@ -111,11 +113,11 @@ async function responseOf(
   throw providerFailure(parsed ?? parseJson(text.replace(/^data:/, '')) ?? text, statusCode, headers)
 }
 
-async function* watched(body: AsyncIterable<Buffer>, listener?: Listener): AsyncGenerator<Uint8Array> {
+async function* watched(body: AsyncIterable<Buffer>, observer?: ResponseObserver): AsyncGenerator<Uint8Array> {
   let size = 0
   try {
     for await (const bytes of body) {
-      listener?.hear(bytes)
+      observer?.observe(bytes)
       size += bytes.length
       if (size > MOST_BYTES) throw tooLarge(`The response is larger than ${MOST_BYTES} bytes.`)
       yield bytes

@@ -3,12 +3,14 @@ import { LIMITS } from '../../core/limits.js'
 import type { ModelDelta, ReplyCall } from '../../core/model.js'
 import { ObjectEnd } from '../../support/json-end.js'
 import { argumentsText, malformed, NO_NAME, parseJson, readArguments } from '../arguments.js'
-import type { Budget } from '../budget.js'
 import { tooLarge } from '../failures.js'
 import type { WireNames } from '../names.js'
+import type { SizeLimit } from '../size-limit.js'
 import { signaturesOn } from './echo.js'
 
-/** No tool has a name so long. One that grew without end would be compared afresh at every fragment. */
+/**
+ * No tool has a name this long. Without a limit, comparing a growing name at every fragment would take quadratic time.
+ */
 const LONGEST_NAME = LIMITS.idLength + 1
 
 interface Fragment {
@@ -21,7 +23,7 @@ interface Fragment {
   readonly problem?: string
 }
 
-interface Draft {
+interface PartialCall {
   readonly label: Fragment['label']
   id: string
   name: string
@@ -32,7 +34,7 @@ interface Draft {
   problem?: string
   /** A fragment that is this call's first arguments or the start of another call. The next one shows which. */
   undecided?: Fragment
-  /** How far the pieces have been searched for their end. Most streams never raise the question. */
+  /** How far the pieces have been scanned for the end of the object. Most streams never need this. */
   search?: { readonly end: ObjectEnd; read: number; object?: JsonObject }
 }
 
@@ -41,14 +43,14 @@ export class CallAssembler {
   /** How many fragments have held a name or arguments. */
   fragments = 0
   readonly #names: WireNames
-  readonly #budget: Budget
+  readonly #size: SizeLimit
   readonly #onDelta: (delta: ModelDelta) => void
-  readonly #drafts: Draft[] = []
-  readonly #calls: Draft[] = []
+  readonly #drafts: PartialCall[] = []
+  readonly #calls: PartialCall[] = []
 
-  constructor(names: WireNames, budget: Budget, onDelta: (delta: ModelDelta) => void) {
+  constructor(names: WireNames, size: SizeLimit, onDelta: (delta: ModelDelta) => void) {
     this.#names = names
-    this.#budget = budget
+    this.#size = size
     this.#onDelta = onDelta
   }
 
@@ -58,7 +60,7 @@ export class CallAssembler {
 
   /** `whole` says that each entry is a call by itself, as in a reply that is not streamed. */
   add(entries: readonly unknown[], whole: boolean, source: string): void {
-    let previous: Draft | undefined
+    let previous: PartialCall | undefined
     for (const entry of entries) {
       if (!isRecord(entry)) continue
       const { name, arguments: given } = isRecord(entry.function) ? entry.function : entry
@@ -67,9 +69,9 @@ export class CallAssembler {
         id: idOf(entry.id),
         name: trimmed(name).slice(0, LONGEST_NAME),
         ...argumentsText(given, source),
-        echo: signaturesOn(entry, this.#budget),
+        echo: signaturesOn(entry, this.#size),
       }
-      this.#budget.spend(fragment.text.length)
+      this.#size.count(fragment.text.length)
       if (fragment.name || fragment.text) this.fragments++
       const known = whole ? undefined : this.#decide(this.#find(fragment), fragment)
       const draft = known && !this.#opensAnother(known, fragment, known === previous) ? known : this.#open(fragment)
@@ -80,14 +82,14 @@ export class CallAssembler {
   }
 
   finish(truncated: boolean): ReplyCall[] {
-    let latest: Draft | undefined
+    let latest: PartialCall | undefined
     for (const draft of this.#drafts) {
       if (draft.undecided) this.#extend(draft, draft.undecided)
       // A signature may come under an index of its own.
       if (draft.position !== undefined) latest = draft
       else if (latest) latest.echo ??= draft.echo
     }
-    const calls = withStraysJoined(this.#calls)
+    const calls = withOrphansJoined(this.#calls)
     return calls.map(({ id, name, pieces, echo, problem = name ? undefined : NO_NAME }) => ({
       ...(id && { wireId: id }),
       name: this.#names.toReal(name),
@@ -96,10 +98,10 @@ export class CallAssembler {
     }))
   }
 
-  #find({ label, id }: Fragment): Draft | undefined {
-    let latest: Draft | undefined
+  #find({ label, id }: Fragment): PartialCall | undefined {
+    let latest: PartialCall | undefined
     for (let at = this.#drafts.length - 1; at >= 0; at--) {
-      const draft = this.#drafts[at] as Draft
+      const draft = this.#drafts[at] as PartialCall
       if (label !== undefined && draft.label !== label) continue
       if (!id || draft.id === id || draft.undecided?.id === id) return draft
       latest ??= draft
@@ -107,8 +109,11 @@ export class CallAssembler {
     return latest
   }
 
-  /** Gives the call that `next` follows. A server that makes up an id for every fragment does so for this one too. */
-  #decide(draft: Draft | undefined, next: Fragment): Draft | undefined {
+  /**
+   * Uses `next` to assign the undecided fragment, and returns its call. If `next` has yet another id, the server makes
+   * up an id for every fragment, so the undecided one did not start a new call.
+   */
+  #decide(draft: PartialCall | undefined, next: Fragment): PartialCall | undefined {
     const held = draft?.undecided
     if (!held) return draft
     draft.undecided = undefined
@@ -117,7 +122,7 @@ export class CallAssembler {
     return owner
   }
 
-  #opensAnother(draft: Draft, { label, id, name, text }: Fragment, inSameChunk: boolean): boolean {
+  #opensAnother(draft: PartialCall, { label, id, name, text }: Fragment, inSameChunk: boolean): boolean {
     if (!name || !draft.name) return false
     const startsObject = text.trimStart().startsWith('{')
     if (id && id !== draft.id && (draft.id || isComplete(draft))) {
@@ -131,15 +136,15 @@ export class CallAssembler {
     }
     // The same name again is a repeat, unless nothing else could tell two calls of one tool apart.
     if (!startsObject || !(inSameChunk || label === undefined)) return false
-    const sofar = objectIn(draft)
-    if (!sofar || draft.pieces.join('') === '{}') return false
+    const soFar = objectIn(draft)
+    if (!soFar || draft.pieces.join('') === '{}') return false
     if (inSameChunk) return true
     const next = parseJson(text)
     if (next === undefined) return !id
-    return nestsDeeperThan([next, sofar], LIMITS.nesting + 1) || !sameJson(next, sofar)
+    return nestsDeeperThan([next, soFar], LIMITS.nesting + 1) || !sameJson(next, soFar)
   }
 
-  #open({ label }: Fragment): Draft {
+  #open({ label }: Fragment): PartialCall {
     if (this.#drafts.length >= LIMITS.callsPerReply) {
       throw tooLarge(`The reply makes more than ${LIMITS.callsPerReply} tool calls.`)
     }
@@ -148,11 +153,11 @@ export class CallAssembler {
     return draft
   }
 
-  #extend(draft: Draft, { id, name, text, echo, problem }: Fragment): void {
+  #extend(draft: PartialCall, { id, name, text, echo, problem }: Fragment): void {
     draft.problem ??= problem
     if (echo) draft.echo = { ...draft.echo, ...echo }
     const fullName = name ? this.#joinName(draft.name, name) : draft.name
-    this.#budget.spend(fullName.length - draft.name.length + (draft.id ? 0 : id.length))
+    this.#size.count(fullName.length - draft.name.length + (draft.id ? 0 : id.length))
     draft.id ||= id
     if (!text && fullName === draft.name) return
     draft.name = fullName
@@ -161,15 +166,15 @@ export class CallAssembler {
     this.#onDelta({ type: 'call', index: draft.position, name: this.#names.toReal(fullName), text })
   }
 
-  #joinName(sofar: string, piece: string): string {
-    if (!sofar || (piece === sofar && this.#names.has(sofar))) return piece
-    const repeats = piece.startsWith(sofar) && !this.#names.anyStartsWith(sofar + piece)
-    return repeats ? piece : (sofar + piece).slice(0, LONGEST_NAME)
+  #joinName(soFar: string, piece: string): string {
+    if (!soFar || (piece === soFar && this.#names.has(soFar))) return piece
+    const repeats = piece.startsWith(soFar) && !this.#names.anyStartsWith(soFar + piece)
+    return repeats ? piece : (soFar + piece).slice(0, LONGEST_NAME)
   }
 }
 
 /** The same tool under a new id, while the call before has no arguments. */
-function mayFollowEmptyCall(draft: Draft, { id, name, text }: Fragment): boolean {
+function mayFollowEmptyCall(draft: PartialCall, { id, name, text }: Fragment): boolean {
   return Boolean(id && draft.id && name && text) && id !== draft.id && name === draft.name && draft.pieces.length === 0
 }
 
@@ -180,8 +185,8 @@ function idOf(value: unknown): string {
 }
 
 /** A server may change the index within a call. What never got an id or a name belongs to the open call before it. */
-function withStraysJoined(drafts: readonly Draft[]): Draft[] {
-  const calls: Draft[] = []
+function withOrphansJoined(drafts: readonly PartialCall[]): PartialCall[] {
+  const calls: PartialCall[] = []
   for (const draft of drafts) {
     const last = calls.at(-1)
     if (!last || draft.id || draft.name || isComplete(last)) calls.push(draft)
@@ -194,12 +199,12 @@ function trimmed(value: unknown): string {
   return typeof value === 'string' ? value.trim() : ''
 }
 
-function isComplete(draft: Draft): boolean {
+function isComplete(draft: PartialCall): boolean {
   return objectIn(draft) !== undefined
 }
 
 /** The arguments so far, if they are one whole object. Asking at every fragment still reads each piece once. */
-function objectIn(draft: Draft): JsonObject | undefined {
+function objectIn(draft: PartialCall): JsonObject | undefined {
   draft.search ??= { end: new ObjectEnd(), read: 0 }
   const { search, pieces } = draft
   for (const piece of pieces.slice(search.read)) {

@@ -27,7 +27,7 @@ function wireFile(part: FilePart, { documentPart }: Preset): string | object {
   }
   if (data !== undefined && !DOCUMENT.test(type)) return unsentFile(file)
   if (documentPart === 'document_url') return { type: 'document_url', document_url: address }
-  // The protocol has no part for a document's address, and we fetch nothing on a message's say-so.
+  // The protocol has no part for a document's URL, and we never download a URL that a message gives.
   if (!address.startsWith('data:')) return `${label} at ${address}`
   return { type: 'file', file: { filename: name ?? `file.${format}`, file_data: address } }
 }

@@ -1,8 +1,11 @@
 import { isRecord, type Json, type JsonObject } from '../../core/json.js'
 import type { AssistantMessage } from '../../core/messages.js'
-import type { Budget } from '../budget.js'
+import type { SizeLimit } from '../size-limit.js'
 
-/** How to rebuild a reply as its provider sent it. It points to the message's own text wherever it can. */
+/**
+ * A reply's `echo`: what is needed to send the reply back exactly as its provider wrote it, with its reasoning and
+ * signatures. To save space, it refers to the message's own text wherever it can.
+ */
 export type Echo = {
   /** Where the reasoning came: a field's name, or `content` for a list of parts. */
   field?: string
@@ -20,10 +23,10 @@ export const DETAIL_TEXTS = ['text', 'summary'] as const
 /** Gemini's signatures, which gateways put on a message or on a call. */
 export function signaturesOn(
   { extra_content, thought_signature }: Record<string, unknown>,
-  budget: Budget,
+  size: SizeLimit,
 ): JsonObject | undefined {
   if (!extra_content && !thought_signature) return undefined
-  return budget.keep(Object.fromEntries(Object.entries({ extra_content, thought_signature }).filter(([, on]) => on)))
+  return size.countJson(Object.fromEntries(Object.entries({ extra_content, thought_signature }).filter(([, on]) => on)))
 }
 
 /** What Google documents for a call that Gemini did not make. */

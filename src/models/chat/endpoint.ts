@@ -58,7 +58,7 @@ function responsesAt(chat: URL, { style }: Preset, { name }: ModelSettings): End
 }
 
 function keyOf({ anyServer, keyVariable }: Preset, { apiKey, baseURL }: ModelSettings): string {
-  // The key in the environment belongs to the server in the environment, not to whichever one the code names.
+  // `OPENAI_API_KEY` is meant for `OPENAI_BASE_URL`, so it is never sent to another compatible server.
   const elsewhere = anyServer && baseURL && baseURL !== process.env.OPENAI_BASE_URL
   const key = (apiKey || (elsewhere ? '' : process.env[keyVariable]) || '').trim()
   if (HEADER_VALUE.test(key)) return key
@@ -84,7 +84,7 @@ function urlOf(preset: Preset, { baseURL, apiVersion, name }: ModelSettings): UR
     throw invalidOption((!baseURL && variable) || 'model.baseURL', 'must be a URL that starts with http:// or https://')
   }
   if (apiVersion) url.searchParams.set('api-version', apiVersion)
-  // People paste the whole address as often as its base.
+  // Users often give the endpoint's full URL as the base URL.
   const base = url.pathname.replace(/\/+$/, '').replace(/\/chat\/completions$/, '')
   const path = preset.style === 'azure' ? azurePath(base, name, url.searchParams.has('api-version')) : base
   url.pathname = `${path}/chat/completions`

@@ -87,7 +87,7 @@ export function chatProtocol(preset: Preset, settings: ModelSettings): Protocol 
     tool: (described) => ({ type: 'function', function: described }),
     output: (schema) => ({ response_format: { type: 'json_schema', json_schema: { name: 'answer', schema } } }),
     content: (content) =>
-      wireContent(preset.textOnly ? withMediaInWords(content, preset, () => true) : content, preset),
+      wireContent(preset.textOnly ? withMediaDescribed(content, preset, () => true) : content, preset),
     reply,
     result: (id, content) => ({ role: 'tool', tool_call_id: id, content }),
     reader: (names, onDelta) => new ReplyBuilder(names, onDelta),
@@ -95,7 +95,7 @@ export function chatProtocol(preset: Preset, settings: ModelSettings): Protocol 
 }
 
 /** Describes the files that would go as a part whose type the model is known to refuse. */
-export function withMediaInWords(
+export function withMediaDescribed(
   content: string | readonly Part[],
   preset: Preset,
   isRefused: (partType: string) => boolean,

@@ -1,7 +1,6 @@
 import { isRecord, type Json, type JsonObject } from '../../core/json.js'
 import type { ModelDelta, ModelReply } from '../../core/model.js'
 import type { Usage } from '../../core/usage.js'
-import { Budget } from '../budget.js'
 import {
   checkFinish,
   isNormalFinish,
@@ -11,6 +10,7 @@ import {
   withFinish,
 } from '../failures.js'
 import type { WireNames } from '../names.js'
+import { SizeLimit } from '../size-limit.js'
 import { ThinkTags } from '../think-tags.js'
 import { CallAssembler } from './calls.js'
 import { DETAIL_TEXTS, type Echo, replaceDetailText, signaturesOn, tagsEcho } from './echo.js'
@@ -20,7 +20,7 @@ export class ReplyBuilder {
   /** Whether any chunk had a choice in it. */
   started = false
   readonly #onDelta: (delta: ModelDelta) => void
-  readonly #budget = new Budget()
+  readonly #size = new SizeLimit()
   readonly #calls: CallAssembler
   readonly #tags: ThinkTags
   readonly #echo: Echo = {}
@@ -34,11 +34,11 @@ export class ReplyBuilder {
 
   constructor(names: WireNames, onDelta: (delta: ModelDelta) => void) {
     this.#onDelta = onDelta
-    this.#calls = new CallAssembler(names, this.#budget, onDelta)
+    this.#calls = new CallAssembler(names, this.#size, onDelta)
     this.#tags = new ThinkTags((type, text) => onDelta({ type, text }))
   }
 
-  /** Some servers give a finish reason after each call. It says nothing of a call that goes on after it. */
+  /** Some servers send a finish reason after each call. It does not count if more call fragments follow it. */
   get finished(): boolean {
     return this.#fragmentsAtFinish === this.#calls.fragments
   }
@@ -89,23 +89,23 @@ export class ReplyBuilder {
     if (Array.isArray(reasoning_details))
       for (const detail of reasoning_details) this.#addDetail(detail, thought, whole)
     if (Array.isArray(content)) for (const piece of content) this.#addPart(piece)
-    else this.#say(content || refusal)
+    else this.#appendText(content || refusal)
     if (Array.isArray(tool_calls) && tool_calls.length) this.#calls.add(tool_calls, whole, source)
     else if (function_call) this.#calls.add([function_call], whole, source)
-    const signatures = signaturesOn(part, this.#budget)
+    const signatures = signaturesOn(part, this.#size)
     if (signatures) this.#echo.signatures = { ...this.#echo.signatures, ...signatures }
   }
 
-  #say(text: unknown): void {
+  #appendText(text: unknown): void {
     if (!text || typeof text !== 'string') return
-    this.#budget.spend(text.length)
+    this.#size.count(text.length)
     this.#content += text
     this.#tags.push(text)
   }
 
   #think(text: unknown, field?: string): boolean {
     if (!text || typeof text !== 'string') return false
-    this.#budget.spend(text.length)
+    this.#size.count(text.length)
     this.#reasoning += text
     if (field) this.#echo.field ??= field
     this.#onDelta({ type: 'reasoning', text })
@@ -113,8 +113,8 @@ export class ReplyBuilder {
   }
 
   #addPart(part: unknown): void {
-    if (!isRecord(part)) this.#say(part)
-    else if (part.type !== 'thinking' && part.type !== 'reasoning') this.#say(part.text ?? part.refusal)
+    if (!isRecord(part)) this.#appendText(part)
+    else if (part.type !== 'thinking' && part.type !== 'reasoning') this.#appendText(part.text ?? part.refusal)
     else {
       const pieces = [part.thinking ?? part.text].flat()
       for (const piece of pieces) this.#think(isRecord(piece) ? piece.text : piece, 'content')
@@ -124,7 +124,7 @@ export class ReplyBuilder {
   /** A signature covers its whole block, so a block's fragments go back joined. */
   #addDetail(detail: unknown, alreadyThought: boolean, whole: boolean): void {
     if (!isRecord(detail)) return
-    const fragment = this.#budget.keep(detail)
+    const fragment = this.#size.countJson(detail)
     if (!alreadyThought) this.#think(fragment.text ?? fragment.summary)
     const last = this.#details.at(-1)
     if (whole || !last || last.get('type') !== fragment.type || last.get('index') !== fragment.index || fragment.data) {
@@ -139,7 +139,7 @@ export class ReplyBuilder {
 
   #finishWith(reason: string): void {
     checkFinish(reason)
-    // A later "stop" undoes neither.
+    // A later "stop" clears neither the truncation nor the unusual reason.
     this.#truncated ||= TRUNCATING_FINISH.test(reason)
     if (!isNormalFinish(reason)) this.#unusualFinish = reason
     this.#fragmentsAtFinish = this.#calls.fragments

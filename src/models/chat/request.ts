@@ -3,8 +3,8 @@ import type { ModelRequest, ToolSpec } from '../../core/model.js'
 import { simplifySchema } from '../../schema/simplify.js'
 import { refusal } from '../failures.js'
 import { WireNames } from '../names.js'
-import { checkToolChoice, checkToolCount } from '../offer-rules.js'
 import { invalidOption, type ModelSettings } from '../settings.js'
+import { checkToolChoice, checkToolCount } from '../tool-checks.js'
 import { wireJson } from '../wire.js'
 import type { Preset } from './presets.js'
 import type { Fields, Protocol } from './protocol.js'
@@ -23,7 +23,7 @@ const NOTHING = Buffer.alloc(0)
 const END_OF_MESSAGES = Buffer.from(']')
 const END_OF_BODY = Buffer.from('}')
 
-/** Writes request bodies. Every part that an earlier request had is copied as bytes. */
+/** Writes request bodies. The parts that an earlier request also had are reused as bytes, not serialised again. */
 export class RequestWriter {
   readonly #protocol: Protocol
   readonly #preset: Preset

@@ -16,7 +16,7 @@ const LONGEST_ERROR = 64 * 1024
 const EVENT_HEAD = /^(?:event:.{0,200}[\r\n]\s{0,8})?data:/
 const KEEP_ALIVE = /^(:|$|null$|\W*(ping|keep.?alive|heartbeat)\W*$)/i
 
-/** Reads a response by what its body is, since neither its content type nor our `stream` flag can be relied on. */
+/** Detects JSON or an event stream from the body, because servers may ignore `stream` or send a wrong content type. */
 export class ResponseReader implements BodyReader<ModelReply> {
   readonly #reply: ChunkReader
   readonly #decoder = new StringDecoder()
@@ -87,14 +87,14 @@ export class ResponseReader implements BodyReader<ModelReply> {
     return createParser({
       maxBufferSize: LONGEST_JSON,
       onEvent: (event) => this.#onEvent(event),
-      onError: (error) => this.#onStrayLine(error),
+      onError: (error) => this.#onInvalidLine(error),
     })
   }
 
   #onEvent({ event, data }: EventSourceMessage): void {
     if (this.#done) return
     if (event === 'error') throw providerFailure(parseJson(data) ?? data)
-    // A failed parse is slow, so the end marker and keep-alives get none.
+    // A failed parse is slow, so the end marker and keep-alives are not parsed.
     const chunk = data.includes('{') ? parseJson(data) : undefined
     if (isRecord(chunk)) this.#reply.add(chunk, data)
     else if (data.trim() === '[DONE]') this.#sawEndMarker = true
@@ -106,7 +106,7 @@ export class ResponseReader implements BodyReader<ModelReply> {
   }
 
   /** A server that fails midway may write its error without the `data:` before it. */
-  #onStrayLine({ type, line = '' }: ParseError): void {
+  #onInvalidLine({ type, line = '' }: ParseError): void {
     if (type === 'max-buffer-size-exceeded') throw tooLarge(`An event is longer than ${LONGEST_JSON} characters.`)
     const body = this.#done || !line.includes('{') ? undefined : parseJson(line.replace(/^error:/, ''))
     if (isRecord(body)) this.#reply.add(line.startsWith('error:') ? { error: body } : body, line)

@@ -8,7 +8,7 @@ import type { Protocol, WireCall } from './protocol.js'
 /** Whether the model with this id shares its provider with the one being asked. */
 export type IsOwn = (model: string | undefined) => boolean
 
-/** Keeps each thread's wire form for as long as its last message lives, so a step writes only what is new. */
+/** Caches each thread's serialised history by its last message, so that a step serialises only the new messages. */
 export class Transcripts {
   readonly #protocol: Protocol
   readonly #preset: Preset

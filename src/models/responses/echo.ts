@@ -2,7 +2,7 @@ import { isRecord, type Json } from '../../core/json.js'
 import type { AssistantMessage } from '../../core/messages.js'
 import type { WireCall } from '../chat/protocol.js'
 
-/** An item of a reply's output, without the text and the arguments that the message already holds. */
+/** An item of a reply's `echo`, which is sent back in later requests. The message holds its text and arguments. */
 export type EchoItem =
   | { type: 'reasoning'; id?: string; summary: Json; encrypted_content?: string }
   | { type: 'message'; id?: string; phase?: string; length: number }
@@ -45,6 +45,6 @@ function itemsOf({ echo, content }: AssistantMessage, callCount: number): EchoIt
   const length = items.reduce((sum, item) => sum + (item.type === 'message' ? item.length : 0), 0)
   const calls = items.filter(({ type }) => type === 'function_call')
   if (length !== content.length || calls.length !== callCount) return undefined
-  // Reasoning that led to nothing is refused.
+  // The API refuses a reasoning item that no message or call follows.
   return items.slice(0, items.findLastIndex(({ type }) => type !== 'reasoning') + 1)
 }

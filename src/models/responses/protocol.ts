@@ -1,7 +1,7 @@
 import { isRecord } from '../../core/json.js'
 import { wireContent } from '../chat/content.js'
 import type { Preset } from '../chat/presets.js'
-import { type Fields, type Protocol, withMediaInWords } from '../chat/protocol.js'
+import { type Fields, type Protocol, withMediaDescribed } from '../chat/protocol.js'
 import type { ModelSettings } from '../settings.js'
 import { replyItems } from './echo.js'
 import { OutputReader } from './reply.js'
@@ -20,7 +20,7 @@ export function responsesProtocol(id: string, preset: Preset, settings: ModelSet
     tool: (described) => ({ type: 'function', ...described, ...('parameters' in described && { strict: false }) }),
     output: (schema) => ({ text: { format: { type: 'json_schema', name: 'answer', schema, strict: false }, ...text } }),
     content(content) {
-      const readable = withMediaInWords(content, preset, (type) => type !== 'image_url' && type !== 'file')
+      const readable = withMediaDescribed(content, preset, (type) => type !== 'image_url' && type !== 'file')
       const parts = wireContent(readable, preset)
       return typeof parts === 'string' ? parts : parts.map((part) => inputPart(record(part)))
     },

@@ -2,10 +2,10 @@ import { isRecord } from '../../core/json.js'
 import { LIMITS } from '../../core/limits.js'
 import type { ModelDelta, ModelReply, ReplyCall } from '../../core/model.js'
 import { argumentsText, CUT_OFF, malformed, NO_NAME, readArguments } from '../arguments.js'
-import { Budget } from '../budget.js'
 import { usageOf } from '../chat/reply.js'
 import { checkFinish, providerFailure, reportsFailure, TRUNCATING_FINISH, tooLarge, withFinish } from '../failures.js'
 import type { WireNames } from '../names.js'
+import { SizeLimit } from '../size-limit.js'
 import type { EchoItem } from './echo.js'
 
 type Fields = Record<string, unknown>
@@ -43,7 +43,7 @@ export class OutputReader {
   finished = false
   readonly #names: WireNames
   readonly #onDelta: (delta: ModelDelta) => void
-  readonly #budget = new Budget()
+  readonly #size = new SizeLimit()
   readonly #items: Item[] = []
   /** By place in the output, and by id. */
   readonly #known = new Map<string, Item>()
@@ -141,8 +141,8 @@ export class OutputReader {
     if (this.#callCount > LIMITS.callsPerReply) {
       throw tooLarge(`The reply makes more than ${LIMITS.callsPerReply} tool calls.`)
     }
-    // Even an empty item takes room.
-    this.#budget.keep({ ...item })
+    // Empty items count too, so that their number is limited.
+    this.#size.countJson({ ...item })
     this.#items.push(item)
     return item
   }
@@ -194,7 +194,7 @@ export class OutputReader {
 
   #kept(value: unknown): string {
     const text = textIn(value)
-    this.#budget.spend(text.length)
+    this.#size.count(text.length)
     return text
   }
 

@@ -5,7 +5,7 @@ import { JsonEnd } from '../../support/json-end.js'
 import { wasRounded } from '../../support/rounding.js'
 import { parseJson, ROUNDED, readArguments, TOO_DEEP } from '../arguments.js'
 
-/** What an action turned out to be. The JSON form writes its final answer as one too. */
+/** A parsed action. In the JSON form, a final answer is also written as an action. */
 export type Action = { readonly calls: readonly ReplyCall[] } | { readonly answer: string } | Unreadable
 type Unreadable = { readonly problem: string }
 
@@ -22,7 +22,7 @@ const OBSERVATION = /^\W{0,4}observation/i
 const NOT_JSON = { problem: 'The input is not one complete, valid JSON object.' }
 
 /** The tools on offer, under the names that models write for them. */
-export class Names {
+export class ToolNames {
   readonly #exact: ReadonlySet<string>
   readonly #folded = new Map<string, string | undefined>()
 
@@ -60,8 +60,8 @@ export function jsonAt(text: string, from: number): { readonly json: string; rea
   return { json: text.slice(start, end), end }
 }
 
-/** Whether JSON with no label before it is meant as an action. It need not be whole. */
-export function meansAction(json: string, names: Names): boolean {
+/** Whether JSON without an `Action:` label is meant as an action. The JSON may be incomplete. */
+export function meansAction(json: string, names: ToolNames): boolean {
   const name = NAME_FIELD.exec(json)?.[1] ?? ''
   if (json.includes('"action_input"')) return FINAL_ANSWER.test(name) || names.find(name) !== undefined
   return names.find(name) !== undefined && (INPUT_FIELD.test(json) || parseJson(json) === undefined)
@@ -77,7 +77,7 @@ export function readLabelled(name: string, text: string, from: number): Action {
 }
 
 /** `{ "action": …, "action_input": … }`, `{ "name": …, "arguments": … }` or a list of them. */
-export function readJsonForm(json: string, names: Names): Action {
+export function readJsonForm(json: string, names: ToolNames): Action {
   const value = parseJson(json)
   if (value === undefined) return NOT_JSON
   const action = together((Array.isArray(value) ? value : [value]).map((entry) => readEntry(entry, names)))
@@ -85,7 +85,7 @@ export function readJsonForm(json: string, names: Names): Action {
 }
 
 /** The `<tool_call>` whose content starts at `from`, and those that follow it before any invented result. */
-export function readTags(text: string, from: number, names: Names): Action {
+export function readTags(text: string, from: number, names: ToolNames): Action {
   const actions: Action[] = []
   for (let at = from; ; ) {
     const { json, end } = jsonAt(text, at)
@@ -100,13 +100,13 @@ export function readTags(text: string, from: number, names: Names): Action {
   }
 }
 
-function readEntry(entry: Json, names: Names): Action {
+function readEntry(entry: Json, names: ToolNames): Action {
   const fields = isRecord(entry) ? (isRecord(entry.function) ? entry.function : entry) : {}
   const [name, input] = [NAME_KEYS, INPUT_KEYS].map((keys) => keys.map((key) => fields[key]).find(isSet))
   if (typeof name !== 'string' || !name.trim()) return { problem: 'The call has no "name".' }
   if (nestsDeeperThan(input, LIMITS.nesting)) return { problem: TOO_DEEP }
   if (FINAL_ANSWER.test(name) && !names.find(name)) return { answer: asText(input ?? '') }
-  // Input under a key that we do not know must not turn into a call with none.
+  // If the input is under an unknown key, the call must not run with empty input.
   if (input === undefined && Object.keys(fields).length > 1) return { problem: 'The call has no "arguments".' }
   return callOf(names.read(name), JSON.stringify(input ?? {}))
 }

@@ -15,7 +15,7 @@ export class History {
     let results: ToolMessage[] = []
     for (const [index, message] of messages.entries()) {
       if (message.role === 'tool') results.push(message)
-      // Many chat templates refuse two user turns in a row, so results share theirs with a user who follows.
+      // Many chat templates refuse two user turns in a row, so results and a following user message share one turn.
       const next = messages[index + 1]?.role
       if (message.role === 'tool' && (next === 'tool' || next === 'user')) continue
       const turn = this.#written.get(message) ?? this.#turnOf(message, results)

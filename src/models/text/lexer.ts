@@ -31,7 +31,7 @@ const LOOK_BEHIND = 3
 
 /** Finds the protocol's marks in text that arrives in pieces. The marks are the same however it is split. */
 export class Lexer {
-  /** The last characters that were given out, then those that may yet become a mark. */
+  /** The last `LOOK_BEHIND` characters that were emitted, followed by text that may still become a mark. */
   #buffer = '\n'.repeat(LOOK_BEHIND)
   #at = 0
 

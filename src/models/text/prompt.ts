@@ -20,16 +20,16 @@ When you can answer, write:
 Thought: how you know
 ${ANSWER_FORM}`
 
-const catalogues = new WeakMap<readonly ToolSpec[], string>()
+const toolLists = new WeakMap<readonly ToolSpec[], string>()
 
 /** What changes between steps comes last, so that a provider can cache the rest. */
 export function instructionsFor({ instructions, tools, toolChoice = 'auto' }: ModelRequest): string {
   const usable = tools.length > 0 && toolChoice !== 'none'
-  const parts = usable ? [catalogueOf(tools), FORMS, demandOf(toolChoice)] : [demandOf('none')]
+  const parts = usable ? [toolListOf(tools), FORMS, choiceInstruction(toolChoice)] : [choiceInstruction('none')]
   return [instructions, ...parts].filter(Boolean).join('\n\n')
 }
 
-export function demandOf(choice: ToolChoice): string {
+export function choiceInstruction(choice: ToolChoice): string {
   if (choice === 'auto') return ''
   if (choice === 'none') return `You cannot use a tool now. Reply in this form:\n\n${ANSWER_FORM}`
   const tool = choice === 'required' ? 'a tool' : `the tool ${JSON.stringify(choice.name)}, and no other,`
@@ -40,10 +40,10 @@ export function correctionFor(problem: string): string {
   return `Nothing was run, and the user has not seen that reply. ${problem}\nWrite it again in the form that the instructions give.`
 }
 
-function catalogueOf(tools: readonly ToolSpec[]): string {
-  const catalogue = catalogues.get(tools) ?? ['You have these tools:', ...tools.map(entryOf)].join('\n\n')
-  catalogues.set(tools, catalogue)
-  return catalogue
+function toolListOf(tools: readonly ToolSpec[]): string {
+  const toolList = toolLists.get(tools) ?? ['You have these tools:', ...tools.map(entryOf)].join('\n\n')
+  toolLists.set(tools, toolList)
+  return toolList
 }
 
 function entryOf({ name, description, inputSchema, native }: ToolSpec): string {

@@ -3,12 +3,12 @@ import { LIMITS } from '../../core/limits.js'
 import type { Message } from '../../core/messages.js'
 import type { Model, ModelDelta, ModelReply, ModelRequest, RespondOptions, ToolSpec } from '../../core/model.js'
 import { addUsage, type Usage } from '../../core/usage.js'
-import { amended } from '../failures.js'
-import { checkToolChoice } from '../offer-rules.js'
-import { Names } from './actions.js'
+import { copyError } from '../failures.js'
+import { checkToolChoice } from '../tool-checks.js'
+import { ToolNames } from './actions.js'
 import { History } from './history.js'
-import { correctionFor, demandOf, instructionsFor } from './prompt.js'
-import { ONLY_THOUGHT, Reader, type Reading } from './reader.js'
+import { ONLY_THOUGHT, type ParsedReply, ReplyParser } from './parser.js'
+import { choiceInstruction, correctionFor, instructionsFor } from './prompt.js'
 
 const NO_TOOLS: readonly ToolSpec[] = []
 const QUOTED_TO_MODEL = 8000
@@ -28,23 +28,23 @@ export function textProtocol(model: Model): Model {
     let usage: Usage | undefined
     let askedTokens: number | undefined
     let reasoning = ''
-    const hear = (delta: ModelDelta): void => {
+    const forward = (delta: ModelDelta): void => {
       if (delta.type === 'reasoning') reasoning += delta.text
       onDelta(delta)
     }
     for (let corrections = 0; ; corrections++) {
-      // The output schema stays off the wire too: a server that enforced it would leave no room for an action.
+      // The output schema is not sent either: a server that enforced it would stop the model from writing an action.
       const asked = { instructions, messages, tools: NO_TOOLS }
-      const { reply, reading } = await attempt(model, asked, request, { abortSignal, onDelta: hear }).catch(
+      const { reply, parsed } = await attempt(model, asked, request, { abortSignal, onDelta: forward }).catch(
         (error: unknown) => {
           throw withUsage(error, usage)
         },
       )
       usage = usage ? addUsage(usage, reply.usage) : reply.usage
       askedTokens ??= reply.usage?.inputTokens
-      const { text, calls, problem } = reading
+      const { text, calls, problem } = parsed
       if (problem === undefined) {
-        // The echo describes the text as it came, which is not the text that the history keeps.
+        // The echo describes the raw reply, but the history keeps the parsed text, so the echo is dropped.
         const { echo: _, ...rest } = reply
         // The history keeps the first request and the last reply, and none of the corrections between them.
         const size = corrections > 0 && reply.usage && { contextTokens: (askedTokens ?? 0) + reply.usage.outputTokens }
@@ -70,8 +70,8 @@ async function attempt(
   asked: ModelRequest,
   { tools, toolChoice = 'auto' }: ModelRequest,
   { abortSignal, onDelta }: RespondOptions,
-): Promise<{ reply: ModelReply; reading: Reading }> {
-  const names = new Names(tools.map(({ name }) => name))
+): Promise<{ reply: ModelReply; parsed: ParsedReply }> {
+  const names = new ToolNames(tools.map(({ name }) => name))
   const shown = { text: '', prose: '', thought: '', reasoning: '' }
   const show = (kind: keyof typeof shown, text: string): void => {
     if (!text) return
@@ -87,35 +87,35 @@ async function attempt(
   }
   // Shown text cannot be taken back, so none is shown of an answer that may be refused.
   const mayAnswer = toolChoice === 'auto' || toolChoice === 'none'
-  const live = new Reader(names, (kind, text) => (mayAnswer || kind === 'thought') && show(kind, text))
-  const hear = ({ type, text }: ModelDelta): void => {
+  const live = new ReplyParser(names, (kind, text) => (mayAnswer || kind === 'thought') && show(kind, text))
+  const forward = ({ type, text }: ModelDelta): void => {
     if (type === 'text') live.push(text)
     else if (type === 'reasoning') show(type, text)
   }
-  const reply = await model.respond(asked, { abortSignal, onDelta: hear })
-  const read = new Reader(names).read(reply.text, reply.truncated)
+  const reply = await model.respond(asked, { abortSignal, onDelta: forward })
+  const read = new ReplyParser(names).read(reply.text, reply.truncated)
   // Some servers take the tags out of the text by themselves.
   const found = reply.calls.length ? { ...read, calls: reply.calls, problem: undefined } : read
-  const reading = withinChoice(found, toolChoice)
+  const parsed = withinChoice(found, toolChoice)
   showRest('reasoning', reply.reasoning)
-  showRest('thought', reading.thought)
-  if (reading.problem === undefined) {
-    showRest(shown.prose && !shown.text && reading.text.startsWith(shown.prose) ? 'prose' : 'text', reading.text)
-    for (const [index, { name, input, malformed }] of reading.calls.entries()) {
+  showRest('thought', parsed.thought)
+  if (parsed.problem === undefined) {
+    showRest(shown.prose && !shown.text && parsed.text.startsWith(shown.prose) ? 'prose' : 'text', parsed.text)
+    for (const [index, { name, input, malformed }] of parsed.calls.entries()) {
       onDelta({ type: 'call', index, name, text: malformed?.text ?? JSON.stringify(input) })
     }
   } else endProse()
-  return { reply, reading }
+  return { reply, parsed }
 }
 
-function withinChoice(reading: Reading, choice: NonNullable<ModelRequest['toolChoice']>): Reading {
-  const { calls, text, thought, problem } = reading
+function withinChoice(parsed: ParsedReply, choice: NonNullable<ModelRequest['toolChoice']>): ParsedReply {
+  const { calls, text, thought, problem } = parsed
   // Where no action may follow, as in ReAct's inner steps, a thought is the whole reply.
   if (choice === 'none' && problem === ONLY_THOUGHT && thought) return { text: thought, thought, calls: [] }
-  if (problem !== undefined || choice === 'auto') return reading
-  if (choice === 'none' && (text || !calls.length)) return { ...reading, calls: [] }
+  if (problem !== undefined || choice === 'auto') return parsed
+  if (choice === 'none' && (text || !calls.length)) return { ...parsed, calls: [] }
   const fits = choice !== 'none' && calls.every(({ name }) => choice === 'required' || name === choice.name)
-  return fits && calls.length ? reading : { ...reading, problem: demandOf(choice) }
+  return fits && calls.length ? parsed : { ...parsed, problem: choiceInstruction(choice) }
 }
 
 function correction(reply: string, problem: string): Message[] {
@@ -125,9 +125,9 @@ function correction(reply: string, problem: string): Message[] {
   ]
 }
 
-/** The tries before a failure were paid for too. */
+/** Adds the usage of earlier tries to an error, because those tokens were billed too. */
 function withUsage(error: unknown, usage: Usage | undefined): unknown {
-  return usage && error instanceof ToolyardError ? amended(error, { usage }) : error
+  return usage && error instanceof ToolyardError ? copyError(error, { usage }) : error
 }
 
 function unreadable({ id }: Model, problem: string, reply: string): ToolyardError {

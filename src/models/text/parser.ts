@@ -1,9 +1,9 @@
 import type { ReplyCall } from '../../core/model.js'
-import { type Action, jsonAt, meansAction, type Names, readJsonForm, readLabelled, readTags } from './actions.js'
+import { type Action, jsonAt, meansAction, readJsonForm, readLabelled, readTags, type ToolNames } from './actions.js'
 import { endsInPartOfMark, Lexer, type Token } from './lexer.js'
-import { Passage, Prose } from './passage.js'
+import { TrimmedText, UnlabelledText } from './streamed-text.js'
 
-export interface Reading {
+export interface ParsedReply {
   readonly text: string
   readonly thought: string
   readonly calls: readonly ReplyCall[]
@@ -25,16 +25,16 @@ const CUT_OFF = 'The reply reached its token limit before it was complete. Be br
 export const ONLY_THOUGHT = 'The reply has neither an action nor a final answer.'
 
 /**
- * Reads one reply. While it streams, a labelled thought, a labelled answer and long prose are given out.
- * Short prose may be either of the first two, and an action can be judged only when it is whole, so those wait.
+ * Parses one reply. While it streams, this emits a labelled thought, a labelled answer and long unlabelled text. Short
+ * unlabelled text may be a thought or an answer, and an action must be complete, so both wait for the end.
  */
-export class Reader {
-  readonly #names: Names
+export class ReplyParser {
+  readonly #names: ToolNames
   readonly #lexer = new Lexer()
-  readonly #answer: Passage
-  readonly #thought: Passage
-  readonly #aloud: Prose
-  /** `prose` comes before any label, and `ignored` is an invented observation or an action that is none. */
+  readonly #answer: TrimmedText
+  readonly #thought: TrimmedText
+  readonly #unlabelled: UnlabelledText
+  /** `prose` is the text before any label. `ignored` is an observation that the model invented, or `Action: none`. */
   #section: 'prose' | 'thought' | 'ignored' | 'answer' = 'prose'
   #prose = ''
   #inCode = false
@@ -45,14 +45,14 @@ export class Reader {
   /** How far the reply has been searched for JSON, so that no part is searched twice. */
   #searched = 0
 
-  constructor(names: Names, emit?: Emit) {
+  constructor(names: ToolNames, emit?: Emit) {
     this.#names = names
-    this.#answer = new Passage((text) => emit?.('text', text))
-    this.#thought = new Passage((text) => emit?.('thought', text))
-    this.#aloud = new Prose((text) => emit?.('prose', text))
+    this.#answer = new TrimmedText((text) => emit?.('text', text))
+    this.#thought = new TrimmedText((text) => emit?.('thought', text))
+    this.#unlabelled = new UnlabelledText((text) => emit?.('prose', text))
   }
 
-  /** Gives out a beginning of what `read` will find in the whole reply. */
+  /** Emits text as it streams. What it emits is a prefix of what `read` finds in the whole reply. */
   push(piece: string): void {
     if (this.#paused) return
     for (const token of this.#lexer.push(piece)) {
@@ -61,8 +61,8 @@ export class Reader {
     }
   }
 
-  /** For a reader that has been pushed nothing. */
-  read(reply: string, truncated = false): Reading {
+  /** Parses a whole reply. Use a new parser, on which `push` was not called. */
+  read(reply: string, truncated = false): ParsedReply {
     const tokens = this.#lexer.push(reply, true)
     const lastAnswer = tokens.findLastIndex(({ kind, inline }) => kind === 'finalanswer' && !inline)
     for (const [index, token] of tokens.entries()) {
@@ -72,11 +72,11 @@ export class Reader {
       if (action) this.#searched = reply.length
       this.#take(token)
     }
-    if (this.#section === 'answer' && this.#answer.text) return this.#reading()
+    if (this.#section === 'answer' && this.#answer.text) return this.#parsed()
     if (this.#section !== 'prose' || (truncated && (endsInPartOfMark(reply) || endsInAction(tokens)))) {
-      return this.#reading({ problem: truncated ? CUT_OFF : ONLY_THOUGHT })
+      return this.#parsed({ problem: truncated ? CUT_OFF : ONLY_THOUGHT })
     }
-    return this.#reading({ text: unwrapped(reply.trim()) })
+    return this.#parsed({ text: unwrapped(reply.trim()) })
   }
 
   #mayAct({ kind, inline }: Token): boolean {
@@ -138,7 +138,7 @@ export class Reader {
   #take({ kind, raw, inline, at }: Token): void {
     if (kind === 'fence') [this.#inCode, this.#codeFrom] = [!this.#inCode, at]
     if (this.#section === 'answer') {
-      // A fence that opens nothing closes one round the whole reply, and the next may open another round.
+      // Hold back a fence that may only close a code block around the whole reply, and a fence directly after it.
       const held = kind === 'fence' && (this.#inCode || this.#afterFence)
       if (raw.trim()) this.#afterFence = held
       if (held) this.#answer.hold(raw)
@@ -153,8 +153,8 @@ export class Reader {
   #addProse(raw: string): void {
     this.#prose += raw
     // An open code block may turn out to hold an action.
-    if (this.#inCode) this.#aloud.passage.hold(raw)
-    else this.#aloud.passage.add(raw)
+    if (this.#inCode) this.#unlabelled.buffer.hold(raw)
+    else this.#unlabelled.buffer.add(raw)
   }
 
   #enter(section: 'thought' | 'answer'): void {
@@ -164,19 +164,19 @@ export class Reader {
     if (section === 'answer') this.#inCode = false
   }
 
-  #conclude(action: Action, { kind }: Token, truncated: boolean): Reading {
-    if ('calls' in action && this.#section === 'prose' && this.#aloud.spoken) {
-      return this.#reading({ ...action, text: this.#aloud.passage.text })
+  #conclude(action: Action, { kind }: Token, truncated: boolean): ParsedReply {
+    if ('calls' in action && this.#section === 'prose' && this.#unlabelled.isShown) {
+      return this.#parsed({ ...action, text: this.#unlabelled.buffer.text })
     }
-    // Before a tag, models talk to the user. Before an action, they think aloud.
-    const spoken = kind === 'tag' && 'calls' in action
-    const passage = spoken ? this.#answer : this.#thought
-    passage.add(this.#prose.replace(FENCE, ''))
-    if ('answer' in action) return this.#reading({ text: action.answer })
-    return this.#reading('problem' in action && truncated ? { problem: CUT_OFF } : action)
+    // Text before a `<tool_call>` tag is for the user. Text before `Action:` is reasoning.
+    const isShown = kind === 'tag' && 'calls' in action
+    const buffer = isShown ? this.#answer : this.#thought
+    buffer.add(this.#prose.replace(FENCE, ''))
+    if ('answer' in action) return this.#parsed({ text: action.answer })
+    return this.#parsed('problem' in action && truncated ? { problem: CUT_OFF } : action)
   }
 
-  #reading(fields?: Partial<Reading>): Reading {
+  #parsed(fields?: Partial<ParsedReply>): ParsedReply {
     return { text: this.#answer.text, thought: this.#thought.text, calls: [], ...fields }
   }
 }

@@ -1,15 +1,15 @@
-// When a model that is set up for chat completions is asked through the Responses API.
+// Chooses between chat completions and the Responses API for each request.
 import { ToolyardError } from '../../core/errors.js'
 import type { Model, ModelRequest } from '../../core/model.js'
 import { reasonsByDefault } from '../chat/presets.js'
-import { amended } from '../failures.js'
+import { copyError } from '../failures.js'
 import type { ModelSettings } from '../settings.js'
 import { hasItems } from './echo.js'
 
 export type Respond = Model['respond']
 
-/** What the settings say of a model's need for the Responses API, when it is given tools. */
-export type Need = 'certain' | 'likely' | 'unknown'
+/** How sure we are, from its settings, that a model needs the Responses API to use tools. */
+export type ResponsesNeed = 'certain' | 'likely' | 'unknown'
 
 const OWN_HOST = /(\/\/|\.)(api\.openai\.com|(openai|cognitiveservices|services\.ai)\.azure\.(com|us))$/
 const POINTS_TO_RESPONSES = [
@@ -21,15 +21,15 @@ const NO_SUCH_PATH: readonly unknown[] = [404, 405, 501]
 const SUMMARY_REFUSED = /reasoning.summar/i
 
 /** A gateway may lack the Responses API, or translate for itself, so only OpenAI's and Azure's own hosts are certain. */
-export function needForResponses(origin: string, settings: ModelSettings): Need {
+export function needForResponses(origin: string, settings: ModelSettings): ResponsesNeed {
   if (!reasonsByDefault(settings)) return 'unknown'
   return OWN_HOST.test(origin) ? 'certain' : 'likely'
 }
 
 interface Clients {
   readonly id: string
-  readonly need: Need
-  /** Whether the server is OpenAI's or Azure's, or stands for one, so that it may have only the Responses API. */
+  readonly need: ResponsesNeed
+  /** Whether the provider is `openai` or `azure`. Its server may then have only the Responses API. */
   readonly isOpenAI: boolean
   readonly chat: Respond
   responses(summaries: boolean): Respond
@@ -38,13 +38,13 @@ interface Clients {
 /** Asks through chat completions until the model needs the Responses API, and remembers when it does. */
 export function withResponses({ id, need, isOpenAI, chat, responses: create }: Clients): Respond {
   const responses = withoutRefusedSummaries(create)
-  /** What the server has shown of the Responses API. */
+  /** What earlier requests have shown about this server's Responses API. */
   let known: 'works' | 'missing' | 'needless' | undefined
-  /** Why chat completions will not do. It is quoted until the Responses API has answered. */
-  let pointer: ToolyardError | undefined
+  /** The chat completions error that pointed to the Responses API. Errors quote it until that API has answered. */
+  let chatRefusal: ToolyardError | undefined
 
   function startsWithResponses({ tools, messages }: ModelRequest): boolean {
-    if (known === 'works' || (pointer && tools.length > 0)) return true
+    if (known === 'works' || (chatRefusal && tools.length > 0)) return true
     if (known) return false
     // After a restart, the thread says which API wrote its last reply.
     const last = messages.findLast((message) => message.role === 'assistant')
@@ -61,12 +61,12 @@ export function withResponses({ id, need, isOpenAI, chat, responses: create }: C
     try {
       const reply = await responses(request, options)
       known = 'works'
-      pointer = undefined
+      chatRefusal = undefined
       return reply
     } catch (error) {
       if (lacksPath(error)) {
         known = 'missing'
-        pointer = undefined
+        chatRefusal = undefined
       }
       throw error
     }
@@ -75,7 +75,7 @@ export function withResponses({ id, need, isOpenAI, chat, responses: create }: C
   const responsesFirst: Respond = (request, options) =>
     askResponses(request, options).catch(async (error: unknown) => {
       if (!isRefusal(error)) throw error
-      if (!lacksPath(error)) throw pointer ? amended(error, { message: quoted(pointer, error) }) : error
+      if (!lacksPath(error)) throw chatRefusal ? copyError(error, { message: quoted(chatRefusal, error) }) : error
       return chat(request, options).catch((refusal: unknown) => {
         throw isRefusal(refusal) ? both(refusal, error, refusal) : refusal
       })
@@ -89,7 +89,7 @@ export function withResponses({ id, need, isOpenAI, chat, responses: create }: C
     } catch (refusal) {
       if (!isRefusal(refusal)) throw refusal
       const points = POINTS_TO_RESPONSES.some((words) => words.test(refusal.message))
-      if (points) pointer = refusal
+      if (points) chatRefusal = refusal
       else if (!isWorthTrying(refusal, request)) throw refusal
       return askResponses(request, options).catch((error: unknown) => {
         if (!(error instanceof ToolyardError) || options.abortSignal.aborted) throw error
@@ -114,15 +114,15 @@ function withoutRefusedSummaries(create: Clients['responses']): Respond {
       if (!isRefusal(error) || !SUMMARY_REFUSED.test(error.message)) throw error
       plain ??= create(false)
       return plain(request, options).catch((again: unknown) => {
-        throw isRefusal(again) ? amended(again, { extraRequests: 1 }) : again
+        throw isRefusal(again) ? copyError(again, { extraRequests: 1 }) : again
       })
     }
   }
 }
 
-/** `decisive` is the one of the two that says what may be done next. */
+/** Joins the messages of both errors. `decisive` gives the code, which decides on retries and recovery. */
 function both(chat: ToolyardError, responses: ToolyardError, decisive: ToolyardError): ToolyardError {
-  return amended(decisive, { message: quoted(chat, responses), extraRequests: responses.extraRequests + 1 })
+  return copyError(decisive, { message: quoted(chat, responses), extraRequests: responses.extraRequests + 1 })
 }
 
 function quoted(chat: ToolyardError, responses: ToolyardError): string {
