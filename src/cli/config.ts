@@ -7,8 +7,8 @@ import { SUGGESTED_MODELS } from '../models/suggestions.js'
 import { type ServerConfig, type ServerSettings, splitConfig } from '../server/config.js'
 import { parseEnvFile } from '../support/env-file.js'
 import { importFile } from '../support/import-file.js'
+import { parseJsonc } from '../support/jsonc.js'
 import { readText, unloadable } from '../support/text-files.js'
-import { parseTypedJson } from '../support/typed-json.js'
 import { chooseModel } from './choose-model.js'
 import { DEFAULT_STORE } from './defaults.js'
 
@@ -84,7 +84,7 @@ async function readConfig(path: string): Promise<Record<string, unknown>> {
 }
 
 function readJsonConfig(path: string): unknown {
-  const parsed = parseTypedJson(readText(path))
+  const parsed = parseJsonc(readText(path))
   if (!isRecord(parsed))
     throw new Error(`it must hold an object such as { "model": "openai:${SUGGESTED_MODELS.openai}" }`)
   return parsed

@@ -2,8 +2,8 @@ import { userInfo } from 'node:os'
 import { readPrompt } from '../catalogue/discover.js'
 import { invalidInput, messageOf, ToolyardError } from '../core/errors.js'
 import { isRecord } from '../core/json.js'
+import { parseJsonc } from '../support/jsonc.js'
 import { readText } from '../support/text-files.js'
-import { parseTypedJson } from '../support/typed-json.js'
 import type { ConfigFlags } from './config.js'
 
 export interface Flags extends ConfigFlags {
@@ -25,7 +25,7 @@ export function jsonArgument(what: string, text: string | undefined): Record<str
   if (text === undefined) return undefined
   const file = text.startsWith('@') ? text.slice(1) : undefined
   try {
-    const value = parseTypedJson(file === undefined ? text : readText(file))
+    const value = parseJsonc(file === undefined ? text : readText(file))
     if (isRecord(value)) return value
     throw new Error('it must be a JSON object.')
   } catch (cause) {

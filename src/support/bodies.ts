@@ -53,7 +53,7 @@ function isBody(value: object): boolean {
 
 /** Whether a value holds a Response or a stream, which can be read only once and cannot be cloned. */
 export function holdsStream(value: unknown, what: string): boolean {
-  return [...setAside(value, what).sources.values()].some((source) => !isBytes(source) && !isBlob(source))
+  return [...extractBodies(value, what).sources.values()].some((source) => !isBytes(source) && !isBlob(source))
 }
 
 /** `toJson`, with each body replaced by what `describe` makes of it. It returns at once if there is no body. */
@@ -63,7 +63,7 @@ export function readBodies(
   describe: (body: Body, isWhole: boolean) => string,
   signal?: () => AbortSignal,
 ): Awaitable<Json | undefined> {
-  const { json, sources } = setAside(value, what)
+  const { json, sources } = extractBodies(value, what)
   if (sources.size === 0) return json
   const reader = new BodyReader(what, signal?.())
 
@@ -84,7 +84,7 @@ export function readBodies(
 }
 
 /** A copy with an empty object in the place of each body, and the body that each such object stands for. */
-function setAside(value: unknown, what: string): { json: Json | undefined; sources: Map<object, object> } {
+function extractBodies(value: unknown, what: string): { json: Json | undefined; sources: Map<object, object> } {
   const sources = new Map<object, object>()
   const json = toJson(value, what, (inner) => {
     if (!isBody(inner)) return undefined
@@ -184,12 +184,12 @@ function lastNameIn(path: string): string | undefined {
   return path.split(/[/\\]/).at(-1) || undefined
 }
 
-/** What stands in an output for the file at `index` in the result's files. */
+/** The placeholder in an output for the file at `index` in the result's files. */
 export function fileNote(index: number, size: number, ...details: readonly (string | undefined)[]): string {
   return `[File ${index + 1}: ${[...details.filter(Boolean), `${size} bytes`].join(', ')}]`
 }
 
-/** The index of the file that a text is the note for, or -1. */
-export function fileNotedBy(text: string): number {
+/** The index of the file that a `fileNote` text refers to, or -1. */
+export function fileIndexOfNote(text: string): number {
   return Number(/^\[File (\d+): .*\d bytes\]$/.exec(text)?.[1] ?? 0) - 1
 }

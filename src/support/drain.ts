@@ -39,7 +39,7 @@ async function drainStream(stream: Parameters<typeof chunksOf>[0], context: Cont
       try {
         pieces.push(reader.counted(chunk))
       } catch (fault) {
-        // Thrown on, this would run the tool again.
+        // Return the error: throwing it would make the runtime retry the tool.
         return new ToolResult({ error: unusableOutput(fault) })
       }
     }

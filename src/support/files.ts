@@ -129,7 +129,7 @@ function isMeantAsBase64(source: string, bytes: Buffer, claimed: string, charset
   // An encoder would not have written these letters for these bytes, or they look too much like a word or a number.
   const isEncoded = bytes.toString('base64url') === letters.replaceAll('+', '-').replaceAll('/', '_')
   if (!isEncoded || WORD.test(letters)) return false
-  // Decoded words are noise: not a known kind of file, and too short to tell or full of control characters.
+  // Plain words decode to random bytes: no known file type, and either very short or full of control characters.
   if (readsAsText(bytes, charset) || mediaTypeOf(bytes) !== BINARY) return true
   return letters.length > LONGEST_WORD && (!claimed || hasFewControls(bytes))
 }

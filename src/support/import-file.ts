@@ -22,7 +22,7 @@ async function compile(path: string): Promise<Exports> {
   // With jiti's interop, an exported `let` goes stale. With its module cache, a CommonJS package that is already loaded
   // has no default export.
   const jiti = createJiti(path, { interopDefault: false, moduleCache: false, fsCache: cacheFolderOf(path) })
-  // A load that fails leaves no half-made module behind, so a mended file works.
+  // Use a copy of the cache, so that a failed load leaves no partial module and the corrected file can be loaded.
   const cache = { ...compiled }
   const ext = extname(path).toLowerCase()
   const exports = await jiti.evalModule(readText(path), { filename: path, ext, async: true, cache })

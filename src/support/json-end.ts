@@ -1,6 +1,6 @@
 import { isRecord, type JsonObject } from '../core/json.js'
 
-/** Finds where one JSON object, list or string ends, looking at each character once. It does not judge the JSON. */
+/** Finds where one JSON object, list or string ends, looking at each character once. It does not validate the JSON. */
 export class JsonEnd {
   #depth = 0
   #quoted = false

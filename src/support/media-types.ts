@@ -1,4 +1,4 @@
-// What kind of file some bytes are. Their label and name only help where the bytes leave a doubt.
+// Detects a file's media type from its bytes. Its label and name are used only where the bytes are ambiguous.
 import { isUtf8 } from 'node:buffer'
 import { encoding, magicBytes, mime } from './libraries.cjs'
 import { charsetOf, decodeText, REPLACEMENT } from './text-files.js'
@@ -15,8 +15,11 @@ const NEVER_TEXT =
 /** Their signatures are too long to occur by chance, and no other format begins with them. */
 const UNMISTAKABLE = /^image\/(a?png|jpeg|gif|webp)$|^application\/pdf$|^audio\/wav$/
 /** A file of these types always has its signature, so another signature shows that the label is wrong. */
-const ALWAYS_SIGNED = /^image\/(png|jpe?g|gif|webp|bmp|tiff)$|^application\/pdf$|^audio\/((x-)?wav|mpeg|mp3|ogg|flac)$/
-/** The library knows these by a character or two. Without Matroska, such sound is called WebM, as browsers record it. */
+const ALWAYS_HAS_SIGNATURE =
+  /^image\/(png|jpe?g|gif|webp|bmp|tiff)$|^application\/pdf$|^audio\/((x-)?wav|mpeg|mp3|ogg|flac)$/
+/**
+ * Types that the library guesses from only one or two bytes. Matroska audio is ignored so that it is reported as WebM.
+ */
 const IGNORED = /^text\/|[/+](json|xml|octet-stream)$|^video\/mpeg$|fontobject$|^audio\/x-matroska$/
 /** Control characters other than white space, and code points that stand for no character. */
 const NOT_IN_TEXT = /(?!\s)[\p{Cc}\p{Co}\p{Cn}\ufffd]/gu
@@ -24,7 +27,7 @@ const NOT_IN_TEXT = /(?!\s)[\p{Cc}\p{Co}\p{Cn}\ufffd]/gu
 const HEAD_BYTES = 1024
 /** Fewer bytes than this can be printable by chance. */
 const SURE_TEXT_BYTES = 16
-/** Random bytes have three times as many. A log with a stray one is still text. */
+/** The largest share of control characters in text. Random bytes have three times this share. */
 const MOST_CONTROLS = 1 / 32
 
 /** A media type without its parameters. */
@@ -50,8 +53,8 @@ export function claimedType(label = '', name?: string): string | undefined {
 export function mediaTypeOf(bytes: Uint8Array, label = '', name?: string): string {
   const claimed = claimedType(label, name)
   const charset = charsetOf(label)
-  const signed = signedType(bytes, claimed, name)
-  if (signed) return signed
+  const detected = typeBySignature(bytes, claimed, name)
+  if (detected) return detected
   const stated = claimedType(label)
   const named = textTypeByName(name)
   const saysText = claimed !== undefined && isTextual(claimed)
@@ -80,7 +83,7 @@ export function textIn(bytes: Uint8Array, mediaType: string): string | undefined
   return `[Some of this text could not be read as ${charsetOf(mediaType) ?? 'utf-8'}. It may be in another charset.]\n${text}`
 }
 
-/** Whether the bytes are text on their own evidence, or in the stated charset. */
+/** Whether the bytes look like UTF-8, UTF-16 or text in the stated charset. */
 export function readsAsText(bytes: Uint8Array, charset?: string): boolean {
   if (isUtf16(bytes, charset)) {
     // Binary data can begin with the two bytes of a byte order mark.
@@ -104,8 +107,10 @@ function isControl(byte: number): boolean {
   return byte < 9 || byte === 127 || (byte > 13 && byte < 32 && byte !== 27)
 }
 
-/** The type that the file's signature shows. Many formats share one, as .docx and .zip do, so a claim may choose. */
-function signedType(bytes: Uint8Array, claimed: string | undefined, name: string | undefined): string | undefined {
+/**
+ * The type that the file's signature shows. Where formats share one, as .docx and .zip do, the claimed type decides.
+ */
+function typeBySignature(bytes: Uint8Array, claimed: string | undefined, name: string | undefined): string | undefined {
   const head = bytes.subarray(0, HEAD_BYTES)
   const found = magicBytes()
     .filetypemime(head)
@@ -118,7 +123,7 @@ function signedType(bytes: Uint8Array, claimed: string | undefined, name: string
   // Text can begin with any letters, such as the "BM" of a bitmap. A PDF can be all text too, but has a version.
   const mayBeText = !head.some(isControl) && (isUtf8(bytes) || isClaimedText || !UNMISTAKABLE.test(first))
   if (mayBeText && !/^%PDF-\d/.test(String.fromCharCode(...head.subarray(0, 6)))) return undefined
-  if (claimed && !isClaimedText && !ALWAYS_SIGNED.test(claimed) && !UNMISTAKABLE.test(first)) return claimed
+  if (claimed && !isClaimedText && !ALWAYS_HAS_SIGNATURE.test(claimed) && !UNMISTAKABLE.test(first)) return claimed
   const named = typeByName(name)
   const kind = `${claimed?.split('/')[0]}/`
   return found.find((type) => type === named) ?? found.find((type) => type.startsWith(kind)) ?? first

@@ -48,17 +48,21 @@ export const is = {
     rule(expected, (value) => isRecord(value) && methods.every((method) => typeof value[method] === 'function')),
 } as const
 
-interface Checking {
-  /** What stands before each option's name in a message. */
+interface CheckSettings {
+  /** The text before each option's name in a message, such as `model.`. */
   readonly prefix?: string
   readonly code?: ErrorCode
-  /** Lets unknown fields through, unless one looks like a slip of the pen. */
+  /** Allows unknown fields, unless one looks like a typo of a known option. */
   readonly open?: boolean
 }
 
 /** Throws an error that names the first option that is unknown or wrong. Undefined counts as left out. */
-export function checkOptions(options: unknown, rules: Readonly<Record<string, Rule>>, checking: Checking = {}): void {
-  const { prefix = '', code = 'invalid-option', open = false } = checking
+export function checkOptions(
+  options: unknown,
+  rules: Readonly<Record<string, Rule>>,
+  settings: CheckSettings = {},
+): void {
+  const { prefix = '', code = 'invalid-option', open = false } = settings
   if (!isRecord(options)) {
     throw new ToolyardError(code, `${prefix.slice(0, -1) || 'The options'} must be an object, not ${show(options)}.`)
   }

@@ -2,12 +2,12 @@ import type { Awaitable } from '../core/context.js'
 import { messageOf } from '../core/errors.js'
 import type { Json } from '../core/json.js'
 import type { FilePart } from '../core/messages.js'
-import { type Body, fileNote, fileNotedBy, readBodies } from './bodies.js'
+import { type Body, fileIndexOfNote, fileNote, readBodies } from './bodies.js'
 import { base64Of, withinLimit } from './files.js'
 import { BINARY, mediaTypeOf, NOT_SHOWN, textIn } from './media-types.js'
 import { REPLACEMENT } from './text-files.js'
 
-/** Of one body's text. A download has whatever size its source chose, and the model's context does not. */
+/** The limit for the text of one body. A download can have any size, but the model's context is limited. */
 const MOST_CHARACTERS = 100_000
 /** Inside an output, this many bytes or fewer are more likely an id or a hash than a file. */
 const MOST_HEX_BYTES = 32
@@ -57,7 +57,7 @@ export function readOutput(result: Result, what: string, signal: () => AbortSign
 
   /** The client cannot tell a body's type, so it sends each as a file and a note. A long text is cut here instead. */
   function cutIfNoted(_: string, value: unknown): unknown {
-    const index = typeof value === 'string' ? fileNotedBy(value) : -1
+    const index = typeof value === 'string' ? fileIndexOfNote(value) : -1
     const file = files[index]
     const text = file && isLarge(file) ? textIn(Buffer.from(file.data ?? '', 'base64'), file.mediaType) : undefined
     if (!file || !text || text.length <= MOST_CHARACTERS) return value

@@ -1,7 +1,9 @@
 /** Shorter secrets, such as the placeholder keys of local servers, may also be parts of ordinary words. */
 const DISTINCTIVE_LENGTH = 8
 
-/** Takes secrets out of text from outside: as written, as a URL or JSON spells them, and any address's password. */
+/**
+ * Removes secrets from external text, also in their URL-encoded and JSON-escaped forms, and the password of any URL.
+ */
 export function redact(text: string, secrets: readonly string[]): string {
   // The longest first, as one secret may contain another.
   const forms = secrets

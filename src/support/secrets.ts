@@ -26,7 +26,7 @@ export function fillSecrets(config: JsonObject): { readonly config: JsonObject; 
   return { config: mapInside(config, fill) as JsonObject, secrets }
 }
 
-/** A tool may quote its key, in an error above all. */
+/** Replaces the secrets in a value. A tool may quote its API key, especially in an error. */
 export function hideSecrets<Value>(value: Value, secrets: readonly string[]): Value {
   if (secrets.length === 0) return value
   // The longest first, as one secret may contain another.
@@ -36,7 +36,7 @@ export function hideSecrets<Value>(value: Value, secrets: readonly string[]): Va
   return hide(value as Json) as Value
 }
 
-/** Only in what the tool wrote: a secret may be a word that the event itself is made of. */
+/** Skips the event's structural fields, because a secret may equal a value such as an event type. */
 export function hideSecretsInEvent(event: Draft, secrets: readonly string[]): Draft {
   if (secrets.length === 0) return event
   const written = Object.entries(event).filter(([field]) => !STRUCTURE.has(field))

@@ -3,7 +3,7 @@ import { stemmer } from 'stemmer'
 /** Scripts that are written without spaces, or with particles joined to their words. */
 const UNSPACED = '\\p{sc=Han}\\p{sc=Hiragana}\\p{sc=Katakana}ー\\p{sc=Hangul}\\p{sc=Thai}\\p{sc=Lao}\\p{sc=Khmer}'
 const RUNS = new RegExp(`([${UNSPACED}]+)|(?:(?![${UNSPACED}])[\\p{L}\\p{M}\\p{N}])+`, 'gu')
-const CAMEL_HUMP = /(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/u
+const CAMEL_BOUNDARY = /(?<=\p{Ll})(?=\p{Lu})|(?<=\p{Lu})(?=\p{Lu}\p{Ll}{2})/u
 const LONGEST_WORD = 64
 
 const STOP_WORDS = new Set(
@@ -26,8 +26,8 @@ export function termsOf(text: string): string[] {
 /** The distinct terms of a query. Stop words are left out, unless it has nothing else. */
 export function queryTermsOf(query: string): string[] {
   const terms = [...new Set(termsOf(query))]
-  const telling = terms.filter((term) => !STOP_WORDS.has(term))
-  return telling.length > 0 ? telling : terms
+  const significant = terms.filter((term) => !STOP_WORDS.has(term))
+  return significant.length > 0 ? significant : terms
 }
 
 function addCharacters(run: string, terms: string[]): void {
@@ -39,9 +39,9 @@ function addCharacters(run: string, terms: string[]): void {
   }
 }
 
-/** Neighbouring humps count together too, so `newGitHubIssue` is found by `github` as well as by `issue`. */
+/** Splits camelCase and also joins adjacent parts, so `newGitHubIssue` is found by `github` as well as by `issue`. */
 function addWord(word: string, terms: string[]): void {
-  const parts = word.split(CAMEL_HUMP)
+  const parts = word.split(CAMEL_BOUNDARY)
   const pairs = parts.slice(1).map((part, at) => parts[at] + part)
   for (const part of [...parts, ...pairs]) {
     const plain = part

@@ -17,7 +17,7 @@ export function charsetOf(mediaType: string): string | undefined {
   return (label && encoding().normalizeEncoding(label)) || undefined
 }
 
-/** As editors and PowerShell save it: with any byte order mark and any line ending. */
+/** Reads a text file with any byte order mark and any line ending, as editors and PowerShell save it. */
 export function readText(path: string | URL): string {
   const bytes = readFileSync(path)
   const text = decodeText(bytes)

@@ -97,7 +97,7 @@ function plainFormOf(value: object): unknown {
   if (tag === 'Map' || tag === 'Headers') {
     const entries = [...(value as Map<PropertyKey, unknown>)]
     const fields = entries.some(([key]) => typeof key === 'object') ? {} : Object.fromEntries(entries)
-    // Keys that are objects, or that differ only in their type, would fall together.
+    // Keys that are objects, or that differ only in their type, would collide as strings.
     return Object.keys(fields).length === entries.length ? fields : entries
   }
   if (tag === 'RegExp' || tag === 'URLSearchParams') return String(value)

@@ -5,8 +5,8 @@ import fc from 'fast-check'
 import { expect, onTestFinished, test } from 'vitest'
 import { parseEnvFile } from '../../src/support/env-file.js'
 import { importFile } from '../../src/support/import-file.js'
+import { parseJsonc } from '../../src/support/jsonc.js'
 import { readText } from '../../src/support/text-files.js'
-import { parseTypedJson } from '../../src/support/typed-json.js'
 import { anyJson, nested, seeded, soupOf } from './properties.js'
 
 function saved(name: string, content: string | Buffer) {
@@ -20,7 +20,7 @@ test('any JSON is read as written, with comments and trailing commas too', () =>
   const holds = (value: unknown, aside: string) => {
     const text = JSON.stringify([value], null, 1)
     const loose = text.replace(/([^[{])(\n *[\]}])/g, '$1,$2').replaceAll('\n', `${aside}\n`)
-    expect(JSON.stringify(parseTypedJson(loose))).toBe(JSON.stringify([value]))
+    expect(JSON.stringify(parseJsonc(loose))).toBe(JSON.stringify([value]))
   }
   fc.assert(fc.property(anyJson, fc.constantFrom('', ' // "a', '/* ] " \n // */', '\u00a0'), holds), seeded(300))
 })
@@ -32,10 +32,10 @@ test('other text is read as JSON.parse reads it, or refused with its place', () 
     try {
       expected = JSON.parse(text)
     } catch {
-      expect(() => parseTypedJson(text)).toThrow(/at line \d+, column \d+|empty/)
+      expect(() => parseJsonc(text)).toThrow(/at line \d+, column \d+|empty/)
       return
     }
-    if (!text.includes('e')) expect(parseTypedJson(text)).toEqual(expected)
+    if (!text.includes('e')) expect(parseJsonc(text)).toEqual(expected)
   }
   fc.assert(fc.property(soupOf(scraps, 6), holds), seeded(1000))
 })
@@ -52,13 +52,13 @@ test.each([
   ['{} /* so', 'never closes'],
   [' // nothing', 'it is empty'],
 ])('%j is refused, and no value is quoted', (text, message) => {
-  expect(() => parseTypedJson(text)).toThrow(message)
-  expect(() => parseTypedJson(text)).not.toThrow('secret')
+  expect(() => parseJsonc(text)).toThrow(message)
+  expect(() => parseJsonc(text)).not.toThrow('secret')
 })
 
 test('very deep JSON is refused, and a large number that was exported reads back', () => {
-  expect(() => parseTypedJson(nested(50_000))).toThrow('deeper than 256')
-  expect(parseTypedJson(JSON.stringify([2 ** 63, 1e300]))).toEqual([2 ** 63, 1e300])
+  expect(() => parseJsonc(nested(50_000))).toThrow('deeper than 256')
+  expect(parseJsonc(JSON.stringify([2 ** 63, 1e300]))).toEqual([2 ** 63, 1e300])
 })
 
 test.each(['latin1', 'utf16le'] as const)('a file in %s with no mark is refused, not garbled', (encoding) => {

@@ -20,12 +20,12 @@ const PROBLEMS: Readonly<Record<string, string>> = {
 }
 
 /**
- * JSON as people type it, with comments and trailing commas. What `JSON.parse` would quietly change is refused. An
- * error gives the place and quotes no value, because such files hold keys.
+ * Parses JSON with comments and trailing commas. It rejects duplicate keys and numbers that would be rounded. An error
+ * gives the line and column but no value, because such files hold API keys.
  */
-export function parseTypedJson(typed: string): unknown {
+export function parseJsonc(source: string): unknown {
   const { visit, printParseErrorCode } = jsonc()
-  const text = withPlainSpaces(typed)
+  const text = withPlainSpaces(source)
   const root: unknown[] = []
   /** The lists and objects that are still open. The parser's own `parse` would take a key `__proto__` for a prototype. */
   const open: { readonly items: unknown[]; readonly keys: string[]; readonly seen: Set<string> }[] = []
