@@ -10,11 +10,11 @@ import { LRUCache } from 'lru-cache'
 import type { Answer } from '../core/events/call.js'
 import type { Json, JsonObject } from '../core/json.js'
 import { type Suspension, type ToolContext, ToolResult, type Wake } from '../core/tool.js'
-import { Flight, MAY_HAVE_RUN } from './flight.js'
-import type { Link } from './link.js'
+import { CallRequest, MAY_HAVE_RUN } from './call-request.js'
+import type { Connector } from './connector.js'
+import type { Question } from './elicitation-router.js'
 import { questionOf, replyOf } from './questions.js'
 import { resultOf } from './results.js'
-import type { Question } from './switchboard.js'
 
 const MOST_ROUNDS = 100
 /** The pause when a server asks for nothing but to be called again. */
@@ -22,7 +22,7 @@ const POLL_MS = 500
 /** How long a request may stay open on a connection while its question waits. */
 const HOLD_MS = 60 * 60_000
 
-/** A multi round-trip call between two requests. All of it is in the journal, so any process can go on. */
+/** The saved state of a multi round-trip call. It is all in the journal, so any process can continue the call. */
 interface Round {
   readonly kind: 'round'
   readonly input: JsonObject
@@ -33,7 +33,7 @@ interface Round {
   readonly ticket?: string
 }
 
-/** A call of an older revision, whose request is still open in the process that holds the ticket. */
+/** The saved state of a call to an older server. Its request is still open, in the process that made the `ticket`. */
 interface Held {
   readonly kind: 'held'
   readonly ticket: string
@@ -42,16 +42,17 @@ interface Held {
 type Outcome = ToolResult<unknown> | Suspension
 
 /**
- * A wake is repeated after a crash, and cannot tell. So leave to send is journalled first, and can be used once, by
- * the process that gave it. A wake that finds its ticket gone knows that the request may have been sent.
+ * Single-use tokens that stop a write's answers from being sent twice. After a crash, `resume` runs again with the same
+ * state. So a ticket is journalled before the request is sent, and deleted from this cache when it is sent. If `resume`
+ * does not find its ticket here, the request may already have been sent.
  */
 const tickets = new LRUCache<string, true>({ max: 100_000 })
-const held = new Map<string, { flight: Flight; question: Question; expiry: NodeJS.Timeout }>()
+const held = new Map<string, { request: CallRequest; question: Question; expiry: NodeJS.Timeout }>()
 
 /** Calls one tool of a server, and turns the server's questions into suspensions. */
-export class Caller {
+export class ToolCaller {
   constructor(
-    private readonly link: Link,
+    private readonly connector: Connector,
     private readonly definition: Definition,
     private readonly isRepeatable: boolean,
   ) {}
@@ -69,18 +70,18 @@ export class Caller {
       return this.#suspend({ ...saved, unanswered, responses }, context, 0)
     }
     if (tickets.delete(saved.ticket ?? '') || this.isRepeatable) return this.#send(saved.input, context, saved)
-    return this.#doubt('was being sent the answers when the work was interrupted.')
+    return this.#unknownOutcome('was being sent the answers when the work was interrupted.')
   }
 
   async #send(input: JsonObject, context: ToolContext, before?: Round): Promise<Outcome> {
-    const flight = new Flight(this.link, context.threadId)
+    const request = new CallRequest(this.connector, context.threadId)
     const answers = before && { inputResponses: before.responses, requestState: before.requestState }
-    void flight.send(this.definition, { name: this.definition.name, arguments: input, ...answers })
-    return this.#follow(flight, context, input, before?.number)
+    void request.send(this.definition, { name: this.definition.name, arguments: input, ...answers })
+    return this.#follow(request, context, input, before?.number)
   }
 
-  async #follow(flight: Flight, context: ToolContext, input: JsonObject = {}, rounds = 0): Promise<Outcome> {
-    const step = await flight.next(context)
+  async #follow(request: CallRequest, context: ToolContext, input: JsonObject = {}, rounds = 0): Promise<Outcome> {
+    const step = await request.next(context)
     switch (step.kind) {
       case 'result':
         if (!step.result.isError) context.tookEffect?.()
@@ -90,7 +91,7 @@ export class Caller {
       case 'round':
         return this.#beginRound(step.round, input, rounds + 1, context)
       case 'question':
-        return this.#hold(flight, step.question, context)
+        return this.#hold(request, step.question, context)
     }
   }
 
@@ -98,7 +99,7 @@ export class Caller {
     if (number > MOST_ROUNDS) return this.#error(`still wanted more input after ${MOST_ROUNDS} rounds.`)
     const unanswered: [string, ElicitRequestParams][] = []
     for (const [key, request] of Object.entries(asked.inputRequests ?? {})) {
-      if (!this.link.settings.elicitation || !isSpecType.ElicitRequest(request)) {
+      if (!this.connector.settings.elicitation || !isSpecType.ElicitRequest(request)) {
         return this.#error('asked for a kind of input that this client does not give.')
       }
       unanswered.push([key, request.params as ElicitRequestParams])
@@ -107,40 +108,43 @@ export class Caller {
     return this.#suspend({ kind: 'round', input, number, requestState, unanswered, responses: {} }, context, POLL_MS)
   }
 
-  /** Waits for the next answer or, with all of them in, for the ticket to be journalled. */
+  /** Suspends the call for the next question. When all are answered, it suspends once more to journal a ticket. */
   #suspend(round: Round, context: ToolContext, afterMs: number): Suspension {
     const params = round.unanswered[0]?.[1]
     if (params) {
-      return context.suspend({ state: round as unknown as Json, question: questionOf(this.link.identity.name, params) })
+      return context.suspend({
+        state: round as unknown as Json,
+        question: questionOf(this.connector.identity.name, params),
+      })
     }
     const ticket = randomUUID()
     tickets.set(ticket, true)
     return context.suspend({ state: { ...round, ticket } as unknown as Json, afterMs })
   }
 
-  #hold(flight: Flight, question: Question, context: ToolContext): Suspension {
+  #hold(request: CallRequest, question: Question, context: ToolContext): Suspension {
     const ticket = randomUUID()
     const expiry = setTimeout(() => {
       held.delete(ticket)
-      flight.cancel('nobody answered its question')
+      request.cancel('nobody answered its question')
     }, HOLD_MS).unref()
-    held.set(ticket, { flight, question, expiry })
+    held.set(ticket, { request, question, expiry })
     return context.suspend({
       state: { kind: 'held', ticket },
-      question: questionOf(this.link.identity.name, question.params),
+      question: questionOf(this.connector.identity.name, question.params),
       timeoutMs: HOLD_MS,
     })
   }
 
   async #answerHeld({ ticket }: Held, answer: Answer | undefined, context: ToolContext): Promise<Outcome> {
     const waiting = held.get(ticket)
-    if (!waiting) return this.#doubt('asked its question on a connection that has since been lost.')
-    const { flight, question, expiry } = waiting
+    if (!waiting) return this.#unknownOutcome('asked its question on a connection that has since been lost.')
+    const { request, question, expiry } = waiting
     held.delete(ticket)
     clearTimeout(expiry)
-    const isAwaited = flight.take(question)
+    const isAwaited = request.take(question)
     if (isAwaited) question.answer(replyOf(question.params, answer))
-    const outcome = await this.#follow(flight, context)
+    const outcome = await this.#follow(request, context)
     if (isAwaited || !(outcome instanceof ToolResult)) return outcome
     const { error, content, output } = outcome.parts
     const note = 'The answer was not delivered, because the server had stopped waiting for it.'
@@ -151,10 +155,10 @@ export class Caller {
   }
 
   #error(what: string): ToolResult<unknown> {
-    return new ToolResult({ error: `${this.link.identity.subject} ${what}` })
+    return new ToolResult({ error: `${this.connector.identity.subject} ${what}` })
   }
 
-  #doubt(what: string): ToolResult<unknown> {
-    return new ToolResult({ error: `${this.link.identity.subject} ${what} ${MAY_HAVE_RUN}`, mayHaveRun: true })
+  #unknownOutcome(what: string): ToolResult<unknown> {
+    return new ToolResult({ error: `${this.connector.identity.subject} ${what} ${MAY_HAVE_RUN}`, mayHaveRun: true })
   }
 }

@@ -5,9 +5,9 @@ import { messageOf, ToolyardError } from '../core/errors.js'
 import { isRecord, nestsDeeperThan } from '../core/json.js'
 import { LIMITS } from '../core/limits.js'
 import type { Toolset } from '../core/toolset.js'
+import { parseJsonc } from '../support/jsonc.js'
 import { checkOptions, is } from '../support/options.js'
 import { readText } from '../support/text-files.js'
-import { parseTypedJson } from '../support/typed-json.js'
 import { HTTP_RULES, type McpOptions, type McpServer, OPTION_RULES, STDIO_RULES } from './options.js'
 import { mcpToolset } from './toolset.js'
 
@@ -21,7 +21,7 @@ const ENTRY_RULES = {
   disabled: is.flag,
   enabled: is.flag,
 }
-/** Other programs' words for the same things. */
+/** The names that other MCP clients use for these fields. */
 const ALIASES = new Map(Object.entries({ serverurl: 'url', httpurl: 'url', transport: 'type' }))
 const REFERENCE = /\$\{(?:env:)?([^{}]{1,200}?)(?::-([^{}]*))?\}/g
 
@@ -30,9 +30,11 @@ export function mcpToolsets(source: string | URL | object, options: McpOptions =
   checkOptions(options, OPTION_RULES)
   const path = typeof source === 'string' || source instanceof URL ? pathOf(source) : undefined
   const origin = path ?? 'The MCP configuration'
-  const servers = naming(origin, () => serversIn(path ? readJson(path) : source))
+  const servers = withOrigin(origin, () => serversIn(path ? readJson(path) : source))
   return Object.entries(servers).flatMap(([name, entry]) =>
-    naming(`${origin}, server "${name}"`, () => toolsetsOf(entry, { ...options, name }, path ? folderOf(path) : '.')),
+    withOrigin(`${origin}, server "${name}"`, () =>
+      toolsetsOf(entry, { ...options, name }, path ? folderOf(path) : '.'),
+    ),
   )
 }
 
@@ -54,7 +56,7 @@ function toolsetsOf(entry: unknown, shared: McpOptions, folder: string): Toolset
 
 function readJson(path: string): unknown {
   try {
-    return parseTypedJson(readText(path))
+    return parseJsonc(readText(path))
   } catch (error) {
     throw (error as NodeJS.ErrnoException).code === 'ENOENT' ? new Error('there is no such file.') : error
   }
@@ -62,16 +64,18 @@ function readJson(path: string): unknown {
 
 function serversIn(config: unknown): Fields {
   for (const [key, value] of Object.entries(isRecord(config) ? config : {})) {
-    if (/^(mcp)?servers$/.test(folded(key)) && isRecord(value)) return value
+    if (/^(mcp)?servers$/.test(normalised(key)) && isRecord(value)) return value
   }
   if (isRecord(config) && config.mcp) return serversIn(config.mcp)
   throw new Error('it must hold an object such as { "mcpServers": { "files": { "command": "…" } } }.')
 }
 
-/** Keys in any case become ours. `timeout` and a list of `tools` are other programs' settings, with other meanings. */
+/** Normalises the keys' spelling. Other clients give `timeout` and a list of `tools` other meanings than ours. */
 function knownFields(entry: Fields): Fields {
   const ours = (key: string): string =>
-    Object.keys(ENTRY_RULES).find((known) => folded(known) === folded(key)) ?? ALIASES.get(folded(key)) ?? key
+    Object.keys(ENTRY_RULES).find((known) => normalised(known) === normalised(key)) ??
+    ALIASES.get(normalised(key)) ??
+    key
   const { timeout: _, ...fields } = Object.fromEntries(
     Object.entries(entry).flatMap(([key, value]) => (value === null ? [] : [[ours(key), value]])),
   )
@@ -79,7 +83,7 @@ function knownFields(entry: Fields): Fields {
   return { filter: fields.tools.includes('*') ? undefined : fields.tools, ...fields, tools: undefined }
 }
 
-/** Fills in references. Numbers and switches become the text that a process or a header would get. */
+/** Expands `${NAME}` references. Numbers and booleans become strings, as arguments and headers must be. */
 function expand(value: unknown, folder: string): unknown {
   if (Array.isArray(value)) return value.map((item) => expand(item, folder))
   if (value instanceof URL) return value
@@ -98,7 +102,7 @@ function expand(value: unknown, folder: string): unknown {
   })
 }
 
-function naming<Value>(origin: string, read: () => Value): Value {
+function withOrigin<Value>(origin: string, read: () => Value): Value {
   try {
     return read()
   } catch (error) {
@@ -122,6 +126,6 @@ function folderOf(path: string): string {
   return /^\.(vscode|cursor)$/.test(basename(folder)) ? dirname(folder) : folder
 }
 
-function folded(key: string): string {
+function normalised(key: string): string {
   return key.toLowerCase().replace(/[\s_-]/g, '')
 }

@@ -1,24 +1,24 @@
 import { Client, SdkHttpError } from '@modelcontextprotocol/client'
 import { messageOf } from '../core/errors.js'
 import { ownManifest } from '../support/package.js'
+import { ElicitationRouter } from './elicitation-router.js'
 import { HttpTransport } from './http.js'
-import { setToolsAside } from './listing.js'
+import { skipToolValidation } from './listing.js'
 import { isStdio, type McpServer, type Settings } from './options.js'
 import { StdioTransport } from './stdio.js'
-import { Switchboard } from './switchboard.js'
 
 const { name, version } = ownManifest()
 
 /** One session with a server. It is never reopened: a new one takes its place. */
 export class Connection {
   readonly client: Client
-  readonly switchboard: Switchboard
+  readonly router: ElicitationRouter
   /** Grows whenever the server's tools may have changed. */
   changes = 0
   isUsable = true
   readonly #transport: StdioTransport | HttpTransport
   #users = 0
-  #hasLapsed = false
+  #subscriptionEnded = false
   #closing?: Promise<void>
 
   constructor(
@@ -29,13 +29,13 @@ export class Connection {
   ) {
     const changed = (): void => void this.changes++
     this.#transport = isStdio(server) ? new StdioTransport(server) : new HttpTransport(server)
-    this.#transport.onmessage = setToolsAside
-    this.switchboard = new Switchboard(!isStdio(server))
+    this.#transport.onmessage = skipToolValidation
+    this.router = new ElicitationRouter(!isStdio(server))
     this.client = new Client(
       { name, version },
       {
         capabilities: settings.elicitation ? { elicitation: { form: {}, url: {} } } : {},
-        // Some old servers never answer a method that they do not know, so the greeting needs time of its own.
+        // Some old servers never answer an unknown method, so the version probe has a shorter timeout of its own.
         versionNegotiation: { mode, probe: isStdio(server) ? { timeoutMs: settings.connectTimeoutMs / 3 } : {} },
         listChanged: { tools: { autoRefresh: false, debounceMs: 0, onChanged: changed } },
       },
@@ -43,14 +43,14 @@ export class Connection {
     this.client.onclose = () => this.retire()
     if (settings.elicitation) {
       this.client.setRequestHandler('elicitation/create', ({ params }, { mcpReq }) =>
-        this.switchboard.route(params, mcpReq.signal),
+        this.router.route(params, mcpReq.signal),
       )
     }
   }
 
   /** Whether the server's process has ended. */
   get hasExited(): boolean {
-    return this.#transport instanceof StdioTransport && this.#transport.ending !== undefined
+    return this.#transport instanceof StdioTransport && this.#transport.exitReason !== undefined
   }
 
   async open(): Promise<void> {
@@ -65,20 +65,20 @@ export class Connection {
     this.#watch(this.client.autoOpenedSubscription)
   }
 
-  /** From revision 2026-07-28, changes are told only on a subscription, which ends when its server restarts. */
+  /** From revision 2026-07-28, changes are sent only on a subscription, which ends when the server restarts. */
   async resubscribe(): Promise<void> {
-    if (!this.#hasLapsed) return
+    if (!this.#subscriptionEnded) return
     const listening = this.client.listen({ toolsListChanged: true }, { timeout: this.settings.connectTimeoutMs })
     this.#watch(await listening.catch(() => undefined))
-    // Nothing would tell of a change, so the list is not kept, and the next use tries again.
-    if (this.#hasLapsed) this.changes++
+    // Without a subscription, changes would be missed. So invalidate the cached list; the next use subscribes again.
+    if (this.#subscriptionEnded) this.changes++
   }
 
   #watch(subscription: Client['autoOpenedSubscription']): void {
     if (!subscription) return
-    this.#hasLapsed = false
+    this.#subscriptionEnded = false
     void subscription.closed.then(() => {
-      this.#hasLapsed = true
+      this.#subscriptionEnded = true
       this.changes++
     })
   }
@@ -93,7 +93,7 @@ export class Connection {
     }
   }
 
-  /** It gets no new work, and closes once the requests that it carries have had their own answers. */
+  /** Stops new requests on this connection, and closes it when its open requests have ended. */
   retire(): void {
     this.isUsable = false
     if (this.#users === 0) void this.close()
@@ -109,10 +109,10 @@ export class Connection {
     return this.#transport instanceof HttpTransport && this.#transport.hasExpired(error)
   }
 
-  /** The most telling account of a failure. It may hold secrets. */
+  /** The most specific reason for a failure. It may hold secrets. */
   explain(error: unknown): string {
-    const ending = this.#transport instanceof StdioTransport && this.#transport.ending
-    if (ending) return ending
+    const exitReason = this.#transport instanceof StdioTransport && this.#transport.exitReason
+    if (exitReason) return exitReason
     if (error instanceof SdkHttpError) return `HTTP ${error.status}: ${error.message}`
     let root = error
     while (root instanceof Error && root.cause instanceof Error) root = root.cause

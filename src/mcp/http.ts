@@ -10,11 +10,11 @@ import { Agent, buildConnector, fetch, type RequestInit } from 'undici'
 import { keepDigitsIn } from './numbers.js'
 import type { HttpServer } from './options.js'
 
-const FAREWELL_MS = 1000
+const CLOSE_TIMEOUT_MS = 1000
 const STREAM_ENDED = { code: -32_000, message: 'the connection was lost', data: Symbol('stream ended') }
 const NEVER_CONNECTED = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIMEOUT)$/
 
-/** Streamable HTTP, on sockets that do not keep the process alive. A request's own timer does that. */
+/** Streamable HTTP. Its sockets do not keep the process alive; the timer of an open request does. */
 export class HttpTransport extends StreamableHTTPClientTransport {
   readonly #dispatcher: Agent
 
@@ -33,7 +33,7 @@ export class HttpTransport extends StreamableHTTPClientTransport {
     this.#dispatcher = dispatcher
   }
 
-  /** The SDK would wait out its time limit for the answer to a request whose stream has ended for good. */
+  /** Fails a request as soon as its stream ends. The SDK would wait until the request timed out. */
   override send(...[message, options]: Parameters<StreamableHTTPClientTransport['send']>): Promise<void> {
     if (!isJSONRPCRequest(message) || !message.method.startsWith('tools/')) return super.send(message, options)
     const onRequestStreamEnd = (): void => this.onmessage?.({ jsonrpc: '2.0', id: message.id, error: STREAM_ENDED })
@@ -41,14 +41,14 @@ export class HttpTransport extends StreamableHTTPClientTransport {
   }
 
   override async close(): Promise<void> {
-    const patience = setTimeout(() => this.#dispatcher.destroy(), FAREWELL_MS)
+    const timer = setTimeout(() => this.#dispatcher.destroy(), CLOSE_TIMEOUT_MS)
     await this.terminateSession().catch(() => {})
-    clearTimeout(patience)
+    clearTimeout(timer)
     await super.close()
     await this.#dispatcher.destroy()
   }
 
-  /** Whether the request was turned away unread because the server has forgotten the session. */
+  /** Whether the server rejected the request, without running it, because the session has expired. */
   hasExpired(error: unknown): boolean {
     if (!this.sessionId || !(error instanceof SdkHttpError)) return false
     // The protocol says 404, but many servers say 400.
@@ -57,12 +57,12 @@ export class HttpTransport extends StreamableHTTPClientTransport {
 }
 
 /** Whether the server itself gave this error as its answer. */
-export function isAnswer(error: unknown): error is ProtocolError {
+export function isServerError(error: unknown): error is ProtocolError {
   return error instanceof ProtocolError && error.data !== STREAM_ENDED.data
 }
 
 /** Whether it is certain that the request was not acted on. */
-export function wasTurnedAway(error: unknown): boolean {
+export function wasRejected(error: unknown): boolean {
   if (error instanceof SdkHttpError) return error.status < 500 && error.status !== 408
   return NEVER_CONNECTED.test((error as { cause?: { code?: string } } | undefined)?.cause?.code ?? '')
 }
@@ -72,7 +72,7 @@ function backgroundConnector(): buildConnector.connector {
   return (options, done) =>
     connect(options, (...outcome) => {
       const socket = outcome[1]?.unref()
-      // undici takes hold of a socket again for each request, and the stream of notifications never ends.
+      // undici calls `ref()` for each request. The notification stream never ends, so the process could never exit.
       if (socket) socket.ref = () => socket
       done(...outcome)
     })

@@ -3,10 +3,10 @@ import { unescape as decode } from 'node:querystring'
 import { redact } from '../support/redact.js'
 import { type HttpServer, isStdio, type McpServer, type StdioServer } from './options.js'
 
-/** How a server may be spoken of in the journal. */
+/** How errors and the journal name a server, without its secrets. */
 export interface Identity {
   readonly name: string
-  /** The start of a sentence about it. */
+  /** The subject of an error message, such as `The MCP server "files"`. */
   readonly subject: string
   /** Takes whatever may be a secret out of text that came from the server or the network. */
   redact(text: string): string
@@ -15,7 +15,7 @@ export interface Identity {
 /** A script or a package, which says more than `node` or `npx` does. */
 const PROGRAM = /^(?:[^\s=?@]+\.(?:[cm]?[jt]s|py|jar)|@[\w.-]+\/[\w.@-]+|(?:[a-z]+-)*mcp(?:-[a-z]+)*)$/
 const FLAG = /^--?[a-z][a-z-]*$/
-/** Shorter values are switches and levels. */
+/** Shorter values are flags and log levels, not secrets. */
 const SHORTEST_SECRET = 4
 
 export function identityOf(server: McpServer, given?: string): Identity {
@@ -34,7 +34,7 @@ function commandOf({ command, args = [] }: StdioServer): string {
   return [wordsOf(command)[0], args.find((arg) => PROGRAM.test(arg))].filter(Boolean).join(' ')
 }
 
-/** People put a whole command line, keys and all, where only the program belongs. */
+/** Users sometimes put a whole command line, with its API keys, in `command`. */
 function wordsOf(command: string): string[] {
   return existsSync(command) ? [command] : command.trim().split(/\s+/)
 }

@@ -13,8 +13,10 @@ const ANY_PAGE: StandardSchemaV1<Page> = {
   '~standard': { version: 1, vendor: 'toolyard', validate: (value) => ({ value: value as Page }) },
 }
 
-/** The SDK refuses a whole page for one broken tool. This sees each message first, and keeps the tools from it. */
-export function setToolsAside(message: JSONRPCMessage): void {
+/**
+ * Moves the listed tools to a field that the SDK does not validate. It would reject a whole page for one invalid tool.
+ */
+export function skipToolValidation(message: JSONRPCMessage): void {
   if ('result' in message && Array.isArray(message.result.tools)) {
     Object.assign(message.result, { [UNCHECKED]: message.result.tools, tools: [] })
   }

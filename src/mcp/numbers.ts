@@ -49,7 +49,7 @@ function eventRewriter(): TransformStream<string, Uint8Array> {
   })
 }
 
-/** What the server wrote, as nearly as numbers can hold it, for a check against the server's own schema. */
+/** Turns the integers that `keepDigits` quoted back into numbers, to validate them against the server's schema. */
 export function asNumbers(data: unknown): Json {
   const revive = (_: string, value: unknown): unknown =>
     typeof value === 'string' && /^-?\d+$/.test(value) && isInexact(value) ? Number(value) : value

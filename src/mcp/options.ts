@@ -34,11 +34,11 @@ export interface McpOptions {
   readonly filter?: readonly string[] | ((tool: McpToolInfo, context: ToolsetContext) => Awaitable<boolean>)
   /** Tools that are never offered, whatever the filter says. */
   readonly disabledTools?: readonly string[]
-  /** Put before each tool's name, as it is. */
+  /** Added to the start of each tool's name, with no separator. */
   readonly prefix?: string
   /** While the server cannot be reached, runs go on without it. */
   readonly optional?: boolean
-  /** How long an optional server that failed is left alone. */
+  /** How long to wait before connecting again to an optional server that failed. */
   readonly retryAfterMs?: number
   /** Take each tool's `effect` from the server's hints. */
   readonly trustAnnotations?: boolean
@@ -46,7 +46,7 @@ export interface McpOptions {
   readonly tools?: Readonly<Record<string, Partial<Omit<Tool, 'execute' | 'resume' | 'inputSchema' | 'outputSchema'>>>>
   /** False tells the server that nobody is there to answer questions. */
   readonly elicitation?: boolean
-  /** For connecting, and again for listing the tools. */
+  /** The time limit for connecting. Listing the tools has the same limit. */
   readonly connectTimeoutMs?: number
   /** How long a call may go without a result or progress. */
   readonly idleTimeoutMs?: number

@@ -24,8 +24,8 @@ export function resultOf(result: CallToolResult, { outputSchema }: Definition): 
   const files = found.length > 0 ? found : undefined
   if (isError) return new ToolResult({ error: text || 'The tool failed.', output: data, files })
 
-  const isTold = data === undefined || texts.some((candidate) => spells(candidate, data))
-  const content = isTold ? text : [...texts, JSON.stringify(data)].join('\n')
+  const isInText = data === undefined || texts.some((candidate) => isJsonOf(candidate, data))
+  const content = isInText ? text : [...texts, JSON.stringify(data)].join('\n')
   const parts = data === undefined ? { output: text, files } : { output: data, content, files }
   const issues = outputSchema ? checkJson(outputSchema as JsonObject, data ?? null) : []
   if (issues.length === 0 || checkJson(outputSchema as JsonObject, asNumbers(data ?? null)).length === 0)
@@ -59,7 +59,7 @@ function pieceOf(block: ContentBlock): Piece {
   }
 }
 
-/** A file that cannot be kept does not cost the rest of the result. */
+/** An invalid or oversized file is replaced by a note, and the rest of the result is kept. */
 function fileOf(file: FileInput): Piece {
   try {
     return { files: toFileParts([file], 'files') }
@@ -68,7 +68,7 @@ function fileOf(file: FileInput): Piece {
   }
 }
 
-function spells(text: string, data: unknown): boolean {
+function isJsonOf(text: string, data: unknown): boolean {
   try {
     return sameJson(parseJson(text), data)
   } catch {

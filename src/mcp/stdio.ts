@@ -10,7 +10,7 @@ import { LIMITS } from '../core/limits.js'
 import { keepDigits } from './numbers.js'
 import type { StdioServer } from './options.js'
 
-/** How long a server has to leave after its input ends, and again after SIGTERM. */
+/** How long a server has to exit after its stdin closes, and again after SIGTERM. */
 const GRACE_MS = 1000
 const STDERR_KEPT = 4000
 const LONGEST_LINE = 2 * LIMITS.payloadSize
@@ -30,12 +30,12 @@ export class StdioTransport implements Transport {
   onerror?: Transport['onerror']
   onmessage?: Transport['onmessage']
   /** Why the process ended, once it has. */
-  ending?: string
+  exitReason?: string
   /** The start of a line that has not ended yet. */
   #unread = ''
   #child?: ChildProcess
   #closed?: Promise<unknown>
-  #lastWords = ''
+  #stderrTail = ''
 
   constructor(private readonly server: StdioServer) {}
 
@@ -89,20 +89,20 @@ export class StdioTransport implements Transport {
     for (const pipe of pipes) pipe.on('error', (error) => this.onerror?.(error)).unref()
     child.stdout?.setEncoding('utf8').on('data', (text: string) => this.#read(text))
     child.stderr?.setEncoding('utf8').on('data', (text: string) => {
-      const all = this.#lastWords + text
-      // Whole words only, since half a secret would not be recognised.
-      this.#lastWords = all.length > STDERR_KEPT ? all.slice(-STDERR_KEPT).replace(/^\S*/, '') : all
+      const all = this.#stderrTail + text
+      // Cut at white space, because redaction would not recognise half of a secret.
+      this.#stderrTail = all.length > STDERR_KEPT ? all.slice(-STDERR_KEPT).replace(/^\S*/, '') : all
     })
     child.once('exit', () => {
       if (HAS_GROUPS) signalAll(child, 'SIGKILL')
-      // Something that left the group may still hold the pipes open.
+      // A process that left the process group may still hold the pipes open.
       for (const pipe of pipes) setTimeout(() => pipe.destroy(), GRACE_MS).unref()
     })
     this.#closed = new Promise((resolve) => {
       child.once('close', (code, signal) => {
         running.delete(child)
-        const said = this.#lastWords.trim()
-        if (child.pid) this.ending ??= `it exited with ${signal ?? `code ${code}`}${said && `, saying: ${said}`}`
+        const said = this.#stderrTail.trim()
+        if (child.pid) this.exitReason ??= `it exited with ${signal ?? `code ${code}`}${said && `, saying: ${said}`}`
         resolve(this.onclose?.())
       })
     })
@@ -122,7 +122,7 @@ export class StdioTransport implements Transport {
     }
     if (this.#unread.length > LONGEST_LINE) {
       this.#unread = ''
-      this.ending ??= `it sent a message that exceeded the maximum size of ${LONGEST_LINE} characters`
+      this.exitReason ??= `it sent a message that exceeded the maximum size of ${LONGEST_LINE} characters`
       void this.close()
     }
   }
@@ -134,6 +134,6 @@ function signalAll({ pid }: ChildProcess, signal: NodeJS.Signals): void {
     if (HAS_GROUPS) process.kill(-pid, signal)
     else spawn.sync('taskkill', ['/pid', String(pid), '/T', '/F'])
   } catch {
-    // They have all gone already.
+    // The processes have already exited.
   }
 }

@@ -4,11 +4,11 @@ import { LIMITS } from '../core/limits.js'
 import type { Tool } from '../core/tool.js'
 import type { Toolset } from '../core/toolset.js'
 import { digestOf } from '../support/digest.js'
-import { Catalogue, type Entry } from './catalogue.js'
 import type { Connection } from './connection.js'
-import { Link } from './link.js'
+import { Connector } from './connector.js'
 import { listTools } from './listing.js'
 import { checkServer, type McpOptions, type McpServer, settingsOf } from './options.js'
+import { type Entry, ToolCache } from './tool-cache.js'
 
 /** Not every server says when its tools change, and a notification can be lost. */
 const LIST_KEPT_MS = 5 * 60_000
@@ -23,8 +23,8 @@ interface Listing {
 export function mcpToolset(server: McpServer, options: McpOptions = {}): Toolset {
   checkServer(server)
   const settings = settingsOf(options)
-  const link = new Link(server, settings)
-  const catalogue = new Catalogue(link)
+  const connector = new Connector(server, settings)
+  const cache = new ToolCache(connector)
   const listings = new WeakMap<Connection, Listing>()
   let outage: { readonly warning: string; readonly until: number } | undefined
 
@@ -35,19 +35,19 @@ export function mcpToolset(server: McpServer, options: McpOptions = {}): Toolset
     const entries = connection
       .resubscribe()
       .then(() => listTools(client, settings.connectTimeoutMs))
-      .then((listed) => catalogue.update(listed))
+      .then((listed) => cache.update(listed))
     listings.set(connection, { changes, until: Date.now() + LIST_KEPT_MS, entries })
-    // A server that cannot list may be stuck, so the next try starts afresh.
+    // A server that cannot list its tools may be stuck, so the next try uses a new connection.
     entries.catch(() => connection.retire())
     return entries
   }
 
   async function tools(context: ToolsetContext): Promise<Record<string, Tool>> {
     if (!outage || Date.now() >= outage.until) {
-      const entries = await link
-        .use(entriesOn, (error, connection) => link.failure('could not list its tools', connection.explain(error)))
+      const entries = await connector
+        .use(entriesOn, (error, connection) => connector.failure('could not list its tools', connection.explain(error)))
         .catch(noteOutage)
-      if (entries) return offer(entries, link, context)
+      if (entries) return offer(entries, connector, context)
     }
     if (outage) context.warn(outage.warning)
     return {}
@@ -60,15 +60,15 @@ export function mcpToolset(server: McpServer, options: McpOptions = {}): Toolset
 
   function close(): Promise<void> {
     outage = undefined
-    return link.close()
+    return connector.close()
   }
 
-  return { name: link.identity.name, connectionHash: digestOf(server), tools, close }
+  return { name: connector.identity.name, connectionHash: digestOf(server), tools, close }
 }
 
 async function offer(
   entries: readonly Entry[],
-  { settings, identity }: Link,
+  { settings, identity }: Connector,
   context: ToolsetContext,
 ): Promise<Record<string, Tool>> {
   const { filter = () => true, disabledTools = [], prefix, tools = {} } = settings
@@ -79,13 +79,13 @@ async function offer(
     if (tool) offered.push([prefix + info.name, tool])
     else context.warn(`${identity.subject} has a tool that is left out, ${quoted(info.name)}: ${problem}.`)
   }
-  // A slip of the pen must not lose a tool in silence, nor leave the one that was meant unguarded.
+  // Report names that match no tool. A typo could hide a tool, or leave it without its approval or permission.
   for (const name of [...(typeof filter === 'function' ? [] : filter), ...disabledTools, ...Object.keys(tools)]) {
     if (entries.some(({ info }) => info.name === name)) continue
-    const lack = `${identity.subject} has no tool ${quoted(name)}.`
+    const missing = `${identity.subject} has no tool ${quoted(name)}.`
     if (offered.length > 0 && (tools[name]?.needsApproval || tools[name]?.permission))
-      throw new ToolyardError('invalid-option', `${lack} Its guard in the option tools would hold nothing back.`)
-    context.warn(lack)
+      throw new ToolyardError('invalid-option', `${missing} Its guard in the option tools would hold nothing back.`)
+    context.warn(missing)
   }
   return Object.fromEntries(offered)
 }

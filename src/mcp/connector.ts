@@ -5,8 +5,8 @@ import type { McpServer, Settings } from './options.js'
 
 const LONGEST_REASON = 2000
 
-/** The way to one server: it connects on first use, and again whenever the connection has gone. */
-export class Link {
+/** Connects to one server on first use, and reconnects whenever the connection is lost. */
+export class Connector {
   readonly identity: Identity
   readonly #connections = new Set<Connection>()
   #current?: Connection
@@ -19,7 +19,7 @@ export class Link {
     this.identity = identityOf(server, settings.name)
   }
 
-  /** Work that met a forgotten session was not carried out, so it is done once more, in a new session. */
+  /** A server does not run a request whose session has expired, so `work` is retried once in a new session. */
   async use<Value>(
     work: (connection: Connection) => Promise<Value>,
     explain: (error: unknown, connection: Connection) => ToolyardError,
@@ -36,7 +36,9 @@ export class Link {
     }
   }
 
-  /** It has no `cause`, which could hold a secret. It is shortened last, so that no cut leaves half of one. */
+  /**
+   * The error has no `cause`, which could hold a secret. Redacting comes before truncating, which could split a secret.
+   */
   failure(what: string, reason: string, advice = ''): ToolyardError {
     const safe = this.identity.redact(reason).slice(0, LONGEST_REASON).replace(/\.$/, '')
     return new ToolyardError('toolset-failed', `${this.identity.subject} ${what}: ${safe}. ${advice}`.trim())

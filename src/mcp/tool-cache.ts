@@ -6,8 +6,8 @@ import { LIMITS } from '../core/limits.js'
 import type { Tool } from '../core/tool.js'
 import { compileSchema } from '../schema/schema.js'
 import { is } from '../support/options.js'
-import { Caller } from './call.js'
-import type { Link } from './link.js'
+import { ToolCaller } from './call.js'
+import type { Connector } from './connector.js'
 import type { McpToolInfo } from './options.js'
 
 /** One of a server's tools: ready to offer, or with the reason why it cannot be. */
@@ -17,11 +17,11 @@ export interface Entry {
   readonly problem?: string
 }
 
-/** Turns what a server lists into tools. A definition that has not changed keeps its object. */
-export class Catalogue {
+/** Turns a server's tool definitions into tools. An unchanged definition gives the same tool object again. */
+export class ToolCache {
   #known = new Map<string, Entry>()
 
-  constructor(private readonly link: Link) {}
+  constructor(private readonly connector: Connector) {}
 
   update(listed: readonly unknown[]): Entry[] {
     const entries = new Map<string, Entry>()
@@ -43,7 +43,7 @@ export class Catalogue {
 
   #entryOf(definition: Definition): Entry {
     const { name, annotations, inputSchema } = definition
-    const { prefix, tools, trustAnnotations, timeoutMs } = this.link.settings
+    const { prefix, tools, trustAnnotations, timeoutMs } = this.connector.settings
     const description = [definition.description, definition.title].find(is.text.test)
     const info = { name, description, annotations }
     const problem = problemWith(definition, prefix)
@@ -51,7 +51,7 @@ export class Catalogue {
 
     const own = tools && Object.hasOwn(tools, name) ? tools[name] : undefined
     const effect = own?.effect ?? (trustAnnotations ? effectOf(info) : 'write')
-    const caller = new Caller(this.link, definition, effect !== 'write')
+    const caller = new ToolCaller(this.connector, definition, effect !== 'write')
     const tool: Tool<JsonObject> = {
       description,
       timeoutMs,

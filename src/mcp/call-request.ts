@@ -9,30 +9,30 @@ import { messageOf, type ToolyardError } from '../core/errors.js'
 import type { ToolContext } from '../core/tool.js'
 import { LONGEST_TIMER_MS } from '../support/clock.js'
 import type { Connection } from './connection.js'
-import { isAnswer, wasTurnedAway } from './http.js'
-import type { Link } from './link.js'
-import type { Asker, Question } from './switchboard.js'
+import type { Connector } from './connector.js'
+import type { OpenCall, Question } from './elicitation-router.js'
+import { isServerError, wasRejected } from './http.js'
 
 export const MAY_HAVE_RUN = 'The call may have happened, so it was not sent again. Check before you repeat it.'
 
-export type Step =
+export type RequestState =
   | { readonly kind: 'result'; readonly result: CallToolResult }
   | { readonly kind: 'round'; readonly round: InputRequiredResult }
   | { readonly kind: 'question'; readonly question: Question }
   | { readonly kind: 'failure'; readonly message: string; readonly data?: unknown; readonly mayHaveRun: boolean }
 
-/** One `tools/call` request, from when it is sent until it is answered. It outlives an attempt if the server asks. */
-export class Flight implements Asker {
+/** One `tools/call` request. If the server asks a question, the request stays open while the call is suspended. */
+export class CallRequest implements OpenCall {
   readonly #controller = new AbortController()
   readonly #questions: Question[] = []
-  #end?: Step
+  #end?: RequestState
   #errorData?: unknown
   #mayHaveRun = false
   #notify?: () => void
   #onProgress?: (progress: unknown) => void
 
   constructor(
-    private readonly link: Link,
+    private readonly connector: Connector,
     readonly threadId: string,
   ) {}
 
@@ -47,7 +47,7 @@ export class Flight implements Asker {
   /** Settles when the request has ended. It never rejects. */
   async send(definition: Definition, params: CallToolRequestParams): Promise<void> {
     try {
-      const result = await this.link.use(
+      const result = await this.connector.use(
         (connection) => this.#request(connection, definition, params),
         (error, connection) => this.#explain(error, connection),
       )
@@ -58,9 +58,9 @@ export class Flight implements Asker {
     this.#notify?.()
   }
 
-  /** Follows the call on behalf of one attempt, until it ends or asks something. */
-  async next({ abortSignal, emit }: ToolContext): Promise<Step> {
-    const { idleTimeoutMs } = this.link.settings
+  /** Waits, for one attempt of the call, until the request ends or the server asks a question. */
+  async next({ abortSignal, emit }: ToolContext): Promise<RequestState> {
+    const { idleTimeoutMs } = this.connector.settings
     const idle = setTimeout(() => this.cancel(`no result or progress came for ${idleTimeoutMs} ms`), idleTimeoutMs)
     const cancel = (): void => this.cancel('the call was cancelled')
     if (abortSignal.aborted) cancel()
@@ -81,7 +81,7 @@ export class Flight implements Asker {
     this.#notify?.()
   }
 
-  /** Takes a question off the call, and says whether the server still waits for its answer. */
+  /** Removes a question from the queue, and returns whether the server still waits for its answer. */
   take(question: Question): boolean {
     this.#questions.splice(0, this.#questions.indexOf(question) + 1)
     return !this.#end && !question.withdrawn.aborted
@@ -92,7 +92,7 @@ export class Flight implements Asker {
     this.#controller.abort(reason)
   }
 
-  #request({ client, switchboard }: Connection, definition: Definition, params: CallToolRequestParams) {
+  #request({ client, router }: Connection, definition: Definition, params: CallToolRequestParams) {
     const isModern = client.getProtocolEra() === 'modern'
     const send = (): Promise<CallToolResult> =>
       client.callTool(params, {
@@ -104,17 +104,17 @@ export class Flight implements Asker {
         onprogress: (progress) => this.#onProgress?.(progress),
       })
     if (!isModern && 'inputResponses' in params) throw new Error('it no longer speaks the revision in which it asked')
-    return isModern || !this.link.settings.elicitation ? send() : switchboard.during(this, send)
+    return isModern || !this.connector.settings.elicitation ? send() : router.track(this, send)
   }
 
   #explain(error: unknown, connection: Connection): ToolyardError {
-    if (isAnswer(error)) {
+    if (isServerError(error)) {
       this.#errorData = error.data
-      return this.link.failure('answered with an error', error.message)
+      return this.connector.failure('answered with an error', error.message)
     }
     const reason = connection.explain(error)
-    if (wasTurnedAway(error)) return this.link.failure('did not take the call', reason)
+    if (wasRejected(error)) return this.connector.failure('did not take the call', reason)
     this.#mayHaveRun = true
-    return this.link.failure('gave no usable answer', reason, MAY_HAVE_RUN)
+    return this.connector.failure('gave no usable answer', reason, MAY_HAVE_RUN)
   }
 }
