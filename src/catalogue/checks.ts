@@ -3,7 +3,7 @@ import { invalidInput, messageOf, ToolyardError } from '../core/errors.js'
 import { isRecord, type Json, sameJson } from '../core/json.js'
 import type { ToolValues } from '../core/store/catalogue.js'
 import type { Tool } from '../core/tool.js'
-import { locate, MISSING, under } from '../schema/issues.js'
+import { followPath, MISSING, under } from '../schema/issues.js'
 import { compileSchema, describeIssues } from '../schema/schema.js'
 import { type Draft, present } from './draft.js'
 import { checkTemplate } from './template.js'
@@ -53,7 +53,7 @@ export async function checkConfig(tool: ToolValues, schema: object | undefined =
   const secretPaths = new Set<string>()
   const withoutSecrets = (value: Json, keys: readonly string[]): Json => {
     if (isEnvReference(value)) {
-      secretPaths.add(locate(config, keys).path)
+      secretPaths.add(followPath(config, keys).path)
       return value.$env
     }
     if (Array.isArray(value)) return value.map((item, index) => withoutSecrets(item, [...keys, `${index}`]))

@@ -5,7 +5,7 @@ import { LIMITS } from '../core/limits.js'
 import type { Message } from '../core/messages.js'
 import type { Models } from '../core/model.js'
 import { type Tool, type ToolContext, ToolResult } from '../core/tool.js'
-import { askToMend, describeOutput, readJsonReply } from '../schema/json-reply.js'
+import { correctionPrompt, describeOutput, readJsonReply } from '../schema/json-reply.js'
 import { type CompiledSchema, compileSchema } from '../schema/schema.js'
 import { checkOptions, is } from '../support/options.js'
 import { toJson } from '../support/to-json.js'
@@ -71,7 +71,11 @@ export async function askPrompt(
         'invalid-output',
         `After ${corrections + 1} tries, the model's answer does not fit the schema: ${read.problem}`,
       )
-    messages = [...messages, { role: 'assistant', content: text }, { role: 'user', content: askToMend(read.problem) }]
+    messages = [
+      ...messages,
+      { role: 'assistant', content: text },
+      { role: 'user', content: correctionPrompt(read.problem) },
+    ]
   }
 }
 

@@ -4,7 +4,7 @@ import type { Ending } from '../core/events/run.js'
 import { LIMITS } from '../core/limits.js'
 import type { Run } from '../core/state.js'
 import { directCalls } from '../core/state.js'
-import { askToMend, readJsonReply } from '../schema/json-reply.js'
+import { correctionPrompt, readJsonReply } from '../schema/json-reply.js'
 import { mintId } from '../support/ids.js'
 import { toJson } from '../support/to-json.js'
 import type { Job } from './job.js'
@@ -24,6 +24,6 @@ export async function finish(job: Job, run: Run, { outputSchema }: Policy, endin
     const message = `After ${LIMITS.corrections + 1} tries, the model's answer does not fit outputSchema: ${read.problem}`
     return [{ ...ended, status: 'failed', output: undefined, error: { code: 'invalid-output', message } }]
   }
-  const messages = [{ role: 'user', content: askToMend(read.problem) }] as const
+  const messages = [{ role: 'user', content: correctionPrompt(read.problem) }] as const
   return [{ type: 'message.received', runId: run.id, messageId: mintId('msg'), messages, synthetic: true }]
 }

@@ -16,7 +16,9 @@ interface ValibotSite {
   readonly jsonSchema: SchemaNode
 }
 
-/** In each library's words: give a native type its JSON form, and allow anything where JSON Schema has no word. */
+/**
+ * Converter options for each library: write native types in their JSON form, and allow any value for other such types.
+ */
 const OPTIONS: Record<string, Record<string, unknown>> = {
   zod: {
     unrepresentable: 'any',
@@ -52,7 +54,7 @@ export function describeStandard(schema: StandardSchemaV1): Pick<CompiledSchema,
     try {
       const { $schema: _, ...json } = jsonSchema.input({ target, libraryOptions: OPTIONS[vendor] })
       const forms = formsOf(json)
-      // Only these libraries are asked for marks. A schema from a client may hold the same keyword.
+      // Only these libraries' converters add the `NATIVE` keyword. In a client's schema, it must be ignored.
       return isKnownLibrary ? forms : { json: forms.json }
     } catch (error) {
       cause = messageOf(error)

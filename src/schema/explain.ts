@@ -1,5 +1,5 @@
 import type { Schema as Node, OutputUnit } from '@cfworker/json-schema'
-import { clip, type Issue, locate, MAX_KEPT, MISSING } from './issues.js'
+import { clip, followPath, type Issue, MAX_KEPT, MISSING } from './issues.js'
 import { EXPECTED, kindOf } from './keywords.js'
 import { keysOf } from './pointer.js'
 import type { Prepared } from './prepare.js'
@@ -10,7 +10,7 @@ interface Finding extends Issue {
   readonly mismatch?: { readonly expected: string; readonly got: string }
 }
 
-/** Errors that only announce the ones after them. */
+/** Keywords whose errors only group the errors of their subschemas. */
 const WRAPPERS = new Set(
   `$ref allOf if properties patternProperties additionalProperties unevaluatedProperties propertyNames
   dependentSchemas items prefixItems additionalItems unevaluatedItems`.split(/\s+/),
@@ -24,7 +24,7 @@ export function explain(errors: readonly OutputUnit[], prepared: Prepared, input
     if (error.keyword === 'anyOf' || error.keyword === 'oneOf') {
       const branches = branchesOf(errors, index)
       index += branches.flat().length
-      const { path } = locate(input, keysOf(error.instanceLocation))
+      const { path } = followPath(input, keysOf(error.instanceLocation))
       if (error.keyword === 'oneOf' && !error.error.includes('(0 ')) {
         findings.push({ path, message: 'fits more than one of the allowed forms' })
       } else {
@@ -42,7 +42,7 @@ function branchesOf(errors: readonly OutputUnit[], union: number): OutputUnit[][
   let branch = -1
   for (let index = union + 1; index < errors.length; index++) {
     const error = errors[index] as OutputUnit
-    // A `false` schema reports no place of its own: it belongs to the error before it.
+    // The error of a `false` schema has no location, so it belongs to the branch of the previous error.
     if (error.keyword !== 'false') {
       if (!error.keywordLocation.startsWith(prefix)) break
       branch = Number.parseInt(error.keywordLocation.slice(prefix.length), 10)
@@ -72,13 +72,13 @@ function closest(branches: Finding[][], path: string): Finding[] {
 function findingOf(error: OutputUnit, prepared: Prepared, input: unknown): Finding {
   const { keyword, instanceLocation, keywordLocation } = error
   const keys = keysOf(instanceLocation)
-  const { path, value } = locate(input, keys)
+  const { path, value } = followPath(input, keys)
   if (keyword === 'false') return { path, message: 'not allowed' }
   if (keyword === 'uniqueItems') return { path, message: REPEATED }
   if (keyword === 'not')
     return { path, message: prepared.messages.get(ruleAt(keywordLocation, prepared)) ?? 'not allowed' }
   const missing = /^Instance .*?does not have (?:required property )?"(.*)"\.$/s.exec(error.error)?.[1]
-  if (missing !== undefined) return { path: locate(input, [...keys, missing]).path, message: MISSING }
+  if (missing !== undefined) return { path: followPath(input, [...keys, missing]).path, message: MISSING }
   const rule = ruleAt(keywordLocation, prepared)
   if (keyword === 'type') return mismatch(path, [rule].flat().join(' or '), kindOf(value))
   if (keyword === 'const') return mismatch(path, quote(rule), quote(value))

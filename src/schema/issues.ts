@@ -16,7 +16,7 @@ export interface CompiledSchema {
 }
 
 export const MISSING = 'required, but missing'
-/** Issues travel in receipts, so a huge wrong value must not make a huge answer. */
+/** Issues are sent back to callers, so their number is limited even for a huge invalid value. */
 export const MAX_KEPT = 100
 const MAX_KEPT_TEXT = 1000
 const MAX_DESCRIBED = 10
@@ -45,8 +45,8 @@ export function refuseUnchecked(error: unknown): Checked {
   return refuse([{ path: '', message: `could not be checked: ${messageOf(error)}` }])
 }
 
-/** Follows `keys` into `root`, to tell indexes from names and to find what is there. */
-export function locate(root: unknown, keys: readonly PropertyKey[]): { path: string; value: unknown } {
+/** The value at `keys` in `root`, and its path as text, such as `items[0].name`. */
+export function followPath(root: unknown, keys: readonly PropertyKey[]): { path: string; value: unknown } {
   let path = ''
   let value = root
   for (const key of keys) {
@@ -63,7 +63,7 @@ export function clip(text: string, length: number): string {
   return text.length > length ? `${text.slice(0, length).replace(/[\ud800-\udbff]$/, '')}…` : text
 }
 
-/** The same issues, as seen from the value that holds theirs in `field`. */
+/** The same issues, with `field` added to the start of each path. */
 export function under(field: string, issues: readonly Issue[]): Issue[] {
   return issues.map(({ path, message }) => ({
     path: /^(\[|$)/.test(path) ? field + path : `${field}.${path}`,

@@ -10,7 +10,7 @@ export function describeOutput(schema: JsonObject): string {
   return `Give your final answer as one JSON value, with no other text, that fits this JSON Schema:\n${JSON.stringify(schema)}`
 }
 
-export function askToMend(problem: string): string {
+export function correctionPrompt(problem: string): string {
   return `Your answer does not fit the schema: ${problem}\nAnswer again, with the JSON value alone.`
 }
 

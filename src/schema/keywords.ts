@@ -41,7 +41,7 @@ export function kindOf(value: unknown): string {
 }
 
 /** Draft 4 and OpenAPI 3.0 mark a bound as exclusive with a flag. This changes the node to the later form. */
-export function evenOutBounds(node: SchemaNode): void {
+export function normaliseBounds(node: SchemaNode): void {
   for (const [flag, bound] of [
     ['exclusiveMinimum', 'minimum'],
     ['exclusiveMaximum', 'maximum'],

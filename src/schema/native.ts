@@ -83,22 +83,22 @@ export interface Zod3Issue {
   readonly unionErrors?: readonly { readonly issues: readonly Zod3Issue[] }[]
 }
 
-/** The places in a value that must hold a native type, as a tree of keys. */
-export interface NativePlaces {
+/** The paths in a value that must hold a native type, as a tree of keys. */
+export interface NativePaths {
   type?: NativeType
-  readonly inner: Map<string, NativePlaces>
+  readonly inner: Map<string, NativePaths>
 }
 
 /**
- * The AI SDK's `zodSchema()` hides its Zod 3 schema, so only the issues say where native types belong.
- * This adds those places to `root`, and returns whether any is new.
+ * The AI SDK's `zodSchema()` hides its Zod 3 schema, so only the issues show where native types belong. This adds those
+ * paths to `root`, and returns whether any is new.
  */
-export function learnPlaces(root: NativePlaces, issues: readonly Zod3Issue[]): boolean {
+export function collectNativePaths(root: NativePaths, issues: readonly Zod3Issue[]): boolean {
   const isNative = (issue: Zod3Issue) => nativeType(issue.expected) !== undefined || issue.unionErrors !== undefined
-  let learnt = false
+  let added = false
   for (const { path = [], expected, unionErrors = [] } of issues) {
     // Of a union, only a branch that has no other fault can be meant.
-    learnt = unionErrors.some(({ issues }) => issues.every(isNative) && learnPlaces(root, issues)) || learnt
+    added = unionErrors.some(({ issues }) => issues.every(isNative) && collectNativePaths(root, issues)) || added
     const type = nativeType(expected)
     if (!type) continue
     let place = root
@@ -107,25 +107,25 @@ export function learnPlaces(root: NativePlaces, issues: readonly Zod3Issue[]): b
       place.inner.set(String(key), next)
       place = next
     }
-    learnt ||= !place.type
+    added ||= !place.type
     place.type ??= type
   }
-  return learnt
+  return added
 }
 
-/** A copy of `json` with a native value at each of the places. */
-export function convertPlaces(json: unknown, place: NativePlaces | undefined): unknown {
+/** A copy of `json` with a native value at each of the paths. */
+export function convertPaths(json: unknown, place: NativePaths | undefined): unknown {
   if (!place) return json
   const at = (key: string | number) => place.inner.get(String(key))
   let value = json
   if (place.type === 'map' && Array.isArray(json) && mapOf(json)) {
     value = json.map(([key, inner], index) => [
-      convertPlaces(key, at(index)?.inner.get('key')),
-      convertPlaces(inner, at(index)?.inner.get('value')),
+      convertPaths(key, at(index)?.inner.get('key')),
+      convertPaths(inner, at(index)?.inner.get('value')),
     ])
-  } else if (Array.isArray(json)) value = json.map((item, index) => convertPlaces(item, at(index)))
+  } else if (Array.isArray(json)) value = json.map((item, index) => convertPaths(item, at(index)))
   else if (isPlainObject(json)) {
-    value = Object.fromEntries(Object.entries(json).map(([key, inner]) => [key, convertPlaces(inner, at(key))]))
+    value = Object.fromEntries(Object.entries(json).map(([key, inner]) => [key, convertPaths(inner, at(key))]))
   }
   return (place.type && toNative(place.type, dayAsInstant(value))) ?? value
 }

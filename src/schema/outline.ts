@@ -2,7 +2,7 @@ import { isRecord } from '../core/json.js'
 import { kindOf, listOf, mapValues, type SchemaNode, words } from './keywords.js'
 import { jsonFormOf, nativeType } from './native.js'
 
-/** A schema of Zod 3, Zod 4 or Valibot, in one set of words. */
+/** The parts of a Zod 3, Zod 4 or Valibot schema, under common names. */
 interface Parts {
   /** In lower case, with no prefix and no underscore. */
   readonly type: string
@@ -38,7 +38,7 @@ export function outlineOf(root: unknown): SchemaNode {
   let recursions = 0
 
   function visit(schema: unknown): SchemaNode {
-    // A lazy schema may build a new schema each time, so its function is what comes round again.
+    // A lazy schema may build a new schema each time, so recursion is detected by its getter function.
     const identity = getterOf(schema) ?? schema
     if (open.has(identity)) {
       open.set(identity, open.get(identity) ?? `node${recursions++}`)
@@ -116,7 +116,7 @@ function partsOf(schema: unknown): Parts {
     .replace(/^Zod|_/g, '')
     .toLowerCase()
   const getter = getterOf(schema)
-  // A Valibot getter that takes the input has no one schema.
+  // A Valibot getter that takes the input may return a different schema for each input.
   const lazy = getter?.length === 0 ? getter() : undefined
   if (schema.kind === 'schema') {
     return {

@@ -44,13 +44,14 @@ function textOf(schema: unknown): string {
 
 function check(prepared: Prepared, value: unknown): Checked {
   try {
-    return judge(prepared, value, value)
+    return validateJson(prepared, value, value)
   } catch (fault) {
     try {
       // The validator throws at what JSON leaves out, such as a field that is undefined.
-      if (!(fault instanceof RangeError)) return judge(prepared, JSON.parse(JSON.stringify(value) ?? 'null'), value)
+      if (!(fault instanceof RangeError))
+        return validateJson(prepared, JSON.parse(JSON.stringify(value) ?? 'null'), value)
       // It also overflows the stack with a huge number of faults. A part of the value shows the first ones.
-      const checked = judge(prepared, partOf(value, prepared.names), value)
+      const checked = validateJson(prepared, partOf(value, prepared.names), value)
       return checked.ok ? refuseUnchecked(fault) : checked
     } catch (error) {
       return refuseUnchecked(error)
@@ -58,7 +59,7 @@ function check(prepared: Prepared, value: unknown): Checked {
   }
 }
 
-function judge(prepared: Prepared, json: unknown, value: unknown): Checked {
+function validateJson(prepared: Prepared, json: unknown, value: unknown): Checked {
   const { root, draft, lookup, unique } = prepared
   try {
     unique?.findIn(json)

@@ -1,5 +1,5 @@
 import { unescape as percentDecoded } from 'node:querystring'
-import { locate } from './issues.js'
+import { followPath } from './issues.js'
 
 /** The keys along a JSON Pointer that is written as a URL's fragment, such as `#/$defs/a%20b`. */
 export function keysOf(pointer: string): string[] {
@@ -10,5 +10,5 @@ export function keysOf(pointer: string): string[] {
 /** What a `$ref` points to, if that is a part of `root`. */
 export function referredTo(reference: unknown, root: object): unknown {
   const isLocal = typeof reference === 'string' && /^#(?:\/|$)/.test(reference)
-  return isLocal ? locate(root, keysOf(reference)).value : undefined
+  return isLocal ? followPath(root, keysOf(reference)).value : undefined
 }

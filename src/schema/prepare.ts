@@ -1,6 +1,6 @@
 import { dereference, format, type Schema as Node, type SchemaDraft } from '@cfworker/json-schema'
 import { isRecord } from '../core/json.js'
-import { evenOutBounds, HOLDS_LIST, HOLDS_NAMED, HOLDS_ONE, words } from './keywords.js'
+import { HOLDS_LIST, HOLDS_NAMED, HOLDS_ONE, normaliseBounds, words } from './keywords.js'
 import { unicodePattern } from './pattern.js'
 import { withPlainReferences } from './references.js'
 import { REPEATED, UniqueItems } from './unique.js'
@@ -29,7 +29,7 @@ export function prepare(text: string): Prepared {
   const root: Node = isDynamic ? withPlainReferences(JSON.parse(text)) : JSON.parse(text)
   // Indexing every subschema by URL is most of the cost, and only references need it.
   const lookup = isDynamic || text.includes('"$ref"') ? dereference(root) : {}
-  // Before 2019 the neighbours of a `$ref` mean nothing. The drafts' other differences are evened out below.
+  // Before draft 2019, keywords beside a `$ref` are ignored. The drafts' other differences are normalised below.
   const draft = !isDynamic && /draft-0[467]/.test(String(root.$schema)) ? '7' : '2019-09'
   const seen = new Set<unknown>()
   const messages = new Map<unknown, string>()
@@ -41,7 +41,7 @@ export function prepare(text: string): Prepared {
     if (!isRecord(value)) throw new Error(`${at} must be a schema, not ${JSON.stringify(value)}`)
     seen.add(value)
     const node: Node = value
-    evenOutBounds(node)
+    normaliseBounds(node)
     for (const keyword of Object.keys(node)) visitKeyword(node, keyword, at ? `${at}.${keyword}` : keyword)
     for (const name of [...Object.keys(node.properties ?? {}), ...(node.required ?? [])]) names.add(name)
     if (node.uniqueItems) {
@@ -56,7 +56,7 @@ export function prepare(text: string): Prepared {
       messages.set(anything, `could not be checked: the schema's ${keyword} "${node[keyword]}" points to nothing`)
       replace(node, keyword, { not: anything })
     }
-    if (node.nullable === true) admitNull(node)
+    if (node.nullable === true) allowNull(node)
   }
 
   function visitKeyword(node: Node, keyword: string, at: string): void {
@@ -109,7 +109,7 @@ function replace(node: Node, keyword: string, rule: Node): void {
 }
 
 /** OpenAPI's `nullable`. It changes the node in place, because references already point at it. */
-function admitNull(node: Node): void {
+function allowNull(node: Node): void {
   const otherwise = Object.defineProperties({}, Object.getOwnPropertyDescriptors(node))
   for (const keyword of Object.keys(node)) delete node[keyword]
   Object.assign(node, { if: { type: 'null' }, else: otherwise })

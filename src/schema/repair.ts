@@ -2,23 +2,23 @@ import { type Json, nestsDeeperThan, sameJson } from '../core/json.js'
 import { LIMITS } from '../core/limits.js'
 import type { SchemaNode } from './keywords.js'
 import { dayAsInstant, NATIVE } from './native.js'
-import { admits, readAs } from './reading.js'
+import { allowsValue, walkValue } from './walk.js'
 
-/** A stranger's schema can hold thousands of branches, so the work is limited by the size of the input. */
+/** An untrusted schema can hold thousands of branches, so the work is limited by the size of the input. */
 const STEPS = { atLeast: 10_000, perCharacter: 10 }
 const DECIMAL = /^-?(0|[1-9]\d*)(\.\d+)?$/
 const STRINGS = /"[^"\\]*(?:\\.[^"\\]*)*"/g
 
 /**
- * The one reading of a near miss that loses nothing: an optional field that is `null` is left out, and JSON text is
- * parsed where text is not allowed. With nothing to repair, this returns `input` itself. The result is not validated.
+ * Applies only repairs that lose nothing: an optional field that is `null` is left out, and JSON text is parsed where a
+ * string is not allowed. With nothing to repair, this returns `input` itself. The result is not validated.
  */
 export function repairInput(shape: SchemaNode, input: Json): Json {
   const parsed = new Map<string, unknown>()
   let steps = 0
   let size: number | undefined
   try {
-    const repaired = readAs(shape, input, {
+    const repaired = walkValue(shape, input, {
       dropsNull: true,
       before(value, node) {
         if (++steps > STEPS.atLeast) {
@@ -27,7 +27,7 @@ export function repairInput(shape: SchemaNode, input: Json): Json {
         }
         if (typeof value !== 'string') return value
         if (node[NATIVE] === 'date') return dayAsInstant(value)
-        if (admits(node, value)) return value
+        if (allowsValue(node, value)) return value
         if (!parsed.has(value)) parsed.set(value, parseExactly(value))
         return parsed.get(value)
       },
@@ -41,7 +41,7 @@ export function repairInput(shape: SchemaNode, input: Json): Json {
   }
 }
 
-/** The value that the text spells in JSON. If there is none, or a part would be lost, it is the text itself. */
+/** Parses the text as JSON. Returns the text itself if it is not JSON, or if parsing would lose digits or keys. */
 function parseExactly(text: string): unknown {
   if (DECIMAL.test(text)) {
     const number = Number(text)

@@ -9,7 +9,7 @@ import { compileStandard, isStandard } from './standard.js'
 
 export { type Checked, type CompiledSchema, describeIssues, type Issue } from './issues.js'
 
-/** The second form admits other packages' interfaces, which have no index signature. */
+/** The second form accepts other packages' interfaces, which have no index signature. */
 export type JsonSchema = { readonly '~standard'?: never } & (
   | { readonly [keyword: string]: unknown }
   | { readonly type?: unknown; readonly properties?: unknown; readonly $ref?: unknown; readonly anyOf?: unknown }
@@ -33,7 +33,10 @@ export function compileSchema(schema: Schema): CompiledSchema {
   return compiled
 }
 
-/** What a value that the schema refused must have meant, or else the value itself. The result needs a new check. */
+/**
+ * Repairs an invalid value if only one meaning is possible, and otherwise returns it. The result must be validated
+ * again.
+ */
 export function repairNearMiss(schema: Schema, value: Json): Json {
   const { json, marked = json } = compileSchema(schema)
   return repairInput(withPlainReferences(marked), value)

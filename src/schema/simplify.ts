@@ -1,5 +1,5 @@
 import { isRecord, type JsonObject, sameJson } from '../core/json.js'
-import { EXPECTED, evenOutBounds, keep, kindOf, listOf, mapSubschemas, type SchemaNode, words } from './keywords.js'
+import { EXPECTED, keep, kindOf, listOf, mapSubschemas, normaliseBounds, type SchemaNode, words } from './keywords.js'
 import { MOST_REPEATS, portablePattern } from './pattern.js'
 import { referredTo } from './pointer.js'
 import { withPlainReferences } from './references.js'
@@ -42,7 +42,7 @@ function simplify(schema: SchemaNode, dialect: SchemaDialect): JsonObject {
   const merging = { referencesLeft: MOST_INLINED }
 
   const visit = (node: unknown, within: readonly unknown[]): SchemaNode => {
-    const own = tidy(isRecord(node) ? node : {})
+    const own = normalise(isRecord(node) ? node : {})
     if (own.$ref && (dialect !== 'full' || referredTo(own.$ref, schema) === undefined)) {
       const { $ref, ...siblings } = own
       const target = within.includes($ref) || inlined++ > MOST_INLINED ? { type: 'object' } : lookUp(schema, $ref)
@@ -77,12 +77,12 @@ function withProperties(node: SchemaNode): SchemaNode {
 }
 
 /** The node in the forms of today's JSON Schema that providers read. It comes before any keyword is dropped. */
-function tidy(node: SchemaNode): SchemaNode {
+function normalise(node: SchemaNode): SchemaNode {
   const own = keep(
     node,
     (key, value) => !NEVER_SENT.has(key) && (value !== null || key === 'const' || key === 'default'),
   )
-  evenOutBounds(own)
+  normaliseBounds(own)
   for (const union of ['anyOf', 'oneOf']) {
     const branches = listOf(own[union]).filter(allowsSomething)
     if (branches.length > 0) own[union] = branches
@@ -94,7 +94,7 @@ function tidy(node: SchemaNode): SchemaNode {
     const undeclared = requiredBy(own).filter((name) => !Object.hasOwn(properties, String(name)))
     const other = isRecord(own.additionalProperties) ? own.additionalProperties : {}
     own.properties = { ...properties, ...Object.fromEntries(undeclared.map((name) => [name, other])) }
-  } else if (own.type === 'object' && requiredBy(own).length > 0) return tidy(withProperties(own))
+  } else if (own.type === 'object' && requiredBy(own).length > 0) return normalise(withProperties(own))
   if (Array.isArray(own.items) || ([own.type].flat().includes('array') && !isRecord(own.items))) {
     const tuple = listOf(Array.isArray(own.items) ? own.items : own.prefixItems)
     own.items = tuple.length > 0 ? { anyOf: tuple } : {}

@@ -4,8 +4,8 @@ import { describeStandard } from './describe.js'
 import {
   type Checked,
   type CompiledSchema,
+  followPath,
   type Issue,
-  locate,
   MAX_KEPT,
   MISSING,
   refuse,
@@ -13,18 +13,18 @@ import {
 } from './issues.js'
 import type { SchemaNode } from './keywords.js'
 import {
-  convertPlaces,
+  collectNativePaths,
+  convertPaths,
   JSON_FORMS,
-  learnPlaces,
   NATIVE,
-  type NativePlaces,
+  type NativePaths,
   nativeType,
   toNative,
   type Zod3Issue,
 } from './native.js'
 import { matches } from './pattern.js'
-import { readAs } from './reading.js'
 import { withPlainReferences } from './references.js'
+import { walkValue } from './walk.js'
 
 type Result = StandardSchemaV1.Result<unknown>
 type Key = PropertyKey | StandardSchemaV1.PathSegment
@@ -43,7 +43,7 @@ export function compileStandard(schema: StandardSchemaV1): CompiledSchema {
   const shape = marked && withPlainReferences(marked)
 
   function check(value: unknown): Checked | Promise<Checked> {
-    if (schema['~standard'].vendor === 'ai-sdk') return checkLearning(value, { inner: new Map() })
+    if (schema['~standard'].vendor === 'ai-sdk') return checkAndConvert(value, { inner: new Map() })
     const converted = shape ? withNativeValues(shape, value) : value
     return andThen(validate(converted), (result) => {
       if (!result.issues || converted === value) return checkedOf(result, converted)
@@ -53,10 +53,10 @@ export function compileStandard(schema: StandardSchemaV1): CompiledSchema {
   }
 
   /** Each round finds the native types one level deeper, such as the dates in a set. */
-  function checkLearning(value: unknown, places: NativePlaces, converted = value): Checked | Promise<Checked> {
+  function checkAndConvert(value: unknown, paths: NativePaths, converted = value): Checked | Promise<Checked> {
     return andThen(validate(converted), (result) =>
-      result.issues && learnPlaces(places, result.issues as readonly Zod3Issue[])
-        ? checkLearning(value, places, convertPlaces(value, places))
+      result.issues && collectNativePaths(paths, result.issues as readonly Zod3Issue[])
+        ? checkAndConvert(value, paths, convertPaths(value, paths))
         : checkedOf(result, converted),
     )
   }
@@ -81,10 +81,10 @@ function andThen(result: Result | Promise<Result>, next: (result: Result) => Che
 
 /** The value with each JSON form replaced by the native value that the schema wants there. */
 function withNativeValues(shape: SchemaNode, input: unknown): unknown {
-  return readAs(shape, input, {
+  return walkValue(shape, input, {
     before: (value) => value,
-    after(reading, node) {
-      const { value, fit } = reading
+    after(match, node) {
+      const { value, fit } = match
       const type = nativeType(node[NATIVE])
       if (type) {
         const native = toNative(type, value)
@@ -93,7 +93,7 @@ function withNativeValues(shape: SchemaNode, input: unknown): unknown {
       // In a union of a date and an e-mail address, the pattern shows which is meant.
       const { pattern } = node
       const misses = typeof value === 'string' && typeof pattern === 'string' && !matches(pattern, value)
-      return misses ? { value, fit: 'partial' } : reading
+      return misses ? { value, fit: 'partial' } : match
     },
     choose: ([first]) => first,
   })
@@ -115,7 +115,7 @@ function explain(issue: StandardSchemaV1.Issue, input: unknown, base: readonly K
   const keys = [...base, ...(issue.path ?? [])]
   // Valibot gives an item of a set the key null.
   const names = keys.map((key) => (isRecord(key) ? key.key : key) as PropertyKey).filter((name) => name !== null)
-  const { path, value } = locate(input, names)
+  const { path, value } = followPath(input, names)
   // Any other message is the developer's own. Zod 3 has more wordings than the others.
   if (!/^(Invalid|Expected (date|bigint|set|map), received)/.test(issue.message))
     return [{ path, message: issue.message }]
@@ -134,10 +134,10 @@ function explain(issue: StandardSchemaV1.Issue, input: unknown, base: readonly K
   return [{ path, message: reasons.join(', or ') || issue.message.replace(/^Invalid (input|type|option): /, '') }]
 }
 
-/** Whether the keys lead into a set or a map, where `locate` cannot follow them. */
+/** Whether the keys lead into a set or a map, where `followPath` cannot follow them. */
 function passesCollection(input: unknown, names: readonly PropertyKey[]): boolean {
   return names.some((_, length) => {
-    const { value } = locate(input, names.slice(0, length))
+    const { value } = followPath(input, names.slice(0, length))
     return value instanceof Set || value instanceof Map
   })
 }

@@ -7,12 +7,12 @@ export type TypedTool<Input, Output, InputSchema, OutputSchema = undefined> = To
   readonly outputSchema?: OutputSchema
 }
 
-/** What a Standard Schema gives. Any other schema has no type to offer. */
+/** The output type of a Standard Schema, or `Otherwise` for any other schema. */
 export type OutputOr<S, Otherwise> = [S] extends [StandardSchemaV1] ? StandardSchemaV1.InferOutput<S> : Otherwise
 
 /** The two options from which `context.config` takes its type: the schema if it has one, and else the defaults. */
 export interface ConfigOptions<Defaults, ConfigSchema> {
-  /** The weakest layer of its configuration. */
+  /** The default configuration. Every other source of configuration overrides it. */
   readonly defaults?: Defaults
   readonly configSchema?: ConfigSchema
 }

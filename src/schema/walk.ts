@@ -3,21 +3,21 @@ import { kindOf, listOf, type SchemaNode } from './keywords.js'
 import { isPlainObject } from './native.js'
 import { referredTo } from './pointer.js'
 
-/** A value as one part of a schema reads it. `value` is the same object if nothing in it was changed. */
-export interface Reading {
+/** The result of matching a value against a subschema. `value` is the same object if nothing in it was changed. */
+export interface Match {
   readonly value: unknown
   /** `exact`: types, constants and fields agree. `partial`: it is this kind of value, with faults. */
   readonly fit: 'exact' | 'partial' | 'none'
 }
 
-/** What a walk may change. */
-export interface Reader {
+/** The hooks with which a walk changes the value. */
+export interface Visitor {
   /** Called for each node, before the value's parts are read. */
   before(value: unknown, node: SchemaNode): unknown
   /** Called once the value's parts are read. */
-  after?(reading: Reading, node: SchemaNode): Reading
+  after?(match: Match, node: SchemaNode): Match
   /** Picks from the branches of a union that fit exactly, if each of them changed the value. */
-  choose(readings: readonly Reading[]): Reading | undefined
+  choose(results: readonly Match[]): Match | undefined
   /** Whether to leave out an optional field that is null and must not be. */
   readonly dropsNull?: boolean
 }
@@ -26,47 +26,47 @@ export interface Reader {
  * Walks a value beside its schema, whose references must be plain. The given value is never changed. This looks only
  * at the structure, so the real schema must still check the result.
  */
-export function readAs(root: SchemaNode, input: unknown, reader: Reader): unknown {
+export function walkValue(root: SchemaNode, input: unknown, visitor: Visitor): unknown {
   // Without this, a recursive union would take exponential time.
-  const referred = new Map<unknown, Map<unknown, Reading>>()
+  const referred = new Map<unknown, Map<unknown, Match>>()
 
-  function read(given: unknown, node: unknown): Reading {
+  function read(given: unknown, node: unknown): Match {
     if (!isRecord(node)) return { value: given, fit: node === false ? 'none' : 'exact' }
     if (given === null && node.nullable === true) return { value: given, fit: 'exact' }
-    const value = reader.before(given, node)
-    if (!admits(node, value)) return { value: given, fit: 'none' }
-    let reading: Reading = { value, fit: 'exact' }
-    if (Array.isArray(value)) reading = readItems(value, node)
-    else if (isPlainObject(value)) reading = readFields(value, node)
-    if (node.$ref) reading = both(reading, readReferred(reading.value, node.$ref))
-    for (const part of listOf(node.allOf)) reading = both(reading, read(reading.value, part))
+    const value = visitor.before(given, node)
+    if (!allowsValue(node, value)) return { value: given, fit: 'none' }
+    let match: Match = { value, fit: 'exact' }
+    if (Array.isArray(value)) match = readItems(value, node)
+    else if (isPlainObject(value)) match = readFields(value, node)
+    if (node.$ref) match = both(match, readReferred(match.value, node.$ref))
+    for (const part of listOf(node.allOf)) match = both(match, read(match.value, part))
     for (const union of [node.anyOf, node.oneOf]) {
-      if (Array.isArray(union)) reading = both(reading, readUnion(reading.value, union))
+      if (Array.isArray(union)) match = both(match, readUnion(match.value, union))
     }
-    return reader.after?.(reading, node) ?? reading
+    return visitor.after?.(match, node) ?? match
   }
 
-  function readReferred(value: unknown, reference: unknown): Reading {
-    const known = referred.get(reference) ?? new Map<unknown, Reading>()
+  function readReferred(value: unknown, reference: unknown): Match {
+    const known = referred.get(reference) ?? new Map<unknown, Match>()
     referred.set(reference, known)
     if (!known.has(value)) {
       // A reference that leads back to itself finds this entry, and ends.
       known.set(value, { value, fit: 'none' })
       known.set(value, read(value, referredTo(reference, root)))
     }
-    return known.get(value) as Reading
+    return known.get(value) as Match
   }
 
-  function readUnion(value: unknown, branches: readonly unknown[]): Reading {
-    const readings = branches
+  function readUnion(value: unknown, branches: readonly unknown[]): Match {
+    const results = branches
       .filter((branch) => !hasWrongTag(branch, value))
       .map((branch) => read(value, branch))
       .filter(({ fit }) => fit !== 'none')
-    const exact = readings.filter(({ fit }) => fit === 'exact')
-    if (exact.some((reading) => reading.value === value)) return { value, fit: 'exact' }
+    const exact = results.filter(({ fit }) => fit === 'exact')
+    if (exact.some((match) => match.value === value)) return { value, fit: 'exact' }
     // With one possible branch, its changes are kept, so that an error names only the faults that remain.
-    const chosen = readings.length === 1 ? readings[0] : exact.length > 0 ? reader.choose(exact) : undefined
-    return chosen ?? { value, fit: readings.length > 0 ? 'partial' : 'none' }
+    const chosen = results.length === 1 ? results[0] : exact.length > 0 ? visitor.choose(exact) : undefined
+    return chosen ?? { value, fit: results.length > 0 ? 'partial' : 'none' }
   }
 
   /** A field with one allowed text, such as `kind`, tells the branches of a union apart. */
@@ -79,22 +79,22 @@ export function readAs(root: SchemaNode, input: unknown, reader: Reader): unknow
     })
   }
 
-  function readItems(items: readonly unknown[], node: SchemaNode): Reading {
+  function readItems(items: readonly unknown[], node: SchemaNode): Match {
     const [tuple, rest] = Array.isArray(node.items)
       ? [node.items, node.additionalItems]
       : [listOf(node.prefixItems), node.items]
-    const readings = items.map((item, index) => read(item, tuple[index] ?? rest))
-    const changed = readings.some(({ value }, index) => value !== items[index])
+    const results = items.map((item, index) => read(item, tuple[index] ?? rest))
+    const changed = results.some(({ value }, index) => value !== items[index])
     return {
-      value: changed ? readings.map(({ value }) => value) : items,
-      fit: readings.every(({ fit }) => fit === 'exact') ? 'exact' : 'partial',
+      value: changed ? results.map(({ value }) => value) : items,
+      fit: results.every(({ fit }) => fit === 'exact') ? 'exact' : 'partial',
     }
   }
 
-  function readFields(fields: Record<string, unknown>, node: SchemaNode): Reading {
+  function readFields(fields: Record<string, unknown>, node: SchemaNode): Match {
     const properties = isRecord(node.properties) ? node.properties : {}
     const required = listOf(node.required)
-    // The patterns may be a stranger's, so they are not run here.
+    // The patterns may be untrusted and slow, so they are not run here.
     const others = node.patternProperties ? true : node.additionalProperties
     const changes = new Map<string, unknown>()
     let exact = required.every((name) => Object.hasOwn(fields, String(name)))
@@ -106,7 +106,7 @@ export function readAs(root: SchemaNode, input: unknown, reader: Reader): unknow
       const given = fields[name]
       const declared = Object.hasOwn(properties, name)
       const { value, fit } = read(given, declared ? properties[name] : others)
-      const isDropped = reader.dropsNull && given === null && fit !== 'exact' && declared && !required.includes(name)
+      const isDropped = visitor.dropsNull && given === null && fit !== 'exact' && declared && !required.includes(name)
       if (isDropped || value !== given) changes.set(name, isDropped ? undefined : value)
       exact &&= isDropped || fit === 'exact'
     }
@@ -127,12 +127,12 @@ function withChanges(fields: Record<string, unknown>, changes: ReadonlyMap<strin
   return copy
 }
 
-function both(first: Reading, second: Reading): Reading {
+function both(first: Match, second: Match): Match {
   return first.fit === 'exact' || second.fit === 'none' ? second : { value: second.value, fit: first.fit }
 }
 
 /** Whether the node's own `type`, `const` and `enum` allow the value. */
-export function admits(node: SchemaNode, value: unknown): boolean {
+export function allowsValue(node: SchemaNode, value: unknown): boolean {
   const kind = kindOf(value)
   const isType = (type: unknown) => type === kind || (type === 'integer' && Number.isInteger(value))
   if (node.type && ![node.type].flat().some(isType)) return false
