@@ -12,7 +12,7 @@ const REFUSALS: Readonly<Record<number, Receipt['status']>> = {
 }
 
 export interface Calls {
-  /** All that waits for this user, in any session. */
+  /** The calls that wait for this user, in any session. */
   inbox(query?: PageQuery): Promise<Page<Call>>
   get(id: string): Promise<Call>
   /** Only one client gets `accepted`, and that one gets `duplicate` if it asks again. */
@@ -31,7 +31,11 @@ export function callsOf(connection: Connection): Calls {
 
   async function answer(id: string, verb: string, body: object = {}): Promise<Receipt> {
     try {
-      return await request(connection, 'POST', api`calls/${id}/${verb}`, { body, repeatable: true, patient: true })
+      return await request(connection, 'POST', api`calls/${id}/${verb}`, {
+        body,
+        repeatable: true,
+        retryOnRateLimit: true,
+      })
     } catch (error) {
       const status = error instanceof ApiError && REFUSALS[error.status]
       if (!status) throw error
@@ -68,7 +72,7 @@ export async function resultOf(
 }
 
 function base64Of(bytes: Uint8Array): string {
-  // A call can take only so many arguments.
+  // A function call has a limit on its number of arguments.
   const step = 8192
   let binary = ''
   for (let at = 0; at < bytes.length; at += step) binary += String.fromCharCode(...bytes.subarray(at, at + step))

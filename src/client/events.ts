@@ -1,9 +1,9 @@
 import { createParser } from 'eventsource-parser'
 import type { PublicEvent } from '../core/events/public.js'
-import { ApiError, type Connection, invalidReply, isOutage, pause, reaching, send } from './http.js'
+import { ApiError, type Connection, invalidReply, isOutage, orUnreachable, pause, send } from './http.js'
 
 /** The server sends a heartbeat every 15 seconds, so a longer silence is a dead connection. */
-const SILENCE_MS = 45_000
+const IDLE_TIMEOUT_MS = 45_000
 
 export interface FollowOptions {
   /** The `seq` of the last event already seen. */
@@ -21,16 +21,18 @@ export async function* followEvents(
   const { signal, onConnection } = options
   let { after = 0 } = options
   for (let failures = 0; !signal?.aborted; failures++) {
-    const line = new AbortController()
-    const hangUp = (): void => line.abort()
-    signal?.addEventListener('abort', hangUp)
-    const heard = async <Value>(work: Promise<Value>): Promise<Value> => {
-      const timer = setTimeout(hangUp, SILENCE_MS)
+    const controller = new AbortController()
+    const disconnect = (): void => controller.abort()
+    signal?.addEventListener('abort', disconnect)
+    const withIdleTimeout = async <Value>(work: Promise<Value>): Promise<Value> => {
+      const timer = setTimeout(disconnect, IDLE_TIMEOUT_MS)
       return work.finally(() => clearTimeout(timer))
     }
     let retryAfterMs: number | undefined
     try {
-      const response = await heard(send(connection, 'GET', path, { query: { after }, signal: line.signal }))
+      const response = await withIdleTimeout(
+        send(connection, 'GET', path, { query: { after }, signal: controller.signal }),
+      )
       if (!response.headers.get('content-type')?.startsWith('text/event-stream')) throw invalidReply(response)
       const reader = (response.body as ReadableStream<Uint8Array>).getReader()
       const decoder = new TextDecoder()
@@ -38,9 +40,9 @@ export async function* followEvents(
       const parser = createParser({ onEvent: ({ data }) => void events.push(JSON.parse(data)) })
       onConnection?.(true)
       for (let pieces = 0; ; pieces++) {
-        const { done, value } = await heard(reaching(reader.read(), undefined))
+        const { done, value } = await withIdleTimeout(orUnreachable(reader.read(), undefined))
         if (done) break
-        // Every stream has a first piece. A second, if only a heartbeat, shows that the line holds.
+        // Every stream has a first chunk. A second one, even a heartbeat, shows that the connection is stable.
         if (pieces > 0) failures = 0
         parser.feed(decoder.decode(value, { stream: true }))
         for (const event of events.splice(0)) {
@@ -50,12 +52,13 @@ export async function* followEvents(
         }
       }
     } catch (error) {
-      const passing = line.signal.aborted || isOutage(error) || (error instanceof ApiError && error.status === 429)
-      if (!passing) throw error
+      const isTransient =
+        controller.signal.aborted || isOutage(error) || (error instanceof ApiError && error.status === 429)
+      if (!isTransient) throw error
       if (error instanceof ApiError) retryAfterMs = error.retryAfterMs
     } finally {
-      signal?.removeEventListener('abort', hangUp)
-      hangUp()
+      signal?.removeEventListener('abort', disconnect)
+      disconnect()
     }
     if (signal?.aborted) return
     onConnection?.(false)

@@ -1,7 +1,9 @@
 import type { Issue } from '../core/errors.js'
+import { backoffMs } from '../core/retry.js'
 import { jsonFormOf } from '../support/to-json.js'
 
 const RETRIES = 5
+const FIRST_PAUSE_MS = 250
 const LONGEST_PAUSE_MS = 10_000
 
 export interface Connection {
@@ -22,7 +24,7 @@ export interface RequestOptions {
   /** It is safe to send again if the connection fails. A GET is by default. */
   readonly repeatable?: boolean
   /** @internal It is also sent again after a 429. */
-  readonly patient?: boolean
+  readonly retryOnRateLimit?: boolean
 }
 
 /** What the server refused, or status 0 if it could not be reached. */
@@ -81,9 +83,9 @@ export async function send(
       ...options.headers,
     },
   }
-  // It throws for a value that no header can hold, which from fetch would look like an outage.
+  // This throws for an invalid header value. The same error from `fetch` would look like an outage.
   new Headers(init.headers)
-  const response = await reaching(fetcher(url, init), signal)
+  const response = await orUnreachable(fetcher(url, init), signal)
   if (response.ok) return response
   const problem = (await response.json().catch(() => undefined)) as
     | { code?: string; detail?: string; errors?: Issue[] }
@@ -105,20 +107,20 @@ export async function request<Reply>(
   path: string,
   options: RequestOptions = {},
 ): Promise<Reply> {
-  const { signal, patient, repeatable = method === 'GET' } = options
+  const { signal, retryOnRateLimit, repeatable = method === 'GET' } = options
   for (let failures = 0; ; failures++) {
     try {
       return (await jsonOf(await send(connection, method, path, options), signal)) as Reply
     } catch (error) {
       if (!(error instanceof ApiError) || failures === RETRIES) throw error
-      if (!(error.status === 429 ? patient : repeatable && isOutage(error))) throw error
+      if (!(error.status === 429 ? retryOnRateLimit : repeatable && isOutage(error))) throw error
       await pause(failures, error.retryAfterMs, signal)
     }
   }
 }
 
 async function jsonOf(response: Response, signal: AbortSignal | undefined): Promise<unknown> {
-  const text = await reaching(response.text(), signal)
+  const text = await orUnreachable(response.text(), signal)
   try {
     return text ? JSON.parse(text) : undefined
   } catch {
@@ -126,7 +128,7 @@ async function jsonOf(response: Response, signal: AbortSignal | undefined): Prom
   }
 }
 
-export async function reaching<Value>(work: Promise<Value>, signal: AbortSignal | undefined): Promise<Value> {
+export async function orUnreachable<Value>(work: Promise<Value>, signal: AbortSignal | undefined): Promise<Value> {
   try {
     return await work
   } catch (cause) {
@@ -135,9 +137,9 @@ export async function reaching<Value>(work: Promise<Value>, signal: AbortSignal 
   }
 }
 
-/** Longer after each failure, and spread out, so that clients do not all come back at once. An abort cuts it short. */
+/** Waits for the server's `Retry-After`, or else with exponential backoff and jitter. An abort ends the wait early. */
 export function pause(failures: number, askedMs: number | undefined, signal: AbortSignal | undefined): Promise<void> {
-  const ms = askedMs ?? Math.min(250 * 2 ** failures, LONGEST_PAUSE_MS) * (0.5 + Math.random() / 2)
+  const ms = askedMs ?? backoffMs(failures, Math.random(), FIRST_PAUSE_MS, LONGEST_PAUSE_MS)
   return new Promise((resolve) => {
     const end = (): void => {
       clearTimeout(timer)

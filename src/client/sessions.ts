@@ -5,7 +5,7 @@ import type { Page, PageQuery } from '../core/store/journal.js'
 import { unlessAborted } from '../support/abort.js'
 import { type FollowOptions, followEvents } from './events.js'
 import { api, type Connection, randomId, request } from './http.js'
-import { attendTo, type ClientTools, type RunCall } from './tools.js'
+import { type ClientTools, type RunCall, watchPendingCalls } from './tools.js'
 import type { Content, SendOptions, Session, SessionDetail, SessionMessage } from './types.js'
 
 export interface Sessions {
@@ -72,9 +72,9 @@ export function sessionsOf(connection: Connection, tools: ClientTools, runCall: 
       }
     },
     async *events(code, options = {}) {
-      const attendant = attendTo(code, tools, runCall, get)
+      const watcher = watchPendingCalls(code, tools, runCall, get)
       const onConnection = (connected: boolean): void => {
-        if (connected) attendant.look()
+        if (connected) watcher.refresh()
         options.onConnection?.(connected)
       }
       try {
@@ -82,11 +82,11 @@ export function sessionsOf(connection: Connection, tools: ClientTools, runCall: 
           ...options,
           onConnection,
         })) {
-          if (event.type === 'call.suspended' && event.question) attendant.look()
+          if (event.type === 'call.suspended' && event.question) watcher.refresh()
           yield event
         }
       } finally {
-        attendant.stop()
+        watcher.stop()
       }
     },
   }

@@ -3,8 +3,8 @@ import { type Calls, resultOf } from './calls.js'
 import { ApiError } from './http.js'
 import type { ClientTool, FileContent, SessionDetail } from './types.js'
 
-/** Another client's claim can lapse, and a result may have failed to arrive, so calls that still wait are looked at again. */
-const LOOK_AGAIN_MS = 20_000
+/** Pending calls are fetched again this often, because another client's claim can expire and a result can be lost. */
+const REFRESH_MS = 20_000
 
 export type ClientTools = Readonly<Record<string, ClientTool>>
 
@@ -13,7 +13,7 @@ export type RunCall = (sessionCode: string, call: PendingCall) => Promise<boolea
 
 export function toolRunner(calls: Calls, tools: ClientTools): RunCall {
   const running = new Map<string, Promise<boolean>>()
-  /** Results that the server has not taken yet, so that a tool never runs twice for want of a connection. */
+  /** Results that the server has not accepted yet. They are kept so that a lost connection never runs a tool twice. */
   const unsent = new Map<string, Parameters<Calls['resolve']>>()
 
   async function execute(
@@ -56,19 +56,19 @@ export function toolRunner(calls: Calls, tools: ClientTools): RunCall {
   }
 }
 
-/** Old events tell of calls that were answered long ago, so the server is asked what waits now. */
-export function attendTo(
+/** Runs the session's pending calls. It asks the server for them, because replayed events include answered calls. */
+export function watchPendingCalls(
   code: string,
   tools: ClientTools,
   runCall: RunCall,
   get: (code: string) => Promise<SessionDetail>,
-): { look(): void; stop(): void } {
-  let state: 'idle' | 'looking' | 'again' | 'stopped' = Object.keys(tools).length > 0 ? 'idle' : 'stopped'
+): { refresh(): void; stop(): void } {
+  let state: 'idle' | 'fetching' | 'again' | 'stopped' = Object.keys(tools).length > 0 ? 'idle' : 'stopped'
   let timer: ReturnType<typeof setTimeout> | undefined
-  async function look(): Promise<void> {
-    if (state === 'looking') state = 'again'
+  async function refresh(): Promise<void> {
+    if (state === 'fetching') state = 'again'
     if (state !== 'idle') return
-    state = 'looking'
+    state = 'fetching'
     clearTimeout(timer)
     const pending = await get(code).then(
       (session) => session.pending,
@@ -78,11 +78,11 @@ export function attendTo(
     if (after === 'stopped') return
     for (const call of pending ?? []) runCall(code, call).catch(() => {})
     state = 'idle'
-    if (after === 'again') void look()
-    else if (!pending || pending.some(({ name }) => Object.hasOwn(tools, name))) timer = setTimeout(look, LOOK_AGAIN_MS)
+    if (after === 'again') void refresh()
+    else if (!pending || pending.some(({ name }) => Object.hasOwn(tools, name))) timer = setTimeout(refresh, REFRESH_MS)
   }
   return {
-    look: () => void look(),
+    refresh: () => void refresh(),
     stop() {
       state = 'stopped'
       clearTimeout(timer)

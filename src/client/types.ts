@@ -22,7 +22,7 @@ export interface Session {
 }
 
 export interface SessionDetail extends Session {
-  /** The last event's. */
+  /** The `seq` of the session's last event. */
   readonly seq: number
   readonly status: 'idle' | 'running' | 'waiting' | 'ended'
   readonly pending: readonly PendingCall[]
