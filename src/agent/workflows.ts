@@ -5,7 +5,7 @@ import { LIMITS } from '../core/limits.js'
 import { type Message, type Part, textOf } from '../core/messages.js'
 import type { Model } from '../core/model.js'
 import type { Tool } from '../core/tool.js'
-import { type Briefing, inOrder } from '../strategies/in-order.js'
+import { inOrder, type StepInput } from '../strategies/in-order.js'
 import { checkOptions, is, type Rules } from '../support/options.js'
 import { createAgent } from './create-agent.js'
 import { AGENT_RULES } from './definition.js'
@@ -90,7 +90,7 @@ function workflow({ agents = [], ...options }: SequenceOptions, rounds?: number)
   return createAgent({ ...options, model: NO_MODEL, tools: Object.fromEntries(tools), strategy })
 }
 
-function stepTool(agent: Agent<unknown>): Tool<Briefing> {
+function stepTool(agent: Agent<unknown>): Tool<StepInput> {
   return {
     ...agent.asTool(),
     inputSchema: { type: 'object' },
@@ -102,7 +102,7 @@ function stepTool(agent: Agent<unknown>): Tool<Briefing> {
 }
 
 /** All that the user has sent to this run, files too, and then what the agents gave. */
-function firstMessage({ step, earlier }: Briefing, history: readonly Message[]): Message {
+function firstMessage({ step, earlier }: StepInput, history: readonly Message[]): Message {
   // Each step before this one left one assistant's message, so the one before those ended the last run.
   const replies = history.flatMap(({ role }, index) => (role === 'assistant' ? [index] : []))
   const said = history.slice((replies.at(-step) ?? -1) + 1).filter((message) => message.role === 'user')

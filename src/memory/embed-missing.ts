@@ -20,7 +20,7 @@ export async function embedMissing(
       await index.repository.addVectors(index.scope, space.id, alike)
     } catch (error) {
       if (failureOf(error).code !== 'bad-request') throw error
-      // Halving finds the text that is refused, or the size of batch that is taken.
+      // Split the batch, to find the text that is rejected or a batch size that is accepted.
       if (ids.length > 1) await Promise.all([embed(ids.slice(0, ids.length >> 1)), embed(ids.slice(ids.length >> 1))])
       else if (index.unembedded.delete(ids[0] as string)) onError(error)
     }

@@ -7,8 +7,8 @@ const BATCH = 32
 /** Models refuse long input, so only the start of a text is embedded. */
 const EMBEDDED_LENGTH = 4000
 const LARGEST_REPLY = 32 * 1024 * 1024
-/** Statuses that blame the texts, so that fewer or others may pass. */
-const REFUSALS = [400, 413, 422]
+/** HTTP statuses that mean the texts were rejected. A smaller batch or other texts may succeed. */
+const BAD_INPUT_STATUSES = [400, 413, 422]
 
 export interface Embedder {
   /** Vectors can be compared only if this and their length are the same. */
@@ -37,12 +37,12 @@ export function embedderOf(given: EmbeddingSettings | EmbeddingModel, network: N
     id,
     batchSize,
     async embed(texts) {
-      // Through UTF-8, which mends a character that the cut has halved.
+      // Truncating may split a surrogate pair. Encoding as UTF-8 replaces the half that is left.
       const starts = texts.map((text) => Buffer.from(text.slice(0, EMBEDDED_LENGTH)).toString())
       try {
-        return vectorsOf(await within(timeoutMs, (signal) => source.request(starts, signal)), texts.length)
+        return vectorsOf(await withTimeout(timeoutMs, (signal) => source.request(starts, signal)), texts.length)
       } catch (error) {
-        const refused = REFUSALS.includes((error as { statusCode?: number } | undefined)?.statusCode ?? 0)
+        const refused = BAD_INPUT_STATUSES.includes((error as { statusCode?: number } | undefined)?.statusCode ?? 0)
         const failure = new ToolyardError(refused ? 'bad-request' : 'unavailable', messageOf(error))
         throw network.publicError(failure, 'Embeddings failed', source.secrets)
       }
@@ -91,7 +91,7 @@ function fromEndpoint(settings: EmbeddingSettings, network: Network): Source {
       })
       const text = await readAll(body)
       if (statusCode !== 200) throw Object.assign(new Error(`HTTP ${statusCode} ${text}`), { statusCode })
-      return listedIn(text)
+      return embeddingsIn(text)
     },
   }
 }
@@ -107,7 +107,7 @@ async function readAll(body: AsyncIterable<Buffer>): Promise<string> {
   return new TextDecoder().decode(Buffer.concat(chunks))
 }
 
-function listedIn(text: string): unknown[] {
+function embeddingsIn(text: string): unknown[] {
   try {
     const { data } = JSON.parse(text) as { data: { index?: number; embedding: unknown }[] }
     return data.toSorted((a, b) => (a.index ?? 0) - (b.index ?? 0)).map(({ embedding }) => embedding)
@@ -124,8 +124,8 @@ function vectorsOf(lists: unknown, count: number): Float32Array[] {
   return lists.map((list: number[]) => Float32Array.from(list))
 }
 
-/** It ends in time even if the work pays no heed to its signal. */
-function within<Result>(ms: number, work: (signal: AbortSignal) => PromiseLike<Result>): Promise<Result> {
+/** Rejects after `ms`, even if `work` ignores its signal. */
+function withTimeout<Result>(ms: number, work: (signal: AbortSignal) => PromiseLike<Result>): Promise<Result> {
   const controller = new AbortController()
   return new Promise((resolve, reject) => {
     const timer = setTimeout(() => {

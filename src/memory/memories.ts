@@ -44,7 +44,7 @@ export class Memories {
     if (!text) throw new ToolyardError('invalid-input', 'The text to remember is blank.')
     const metadata = toJson(options.metadata, 'The metadata') as JsonObject | undefined
     if (metadata) checked(JSON.stringify(metadata), 'The metadata')
-    // The text is kept first. If no vector can be had now, a later search makes it.
+    // The text is stored first. If embedding fails now, a later search embeds it.
     const entry = await this.repository.add(scope, { text, metadata })
     const embedded = await this.#embed(text)
     if (embedded) await this.repository.addVectors(scope, embedded.space.id, [{ id: entry.id, ...embedded }])
@@ -89,9 +89,9 @@ export class Memories {
     return index
   }
 
-  /** An index larger than the whole allowance is kept alone. */
+  /** An index larger than the whole cache evicts all others, and stays. */
   #keep(key: string, index: ScopeIndex): void {
-    // The cache takes a new size only with a new value.
+    // The cache ignores a new size for a value that it already holds.
     this.#indexes.delete(key)
     this.#indexes.set(key, index, { size: Math.min(index.bytes + 1, INDEXES.maxSize) })
   }

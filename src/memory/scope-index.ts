@@ -4,7 +4,7 @@ import type { MemoryChanges, MemoryPosition, MemoryRepository } from '../core/st
 import { KeywordIndex } from './keywords.js'
 import { VectorIndex } from './vectors.js'
 
-/** A model's vectors of one length. Those of another space are never compared with them. */
+/** An embedding space: one model and one vector length. Vectors of different spaces are never compared. */
 export interface Space {
   readonly id: string
   readonly dimensions: number
@@ -31,7 +31,7 @@ export class ScopeIndex {
     return this.keywords.bytes + this.vectors.bytes
   }
 
-  /** Takes in all that was written before this call. */
+  /** Applies every change that was stored before this call. */
   catchUp(): Promise<void> {
     const read = (): Promise<void> => this.#read()
     this.#reading = this.#reading.then(read, read)

@@ -1,4 +1,7 @@
-/** Up to this many vectors, each is compared in full. Beyond it, their signs choose this many to compare. */
+/**
+ * Up to this many vectors, the search is exact. With more, the Hamming distance of sign bits picks this many
+ * candidates.
+ */
 const COMPARED = 2000
 const BYTES_PER_ENTRY = 300
 
@@ -16,7 +19,9 @@ export class VectorIndex {
   readonly #words: number
   /** For each slot, a bit for each dimension: whether it lies above the centre. */
   #signs = new Int32Array(0)
-  /** Some models put all vectors on one side of zero, where plain signs would tell none apart. */
+  /**
+   * The mean vector. Some models give values of only one sign, so the bits are relative to the mean and not to zero.
+   */
   #centre: Float32Array | undefined
 
   constructor(readonly dimensions: number) {
@@ -36,8 +41,8 @@ export class VectorIndex {
     if (this.has(id)) return
     const slot = this.#entries.push(entryOf(id, vector)) - 1
     this.#slots.set(id, slot)
-    if (this.#centre) this.#sign(slot, this.#centre)
-    else if (slot === COMPARED) this.#signAll()
+    if (this.#centre) this.#storeSigns(slot, this.#centre)
+    else if (slot === COMPARED) this.#storeAllSigns()
   }
 
   remove(id: string): void {
@@ -48,13 +53,13 @@ export class VectorIndex {
     if (last.id === id) return
     this.#entries[slot] = last
     this.#slots.set(last.id, slot)
-    if (this.#centre) this.#sign(slot, this.#centre)
+    if (this.#centre) this.#storeSigns(slot, this.#centre)
   }
 
   /** Ids, nearest first. */
   search(vector: Float32Array, limit: number): string[] {
     const query = entryOf('', vector)
-    const candidates = this.#centre ? this.#likeliest(signsOf(query, this.#centre)) : this.#entries
+    const candidates = this.#centre ? this.#candidates(signsOf(query, this.#centre)) : this.#entries
     return candidates
       .map(({ id, values, norm }) => ({ id, score: dot(values, query.values) / norm }))
       .filter(({ score }) => score > 0)
@@ -63,7 +68,7 @@ export class VectorIndex {
       .map(({ id }) => id)
   }
 
-  #likeliest(query: Int32Array): Entry[] {
+  #candidates(query: Int32Array): Entry[] {
     const distances = new Uint32Array(this.#entries.length)
     const signs = this.#signs
     for (let slot = 0, at = 0; slot < distances.length; slot++) {
@@ -76,16 +81,16 @@ export class VectorIndex {
     return this.#entries.filter((_, slot) => (distances[slot] as number) <= farthest)
   }
 
-  #signAll(): void {
+  #storeAllSigns(): void {
     const entries = this.#entries
     const meanAt = (at: number): number =>
       entries.reduce((sum, { values, norm }) => sum + (values[at] as number) / norm, 0) / entries.length
     const centre = Float32Array.from({ length: this.dimensions }, (_, at) => meanAt(at))
     this.#centre = centre
-    for (const slot of entries.keys()) this.#sign(slot, centre)
+    for (const slot of entries.keys()) this.#storeSigns(slot, centre)
   }
 
-  #sign(slot: number, centre: Float32Array): void {
+  #storeSigns(slot: number, centre: Float32Array): void {
     const needed = (slot + 1) * this.#words
     if (needed > this.#signs.length) {
       const larger = new Int32Array(needed * 2)

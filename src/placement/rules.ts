@@ -65,9 +65,10 @@ export const placeBy = {
     const exact = [...(lists.client ?? []), ...(lists.server ?? [])].filter((name) => typeof name === 'string')
     return rule('toolName', ({ toolName: name, isOffered, warn }) => {
       const side = onlyOne(client.includes(name), server.includes(name)) ?? onlyOne(forClient(name), forServer(name))
-      // One list may serve many agents, so a name that no tool has is a mistake only if it is nearly this one.
-      const slip = side ? undefined : exact.find((it) => it !== name && looksLike(it, name) && !isOffered(it))
-      if (slip) warn(`A placement rule lists "${slip}", which is not a tool here. Did you mean "${name}"?`)
+      // Several agents may share one list. So an unknown name gets a warning only if it looks like a typo of this
+      // tool's.
+      const typo = side ? undefined : exact.find((it) => it !== name && looksLike(it, name) && !isOffered(it))
+      if (typo) warn(`A placement rule lists "${typo}", which is not a tool here. Did you mean "${name}"?`)
       return side
     })
   },
@@ -80,7 +81,7 @@ export const placeBy = {
     return rule('keywords', ({ userMessage }) => onlyOne(forClient(userMessage), forServer(userMessage)))
   },
 
-  /** The side on which the tool has lately succeeded more often, or on a tie, last. */
+  /** The side on which the tool has recently succeeded more often. On a tie, the side of its latest success. */
   history(): PlacementRule {
     return rule('history', async ({ pastSuccesses }) => {
       const sides = await pastSuccesses()
@@ -96,7 +97,7 @@ export const placeBy = {
   },
 } as const
 
-/** A rule whose name is the reason for what it chooses. */
+/** Makes a named rule. The name is recorded as the `reason` of each placement that the rule decides. */
 export function rule(reason: string, choose: (context: PlacementContext) => Choice): PlacementRule {
   return named(reason, async (context) => {
     const side = await choose(context)

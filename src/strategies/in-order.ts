@@ -3,7 +3,7 @@ import { asText, type Json } from '../core/json.js'
 import type { Move, StepCall, Strategy } from '../core/strategy.js'
 
 /** What each of the tools is called with. */
-export type Briefing = {
+export type StepInput = {
   /** Counts the run's steps from 1. */
   readonly step: number
   /** The latest output of each tool that has given one, oldest first. */
@@ -11,8 +11,8 @@ export type Briefing = {
 }
 
 /**
- * Calls the named tools one after another. With `rounds` it is a loop, which an exit ends.
- * Without, it goes through them once, and passes an exit on to the loop that it is in.
+ * Calls the named tools in order. With `rounds` it is a loop, which `exitLoop` ends early. Without `rounds` it calls
+ * each tool once, and passes an `exitLoop` on to the enclosing loop.
  */
 export function inOrder(names: readonly string[], rounds?: number): Strategy {
   const total = names.length * (rounds ?? 1)
@@ -22,7 +22,8 @@ export function inOrder(names: readonly string[], rounds?: number): Strategy {
       const calls = all.flatMap((step) => (step.node !== undefined && names.includes(step.node) ? step.calls : []))
       const done = calls.filter((call) => call.outcome === 'ok')
       const earlier = latestOutputs(done)
-      // With a new message there is no `last`: a step that it cancelled runs again, or else the final one does.
+      // After a new message, `last` is undefined. The step that the message cancelled runs again, or else the final
+      // step.
       const previous = last && calls.at(-1)
       if (previous && previous !== done.at(-1)) return failure(previous)
       const exited = previous?.meta?.exitedLoop === true
@@ -31,15 +32,15 @@ export function inOrder(names: readonly string[], rounds?: number): Strategy {
         return { type: 'end', status: 'done', text: asText(earlier.at(-1)?.output ?? ''), exitedLoop }
       }
       const name = names[Math.min(done.length, total - 1) % names.length] as string
-      const input: Briefing = { step: all.length + 1, earlier }
+      const input: StepInput = { step: all.length + 1, earlier }
       return { type: 'propose', node: name, calls: [{ name, input }] }
     },
   }
 }
 
-/** One for each tool, so that a briefing stays the same size however long a loop runs. */
-function latestOutputs(calls: readonly StepCall[]): Briefing['earlier'] {
-  const outputs = new Map<string, Briefing['earlier'][number]>()
+/** Keeps one output for each tool, so that a step's input does not grow however long a loop runs. */
+function latestOutputs(calls: readonly StepCall[]): StepInput['earlier'] {
+  const outputs = new Map<string, StepInput['earlier'][number]>()
   for (const { name, output = null, meta } of calls) {
     if (output === null || output === '') continue
     outputs.delete(name)

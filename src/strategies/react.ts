@@ -2,7 +2,15 @@ import { LIMITS } from '../core/limits.js'
 import type { Ask, Move, RunSoFar, StepResult, Strategy } from '../core/strategy.js'
 import type { Tool } from '../core/tool.js'
 import { checkOptions, is } from '../support/options.js'
-import { cueFor, describeTools, NO_CALL, PROMPTS, REOPENED, type ReactNode, UNFINISHED } from './react-prompts.js'
+import {
+  describeTools,
+  NO_CALL,
+  PROMPTS,
+  REOPENED,
+  type ReactNode,
+  turnPromptFor,
+  UNFINISHED,
+} from './react-prompts.js'
 
 export interface ReactOptions {
   /** How many rounds may run before the summary. The default is 10. */
@@ -13,8 +21,8 @@ export interface ReactOptions {
 
 const PROMPT_RULES = { thought: is.text, action: is.text, observation: is.text, summary: is.text }
 
-/** The requests that a node needs: its own, those that make it worth asking, and the summary's. */
-const NEEDS = { thought: 3, action: 2, observation: 2, summary: 1 }
+/** How many requests must remain to start a node: its own, those of the nodes that must follow, and the summary's. */
+const REQUESTS_NEEDED = { thought: 3, action: 2, observation: 2, summary: 1 }
 
 const taskDone: Tool = {
   description: 'Ends the rounds, so that you can answer the user. Call it when the task needs no more tools.',
@@ -38,8 +46,8 @@ export function react(options: ReactOptions = {}): Strategy {
       aside: node !== 'summary',
       // Not 'required' for the action, which several providers refuse.
       toolChoice: node === 'action' ? undefined : 'none',
-      // A model needs a turn to reply to, and after a message or a result it has one.
-      prompt: last?.calls.length === 0 ? `${cueFor(node)}${idle ? ` ${NO_CALL}` : ''}` : undefined,
+      // The history must not end with the model's own turn. After a user message or a tool result, no prompt is needed.
+      prompt: last?.calls.length === 0 ? `${turnPromptFor(node)}${idle ? ` ${NO_CALL}` : ''}` : undefined,
       instructions: (tools) =>
         [promptFor(node), node === 'thought' && describeTools(tools), note].filter(Boolean).join('\n\n'),
     }
@@ -50,9 +58,9 @@ export function react(options: ReactOptions = {}): Strategy {
     if (last?.exitedLoop) return { type: 'end', status: 'done', exitedLoop: true }
     const steps = run.steps()
     const rounds = steps.filter(acted)
-    const mayAct = rounds.length < maxIterations && requestsLeft >= NEEDS.action
+    const mayAct = rounds.length < maxIterations && requestsLeft >= REQUESTS_NEEDED.action
 
-    // The schema's correction and the user's message look alike from here, so the model chooses what it needs.
+    // A message follows the summary. It may be a schema correction or come from the user, so the model may call tools.
     if (!last && steps.at(-1)?.node === 'summary') {
       return mayAct ? { ...ask('summary', run, REOPENED), toolChoice: undefined } : ask('summary', run)
     }
@@ -64,7 +72,7 @@ export function react(options: ReactOptions = {}): Strategy {
 
     const node = nodeAfter(last, rounds)
     const allowed = node === 'thought' || node === 'action' ? mayAct : true
-    return node === 'summary' || (allowed && requestsLeft >= NEEDS[node])
+    return node === 'summary' || (allowed && requestsLeft >= REQUESTS_NEEDED[node])
       ? ask(node, run)
       : ask('summary', run, UNFINISHED)
   }
@@ -78,7 +86,7 @@ const NO_SUMMARY: Move = {
   error: { code: 'bad-reply', message: 'The model wrote no text when it was asked for the summary.' },
 }
 
-/** An action, or a reopened summary that went back to work. A stray call is refused. */
+/** Whether the step counts as a round: an action, or a summary step in which a call was allowed to run. */
 function acted({ node, calls }: StepResult): boolean {
   return node === 'action' || (node === 'summary' && calls.some((call) => !call.refused))
 }
@@ -88,7 +96,7 @@ function nodeAfter(last: StepResult | undefined, rounds: readonly StepResult[]):
   if (!last || !acted(last)) return 'thought'
   // A model that twice finds nothing to call will not find anything in a third round.
   if (last.calls.length === 0) return rounds.at(-2)?.calls.length === 0 ? 'summary' : 'thought'
-  // A model that called task_done beside a call that then failed was too quick.
+  // `task_done` is ignored if another call of the same step failed.
   const succeeded = last.calls.every(({ outcome = 'ok' }) => outcome === 'ok')
   return succeeded && last.calls.some((call) => call.name === 'task_done') ? 'summary' : 'observation'
 }

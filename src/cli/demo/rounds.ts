@@ -1,5 +1,5 @@
 import type { ModelReply } from '../../core/model.js'
-import { cueFor, PROMPTS, type ReactNode } from '../../strategies/react-prompts.js'
+import { PROMPTS, type ReactNode, turnPromptFor } from '../../strategies/react-prompts.js'
 
 export const TASK_DONE = 'task_done'
 const NODES = Object.keys(PROMPTS) as ReactNode[]
@@ -10,7 +10,7 @@ export function nodeOf(instructions: string): ReactNode | undefined {
 }
 
 export function isCue(text: string): boolean {
-  return NODES.some((node) => text.startsWith(cueFor(node)))
+  return NODES.some((node) => text.startsWith(turnPromptFor(node)))
 }
 
 /** Makes the calls of `plan` one to a round. `reports` has a line for each that is done. */
