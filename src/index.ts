@@ -1,4 +1,3 @@
-export type { AsToolOptions } from './agent/as-tool.js'
 export { AgentBuilder } from './agent/builder/builder.js'
 export {
   type AgentBuilderOptions,
@@ -16,17 +15,17 @@ export {
   type ToolExecutionStats,
 } from './agent/builder/types.js'
 export { createAgent } from './agent/create-agent.js'
-export { openStore, type StoreHandle } from './agent/hosts.js'
 export { hybridTool, promptTool } from './agent/model-tools.js'
-export type { DirectEnvelope } from './agent/run-tool.js'
-export type { Task, TaskQuery, TaskStatus, Tasks } from './agent/tasks.js'
+export { openStore, type StoreHandle } from './agent/store-handle.js'
 export type { TypedRunResult } from './agent/typed-result.js'
 export type {
   Agent,
   AgentOptions,
   AnswerReceipt,
   ApproveOptions,
+  AsToolOptions,
   DenyOptions,
+  DirectEnvelope,
   Input,
   InputMessage,
   OnToken,
@@ -34,6 +33,10 @@ export type {
   RunOptions,
   RunStream,
   RunToolOptions,
+  Task,
+  TaskQuery,
+  TaskStatus,
+  Tasks,
   WaitOptions,
 } from './agent/types.js'
 export { type LoopOptions, loopAgent, type SequenceOptions, sequenceAgent } from './agent/workflows.js'

@@ -91,7 +91,7 @@ async function answer(
       return { status: 'invalid', issues: [{ path: '', message: messageOf(error) }], threadId: thread.id }
     }
     if (input.type === 'result' && token !== undefined && !placement?.client) input = { ...input, type: 'callback' }
-    return submit(runtime, thread, input, await issuesByTool(runtime, thread, input))
+    return submit(runtime, thread, input, await checkWithToolSchema(runtime, thread, input))
   })
 }
 
@@ -120,7 +120,11 @@ export async function submit(
 }
 
 /** The journalled JSON Schema lacks refinements, so a process that has the tool asks its own schema as well. */
-async function issuesByTool(runtime: Runtime, thread: OpenThread, input: AnswerInput): Promise<readonly Issue[]> {
+async function checkWithToolSchema(
+  runtime: Runtime,
+  thread: OpenThread,
+  input: AnswerInput,
+): Promise<readonly Issue[]> {
   const call = openCall(thread.state, input.callId)
   if (!call || thread.agent !== runtime.agent) return []
   let value: Json | undefined

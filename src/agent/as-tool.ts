@@ -4,38 +4,15 @@ import type { Json } from '../core/json.js'
 import { asText, isRecord } from '../core/json.js'
 import type { RunResult } from '../core/result.js'
 import { type Tool, ToolResult } from '../core/tool.js'
-import type { Infer, Schema } from '../schema/schema.js'
 import { checkOptions, is } from '../support/options.js'
 import { toJson } from '../support/to-json.js'
 import { toMessages } from './input.js'
-import type { Input } from './types.js'
+import type { AsToolOptions, Input } from './types.js'
 
 const TASK_SCHEMA = {
   type: 'object',
   properties: { task: { type: 'string', pattern: '\\S', description: 'The whole task. The agent sees nothing else.' } },
   required: ['task'],
-}
-
-export interface AsToolOptions<InputSchema extends Schema = Schema>
-  extends Pick<
-    Tool<Infer<InputSchema>>,
-    | 'description'
-    | 'needsApproval'
-    | 'approvers'
-    | 'permission'
-    | 'priority'
-    | 'concurrent'
-    | 'longRunning'
-    | 'timeoutMs'
-  > {
-  /** `{ task: string }` by default. */
-  readonly inputSchema?: InputSchema
-  /** What the agent's answer must fit. By default, the agent's own `outputSchema`. */
-  readonly outputSchema?: Schema
-  /** The agent's first message. By default the task, or the input as JSON. */
-  prompt?(input: Infer<InputSchema>): Input
-  /** The agent's answer ends the calling run as it is. */
-  readonly skipSummarization?: boolean
 }
 
 /** The agent runs as a child in the caller's thread, with a history of its own. */
@@ -71,12 +48,12 @@ function answerOf(name: string, child: RunResult | undefined): unknown {
   const output = whole === undefined ? child.text : whole
   const files = child.direct?.flatMap((call) => call.files ?? [])
   const meta = { ...(child.exitedLoop && { exitedLoop: true }), ...(child.truncated && { truncated: true }) }
-  const doubts = child.warnings?.flatMap(({ code, message }) => (code ? `[${message}]` : [])) ?? []
-  if (child.truncated) doubts.push(CUT_SHORT)
+  const warnings = child.warnings?.flatMap(({ code, message }) => (code ? `[${message}]` : [])) ?? []
+  if (child.truncated) warnings.push(CUT_SHORT)
   return new ToolResult({
     output,
     ...(files?.length && { files }),
     ...(Object.keys(meta).length > 0 && { meta }),
-    ...(doubts.length > 0 && { content: [asText(output as Json), ...new Set(doubts)].join('\n') }),
+    ...(warnings.length > 0 && { content: [asText(output as Json), ...new Set(warnings)].join('\n') }),
   })
 }

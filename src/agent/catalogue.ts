@@ -1,6 +1,6 @@
 import { catalogueOf } from '../catalogue/api.js'
-import { Keeper } from '../catalogue/keeper.js'
 import { Overlay } from '../catalogue/overlay.js'
+import { SyncedCatalogue } from '../catalogue/synced.js'
 import type { Catalogue } from '../catalogue/types.js'
 import type { Clock } from '../core/clock.js'
 import type { Definition, Offer, ParentTool } from '../core/definition.js'
@@ -17,7 +17,7 @@ import type { Agent, AgentOptions } from './types.js'
 
 type OnError = (error: unknown) => void
 
-export interface Catalogued {
+export interface CatalogueSetup {
   readonly catalogue: Catalogue
   /** The agent's, with the catalogue laid over all that it offers. */
   readonly definition: Definition
@@ -26,23 +26,28 @@ export interface Catalogued {
   start(): Promise<unknown>
 }
 
-export function withCatalogue(definition: AgentDefinition, store: Store, onError: OnError, clock: Clock): Catalogued {
+export function withCatalogue(
+  definition: AgentDefinition,
+  store: Store,
+  onError: OnError,
+  clock: Clock,
+): CatalogueSetup {
   const config = definition[CONFIG]
-  const keeper = config.needsCatalogue ? keeperOf(config, store, onError, clock) : undefined
-  const catalogue = catalogueOf(keeper)
-  if (!keeper) return { catalogue, definition, start: async () => {} }
+  const synced = config.needsCatalogue ? syncedCatalogueOf(config, store, onError, clock) : undefined
+  const catalogue = catalogueOf(synced)
+  if (!synced) return { catalogue, definition, start: async () => {} }
   return {
     catalogue,
-    definition: new Cataloguer(keeper).wrap(definition, false),
-    lookUp: (name, tool) => keeper.lookUp(name, tool),
+    definition: new CatalogueWrapper(synced).wrap(definition, false),
+    lookUp: (name, tool) => synced.lookUp(name, tool),
     // The sweep already reports a store that is down.
-    start: () => keeper.ready().catch((error) => failureOf(error).code.startsWith('store-') || onError(error)),
+    start: () => synced.ready().catch((error) => failureOf(error).code.startsWith('store-') || onError(error)),
   }
 }
 
 /** An agent's catalogue without the agent, so that looking at it never carries a thread on. */
 export function openCatalogue(options: AgentOptions, store: Store, onError: OnError): Catalogue {
-  return catalogueOf(keeperOf(new AgentConfig(options), store, onError))
+  return catalogueOf(syncedCatalogueOf(new AgentConfig(options), store, onError))
 }
 
 /**
@@ -59,15 +64,20 @@ export async function declaredTools(agent: Agent): Promise<{ readonly name: stri
   return [...tools].map(([name, offered]) => ({ name, offered }))
 }
 
-function keeperOf(config: AgentConfig, store: Store, onError: OnError, clock: Clock = systemClock): Keeper {
-  return new Keeper({ repository: store.catalogue, clock, loadCode: () => config.code(), onError })
+function syncedCatalogueOf(
+  config: AgentConfig,
+  store: Store,
+  onError: OnError,
+  clock: Clock = systemClock,
+): SyncedCatalogue {
+  return new SyncedCatalogue({ repository: store.catalogue, clock, loadDeclarations: () => config.code(), onError })
 }
 
 /** Puts a definition, its team and its children under one catalogue. What it has made once, it gives again. */
-class Cataloguer {
+class CatalogueWrapper {
   readonly #parents = new WeakMap<Tool, Tool>()
 
-  constructor(private readonly keeper: Keeper) {}
+  constructor(private readonly synced: SyncedCatalogue) {}
 
   wrap(lead: Definition, isChild: boolean): Definition {
     const offer = this.#offerOf(lead, isChild)
@@ -88,7 +98,7 @@ class Cataloguer {
     const joined = new WeakMap<Offer, WeakMap<Offer, Offer>>()
     return async (context) => {
       const [snapshot, base, folder] = await Promise.all([
-        this.keeper.latest(),
+        this.synced.latest(),
         definition.offer(context),
         config?.discovered(),
       ])

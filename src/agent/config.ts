@@ -1,5 +1,5 @@
 import { discoverPrompts, discoverTools } from '../catalogue/discover.js'
-import { type Code, promptCodeOf } from '../catalogue/sync.js'
+import { type Declarations, promptCodeOf } from '../catalogue/sync.js'
 import type { CatalogueOptions } from '../catalogue/types.js'
 import type { Definition, Offer, ParentTool } from '../core/definition.js'
 import type { Tool } from '../core/tool.js'
@@ -66,7 +66,7 @@ export class AgentConfig {
   }
 
   /** Its code and that of all who work for it. Where two use one name, the nearer one is listed. */
-  async code(): Promise<Code> {
+  async code(): Promise<Declarations> {
     const tools = new Map<string, Tool>()
     const prompts = new Map<string, string>()
     const configs = new Set<AgentConfig>([this])

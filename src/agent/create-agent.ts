@@ -15,19 +15,28 @@ import { checkOptions, is, type Rules } from '../support/options.js'
 import { copyOf } from '../support/to-json.js'
 import { instrument } from '../telemetry/telemetry.js'
 import { approveCall, cancelThread, denyCall, resolveCall } from './answers.js'
-import { type AsToolOptions, agentAsTool } from './as-tool.js'
+import { agentAsTool } from './as-tool.js'
 import { withCatalogue } from './catalogue.js'
 import { type AgentDefinition, CONFIG } from './config.js'
 import { define } from './definition.js'
 import { fingerprintOf } from './fingerprint.js'
-import { openStore, StoreHandle } from './hosts.js'
 import { readInput } from './input.js'
 import { portsOf } from './ports.js'
 import { runTool } from './run-tool.js'
 import { runMessage, runThread, type Send, withTokens } from './runs.js'
+import { openStore, StoreHandle } from './store-handle.js'
 import { tasksOf } from './tasks.js'
 import type { TypedRunResult } from './typed-result.js'
-import type { Agent, AgentOptions, CloseOptions, Input, RunOptions, RunStream, ThreadsQuery } from './types.js'
+import type {
+  Agent,
+  AgentOptions,
+  AsToolOptions,
+  CloseOptions,
+  Input,
+  RunOptions,
+  RunStream,
+  ThreadsQuery,
+} from './types.js'
 
 const FOLLOW_RULES: Rules<FollowOptions> = { after: is.count, follow: is.flag, live: is.flag, signal: is.record }
 const CLOSE_RULES: Rules<CloseOptions> = {
@@ -54,27 +63,30 @@ export function assemble(
   const instruments: Instruments = onCommit
     ? { ...telemetry, onCommit: (...commit) => [telemetry.onCommit?.(...commit), onCommit(...commit)] }
     : telemetry
-  const { host } = options.store instanceof StoreHandle ? options.store : openStore(options.store)
-  const broker = host.brokerFor(options.queue)
-  if (options.worker === false && !host.store.shared) {
+  const { connection } = options.store instanceof StoreHandle ? options.store : openStore(options.store)
+  const broker = connection.brokerFor(options.queue)
+  if (options.worker === false && !connection.store.shared) {
     throw new ToolyardError('invalid-option', 'worker: false needs a store that workers can reach, not one in memory.')
   }
-  const ports = { ...portsOf(host.store, options.memory, onError), publicUrl: options.publicUrl?.replace(/\/+$/, '') }
-  const catalogued = withCatalogue(definition, host.store, onError, clock)
-  const leave = host.enter({ name, fingerprint: () => fingerprintOf(definition), broker, onError })
+  const ports = {
+    ...portsOf(connection.store, options.memory, onError),
+    publicUrl: options.publicUrl?.replace(/\/+$/, ''),
+  }
+  const catalogueSetup = withCatalogue(definition, connection.store, onError, clock)
+  const unregister = connection.register({ name, fingerprint: () => fingerprintOf(definition), broker, onError })
   const runtime = new Runtime({
     agent: name,
-    definition: catalogued.definition,
-    store: host.store,
-    feed: host.feed,
+    definition: catalogueSetup.definition,
+    store: connection.store,
+    feed: connection.feed,
     clock,
     leaseMs,
-    ports: { ...ports, lookUp: catalogued.lookUp },
+    ports: { ...ports, lookUp: catalogueSetup.lookUp },
     instruments,
     onError,
     startScheduler: (worker) => startScheduler(worker, { broker, worker: options.worker ?? true, leaseMs, onError }),
   })
-  const syncing = catalogued.start()
+  const syncing = catalogueSetup.start()
   let closed: Promise<void> | undefined
 
   /** The journal holds the answer as JSON, so the schema's transforms are applied on the way out. */
@@ -99,7 +111,7 @@ export function assemble(
     stream: (input, runOptions) => streamOf((send) => run(input, runOptions, send)),
     runTool: (code, input = {}, toolOptions = {}) => runTool(runtime, code, input, toolOptions),
     tasks: tasksOf(runtime),
-    catalogue: catalogued.catalogue,
+    catalogue: catalogueSetup.catalogue,
     wait: (threadId, waiting = {}) => typed(runThread(runtime, threadId, waiting)),
     resume: (threadId, waiting = {}) => streamOf((send) => typed(runThread(runtime, threadId, waiting, send))),
     resolve: (callId, output, answer = {}) => resolveCall(runtime, callId, output, answer),
@@ -123,7 +135,7 @@ export function assemble(
     async close(closing = {}) {
       checkOptions(closing, CLOSE_RULES)
       const drainMs = Math.min(closing.drainMs ?? DEFAULTS.drainMs, LONGEST_TIMER_MS)
-      closed ??= Promise.all([runtime.close(drainMs), syncing]).then(leave)
+      closed ??= Promise.all([runtime.close(drainMs), syncing]).then(unregister)
       return closed
     },
   }

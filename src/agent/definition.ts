@@ -9,7 +9,7 @@ import { checkOptions, is, type Rules } from '../support/options.js'
 import { gather } from '../tools/gather.js'
 import { jsonSchemaOf } from '../tools/offer.js'
 import { AgentConfig, type AgentDefinition, CONFIG, configOf } from './config.js'
-import { StoreHandle } from './hosts.js'
+import { StoreHandle } from './store-handle.js'
 import { teamOf } from './team.js'
 import type { AgentOptions } from './types.js'
 

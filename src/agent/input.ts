@@ -24,13 +24,13 @@ export const CALLER_RULES = {
 
 const RUN_RULES: Rules<RunOptions> = { ...SETTINGS_RULES, ...CALLER_RULES, onBusy: ON_BUSY }
 
-export interface Addressed {
+export interface ThreadMessage {
   readonly threadId: string
   readonly message: MessageInput
 }
 
 /** Checks what a caller sent, and puts it in the journal's terms. */
-export function readInput(agent: string, input: Input, options: RunOptions, onBusy: OnBusy): Addressed {
+export function readInput(agent: string, input: Input, options: RunOptions, onBusy: OnBusy): ThreadMessage {
   checkOptions(options, RUN_RULES)
   const { id, owner, permissions, by, maxSteps, maxTotalTokens, toolChoice } = options
   const runId = mintId('run')

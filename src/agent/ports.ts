@@ -16,15 +16,15 @@ export function portsOf(store: Store, options: MemoryOptions | undefined, onErro
     loading ??= loadMemories(store, options ?? {}, onError)
     return loading
   }
-  const shelf = async (scope: DataScope): Promise<Artifacts> =>
-    (await import('../tools/artifacts/shelf.js')).artifactsOf(store.artifacts, scope)
+  const artifacts = async (scope: DataScope): Promise<Artifacts> =>
+    (await import('../tools/artifacts/scoped.js')).artifactsOf(store.artifacts, scope)
 
   return {
     artifacts: (scope) => ({
-      save: async (name, data, saving) => (await shelf(scope)).save(name, data, saving),
-      load: async (name, which) => (await shelf(scope)).load(name, which),
-      list: async (query) => (await shelf(scope)).list(query),
-      delete: async (name) => (await shelf(scope)).delete(name),
+      save: async (name, data, saving) => (await artifacts(scope)).save(name, data, saving),
+      load: async (name, which) => (await artifacts(scope)).load(name, which),
+      list: async (query) => (await artifacts(scope)).list(query),
+      delete: async (name) => (await artifacts(scope)).delete(name),
     }),
     memory: (scope) => ({
       remember: async (text, extras) => (await memories()).of(scope).remember(text, extras),

@@ -1,6 +1,4 @@
 import { ToolyardError } from '../core/errors.js'
-import type { Envelope } from '../core/events/envelope.js'
-import type { JsonObject } from '../core/json.js'
 import { waitingFor } from '../core/next/order.js'
 import type { RunResult } from '../core/result.js'
 import { findCall, type Run, type ThreadState } from '../core/state.js'
@@ -10,22 +8,7 @@ import { toJson } from '../support/to-json.js'
 import { CALLER_RULES, readInput } from './input.js'
 import { runMessage, withTokens } from './runs.js'
 import { statusOf } from './tasks.js'
-import type { RunToolOptions } from './types.js'
-
-/**
- * The envelope of a direct run, which may not have ended: `started` is a task, `waiting` needs an approval or the
- * client's result, and `queued` is behind a run that waits for someone.
- */
-export interface DirectEnvelope extends Omit<Envelope, 'code' | 'meta'> {
-  readonly code: Envelope['code'] | 'started' | 'waiting' | 'queued'
-  readonly meta: JsonObject & {
-    readonly threadId: string
-    readonly runId: string
-    readonly callId?: string
-    readonly taskId?: string
-    readonly waitingFor?: 'approval' | 'result'
-  }
-}
+import type { DirectEnvelope, RunToolOptions } from './types.js'
 
 /** Makes one call as a run of its own, which asks no model what to do. */
 export async function runTool(

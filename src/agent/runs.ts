@@ -11,7 +11,7 @@ import type { Runtime } from '../runtime/runtime.js'
 import type { OpenThread } from '../runtime/thread.js'
 import { checkJson } from '../schema/schema.js'
 import { checkOptions, is } from '../support/options.js'
-import type { Addressed } from './input.js'
+import type { ThreadMessage } from './input.js'
 import type { OnToken, WaitOptions } from './types.js'
 
 export type Send = (event: AgentEvent) => void
@@ -30,11 +30,11 @@ export function withTokens({ onError }: Runtime, onToken: OnToken | undefined, s
 /** Adds a message to its thread, and follows the run that takes it. */
 export async function runMessage(
   runtime: Runtime,
-  addressed: Addressed,
+  incoming: ThreadMessage,
   send?: Send,
   { enough, onPosted }: { readonly enough?: Enough; readonly onPosted?: (runId: string) => void } = {},
 ): Promise<RunResult> {
-  const { threadId, message } = addressed
+  const { threadId, message } = incoming
   const pick: PickRun = (state) => runOfMessage(state, message.messageId)
   try {
     return await runtime.use(threadId, async (thread) => {
@@ -44,7 +44,7 @@ export async function runMessage(
         enough,
         fromStart: pick(thread.committed) !== undefined,
         async begin() {
-          await post(runtime, thread, addressed)
+          await post(runtime, thread, incoming)
           onPosted?.(pick(thread.committed)?.id ?? message.runId)
         },
       })
@@ -89,7 +89,7 @@ export async function runThread(
 }
 
 /** Resolves once the message is safely stored. */
-async function post(runtime: Runtime, thread: OpenThread, { message }: Addressed): Promise<void> {
+async function post(runtime: Runtime, thread: OpenThread, { message }: ThreadMessage): Promise<void> {
   const trace = runtime.instruments.traceOf?.(thread.id, message.runId)
   await thread.write(
     (state, now) => {

@@ -1,59 +1,16 @@
 import { ToolyardError } from '../core/errors.js'
 import type { Outcome } from '../core/events/call.js'
-import { type Envelope, envelopeOf } from '../core/events/envelope.js'
+import { envelopeOf } from '../core/events/envelope.js'
 import { fold, replay } from '../core/fold/index.js'
-import { type Json, sameJson } from '../core/json.js'
+import { sameJson } from '../core/json.js'
 import { deadlineOf, waitingFor } from '../core/next/order.js'
 import { type Call, findCall, type ThreadState } from '../core/state.js'
-import type { CallRow, Journal, Page, PageQuery } from '../core/store/journal.js'
+import type { CallRow, Journal, Page } from '../core/store/journal.js'
 import { followThread } from '../runtime/following/follow.js'
 import type { Runtime } from '../runtime/runtime.js'
 import { checkOptions, is, type Rules } from '../support/options.js'
 import { submit } from './answers.js'
-import type { AnswerOptions, AnswerReceipt } from './types.js'
-
-export type TaskStatus = 'PENDING' | 'PROCESSING' | 'SUCCESS' | 'FAILED' | 'TIMEOUT' | 'CANCELLED'
-
-/** A call to an asynchronous or long-running tool, as its journal has it. Times are milliseconds since the epoch. */
-export interface Task {
-  /** The call's. */
-  readonly id: string
-  readonly toolName: string
-  readonly agent: string
-  readonly threadId: string
-  readonly runId: string
-  readonly owner?: string
-  readonly status: TaskStatus
-  readonly waitingFor?: 'approval' | 'result'
-  readonly input: Json
-  readonly prepared?: Json
-  readonly progress?: Json
-  readonly createdAt: number
-  readonly startedAt?: number
-  readonly deadline?: number
-  readonly endedAt?: number
-  /** Present once it has ended. */
-  readonly envelope?: Envelope
-}
-
-export interface TaskQuery extends PageQuery {
-  readonly owner?: string
-  readonly threadId?: string
-  readonly toolName?: string
-}
-
-export interface WatchOptions {
-  readonly signal?: AbortSignal
-}
-
-export interface Tasks {
-  get(id: string): Promise<Task | undefined>
-  /** This agent's, newest first. */
-  list(query?: TaskQuery): Promise<Page<Task>>
-  /** The task as it is, and again at each change, until it ends. */
-  watch(id: string, options?: WatchOptions): AsyncIterable<Task>
-  cancel(id: string, options?: AnswerOptions): Promise<AnswerReceipt>
-}
+import type { AnswerOptions, AnswerReceipt, Task, TaskQuery, TaskStatus, Tasks, WatchOptions } from './types.js'
 
 const QUERY_RULES: Rules<TaskQuery> = {
   owner: is.id,

@@ -3,8 +3,10 @@ import type { OnBusy, Receipt } from '../core/accept.js'
 import type { Clock } from '../core/clock.js'
 import type { Instructions, OnToolError } from '../core/context.js'
 import type { Execution } from '../core/definition.js'
+import type { Envelope } from '../core/events/envelope.js'
 import type { AgentEvent, JournalEvent } from '../core/events/index.js'
 import type { RunSettings } from '../core/events/run.js'
+import type { Json, JsonObject } from '../core/json.js'
 import type { TextPart } from '../core/messages.js'
 import type { PlacementRule } from '../core/placement.js'
 import type { RunResult } from '../core/result.js'
@@ -17,13 +19,10 @@ import type { Tools, Toolset } from '../core/toolset.js'
 import type { MemoryOptions } from '../memory/options.js'
 import type { ModelOption } from '../models/resolve.js'
 import type { FollowOptions } from '../runtime/following/follow.js'
-import type { JsonSchema, Schema } from '../schema/schema.js'
+import type { Infer, JsonSchema, Schema } from '../schema/schema.js'
 import type { FileInput } from '../support/files.js'
 import type { TelemetryOption } from '../telemetry/telemetry.js'
-import type { AsToolOptions } from './as-tool.js'
-import type { StoreHandle } from './hosts.js'
-import type { DirectEnvelope } from './run-tool.js'
-import type { Tasks } from './tasks.js'
+import type { StoreHandle } from './store-handle.js'
 
 export interface AgentOptions<ToolRecord extends Tools = Tools, OutputSchema extends Schema = Schema>
   extends RunSettings {
@@ -178,4 +177,84 @@ export interface Agent<Result = RunResult> {
   asTool<InputSchema extends Schema = JsonSchema>(options?: AsToolOptions<InputSchema>): Tool
   /** Unfinished runs stay in the store, for the next process. */
   close(options?: CloseOptions): Promise<void>
+}
+
+export type TaskStatus = 'PENDING' | 'PROCESSING' | 'SUCCESS' | 'FAILED' | 'TIMEOUT' | 'CANCELLED'
+
+/** A call to an asynchronous or long-running tool, as its journal has it. Times are milliseconds since the epoch. */
+export interface Task {
+  /** The call's. */
+  readonly id: string
+  readonly toolName: string
+  readonly agent: string
+  readonly threadId: string
+  readonly runId: string
+  readonly owner?: string
+  readonly status: TaskStatus
+  readonly waitingFor?: 'approval' | 'result'
+  readonly input: Json
+  readonly prepared?: Json
+  readonly progress?: Json
+  readonly createdAt: number
+  readonly startedAt?: number
+  readonly deadline?: number
+  readonly endedAt?: number
+  /** Present once it has ended. */
+  readonly envelope?: Envelope
+}
+
+export interface TaskQuery extends PageQuery {
+  readonly owner?: string
+  readonly threadId?: string
+  readonly toolName?: string
+}
+
+export interface WatchOptions {
+  readonly signal?: AbortSignal
+}
+
+export interface Tasks {
+  get(id: string): Promise<Task | undefined>
+  /** This agent's, newest first. */
+  list(query?: TaskQuery): Promise<Page<Task>>
+  /** The task as it is, and again at each change, until it ends. */
+  watch(id: string, options?: WatchOptions): AsyncIterable<Task>
+  cancel(id: string, options?: AnswerOptions): Promise<AnswerReceipt>
+}
+
+/**
+ * The envelope of a direct run, which may not have ended: `started` is a task, `waiting` needs an approval or the
+ * client's result, and `queued` is behind a run that waits for someone.
+ */
+export interface DirectEnvelope extends Omit<Envelope, 'code' | 'meta'> {
+  readonly code: Envelope['code'] | 'started' | 'waiting' | 'queued'
+  readonly meta: JsonObject & {
+    readonly threadId: string
+    readonly runId: string
+    readonly callId?: string
+    readonly taskId?: string
+    readonly waitingFor?: 'approval' | 'result'
+  }
+}
+
+export interface AsToolOptions<InputSchema extends Schema = Schema>
+  extends Pick<
+    Tool<Infer<InputSchema>>,
+    | 'description'
+    | 'needsApproval'
+    | 'approvers'
+    | 'permission'
+    | 'priority'
+    | 'concurrent'
+    | 'longRunning'
+    | 'timeoutMs'
+  > {
+  /** `{ task: string }` by default. */
+  readonly inputSchema?: InputSchema
+  /** What the agent's answer must fit. By default, the agent's own `outputSchema`. */
+  readonly outputSchema?: Schema
+  /** The agent's first message. By default the task, or the input as JSON. */
+  prompt?(input: Infer<InputSchema>): Input
+  /** The agent's answer ends the calling run as it is. */
+  readonly skipSummarization?: boolean
 }

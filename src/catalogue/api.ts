@@ -1,52 +1,52 @@
 import { mergeLayers, originsOf, serviceLayer } from '../core/config.js'
 import { invalidInput, ToolyardError } from '../core/errors.js'
 import type { JsonObject } from '../core/json.js'
-import type { EntryOf, Shelf, Stamp } from '../core/store/catalogue.js'
+import type { EntryOf, Section, Stamp } from '../core/store/catalogue.js'
 import { checkOptions, is, type Rule } from '../support/options.js'
 import { toJson } from '../support/to-json.js'
 import { type Draft, differences, listed, missing, present } from './draft.js'
 import { createTool, restoreTool, setPrompt, updateTool, VALUES } from './edits.js'
-import type { Keeper } from './keeper.js'
-import type { Code } from './sync.js'
+import type { Declarations } from './sync.js'
+import type { SyncedCatalogue } from './synced.js'
 import { exportCatalogue, importCatalogue } from './transfer.js'
 import type { Author, Catalogue, Collection, EditOptions } from './types.js'
 
 /** Without a keeper, the catalogue is off. */
-export function catalogueOf(keeper: Keeper | undefined): Catalogue {
-  function open(): Keeper {
-    if (keeper) return keeper
+export function catalogueOf(synced: SyncedCatalogue | undefined): Catalogue {
+  function open(): SyncedCatalogue {
+    if (synced) return synced
     throw new ToolyardError('invalid-option', "This agent's catalogue is off. Give it the option catalogue: true.")
   }
 
-  async function entries<Name extends Shelf>(shelf: Name): Promise<ReadonlyMap<string, EntryOf<Name>>> {
-    return (await open().latest())[shelf] as ReadonlyMap<string, EntryOf<Name>>
+  async function entries<Name extends Section>(section: Name): Promise<ReadonlyMap<string, EntryOf<Name>>> {
+    return (await open().latest())[section] as ReadonlyMap<string, EntryOf<Name>>
   }
 
   async function edit<Result>(
-    [shelf, code]: readonly [Shelf, string],
+    [section, code]: readonly [Section, string],
     action: Stamp['action'],
     options: EditOptions,
-    change: (draft: Draft, own: Code) => Result,
+    change: (draft: Draft, own: Declarations) => Result,
   ): Promise<Result> {
     checkAuthor(options, { ifVersion: is.count })
     return open().edit({ by: options.by, action }, (draft, own) => {
-      draft[shelf].expect(code, options.ifVersion)
+      draft[section].expect(code, options.ifVersion)
       return change(draft, own)
     })
   }
 
-  function collection<Name extends Shelf>(
-    shelf: Name,
+  function collection<Name extends Section>(
+    section: Name,
     restore: (draft: Draft, old: EntryOf<Name>) => EntryOf<Name>,
     remove: (draft: Draft, code: string) => void,
   ): Collection<EntryOf<Name>> {
     async function versions(code: string, query: { limit?: number; cursor?: string }) {
-      if (!(await entries(shelf)).has(code)) throw missing(shelf, code)
-      return open().options.repository.history(shelf, code, query)
+      if (!(await entries(section)).has(code)) throw missing(section, code)
+      return open().options.repository.history(section, code, query)
     }
     return {
-      list: async () => structuredClone(listed(await entries(shelf))),
-      get: async (code) => structuredClone(present((await entries(shelf)).get(code))),
+      list: async () => structuredClone(listed(await entries(section))),
+      get: async (code) => structuredClone(present((await entries(section)).get(code))),
       async history(code, query = {}) {
         checkOptions(query, { limit: is.positive, cursor: is.text })
         const { items, nextCursor } = await versions(code, query)
@@ -62,11 +62,11 @@ export function catalogueOf(keeper: Keeper | undefined): Catalogue {
         if (old?.version !== version) throw invalidInput(`"${code}" has no version ${version}.`, 'version')
         if (!present(old))
           throw invalidInput(`Version ${version} of "${code}" is its removal. Choose another.`, 'version')
-        return edit([shelf, code], 'roll-back', options, (draft) => restore(draft, old))
+        return edit([section, code], 'roll-back', options, (draft) => restore(draft, old))
       },
       remove: (code, options) =>
-        edit([shelf, code], 'remove', options, (draft, own) => {
-          if (own[shelf].has(code))
+        edit([section, code], 'remove', options, (draft, own) => {
+          if (own[section].has(code))
             throw invalidInput(`"${code}" is defined in the code, and can only be removed there.`)
           remove(draft, code)
         }),
@@ -74,7 +74,7 @@ export function catalogueOf(keeper: Keeper | undefined): Catalogue {
   }
 
   return {
-    enabled: keeper !== undefined,
+    enabled: synced !== undefined,
     tools: {
       // Switched off as well, it stays off in a process that still has its code.
       ...collection('tools', restoreTool, ({ tools }, code) => tools.put({ ...tools.need(code), enabled: false })),

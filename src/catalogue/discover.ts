@@ -10,7 +10,7 @@ const MODULE = /\.[cm]?[jt]s$/i
 const NOT_A_TOOL = /\.(d|test|test-d|spec)\.[cm]?[jt]s$/i
 const PROMPT = /\.(md|txt)$/i
 /** Helpers, hidden files, and the lock files of editors. */
-const PASSED_OVER = /^([_.]|~\$)/
+const IGNORED = /^([_.]|~\$)/
 
 /** Each file's tool, named after the file. `adopt` checks one, and throws if it is none. */
 export async function discoverTools<Adopted>(
@@ -65,10 +65,11 @@ function filesIn(folder: string | URL, option: string, wanted: (file: string) =>
   const files = new Map<string, string>()
   for (const file of readdirSync(place).sort()) {
     const path = join(place, file)
-    if (PASSED_OVER.test(file) || !wanted(file) || statSync(path, { throwIfNoEntry: false })?.isDirectory()) continue
+    if (IGNORED.test(file) || !wanted(file) || statSync(path, { throwIfNoEntry: false })?.isDirectory()) continue
     const name = parse(file).name.normalize()
-    const twin = files.get(name)
-    if (twin) throw new ToolyardError('invalid-option', `${twin} and ${path} are both named "${name}". Keep one.`)
+    const duplicate = files.get(name)
+    if (duplicate)
+      throw new ToolyardError('invalid-option', `${duplicate} and ${path} are both named "${name}". Keep one.`)
     files.set(name, path)
   }
   return files

@@ -1,6 +1,6 @@
 import { invalidInput, ToolyardError } from '../core/errors.js'
 import { sameJson } from '../core/json.js'
-import type { PromptEntry, PromptValues, Shelf, Stamp, ToolEntry, ToolValues } from '../core/store/catalogue.js'
+import type { PromptEntry, PromptValues, Section, Stamp, ToolEntry, ToolValues } from '../core/store/catalogue.js'
 import { is } from '../support/options.js'
 
 /** In characters, as JSON. Every process keeps the whole catalogue in memory. */
@@ -18,20 +18,20 @@ export type Signature = Pick<Stamp, 'updatedAt' | 'updatedBy' | 'action'>
 
 /** Changes on top of a snapshot, which are saved together or not at all. */
 export class Draft {
-  readonly tools: Drafted<ToolValues>
-  readonly prompts: Drafted<PromptValues>
+  readonly tools: DraftSection<ToolValues>
+  readonly prompts: DraftSection<PromptValues>
 
   constructor(snapshot: Snapshot, signature: Signature) {
-    this.tools = new Drafted('tools', snapshot.tools, signature)
-    this.prompts = new Drafted('prompts', snapshot.prompts, signature)
+    this.tools = new DraftSection('tools', snapshot.tools, signature)
+    this.prompts = new DraftSection('prompts', snapshot.prompts, signature)
   }
 }
 
-export class Drafted<Values extends { readonly code: string }> {
+export class DraftSection<Values extends { readonly code: string }> {
   readonly changed = new Map<string, Values & Stamp>()
 
   constructor(
-    private readonly shelf: Shelf,
+    private readonly section: Section,
     readonly saved: ReadonlyMap<string, Values & Stamp>,
     private readonly signature: Signature,
   ) {}
@@ -42,7 +42,7 @@ export class Drafted<Values extends { readonly code: string }> {
 
   need(code: string): Values & Stamp {
     const entry = this.get(code)
-    if (!entry) throw missing(this.shelf, code)
+    if (!entry) throw missing(this.section, code)
     return entry
   }
 
@@ -53,7 +53,7 @@ export class Drafted<Values extends { readonly code: string }> {
   expect(code: string, version: number | undefined): void {
     const actual = this.saved.get(code)?.version ?? 0
     if (version === undefined || version === actual) return
-    const what = `The ${NOUNS[this.shelf]} "${code}"`
+    const what = `The ${NOUNS[this.section]} "${code}"`
     throw new ToolyardError('busy', `${what} is at version ${actual}, not ${version}. Read it again.`)
   }
 
@@ -66,7 +66,7 @@ export class Drafted<Values extends { readonly code: string }> {
     }
     const text = JSON.stringify({ ...values, ...this.signature, action, version: (before?.version ?? 0) + 1 })
     if (text.length > ENTRY_SIZE) {
-      const what = `The ${NOUNS[this.shelf]} "${values.code}"`
+      const what = `The ${NOUNS[this.section]} "${values.code}"`
       throw new ToolyardError('too-large', `${what} has ${text.length} characters; the limit is ${ENTRY_SIZE}.`)
     }
     const entry: Values & Stamp = JSON.parse(text)
@@ -99,8 +99,8 @@ export function differences(before: object, after: object): string[] {
   return Object.keys({ ...a, ...b }).filter((field) => !sameJson(a[field], b[field]))
 }
 
-export function missing(shelf: Shelf, code: string): ToolyardError {
+export function missing(section: Section, code: string): ToolyardError {
   return invalidInput(
-    `There is no ${NOUNS[shelf]} ${is.id.test(code) ? `"${code}"` : 'with that code'} in the catalogue.`,
+    `There is no ${NOUNS[section]} ${is.id.test(code) ? `"${code}"` : 'with that code'} in the catalogue.`,
   )
 }

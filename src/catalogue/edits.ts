@@ -12,7 +12,7 @@ const NO_INPUT = { type: 'object', properties: {} }
 const WORDING = ['description', 'promptCode'] as const
 const OPERATORS_ONLY = ['inputSchema', 'outputSchema', 'agents'] as const
 
-export const WORDS: Rule = {
+export const NON_BLANK_TEXT: Rule = {
   expected: 'text that is not blank',
   test: (value) => typeof value === 'string' && /\S/.test(value),
 }
@@ -24,16 +24,16 @@ const orNull = (rule: Rule): Rule => is.either(rule, { expected: 'null', test: (
 
 const SHARED_RULES = {
   enabled: is.flag,
-  prompt: WORDS,
+  prompt: NON_BLANK_TEXT,
   config: VALUES,
   inputSchema: VALUES,
   outputSchema: orNull(VALUES),
   agents: orNull(is.listOf(is.id)),
 }
-const NEW_RULES: Rules<NewTool> = { code: is.id, description: WORDS, promptCode: is.id, ...SHARED_RULES }
+const NEW_RULES: Rules<NewTool> = { code: is.id, description: NON_BLANK_TEXT, promptCode: is.id, ...SHARED_RULES }
 const CHANGE_RULES: Rules<ToolChanges> = {
   ...SHARED_RULES,
-  description: orNull(WORDS),
+  description: orNull(NON_BLANK_TEXT),
   promptCode: orNull(is.id),
   replaceConfig: VALUES,
   unset: is.listOf(is.text),
@@ -104,7 +104,7 @@ export function restoreTool(draft: Draft, old: ToolValues): ToolEntry {
 /** Setting the code's own text follows the code again. */
 export function setPrompt(draft: Draft, code: string, text: string): PromptEntry {
   if (!is.id.test(code)) throw invalidInput(`A prompt's code must be ${is.id.expected}.`, 'code')
-  if (!WORDS.test(text)) throw invalidInput(`The prompt "${code}" must be ${WORDS.expected}.`, 'text')
+  if (!NON_BLANK_TEXT.test(text)) throw invalidInput(`The prompt "${code}" must be ${NON_BLANK_TEXT.expected}.`, 'text')
   const declared = draft.prompts.get(code)?.declared
   return draft.prompts.put({ code, text, declared, edited: text !== declared })
 }

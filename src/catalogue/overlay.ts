@@ -9,10 +9,8 @@ import { buildPromptTool } from './prompt-tool.js'
 type Describe = (name: string, tool: Tool) => ToolSpec
 type Item = { readonly tool: Tool; readonly spec: ToolSpec }
 
-const operatorsTools = new WeakSet<Tool>()
-
 export function isMadeByOperator(tool: Tool): boolean {
-  return operatorsTools.has(tool)
+  return 'madeByOperator' in tool
 }
 
 /** Lays the catalogue over one agent's offers. While nothing in one changes, it and its tools stay the same objects. */
@@ -22,7 +20,7 @@ export class Overlay {
 
   constructor(
     /** Whether an operator's tool is meant for this agent. */
-    private readonly isMeant: (entry: ToolEntry) => boolean,
+    private readonly isForAgent: (entry: ToolEntry) => boolean,
     private readonly describe: Describe,
   ) {}
 
@@ -30,7 +28,7 @@ export class Overlay {
     const known = this.#offers.get(base)
     if (known?.snapshot === snapshot) return known.offer
     const built = this.#build(base, snapshot)
-    const offer = known && alike(known.offer, built) ? known.offer : built
+    const offer = known && sameOffer(known.offer, built) ? known.offer : built
     this.#offers.set(base, { snapshot, offer })
     return offer
   }
@@ -55,7 +53,7 @@ export class Overlay {
     for (const code of [...entries.keys()].sort()) {
       const entry = entries.get(code) as ToolEntry
       if (entry.source !== 'operator' || base.tools.has(code)) continue
-      add(this.#toolOf(entry), this.isMeant(entry) && entry.enabled && present(entry) !== undefined)
+      add(this.#toolOf(entry), this.isForAgent(entry) && entry.enabled && present(entry) !== undefined)
     }
     return { ...base, tools, specs, withheld }
   }
@@ -64,15 +62,14 @@ export class Overlay {
     const key = canonical([description, inputSchema, outputSchema, promptCode])
     const known = this.#made.get(code)
     if (known?.key === key) return known
-    const tool = buildPromptTool({ description, inputSchema, outputSchema, promptCode })
+    const tool = { ...buildPromptTool({ description, inputSchema, outputSchema, promptCode }), madeByOperator: true }
     const made = { key, tool, spec: this.describe(code, tool) }
-    operatorsTools.add(tool)
     this.#made.set(code, made)
     return made
   }
 }
 
-function alike(a: Offer, b: Offer): boolean {
+function sameOffer(a: Offer, b: Offer): boolean {
   const same = (one?: Offer['tools'], other?: Offer['tools']): boolean =>
     one?.size === other?.size && [...(one ?? [])].every(([name, tool]) => other?.get(name) === tool)
   const wordsOf = ({ specs }: Offer): string => JSON.stringify(specs.map(({ description }) => description))

@@ -1,4 +1,5 @@
 import { setTimeout as pause } from 'node:timers/promises'
+import { backoffMs } from '../core/retry.js'
 import type { CatalogueRepository } from '../core/store/catalogue.js'
 import { Draft, type Signature, type Snapshot } from './draft.js'
 
@@ -34,7 +35,7 @@ export class Replica {
         const entries = { tools: [...draft.tools.changed.values()], prompts: [...draft.prompts.changed.values()] }
         if (entries.tools.length + entries.prompts.length === 0) return result
         if (await this.repository.save(snapshot.revision, entries)) return result
-        await pause(Math.random() * Math.min(2 ** attempt, LONGEST_PAUSE_MS))
+        await pause(backoffMs(attempt, Math.random(), 1, LONGEST_PAUSE_MS))
       }
     })
     this.#editing = edited.catch(() => {})

@@ -8,7 +8,7 @@ import { checkConfig, checkPrompt } from './checks.js'
 import { type Draft, entryFor } from './draft.js'
 
 /** What the code of this process declares. */
-export interface Code {
+export interface Declarations {
   readonly tools: ReadonlyMap<string, Tool>
   /** The inline prompts, under their tools' codes, and those of the folder. */
   readonly prompts: ReadonlyMap<string, string>
@@ -22,7 +22,7 @@ export function promptCodeOf(name: string, { promptCode, prompt }: Tool): string
  * Follows the code wherever no operator has changed a value, and removes nothing: other agents may share the store.
  * Returns a warning for each operator's value that no longer fits the code.
  */
-export async function sync(draft: Draft, code: Code): Promise<string[]> {
+export async function sync(draft: Draft, code: Declarations): Promise<string[]> {
   for (const [name, declared] of code.prompts) {
     const stored = draft.prompts.get(name)
     draft.prompts.put(

@@ -4,18 +4,18 @@ import { LIMITS } from '../core/limits.js'
 import { referredTo } from '../schema/pointer.js'
 
 /** Braces around a quote, a colon or a line break are an example of JSON, and stay as they are. */
-const PLACE = /\{\{([^{}"':\r\n]+)\}\}/g
+const PLACEHOLDER = /\{\{([^{}"':\r\n]+)\}\}/g
 const INDEX = /^\d+$/
 
 /** Fills each `{{field}}` once, so a value that looks like a place stays text. An absent field leaves nothing. */
 export function fillTemplate(template: string, input: Json): string {
   let size = template.length
-  return template.replace(PLACE, (place, inside: string) => {
+  return template.replace(PLACEHOLDER, (placeholder, inside: string) => {
     const path = inside.trim()
-    if (!path) return place
+    if (!path) return placeholder
     const value = fieldOf(input, path) ?? path.split('.').reduce<Json | undefined>(fieldOf, input)
     const text = value === undefined ? '' : asText(value)
-    size += text.length - place.length
+    size += text.length - placeholder.length
     if (size <= LIMITS.payloadSize) return text
     throw new ToolyardError('too-large', `The filled prompt is longer than ${LIMITS.payloadSize} characters.`)
   })
@@ -23,9 +23,9 @@ export function fillTemplate(template: string, input: Json): string {
 
 /** Throws `invalid-option`, naming the first place that the input's JSON Schema has no field for. */
 export function checkTemplate(template: string, inputSchema: JsonObject): void {
-  const paths = new Set(Array.from(template.matchAll(PLACE), ([, inside = '']) => inside.trim()))
-  const forms = formsOf([inputSchema], inputSchema)
-  const fields = new Set(forms.flatMap(({ properties }) => Object.keys(properties ?? {})))
+  const paths = new Set(Array.from(template.matchAll(PLACEHOLDER), ([, inside = '']) => inside.trim()))
+  const alternatives = alternativesOf([inputSchema], inputSchema)
+  const fields = new Set(alternatives.flatMap(({ properties }) => Object.keys(properties ?? {})))
   for (const path of paths) {
     if (!path || fields.has(path) || allows(inputSchema, path.split('.'))) continue
     const known = fields.size > 0 ? `Its fields are: ${[...fields].join(', ')}.` : 'It has no fields.'
@@ -42,25 +42,25 @@ function fieldOf(value: Json | undefined, key: string): Json | undefined {
 function allows(root: JsonObject, keys: readonly string[]): boolean {
   if (keys.length > LIMITS.nesting || keys.includes('')) return false
   const below = (schemas: readonly Json[], key: string): Json[] =>
-    formsOf(schemas, root).flatMap((form) => schemasUnder(form, key))
+    alternativesOf(schemas, root).flatMap((form) => schemasUnder(form, key))
   return keys.reduce(below, [root]).some((schema) => schema !== false)
 }
 
 /** The schemas, with all that they refer to or choose among. */
-function formsOf(schemas: readonly Json[], root: JsonObject): JsonObject[] {
+function alternativesOf(schemas: readonly Json[], root: JsonObject): JsonObject[] {
   const found = new Set<Json | undefined>(schemas)
-  const forms: JsonObject[] = []
+  const alternatives: JsonObject[] = []
   for (const schema of found) {
-    if (schema === true) forms.push({})
+    if (schema === true) alternatives.push({})
     if (!isRecord(schema)) continue
     const { $ref, anyOf, oneOf, allOf, properties } = schema as JsonObject
     // What cannot be followed may hold anything.
     const target = typeof $ref === 'string' ? ((referredTo($ref, root) as Json | undefined) ?? true) : []
     const others = [target, anyOf ?? [], oneOf ?? [], allOf ?? []].flat()
     for (const other of others) found.add(other)
-    if (others.length === 0 || properties) forms.push(schema as JsonObject)
+    if (others.length === 0 || properties) alternatives.push(schema as JsonObject)
   }
-  return forms
+  return alternatives
 }
 
 /** An object that lists its fields is taken to have no others, unless it says so. */

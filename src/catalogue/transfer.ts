@@ -2,7 +2,7 @@ import { invalidInput, messageOf, ToolyardError } from '../core/errors.js'
 import { under } from '../schema/issues.js'
 import { checkOptions, is, type Rules } from '../support/options.js'
 import { type Draft, listed, type Snapshot, valuesOf } from './draft.js'
-import { createTool, setPrompt, updateTool, VALUES, WORDS } from './edits.js'
+import { createTool, NON_BLANK_TEXT, setPrompt, updateTool, VALUES } from './edits.js'
 import type { CatalogueFile } from './types.js'
 
 type FileTool = CatalogueFile['tools'][number]
@@ -16,7 +16,7 @@ const FILE_RULES: Rules<CatalogueFile> = {
   tools: is.listOf(is.record),
   prompts: is.listOf(is.record),
 }
-const PROMPT_RULES: Rules<FilePrompt> = { code: is.id, text: WORDS, declared: is.text }
+const PROMPT_RULES: Rules<FilePrompt> = { code: is.id, text: NON_BLANK_TEXT, declared: is.text }
 const WORDING = is.fields({ description: is.text })
 const TOOL_RULES: Rules<FileTool> = {
   code: is.id,

@@ -2,7 +2,7 @@ import { statSync } from 'node:fs'
 import { ToolyardError } from '../core/errors.js'
 import type { Store } from '../core/store/index.js'
 import type { AgentOptions } from '../index.js'
-import { kindOf, locate } from '../stores/location.js'
+import { kindOf, parseLocation } from '../stores/location.js'
 import { createStore } from '../stores/open.js'
 import { type ConfigFlags, loadConfig } from './config.js'
 
@@ -24,11 +24,11 @@ export async function withStore(flags: ConfigFlags, use: Use, opening?: { readon
 
 /** No agent is made, so nothing is run. Only `create` makes a SQLite file. */
 export async function withStoreAt(given: AgentOptions['store'], use: Use, { create = false } = {}): Promise<void> {
-  const place = typeof given === 'string' ? locate(given) : undefined
+  const place = typeof given === 'string' ? parseLocation(given) : undefined
   if (!create && place && kindOf(place) === 'sqlite' && !statSync(place, { throwIfNoEntry: false })?.size) {
     throw new ToolyardError('invalid-option', `There is no store at ${place}. Name one with --store.`)
   }
-  const store = typeof given === 'object' ? given.host.store : createStore(given)
+  const store = typeof given === 'object' ? given.connection.store : createStore(given)
   try {
     await use(store)
   } finally {

@@ -1,11 +1,11 @@
 import type { Bus } from '../core/scheduler.js'
 import type { Broker } from './broker.js'
-import { Link } from './link.js'
+import { ManagedConnection } from './connection.js'
 
-export function openBus(broker: Broker, hear: (message: string) => void, onError: (error: unknown) => void): Bus {
-  const link = new Link((opening) => broker.listen(opening, hear), onError)
+export function openBus(broker: Broker, onMessage: (message: string) => void, onError: (error: unknown) => void): Bus {
+  const connection = new ManagedConnection((hooks) => broker.listen(hooks, onMessage), onError)
   return {
-    send: (message) => link.use((send) => send(message)),
-    close: () => link.close(),
+    send: (message) => connection.use((send) => send(message)),
+    close: () => connection.close(),
   }
 }

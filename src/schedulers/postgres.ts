@@ -1,7 +1,7 @@
 import { ToolyardError } from '../core/errors.js'
 import { loadOptional } from '../support/optional-package.js'
 import type { Broker } from './broker.js'
-import { COMMAND_MS, CONNECT_MS } from './link.js'
+import { COMMAND_MS, CONNECT_MS } from './connection.js'
 
 const CHANNEL = 'toolyard_feed'
 /** A worker keeps one of them, to listen on. */
@@ -18,15 +18,15 @@ async function load() {
 
 /** Jobs in BullMQ's schema of the store's own database, and notices by LISTEN and NOTIFY. */
 export function postgresBroker(url: string): Broker {
-  const patience = { connectionTimeoutMillis: CONNECT_MS, query_timeout: COMMAND_MS, keepAlive: true }
+  const timeouts = { connectionTimeoutMillis: CONNECT_MS, query_timeout: COMMAND_MS, keepAlive: true }
   return {
     url,
     load,
 
-    async openEngine({ fail, onClose }) {
+    async openBullMq({ fail, onClose }) {
       const [{ Queue, Worker, createPostgresBackend, runMigrations, DEFAULT_SCHEMA }, { default: pg }] = await load()
       // In a pool of BullMQ's making, a connection that breaks while on loan would end the process.
-      const pool = new pg.Pool({ ...patience, connectionString: inSchema(url, DEFAULT_SCHEMA), max: POOL_SIZE })
+      const pool = new pg.Pool({ ...timeouts, connectionString: inSchema(url, DEFAULT_SCHEMA), max: POOL_SIZE })
       pool.on('error', fail).on('connect', (client) => client.on('error', fail))
       onClose(() => pool.end())
       const client = await pool.connect()
@@ -38,10 +38,10 @@ export function postgresBroker(url: string): Broker {
       }
     },
 
-    async listen({ fail, onClose }, hear) {
+    async listen({ fail, onClose }, onMessage) {
       const [, { default: pg }] = await load()
-      const client = new pg.Client({ ...patience, connectionString: url })
-      const join = joiner(hear)
+      const client = new pg.Client({ ...timeouts, connectionString: url })
+      const join = joiner(onMessage)
       client.on('error', fail).on('notification', ({ payload = '' }) => join(payload))
       onClose(() => client.end())
       await client.connect()
@@ -70,11 +70,11 @@ function split(message: string): string[] {
   )
 }
 
-function joiner(hear: (message: string) => void): (part: string) => void {
+function joiner(onMessage: (message: string) => void): (part: string) => void {
   const pieces: Buffer[] = []
   return (part) => {
     const [toCome, text = ''] = part.split(' ')
     pieces.push(Buffer.from(text, 'base64'))
-    if (!(Number(toCome) > 0)) hear(Buffer.concat(pieces.splice(0)).toString())
+    if (!(Number(toCome) > 0)) onMessage(Buffer.concat(pieces.splice(0)).toString())
   }
 }

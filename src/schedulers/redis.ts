@@ -2,7 +2,7 @@ import type { Redis } from 'ioredis'
 import { digest } from '../support/digest.js'
 import { loadOptional } from '../support/optional-package.js'
 import type { Broker } from './broker.js'
-import { COMMAND_MS, CONNECT_MS, type Opening } from './link.js'
+import { COMMAND_MS, CONNECT_MS, type ConnectHooks } from './connection.js'
 
 /** Jobs in Redis, and notices by its pub/sub. `scope` keeps apart the clusters that share a server. */
 export function redisBroker(url: string, scope: string): Broker {
@@ -10,7 +10,7 @@ export function redisBroker(url: string, scope: string): Broker {
   const load = () =>
     loadOptional(() => Promise.all([import('bullmq'), import('ioredis')]), 'bullmq ioredis', 'A queue in Redis')
 
-  async function connect({ fail, onClose }: Opening): Promise<Redis> {
+  async function connect({ fail, onClose }: ConnectHooks): Promise<Redis> {
     const [, { Redis }] = await load()
     const redis = new Redis(url, {
       lazyConnect: true,
@@ -31,19 +31,19 @@ export function redisBroker(url: string, scope: string): Broker {
     url,
     load,
 
-    async openEngine(opening) {
+    async openBullMq(hooks) {
       const [{ Queue, Worker }] = await load()
-      const connection = await connect(opening)
+      const connection = await connect(hooks)
       return {
         queue: (name, options) => new Queue(name, { ...options, connection, prefix }),
         worker: (name, perform, options) => new Worker(name, perform, { ...options, connection, prefix }),
       }
     },
 
-    async listen(opening, hear) {
-      const subscriber = await connect(opening)
-      const publisher = await connect(opening)
-      await subscriber.on('message', (_, message) => hear(message)).subscribe(prefix)
+    async listen(hooks, onMessage) {
+      const subscriber = await connect(hooks)
+      const publisher = await connect(hooks)
+      await subscriber.on('message', (_, message) => onMessage(message)).subscribe(prefix)
       return (message) => publisher.publish(prefix, message)
     },
   }

@@ -1,13 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import type { Scheduler, Worker } from '../core/scheduler.js'
 import type { Broker } from './broker.js'
-import { Jobs } from './jobs.js'
+import { JobQueue } from './job-queue.js'
 import { startSweeping } from './sweep.js'
 
 export const DEFAULT_CONCURRENCY = 100
 const BATCH = 100
 /** Where no limit is set, with this many threads under way, more that fall due wait their turn. */
-const BUSY = 2000
+const MAX_SWEEP_LOAD = 2000
 const ROOM_POLL_MS = 10
 
 interface SchedulerOptions {
@@ -19,16 +19,16 @@ interface SchedulerOptions {
 }
 
 export function startScheduler(worker: Worker, options: SchedulerOptions): Scheduler {
-  if (options.worker) return new Working(worker, options)
-  const jobs = options.broker && new Jobs(options.broker, worker.agent, undefined, options.onError)
+  if (options.worker) return new WorkerScheduler(worker, options)
+  const jobs = options.broker && new JobQueue(options.broker, worker.agent, undefined, options.onError)
   return { advance: async (threadId) => jobs?.add(threadId), close: async () => jobs?.close() }
 }
 
 /** Drives what it has room for: its own input, the queue's jobs, and what the sweep finds due. */
-class Working implements Scheduler {
+class WorkerScheduler implements Scheduler {
   readonly #worker: Worker
   readonly #concurrency: number | undefined
-  readonly #jobs: Jobs | undefined
+  readonly #jobs: JobQueue | undefined
   readonly #stopSweeping: () => Promise<void>
   readonly #running = new Set<Promise<boolean>>()
   /** What the last sweep put in the queue. */
@@ -42,7 +42,7 @@ class Working implements Scheduler {
     this.#worker = worker
     this.#concurrency = broker ? concurrency : given
     const perform = (threadId: string): Promise<void> => this.#perform(threadId)
-    this.#jobs = broker && new Jobs(broker, worker.agent, { concurrency, leaseMs, perform }, onError)
+    this.#jobs = broker && new JobQueue(broker, worker.agent, { concurrency, leaseMs, perform }, onError)
     this.#stopSweeping = startSweeping(() => this.#sweep(), leaseMs, onError)
   }
 
@@ -77,16 +77,16 @@ class Working implements Scheduler {
 
   /** Finds what is due after a crash, at a deadline or for a lost job. Says whether to look again at once. */
   async #sweep(): Promise<boolean> {
-    const room = (): number => (this.#concurrency ?? BUSY) - this.#worker.load
+    const room = (): number => (this.#concurrency ?? MAX_SWEEP_LOAD) - this.#worker.load
     const jobs = this.#jobs?.isUp ? this.#jobs : undefined
     if (!jobs && room() <= 0) return true
     const limit = jobs ? BATCH : Math.min(BATCH, room())
     const due = await this.#worker.due(limit)
     // What the queue has not delivered since the last sweep is taken without it.
-    const passedOver = this.#enqueued
+    const undelivered = this.#enqueued
     this.#enqueued = new Set()
     for (const threadId of due) {
-      if (room() > 0 && (!jobs || passedOver.has(threadId))) void this.#drive(threadId)
+      if (room() > 0 && (!jobs || undelivered.has(threadId))) void this.#drive(threadId)
       else this.#enqueued.add(threadId)
     }
     // Each goes to the front, so the longest due goes last.

@@ -1,10 +1,10 @@
 import type { AnswerReceipt } from '../agent/types.js'
 import { readQuestionId } from '../core/state.js'
 import type { CallRow } from '../core/store/journal.js'
+import type { ServedAgent } from './backend.js'
+import type { Caller } from './config.js'
 import { servedFor } from './conversation.js'
-import type { Served } from './fleet.js'
 import { forbidden, notFound, Problem } from './http/problem.js'
-import type { Caller } from './http/route.js'
 import type { Services } from './services.js'
 
 type Purpose = 'see' | 'answer' | 'decide'
@@ -13,13 +13,13 @@ type Purpose = 'see' | 'answer' | 'decide'
  * The one check of who may do what with a call, whichever protocol asks. Its owner sees and answers it.
  * Where it names approvers, their permission's other holders see and decide it, and its owner never decides.
  */
-export async function reachCall(
+export async function authoriseCall(
   services: Services,
   caller: Caller,
   id: string,
   purpose: Purpose,
-): Promise<Served & { readonly row: CallRow }> {
-  const row = await services.fleet.store.journal.call(readQuestionId(id).callId)
+): Promise<ServedAgent & { readonly row: CallRow }> {
+  const row = await services.backend.store.journal.call(readQuestionId(id).callId)
   const owns = row?.owner === caller.id
   const approves = !owns && row?.approvers !== undefined && caller.permissions.includes(row.approvers)
   if (!row || !(owns || approves)) throw notFound('call')

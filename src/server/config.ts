@@ -16,6 +16,9 @@ export interface Principal {
   readonly permissions?: readonly string[]
 }
 
+/** An authenticated principal, with its defaults filled in. */
+export type Caller = Required<Principal>
+
 export interface ServerLimits {
   readonly bodyBytes: number
   readonly uploadBytes: number

@@ -1,14 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { type Addressed, readInput } from '../agent/input.js'
+import { readInput, type ThreadMessage } from '../agent/input.js'
 import type { Input, RunOptions } from '../agent/types.js'
 import { ToolyardError } from '../core/errors.js'
 import { replay } from '../core/fold/index.js'
 import type { ThreadState } from '../core/state.js'
 import type { Session } from '../core/store/directory.js'
 import { mintId } from '../support/ids.js'
-import type { Served } from './fleet.js'
+import type { ServedAgent } from './backend.js'
+import type { Caller } from './config.js'
 import { forbidden, invalidField, notFound, Problem } from './http/problem.js'
-import type { Caller } from './http/route.js'
 import type { Profile } from './profile.js'
 import type { Services } from './services.js'
 import { titleFrom } from './title.js'
@@ -17,7 +17,7 @@ import { titleFrom } from './title.js'
 const WIND_DOWN_MS = 10_000
 const POLL_MS = 50
 
-export interface Opening {
+export interface SessionOptions {
   readonly roleId?: string
   readonly agent?: string
   readonly title?: string
@@ -26,13 +26,13 @@ export interface Opening {
 export async function openSession(
   services: Services,
   caller: Caller,
-  opening: Opening,
+  options: SessionOptions,
   id: string = mintId('session'),
 ): Promise<Session> {
-  const { roleId, agent = services.fleet.main.agent.name, title } = opening
-  if (roleId !== undefined && opening.agent !== undefined)
+  const { roleId, agent = services.backend.main.agent.name, title } = options
+  if (roleId !== undefined && options.agent !== undefined)
     throw invalidField('agent', 'give a roleId or an agent, not both')
-  if (!services.fleet.agents.has(agent)) throw notFound('agent')
+  if (!services.backend.agents.has(agent)) throw notFound('agent')
   const session = { id, owner: caller.id, agent, roleId, title, createdAt: Date.now() }
   await profileOf(services, caller, session)
   return (await services.sessions.add(session)) ? session : ownSession(services, caller, id)
@@ -46,20 +46,20 @@ export async function ownSession({ sessions }: Services, caller: Caller, id: str
 }
 
 /** Any runtime can read, answer or cancel a thread. Only its own agent can drive it. */
-export function servedFor({ fleet }: Services, agent: string): Served {
-  return fleet.agents.get(agent) ?? fleet.main
+export function servedFor({ backend }: Services, agent: string): ServedAgent {
+  return backend.agents.get(agent) ?? backend.main
 }
 
-export async function stateOf({ fleet }: Services, threadId: string): Promise<ThreadState> {
-  return replay(await fleet.store.journal.read(threadId, 0))
+export async function stateOf({ backend }: Services, threadId: string): Promise<ThreadState> {
+  return replay(await backend.store.journal.read(threadId, 0))
 }
 
-export interface Posting extends Pick<RunOptions, 'id' | 'metadata' | 'config' | 'onBusy'> {
+export interface MessageRequest extends Pick<RunOptions, 'id' | 'metadata' | 'config' | 'onBusy'> {
   readonly input: Input
   readonly clientTools?: Profile['clientTools']
 }
 
-export interface Letter extends Addressed {
+export interface PreparedMessage extends ThreadMessage {
   /** Answers the calls that wait. Called once the caller has room for the run that this carries on. */
   giveAnswers?(): Promise<void>
   /** Called once the message is stored. It takes the message back if its session has closed meanwhile. */
@@ -69,11 +69,16 @@ export interface Letter extends Addressed {
 const sessionEnded = (): Problem => new Problem(409, 'session-ended', 'This session has ended.')
 
 /** The one way by which a caller's message enters a session, whichever protocol brought it. */
-export async function address(services: Services, caller: Caller, session: Session, posting: Posting): Promise<Letter> {
-  const { input, clientTools, onBusy, ...options } = posting
+export async function prepareMessage(
+  services: Services,
+  caller: Caller,
+  session: Session,
+  request: MessageRequest,
+): Promise<PreparedMessage> {
+  const { input, clientTools, onBusy, ...options } = request
   if (session.endedAt !== undefined) throw sessionEnded()
   if (options.config && !caller.admin) throw forbidden('Only an admin may send config.')
-  if (!services.fleet.agents.has(session.agent))
+  if (!services.backend.agents.has(session.agent))
     throw new Problem(503, 'no-agent', `This server lacks the agent "${session.agent}".`)
   const identity = { threadId: session.id, owner: caller.id, permissions: caller.permissions, by: caller.name }
   const { threadId, message } = readInput(
@@ -99,7 +104,7 @@ export async function address(services: Services, caller: Caller, session: Sessi
 }
 
 async function profileOf(
-  { roles, fleet }: Services,
+  { roles, backend }: Services,
   caller: Caller,
   { roleId }: Session,
 ): Promise<Profile | undefined> {
@@ -107,7 +112,7 @@ async function profileOf(
   const role = await roles.get(roleId)
   if (!role) throw notFound('role')
   const { systemPrompt, model, strategy, tools } = role
-  const permission = model === undefined ? undefined : fleet.models.get(model)?.permission
+  const permission = model === undefined ? undefined : backend.models.get(model)?.permission
   if (permission && !caller.permissions.includes(permission))
     throw forbidden(`This role's model needs the permission "${permission}".`)
   return { systemPrompt, model, strategy, tools }
@@ -129,7 +134,7 @@ export async function stop(
 
 /** Stops its run, and takes its lease, so that no worker in any process is still writing to it. */
 export async function removeThread(services: Services, id: string): Promise<void> {
-  const { store, agents, main } = services.fleet
+  const { store, agents, main } = services.backend
   const thread = await store.journal.thread(id)
   if (!thread) return
   await stop(services, thread)

@@ -4,11 +4,11 @@ import { ToolyardError } from '../core/errors.js'
 import { checkOptions } from '../support/options.js'
 import { createApp } from './app.js'
 import { firstAdminLink } from './auth/accounts.js'
-import { Attempts } from './auth/attempts.js'
+import { LoginLimiter } from './auth/attempts.js'
+import { openBackend } from './backend.js'
 import { DEFAULT_LIMITS, SERVER_RULES, type ServerConfig, type ServerLimits, splitConfig } from './config.js'
-import { openFleet } from './fleet.js'
 import { Quota } from './http/quota.js'
-import { Rate } from './http/rate.js'
+import { RateLimiter } from './http/rate.js'
 import { backgroundReporter, createLog } from './log.js'
 import { warnOfUnknownTools } from './offer.js'
 import { checkSeeds, withSeeds } from './roles.js'
@@ -33,25 +33,28 @@ export function createServer(config: ServerConfig): Server {
   checkOptions(options, { ...SERVER_RULES, ...AGENT_RULES })
   checkSeeds(settings)
   const log = createLog(settings.logger)
-  const fleet = openFleet({ ...options, onError: options.onError ?? backgroundReporter(log) }, settings)
+  const backend = openBackend({ ...options, onError: options.onError ?? backgroundReporter(log) }, settings)
   const given = Object.entries(settings.limits ?? {}).filter(([, value]) => value !== undefined)
   const limits: ServerLimits = { ...DEFAULT_LIMITS, ...Object.fromEntries(given) }
   const closer = new AbortController()
   setMaxListeners(0, closer.signal)
-  const { directory } = fleet.store
+  const { directory } = backend.store
+  let mcpEndpoint: ReturnType<Services['mcpEndpoint']> | undefined
   const services: Services = {
     ...directory,
     roles: withSeeds(directory.roles, settings.roles),
-    fleet,
+    backend,
     settings,
     limits,
     publicUrl: options.publicUrl?.replace(/\/+$/, ''),
-    requests: new Rate(limits.requestsPerMinute, 'requests'),
-    callbacks: new Rate(limits.callbacksPerMinute, 'callbacks for one call'),
-    attempts: new Attempts(limits.loginsPerMinute, settings.trustProxy),
+    requests: new RateLimiter(limits.requestsPerMinute, 'requests'),
+    callbacks: new RateLimiter(limits.callbacksPerMinute, 'callbacks for one call'),
+    attempts: new LoginLimiter(limits.loginsPerMinute, settings.trustProxy),
     runs: new Quota(limits.runsPerUser, 'runs under way'),
     streams: new Quota(limits.streamsPerUser, 'open streams'),
     log,
+    mcpEndpoint: () =>
+      (mcpEndpoint ??= import('./protocols/mcp/endpoint.js').then(({ Endpoint }) => new Endpoint(services))),
     closing: closer.signal,
   }
   const app = createApp(services)
@@ -59,13 +62,13 @@ export function createServer(config: ServerConfig): Server {
     fetch: async (request, bindings) => app.fetch(request, bindings as object | undefined),
     async ready() {
       await services.roles.list({ limit: 1 })
-      await fleet.ready()
+      await backend.ready()
       await warnOfUnknownTools(services)
     },
     firstAdminLink: (url) => firstAdminLink(services, url),
     close({ drainMs } = {}) {
       closer.abort(new ToolyardError('closed', 'The server is closing.'))
-      return fleet.close(drainMs)
+      return backend.close(drainMs)
     },
   }
 }

@@ -3,12 +3,12 @@ import type { Offer } from '../core/definition.js'
 import type { Warning } from '../core/events/run.js'
 import { EMPTY_THREAD, newRun } from '../core/state.js'
 import { definitionOf, offerIn } from '../runtime/locate.js'
-import type { Caller } from './http/route.js'
+import type { Caller } from './config.js'
 import type { Services } from './services.js'
 
 /** What the main agent would offer this caller now. A toolset says what it has only when asked on someone's behalf. */
-export async function offerTo({ fleet, log }: Services, caller: Caller): Promise<Offer> {
-  const { definition, clock, ports, resources } = fleet.main.runtime
+export async function offerTo({ backend, log }: Services, caller: Caller): Promise<Offer> {
+  const { definition, clock, ports, resources } = backend.main.runtime
   const warn = (_: string, { message }: Warning): void => log.warn(message)
   const scope = { definition, clock, ports, resources, warn, thread: { id: 'listing', state: EMPTY_THREAD } }
   const run = newRun('listing', { owner: caller.id, permissions: caller.permissions })
@@ -17,9 +17,9 @@ export async function offerTo({ fleet, log }: Services, caller: Caller): Promise
 
 /** Only a warning, as an operator may yet create the tool. What toolsets offer is not known at the start. */
 export async function warnOfUnknownTools(services: Services): Promise<void> {
-  const { settings, fleet, log } = services
-  if (!settings.roles?.some(({ tools }) => tools) || fleet.main.options.toolsets?.length) return
-  const known = (await declaredTools(fleet.main.agent)).map(({ name }) => name)
+  const { settings, backend, log } = services
+  if (!settings.roles?.some(({ tools }) => tools) || backend.main.options.toolsets?.length) return
+  const known = (await declaredTools(backend.main.agent)).map(({ name }) => name)
   for (const { id, tools = [] } of settings.roles) {
     for (const name of tools)
       if (!known.includes(name)) log.warn(`The role "${id}" names the tool "${name}", which does not exist.`)

@@ -15,12 +15,12 @@ export async function removeSession(services: Services, id: string): Promise<voi
 
 /** The id may be one that only the `authenticate` hook knows. */
 export async function removeUser(services: Services, owner: string): Promise<void> {
-  const { users, sessions, fleet } = services
+  const { users, sessions, backend } = services
   if ((await users.get(owner))?.admin) await demote(services, owner)
   await revoke(services, owner, () => true)
   for await (const { id } of everyItem((page) => sessions.list({ ...page, owner }))) await removeSession(services, id)
-  for await (const { id } of everyItem((page) => fleet.store.journal.list({ ...page, owner })))
+  for await (const { id } of everyItem((page) => backend.store.journal.list({ ...page, owner })))
     await removeThread(services, id)
-  await fleet.store.deleteData({ owner })
+  await backend.store.deleteData({ owner })
   await users.remove(owner)
 }

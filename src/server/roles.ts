@@ -44,8 +44,10 @@ export function unknownChoice(
 export function checkSeeds(settings: ServerSettings): void {
   for (const [index, { id, ...fields }] of (settings.roles ?? []).entries()) {
     const [flaw] = RoleFields.safeParse(fields).error?.issues ?? []
-    const twin = settings.roles?.slice(0, index).some((other) => other.id === id)
-    const issue = twin ? { path: 'id', message: `"${id}" is used twice` } : (flaw ?? unknownChoice(settings, fields))
+    const isDuplicate = settings.roles?.slice(0, index).some((other) => other.id === id)
+    const issue = isDuplicate
+      ? { path: 'id', message: `"${id}" is used twice` }
+      : (flaw ?? unknownChoice(settings, fields))
     if (issue)
       throw new ToolyardError('invalid-option', `${[`roles[${index}]`, issue.path].flat().join('.')}: ${issue.message}`)
   }
@@ -56,8 +58,8 @@ export function checkSeeds(settings: ServerSettings): void {
  * A deleted one keeps its row, so that no start makes it again.
  */
 export function withSeeds(roles: Records<Role>, seeds: ServerSettings['roles'] = []): Records<Role> {
-  let sowing: Promise<void> | undefined
-  async function sow(): Promise<void> {
+  let seeding: Promise<void> | undefined
+  async function writeSeeds(): Promise<void> {
     const now = Date.now()
     // Lists are newest first, and should read in the config's order.
     for (const seed of seeds.toReversed()) {
@@ -67,24 +69,24 @@ export function withSeeds(roles: Records<Role>, seeds: ServerSettings['roles'] =
       if (untouched && !isDeepStrictEqual(fieldsOf(stored), fieldsOf(seed))) await roles.update(seed.id, fieldsOf(seed))
     }
   }
-  async function sown(): Promise<Records<Role>> {
-    sowing ??= sow().catch((error: unknown) => {
-      sowing = undefined
+  async function seeded(): Promise<Records<Role>> {
+    seeding ??= writeSeeds().catch((error: unknown) => {
+      seeding = undefined
       throw error
     })
-    await sowing
+    await seeding
     return roles
   }
   async function get(id: string): Promise<Role | undefined> {
-    const role = await (await sown()).get(id)
+    const role = await (await seeded()).get(id)
     return role?.createdBy === DELETED ? undefined : role
   }
   return {
     get,
-    add: async (role) => (await sown()).add(role),
+    add: async (role) => (await seeded()).add(role),
     update: async (id, changes) => (await get(id)) && roles.update(id, changes),
     async list(query) {
-      const page = await (await sown()).list(query)
+      const page = await (await seeded()).list(query)
       return { ...page, items: page.items.filter(({ createdBy }) => createdBy !== DELETED) }
     },
     async remove(id) {

@@ -6,11 +6,11 @@ import type { RunResult } from '../core/result.js'
 import type { CallRow } from '../core/store/journal.js'
 import type { Runtime } from '../runtime/runtime.js'
 import { Channel } from '../support/channel.js'
-import { type Letter, servedFor } from './conversation.js'
-import type { Caller } from './http/route.js'
+import type { Caller } from './config.js'
+import { type PreparedMessage, servedFor } from './conversation.js'
 import { eventStream, type Frame } from './http/sse.js'
+import { resultFor } from './redact.js'
 import type { Services } from './services.js'
-import { resultFor } from './shown.js'
 
 /** A reader that is further behind is cut off. The run goes on, and its events can be read from the journal. */
 const BACKLOG = 20_000
@@ -28,18 +28,18 @@ export async function startRun(
   services: Services,
   caller: Caller,
   runtime: Runtime,
-  letter: Letter,
+  prepared: PreparedMessage,
   withEvents = false,
 ): Promise<Started> {
-  const giveBack = services.runs.take(caller.id, letter.threadId)
-  await letter.giveAnswers?.().catch((error: unknown) => {
-    giveBack()
+  const release = services.runs.take(caller.id, prepared.threadId)
+  await prepared.giveAnswers?.().catch((error: unknown) => {
+    release()
     throw error
   })
   const events = new Channel<AgentEvent>()
   const send: Send = (event) => (events.backlog < BACKLOG ? events.push(event) : void events.return())
   const started = await new Promise<Started>((resolve, reject) => {
-    const result: Promise<RunResult> = runMessage(runtime, letter, withEvents ? send : undefined, {
+    const result: Promise<RunResult> = runMessage(runtime, prepared, withEvents ? send : undefined, {
       onPosted: (runId) => resolve({ runId, result, events }),
     }).then((whole) => {
       const { runId, threadId, error } = whole
@@ -58,9 +58,9 @@ export async function startRun(
           reject(error)
         },
       )
-      .finally(giveBack)
+      .finally(release)
   })
-  await letter.confirm?.()
+  await prepared.confirm?.()
   return started
 }
 
@@ -76,14 +76,14 @@ export async function resumeRun(
 ): Promise<AnswerReceipt> {
   // A repeat or a late answer starts nothing, and is owed its receipt.
   if (owner === undefined || state === 'settled') return answer()
-  const giveBack = services.runs.join(owner, threadId, always || waitingFor === undefined)
+  const release = services.runs.join(owner, threadId, always || waitingFor === undefined)
   try {
     const receipt = await answer()
-    if (receipt.status === 'accepted') servedFor(services, agent).agent.wait(threadId).then(giveBack, giveBack)
-    else giveBack()
+    if (receipt.status === 'accepted') servedFor(services, agent).agent.wait(threadId).then(release, release)
+    else release()
     return receipt
   } catch (error) {
-    giveBack()
+    release()
     throw error
   }
 }
@@ -95,18 +95,18 @@ export async function streamTo(
   prepare: () => Promise<(signal: AbortSignal) => AsyncIterable<Frame>>,
   headers?: Readonly<Record<string, string>>,
 ): Promise<Response> {
-  const giveBack = streams.take(caller.id)
+  const release = streams.take(caller.id)
   try {
     return eventStream(await prepare(), {
       closing,
       headers,
       onEnd(error) {
-        giveBack()
+        release()
         if (error && !closing.aborted) log.warn({ err: error }, 'a stream ended early')
       },
     })
   } catch (error) {
-    giveBack()
+    release()
     throw error
   }
 }

@@ -10,7 +10,7 @@ const DEFAULT_PORTS = { postgres: '5432', mysql: '3306' } as const
  * Checks a location and spells it one way: undefined for memory, an absolute path, or a URL.
  * A URL keeps its password, so the result is not for showing.
  */
-export function locate(location: string | undefined): string | undefined {
+export function parseLocation(location: string | undefined): string | undefined {
   if (location === undefined) return undefined
   if (typeof location !== 'string') throw refusal('it is not a string')
   const text = location.trim()
@@ -34,15 +34,15 @@ export function locate(location: string | undefined): string | undefined {
 }
 
 /** Takes what `locate` returned. */
-export function kindOf(place: string): 'sqlite' | 'postgres' | 'mysql' {
-  if (place.startsWith('postgres://')) return 'postgres'
-  return place.startsWith('mysql://') ? 'mysql' : 'sqlite'
+export function kindOf(parsed: string): 'sqlite' | 'postgres' | 'mysql' {
+  if (parsed.startsWith('postgres://')) return 'postgres'
+  return parsed.startsWith('mysql://') ? 'mysql' : 'sqlite'
 }
 
 /** A place without its user, password and parameters. */
-export function shown(place: string): string {
-  if (kindOf(place) === 'sqlite') return place
-  const { protocol, host, pathname } = new URL(place)
+export function redactLocation(parsed: string): string {
+  if (kindOf(parsed) === 'sqlite') return parsed
+  const { protocol, host, pathname } = new URL(parsed)
   return `${protocol}//${host}${pathname}`
 }
 

@@ -3,7 +3,7 @@ import type { CallQuery, CallRow, Journal, Lease, ThreadRow } from '../core/stor
 import { dueAtOnce } from '../core/store/journal.js'
 import { decodeCommit, encodeCommit } from './commit-text.js'
 import { statsOf } from './memory-stats.js'
-import { endsOf, indexedName, isPending, judge, pageOf, pageSize, serialBefore } from './rules.js'
+import { checkAppend, endsOf, indexedName, isPending, pageOf, pageSize, serialBefore } from './rules.js'
 
 interface Thread {
   readonly serial: number
@@ -59,7 +59,7 @@ export function memoryJournal(): Journal {
   return {
     async append(append) {
       const known = threads.get(append.threadId)
-      const result = judge(append, known)
+      const result = checkAppend(append, known)
       if (result !== 'ok') return result
       const [first, last] = endsOf(append.events)
       const text = encodeCommit(append.events)

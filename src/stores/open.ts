@@ -1,7 +1,7 @@
 import type { Store } from '../core/store/index.js'
 import { connect } from './connect.js'
 import { refuseUnfinishedCopy } from './copy/marker.js'
-import { locate } from './location.js'
+import { parseLocation } from './location.js'
 import { memoryJournal } from './memory-journal.js'
 import { sqlArtifacts } from './sql/artifacts.js'
 import { sqlCatalogue } from './sql/catalogue.js'
@@ -13,11 +13,11 @@ import { deleteScope } from './sql/scopes.js'
 
 /** Nothing is imported, opened or connected until the store is first used. */
 export function createStore(location: string | undefined): Store {
-  const place = locate(location)
-  const database = lazyDatabase(() => connectForUse(place))
+  const parsed = parseLocation(location)
+  const database = lazyDatabase(() => connectForUse(parsed))
   return {
-    shared: place !== undefined,
-    journal: place === undefined ? memoryJournal() : sqlJournal(database),
+    shared: parsed !== undefined,
+    journal: parsed === undefined ? memoryJournal() : sqlJournal(database),
     catalogue: sqlCatalogue(database),
     directory: sqlDirectory(database),
     artifacts: sqlArtifacts(database),
@@ -27,10 +27,10 @@ export function createStore(location: string | undefined): Store {
   }
 }
 
-async function connectForUse(place = ':memory:'): Promise<Database> {
-  const database = await connect(place)
+async function connectForUse(parsed = ':memory:'): Promise<Database> {
+  const database = await connect(parsed)
   try {
-    await database.read((dialect) => refuseUnfinishedCopy(dialect, place))
+    await database.read((dialect) => refuseUnfinishedCopy(dialect, parsed))
     return database
   } catch (error) {
     await database.close()

@@ -12,7 +12,7 @@ interface Head {
 }
 
 /** What comes of an append to a thread that stands at `head`, or does not exist. */
-export function judge({ events, epoch }: Append, head: Head | undefined): AppendResult {
+export function checkAppend({ events, epoch }: Append, head: Head | undefined): AppendResult {
   if (epoch !== undefined) {
     if (!head) return 'clash'
     if (head.epoch !== epoch) return 'fenced'

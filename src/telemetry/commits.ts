@@ -13,20 +13,20 @@ interface Waited {
 /** Only the process that wrote an event reports it, so each is reported once however many are watching. */
 export function reportCommit(spans: ThreadSpans, events: readonly JournalEvent[], written: boolean): void {
   if (written) for (const event of events) spans.reporter.safely(() => reportEvent(spans, event))
-  spans.rest()
+  spans.endWaitingRuns()
 }
 
 function reportEvent(spans: ThreadSpans, event: JournalEvent): void {
   const { committed } = spans.thread
   const run = findRun(committed, ({ id }) => id === event.runId)
   if (!run) return
-  if (event.type === 'run.started') spans.stretchOf(run)
-  if (event.type === 'run.ended') spans.conclude(run)
+  if (event.type === 'run.started') spans.runSpanOf(run)
+  if (event.type === 'run.ended') spans.endRun(run)
   if (event.type !== 'call.approved' && event.type !== 'call.answered' && event.type !== 'call.settled') return
   const call = findCall(committed, event.callId)
   if (!call) return
   if (event.type === 'call.settled') {
-    spans.launchers.delete(call.id)
+    spans.parentContexts.delete(call.id)
     const labels = {
       'gen_ai.agent.name': spans.agentOf(run),
       ...labelsOf(call),

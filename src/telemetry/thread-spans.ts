@@ -15,9 +15,9 @@ export class ThreadSpans {
   readonly reporter: Reporter
   readonly thread: ThreadView
   /** By call, the attempt that started a child run. */
-  readonly launchers = new Map<string, Context>()
+  readonly parentContexts = new Map<string, Context>()
   readonly #open = new Set<Operation>()
-  readonly #stretches = new Map<string, Operation>()
+  readonly #runSpans = new Map<string, Operation>()
   #left = false
 
   constructor(reporter: Reporter, thread: ThreadView) {
@@ -42,37 +42,37 @@ export class ThreadSpans {
   }
 
   /** The run's span, begun if need be. Stray work of a run that is over gets none, as nothing would end it. */
-  stretchOf(run: Run): Operation | undefined {
-    const open = this.#stretches.get(run.id)
+  runSpanOf(run: Run): Operation | undefined {
+    const open = this.#runSpans.get(run.id)
     if (open || this.#left || !activeRun(this.thread.state, run.id)) return open
-    const stretch = this.#beginStretch(run)
-    this.#stretches.set(run.id, stretch)
-    return stretch
+    const runSpan = this.#beginStretch(run)
+    this.#runSpans.set(run.id, runSpan)
+    return runSpan
   }
 
   /** Tells how the run ended, even if all that this process did was to cancel it. */
-  conclude(run: Run): void {
+  endRun(run: Run): void {
     const { ending, usage, steps } = run
-    const stretch = this.#stretches.get(run.id) ?? this.#beginStretch(run)
-    this.#stretches.delete(run.id)
-    stretch.span.setAttributes({ 'toolyard.run.status': ending?.status, ...usageOf(usage) })
-    if (ending?.status === 'failed') stretch.fail(ending.error?.code ?? '_OTHER', ending.error?.message)
+    const runSpan = this.#runSpans.get(run.id) ?? this.#beginStretch(run)
+    this.#runSpans.delete(run.id)
+    runSpan.span.setAttributes({ 'toolyard.run.status': ending?.status, ...usageOf(usage) })
+    if (ending?.status === 'failed') runSpan.fail(ending.error?.code ?? '_OTHER', ending.error?.message)
     if (ending?.status === 'done') {
       const [answer] = messagesOf([{ role: 'assistant', content: ending.text ?? steps?.last.text ?? '' }])
-      this.reporter.addContent(stretch.span, 'gen_ai.output.messages', () => [{ ...answer, finish_reason: 'stop' }])
+      this.reporter.addContent(runSpan.span, 'gen_ai.output.messages', () => [{ ...answer, finish_reason: 'stop' }])
     }
-    stretch.end()
+    runSpan.end()
   }
 
   /** Ends the stretches of runs that wait on someone, or that another process has ended. */
-  rest(): void {
+  endWaitingRuns(): void {
     const { committed, state } = this.thread
-    for (const [runId, stretch] of this.#stretches) {
+    for (const [runId, runSpan] of this.#runSpans) {
       if (worksIn(committed, runId) || worksIn(state, runId)) continue
-      if (activeRun(committed, runId)) stretch.span.setAttribute('toolyard.run.status', 'waiting')
+      if (activeRun(committed, runId)) runSpan.span.setAttribute('toolyard.run.status', 'waiting')
       else if (!findRun(committed, ({ id }) => id === runId)?.ending) continue
-      this.#stretches.delete(runId)
-      stretch.end()
+      this.#runSpans.delete(runId)
+      runSpan.end()
     }
   }
 
@@ -80,33 +80,33 @@ export class ThreadSpans {
     this.#left = true
     // Newest first, so that children end before their parents.
     for (const operation of [...this.#open].reverse()) operation.end()
-    this.#stretches.clear()
-    this.launchers.clear()
+    this.#runSpans.clear()
+    this.parentContexts.clear()
   }
 
   #beginStretch(run: Run): Operation {
     const agent = this.agentOf(run)
-    const stretch = this.begin(run, {
+    const runSpan = this.begin(run, {
       name: 'invoke_agent',
       target: agent,
       parent: this.#above(run) ?? this.originOf(run),
       labels: { 'gen_ai.agent.name': agent },
       details: {},
     })
-    this.reporter.addContent(stretch.span, 'gen_ai.input.messages', () =>
+    this.reporter.addContent(runSpan.span, 'gen_ai.input.messages', () =>
       messagesOf([{ role: 'user', content: run.prompt }]),
     )
-    return stretch
+    return runSpan
   }
 
   /** A child hangs under the attempt that started it, or after a wait under its parent's new stretch. */
   #above({ parent }: Run): Context | undefined {
     if (!parent) return undefined
     const { state } = this.thread
-    const launcher = this.launchers.get(parent.callId)
-    this.launchers.delete(parent.callId)
+    const launcher = this.parentContexts.get(parent.callId)
+    this.parentContexts.delete(parent.callId)
     const above = activeRun(state, findCall(state, parent.callId)?.runId)
-    return launcher ?? (above && this.stretchOf(above)?.context)
+    return launcher ?? (above && this.runSpanOf(above)?.context)
   }
 }
 

@@ -26,8 +26,8 @@ export function beginChat(spans: ThreadSpans, { run, model, request }: ModelSite
   const { reporter } = spans
   const { provider, name } = modelOf(model.id)
   const labels = { 'gen_ai.provider.name': provider, 'gen_ai.request.model': name }
-  const stretch = spans.stretchOf(run)
-  stretch?.label(labels)
+  const runSpan = spans.runSpanOf(run)
+  runSpan?.label(labels)
   const active = reporter.api.context.active()
   const attempt = active.getValue(ATTEMPT) as Attempt | undefined
   const askedByTool = attempt?.runId === run.id && attempt.operation.isOpen
@@ -35,7 +35,7 @@ export function beginChat(spans: ThreadSpans, { run, model, request }: ModelSite
     name: 'chat',
     target: name,
     kind: reporter.api.SpanKind.CLIENT,
-    parent: askedByTool ? active : (stretch?.context ?? spans.originOf(run)),
+    parent: askedByTool ? active : (runSpan?.context ?? spans.originOf(run)),
     labels,
     details: { 'gen_ai.agent.name': spans.agentOf(run), 'gen_ai.output.type': request.outputSchema && 'json' },
   })
@@ -62,7 +62,7 @@ export function beginTool(spans: ThreadSpans, { run, call, tool }: ToolSite): Wo
   const operation = spans.begin(run, {
     name: 'execute_tool',
     target: call.name,
-    parent: spans.stretchOf(run)?.context ?? spans.originOf(run),
+    parent: spans.runSpanOf(run)?.context ?? spans.originOf(run),
     labels: labelsOf(call),
     details: {
       'gen_ai.agent.name': spans.agentOf(run),
@@ -79,7 +79,7 @@ export function beginTool(spans: ThreadSpans, { run, call, tool }: ToolSite): Wo
   function describe(returned: unknown): void {
     if (returned instanceof Suspension) {
       span.setAttribute('toolyard.call.suspended', true)
-      if (returned.child) spans.launchers.set(call.id, context)
+      if (returned.child) spans.parentContexts.set(call.id, context)
       return
     }
     const { output, error } = returned instanceof ToolResult ? returned.parts : { output: returned, error: undefined }

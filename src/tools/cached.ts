@@ -25,13 +25,13 @@ const DEFAULT_ENTRIES = 1000
 const MOST_BYTES = 64 * 1024 * 1024
 
 /** What a call asked of its context. A hit asks it again. */
-interface Asked extends Actions {
+interface ContextChanges extends Actions {
   readonly changes?: JsonObject
 }
 
 interface Entry {
   readonly parts: ToolResult<unknown>['parts']
-  readonly asked: Asked
+  readonly recorded: ContextChanges
 }
 
 /** Reuses a tool's results for one owner, and runs identical calls that overlap only once. */
@@ -51,28 +51,28 @@ export function withCache<Wrapped extends Tool>(tool: Wrapped, options: CacheOpt
   const limits = { ttl: Math.ceil(options.ttlMs), max: options.maxEntries ?? DEFAULT_ENTRIES, maxSize: MOST_BYTES }
   let opening: Promise<LRUCache<string, Buffer>> | undefined
   /** Each gives its entry, or nothing if those who wait must run the tool themselves. */
-  const flights = new Map<string, Promise<Buffer | undefined>>()
+  const inFlight = new Map<string, Promise<Buffer | undefined>>()
 
   async function execute(this: Tool, input: unknown, context: ToolContext): Promise<unknown> {
     opening ??= import('lru-cache').then(({ LRUCache }) => new LRUCache(limits))
     const cache = await opening
     const key = keyOf(input, context)
     let entry = cache.get(key)
-    while (!entry && flights.has(key)) entry = await flights.get(key)
+    while (!entry && inFlight.has(key)) entry = await inFlight.get(key)
     context.abortSignal.throwIfAborted()
     if (entry) return replay(deserialize(entry), context)
 
     const attempt = record(tool, context, (recording) => tool.execute?.call(this, input, recording))
     // An abort ends the flight even if the tool ignores its signal, so that a caller who waits can take over.
-    const flight = unlessAborted(attempt, context.abortSignal)
+    const running = unlessAborted(attempt, context.abortSignal)
       .catch((error: unknown) => (context.abortSignal.aborted ? undefined : Promise.reject(error)))
       .then((done) => {
         if (done?.entry) cache.set(key, done.entry, { size: done.entry.length })
         return done?.entry
       })
-      .finally(() => flights.delete(key))
-    flights.set(key, flight)
-    await flight
+      .finally(() => inFlight.delete(key))
+    inFlight.set(key, running)
+    await running
     return (await attempt).returned
   }
   return { ...tool, execute }
@@ -88,7 +88,7 @@ async function record(
   context: ToolContext,
   invoke: (context: ToolContext) => unknown,
 ): Promise<{ returned: unknown; entry?: Buffer }> {
-  let asked: Asked = {}
+  let recorded: ContextChanges = {}
   const recording: ToolContext = {
     ...context,
     get state() {
@@ -96,25 +96,28 @@ async function record(
     },
     setState(values) {
       context.setState(values)
-      asked = { ...asked, changes: { ...asked.changes, ...(toJson(values, 'The session state') as JsonObject) } }
+      recorded = {
+        ...recorded,
+        changes: { ...recorded.changes, ...(toJson(values, 'The session state') as JsonObject) },
+      }
     },
     skipSummarization() {
       context.skipSummarization()
-      asked = { ...asked, skipSummarization: true }
+      recorded = { ...recorded, skipSummarization: true }
     },
     exitLoop() {
       context.exitLoop()
-      asked = { ...asked, exitLoop: true }
+      recorded = { ...recorded, exitLoop: true }
     },
     handOver(agent) {
       context.handOver(agent)
-      asked = { ...asked, handOver: agent }
+      recorded = { ...recorded, handOver: agent }
     },
   }
   const whole = await drain(invoke(recording), context)
   const returned = tool.outputSchema ? whole : await withBodiesRead(whole, context)
   // What cannot be copied is still a result for the call that made it.
-  return { returned, entry: await entryOf(tool, returned, asked, () => context.abortSignal).catch(() => undefined) }
+  return { returned, entry: await entryOf(tool, returned, recorded, () => context.abortSignal).catch(() => undefined) }
 }
 
 /** A Response or a stream can be read only once, so this call gets what the cache keeps. */
@@ -134,27 +137,27 @@ async function withBodiesRead(returned: unknown, context: ToolContext): Promise<
 async function entryOf(
   { outputSchema }: Tool,
   returned: unknown,
-  asked: Asked,
+  recorded: ContextChanges,
   signal: () => AbortSignal,
 ): Promise<Buffer | undefined> {
   const parts: Entry['parts'] = returned instanceof ToolResult ? returned.parts : { output: returned }
   if (returned instanceof Suspension || parts.error !== undefined) return undefined
-  if (!outputSchema) return serialize({ parts: { ...parts, ...(await readOutput(parts, 'It', signal)) }, asked })
+  if (!outputSchema) return serialize({ parts: { ...parts, ...(await readOutput(parts, 'It', signal)) }, recorded })
   // A Response or a stream would be copied as an empty object.
   if (holdsStream(parts.output, 'It')) return undefined
   // The schema sees each hit too, so the copy must keep what JSON would lose, such as a Date.
-  const entry = serialize({ parts, asked })
+  const entry = serialize({ parts, recorded })
   const { output } = (deserialize(entry) as Entry).parts
   return isDeepStrictEqual(output, parts.output) && (await compileSchema(outputSchema).check(output)).ok
     ? entry
     : undefined
 }
 
-function replay({ parts, asked }: Entry, context: ToolContext): ToolResult<unknown> {
-  if (asked.changes) context.setState(asked.changes)
-  if (asked.skipSummarization) context.skipSummarization()
-  if (asked.exitLoop) context.exitLoop()
-  if (asked.handOver !== undefined) context.handOver(asked.handOver)
+function replay({ parts, recorded }: Entry, context: ToolContext): ToolResult<unknown> {
+  if (recorded.changes) context.setState(recorded.changes)
+  if (recorded.skipSummarization) context.skipSummarization()
+  if (recorded.exitLoop) context.exitLoop()
+  if (recorded.handOver !== undefined) context.handOver(recorded.handOver)
   return new ToolResult({ ...parts, meta: { ...parts.meta, cached: true } })
 }
 

@@ -24,7 +24,7 @@ export function gather(own: Tools, toolsets: readonly Toolset[]): (context: Tool
     const entries = lists.flat()
     let known = recent.find((kept) => sameEntries(kept.entries, entries))
     if (!known) {
-      refuseTwins([
+      refuseDuplicateNames([
         ['tools', [...fixed.tools]],
         ...lists.map((list, index) => [labelOf(toolsets[index], index), list] as const),
       ])
@@ -48,7 +48,7 @@ function sameEntries(a: readonly Entry[], b: readonly Entry[]): boolean {
   return a.length === b.length && a.every(([name, tool], at) => name === b[at]?.[0] && tool === b[at]?.[1])
 }
 
-function refuseTwins(sources: readonly (readonly [origin: string, entries: readonly Entry[]])[]): void {
+function refuseDuplicateNames(sources: readonly (readonly [origin: string, entries: readonly Entry[]])[]): void {
   const origins = new Map<string, string>()
   for (const [origin, entries] of sources) {
     for (const [name] of entries) {

@@ -51,7 +51,7 @@ const TOOL_RULES: Rules<ParentTool> = {
 }
 
 /** Other frameworks' words. Passed over in silence, they would turn a server's tool into the client's. */
-const FOREIGN = { handler: 'execute', run: 'execute', func: 'execute' }
+const FOREIGN_OPTIONS = { handler: 'execute', run: 'execute', func: 'execute' }
 
 const LONG_RUNNING = 'This is a long-running tool. You get a receipt at once, and the outcome as a later message.'
 
@@ -65,7 +65,7 @@ function specOf(name: string, tool: Tool): ToolSpec {
   const path = `tools.${name}`
   if (!is.id.test(name)) throw new ToolyardError('invalid-option', `A tool's name must be ${is.id.expected}.`)
   checkOptions(tool, TOOL_RULES, { prefix: `${path}.`, open: true })
-  for (const [word, ours] of Object.entries(FOREIGN)) {
+  for (const [word, ours] of Object.entries(FOREIGN_OPTIONS)) {
     if (word in tool && !(ours in tool)) {
       throw new ToolyardError('invalid-option', `${path}.${word} is not an option. Did you mean ${ours}?`)
     }

@@ -13,10 +13,12 @@ interface Guards {
 export function permitted(offer: Offer, permissions: readonly string[]): Offer {
   const { guarded, known } = guards.get(offer) ?? guardsOf(offer)
   if (guarded.length === 0) return offer
-  const barred = new Set(guarded.filter(({ permission }) => !permissions.includes(permission)).map(({ name }) => name))
-  if (barred.size === 0) return offer
-  const key = JSON.stringify([...barred])
-  const variant = known.get(key) ?? narrowed(offer, (name) => !barred.has(name))
+  const forbidden = new Set(
+    guarded.filter(({ permission }) => !permissions.includes(permission)).map(({ name }) => name),
+  )
+  if (forbidden.size === 0) return offer
+  const key = JSON.stringify([...forbidden])
+  const variant = known.get(key) ?? narrowed(offer, (name) => !forbidden.has(name))
   if (known.size < MOST_VARIANTS) known.set(key, variant)
   return variant
 }

@@ -7,7 +7,7 @@ import { adoptAiSdkTool } from './ai-sdk.js'
 import { wrapTool } from './wrap.js'
 
 /** `undefined` is no tool. TypeScript gives that to the keys that one branch of `a ? { x } : { y }` lacks. */
-type Offer = Partial<Tools>
+type OptionalTools = Partial<Tools>
 type Entry = readonly [name: string, tool: Tool]
 
 export type ToolFilter = (tool: Tool & { readonly name: string }, context: ToolsetContext) => Awaitable<boolean>
@@ -21,10 +21,10 @@ const CHOICE = is.either(is.listOf(is.text), is.function)
 
 /** A toolset from a record of tools, or from a function that gives one for each context. */
 export function toolset(
-  tools: Tools | ((context: ToolsetContext) => Awaitable<Offer>),
+  tools: Tools | ((context: ToolsetContext) => Awaitable<OptionalTools>),
   options: Pick<Toolset, 'name' | 'prepareRequest' | 'close'> = {},
 ): Toolset {
-  demand('toolset', 'tools', tools, is.either(is.record, is.function))
+  checkArgument('toolset', 'tools', tools, is.either(is.record, is.function))
   checkOptions(options, { name: is.text, prepareRequest: is.function, close: is.function }, { prefix: 'toolset: ' })
   return {
     ...options,
@@ -38,9 +38,9 @@ export function toolset(
 
 /** Keeps the tools with these names, or those that a predicate accepts. The rest cannot be called. */
 export function filterTools(inner: Toolset, keep: readonly string[] | ToolFilter): Toolset {
-  demand('filterTools', 'the filter', keep, CHOICE)
-  return around('filterTools', inner, async (entries, context) => {
-    for (const name of absent(keep, entries)) context.warn(`filterTools: ${lacks(inner, name)}`)
+  checkArgument('filterTools', 'the filter', keep, CHOICE)
+  return wrapToolset('filterTools', inner, async (entries, context) => {
+    for (const name of unknownNames(keep, entries)) context.warn(`filterTools: ${missingToolMessage(inner, name)}`)
     const kept = await Promise.all(
       entries.map(([name, tool]) =>
         typeof keep === 'function' ? keep({ ...tool, name }, context) : keep.includes(name),
@@ -52,13 +52,13 @@ export function filterTools(inner: Toolset, keep: readonly string[] | ToolFilter
 
 /** Puts `prefix` before each name, just as it is written. */
 export function prefixTools(inner: Toolset, prefix: string): Toolset {
-  demand('prefixTools', 'the prefix', prefix, is.id)
-  return around('prefixTools', inner, (entries) => entries.map(([name, tool]) => [prefix + name, tool]))
+  checkArgument('prefixTools', 'the prefix', prefix, is.id)
+  return wrapToolset('prefixTools', inner, (entries) => entries.map(([name, tool]) => [prefix + name, tool]))
 }
 
 /** Gates every call, those of the named tools, or those that a rule picks. A tool's own rule still holds. */
 export function requireApproval(inner: Toolset, which?: readonly string[] | CallRule): Toolset {
-  if (which !== undefined) demand('requireApproval', 'the rule', which, CHOICE)
+  if (which !== undefined) checkArgument('requireApproval', 'the rule', which, CHOICE)
   const copies = new WeakMap<Tool, Map<string, Tool>>()
 
   function gated(name: string, tool: Tool): Tool {
@@ -71,12 +71,12 @@ export function requireApproval(inner: Toolset, which?: readonly string[] | Call
     })
   }
 
-  return around('requireApproval', inner, (entries) => {
+  return wrapToolset('requireApproval', inner, (entries) => {
     // The tool that was meant would run with no gate.
-    const [stray] = absent(which, entries)
-    if (stray !== undefined) {
+    const [unknownName] = unknownNames(which, entries)
+    if (unknownName !== undefined) {
       const advice = 'Mend the name, or give a function in place of the list if that tool comes and goes.'
-      throw new ToolyardError('invalid-option', `requireApproval: ${lacks(inner, stray)} ${advice}`)
+      throw new ToolyardError('invalid-option', `requireApproval: ${missingToolMessage(inner, unknownName)} ${advice}`)
     }
     return entries.map(([name, tool]) => {
       const byName = copies.get(tool) ?? new Map<string, Tool>()
@@ -88,21 +88,21 @@ export function requireApproval(inner: Toolset, which?: readonly string[] | Call
 }
 
 /** The listed names that no tool has. A toolset with no tools at all, such as a server that is down, shows no mistake. */
-function absent(choice: readonly string[] | CallableFunction | undefined, entries: readonly Entry[]): string[] {
+function unknownNames(choice: readonly string[] | CallableFunction | undefined, entries: readonly Entry[]): string[] {
   if (typeof choice !== 'object' || entries.length === 0) return []
   return choice.filter((listed) => !entries.some(([name]) => name === listed))
 }
 
-function lacks(inner: Toolset, name: string): string {
+function missingToolMessage(inner: Toolset, name: string): string {
   return `the toolset${inner.name ? ` "${inner.name}"` : ''} has no tool "${name}".`
 }
 
-function around(
+function wrapToolset(
   helper: string,
   inner: Toolset,
   change: (entries: readonly Entry[], context: ToolsetContext) => Awaitable<readonly Entry[]>,
 ): Toolset {
-  demand(helper, 'the first argument', inner, TOOLSET)
+  checkArgument(helper, 'the first argument', inner, TOOLSET)
   return {
     name: inner.name,
     root: inner.root ?? inner,
@@ -112,10 +112,10 @@ function around(
   }
 }
 
-function entriesOf(tools: Offer): Entry[] {
+function entriesOf(tools: OptionalTools): Entry[] {
   return Object.entries(tools).flatMap(([name, tool]) => (tool === undefined ? [] : [[name, adoptAiSdkTool(tool)]]))
 }
 
-function demand(helper: string, what: string, value: unknown, { test, expected }: Rule): void {
+function checkArgument(helper: string, what: string, value: unknown, { test, expected }: Rule): void {
   if (!test(value)) throw new ToolyardError('invalid-option', `${helper}: ${what} must be ${expected}.`)
 }

@@ -186,7 +186,7 @@ describe('an agent under a catalogue', () => {
 
   it('asks the store nothing while it is off', async () => {
     const { store } = ownConnection()
-    const since = vi.spyOn(store.host.store.catalogue, 'since')
+    const since = vi.spyOn(store.connection.store.catalogue, 'since')
     const agent = testAgent({ model, store, tools: { script: script() } })
     expect((await agent.runTool('script', { topic: 'x' })).data).toBe('Write on x')
     await expect(agent.catalogue.tools.list()).rejects.toThrow(/catalogue: true/)

@@ -31,7 +31,7 @@ function failing(port: any, methods: string[], fault: (method: string, ...args: 
 
 it('is no outcome, whichever read of the store it strikes', async () => {
   const { store, journal } = ownConnection()
-  const { catalogue, artifacts } = store.host.store
+  const { catalogue, artifacts } = store.connection.store
   let reads = 0
   const everyFifth = () => ++reads % 5 === 0 && outage
   failing(catalogue, ['since'], everyFifth)

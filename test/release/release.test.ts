@@ -1,7 +1,7 @@
 import { copyFileSync, readdirSync, readFileSync } from 'node:fs'
 import { expect, it, onTestFinished, vi } from 'vitest'
 import { copyStore } from '../../src/stores/copy/copy.js'
-import { locate } from '../../src/stores/location.js'
+import { parseLocation } from '../../src/stores/location.js'
 import { DURABLE, describeEach, freshDatabase } from '../support/databases.js'
 import { ANN, asking, type Notes, openShop, RECEIPT } from './shop.js'
 
@@ -30,7 +30,7 @@ for (const version of versions) {
       const file = await freshDatabase('sqlite')
       copyFileSync(new URL(`${version}.db`, import.meta.url), file)
       const store = kind === 'sqlite' ? file : await freshDatabase(kind)
-      if (store !== file) await copyStore(locate(file)!, locate(store)!)
+      if (store !== file) await copyStore(parseLocation(file)!, parseLocation(store)!)
       const shop = openShop(store)
       onTestFinished(shop.close)
       await shop.server.ready()
@@ -106,7 +106,7 @@ for (const version of versions) {
       for (const session of Object.values(sessions)) await endOf(session)
       const calls: { name: string; envelope: { code: string } }[] = (await ann.json('GET', '/calls')).items
       const outcomes = Object.fromEntries(calls.map(({ name, envelope }) => [name, envelope.code]))
-      expect(outcomes).toMatchObject({ quote: 'ok', pay: 'timeout', locate: 'timeout', cover: 'timeout' })
+      expect(outcomes).toMatchObject({ quote: 'ok', pay: 'timeout', parseLocation: 'timeout', cover: 'timeout' })
       expect(world.effects).toEqual([])
     })
   })

@@ -142,7 +142,7 @@ describeWithFirstRelease('0.1.0 beside this version', (release) => {
     const { runId } = await agent.generate('Hi.', thread)
     const seq = (await journalOf(agent, 'thread')).length + 1
     const newer = ownConnection(store)
-    onTestFinished(() => newer.store.host.store.close())
+    onTestFinished(() => newer.store.connection.store.close())
     const events: any[] = [{ type: 'run.teleported', runId, seq, at: Date.now() }]
     await newer.journal.append({ threadId: 'thread', agent: 'default', events, calls: [], sync: true })
     expect(await agent.wait('thread')).toMatchObject({ status: 'done', text: 'Hello.' })

@@ -16,7 +16,7 @@ export interface Toolyard {
 }
 
 /** No public API takes a store of one's own, so the simulation reaches behind the handle to make it fail. */
-export const storeBehind = (handle: StoreHandle) => handle.host.store
+export const storeBehind = (handle: StoreHandle) => handle.connection.store
 
 export type Store = ReturnType<typeof storeBehind>
 export type Version = 'old' | 'new'

@@ -1,7 +1,7 @@
 import { openStore } from 'toolyard'
 
 const [task, location] = process.argv.slice(2)
-const { journal } = openStore(location).host.store
+const { journal } = openStore(location).connection.store
 
 function append(seq, text) {
   const events = [{ type: 'model.responded', seq, at: 1, runId: 'run', model: 'm', text, elapsedMs: 1 }]

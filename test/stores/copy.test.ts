@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto'
 import { expect, it } from 'vitest'
 import { type CopyProgress, copyStore } from '../../src/stores/copy/copy.js'
-import { locate } from '../../src/stores/location.js'
+import { parseLocation } from '../../src/stores/location.js'
 import { DURABLE, describeEach, freshDatabase } from '../support/databases.js'
 import { commit, LONG, open, said } from './helpers.js'
 
@@ -10,7 +10,7 @@ const IDS = ['b', 'B', 'b ', '😀', '\uffee']
 
 describeEach(DURABLE, 'a copy', (kind) => {
   async function stores() {
-    const [from, to] = [locate(await freshDatabase('sqlite'))!, locate(await freshDatabase(kind))!]
+    const [from, to] = [parseLocation(await freshDatabase('sqlite'))!, parseLocation(await freshDatabase(kind))!]
     const source = open(from)
     for (const id of IDS) await source.journal.append(commit(id, 1, { events: [said(1, '\0\ud800', 0.1 + 0.2)] }))
     const data = randomBytes(2_500_000)

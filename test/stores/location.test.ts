@@ -4,12 +4,12 @@ import { join, resolve } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import { inspect } from 'node:util'
 import { expect, it } from 'vitest'
-import { locate } from '../../src/stores/location.js'
+import { parseLocation } from '../../src/stores/location.js'
 import { createStore } from '../../src/stores/open.js'
 import { freshFolder } from '../support/databases.js'
 
 it.each([undefined, ':memory:', 'sqlite::memory:', 'file::memory:'])('takes %s for memory', (location) => {
-  expect(locate(location)).toBeUndefined()
+  expect(parseLocation(location)).toBeUndefined()
   expect(createStore(location).shared).toBe(false)
 })
 
@@ -19,13 +19,14 @@ it.each([
   ['postgres://u:p%40@localhost/db?a=1&b=2', ['PostgreSQL://u:p@@LOCALHOST:5432/db/?b=2&a=1']],
   ['mysql://u@localhost/db', ['MYSQL://u@localhost:3306/db']],
 ])('spells %s one way', (location, spellings) => {
-  for (const spelling of [...spellings, locate(location)]) expect(locate(spelling)).toBe(locate(location))
+  for (const spelling of [...spellings, parseLocation(location)])
+    expect(parseLocation(spelling)).toBe(parseLocation(location))
 })
 
 it('sees through a link to a file that does not exist yet', () => {
   const [real, link] = [freshFolder(), join(freshFolder(), 'link')]
   symlinkSync(real, link)
-  expect(locate(join(link, 'new', 'a.db'))).toBe(join(real, 'new', 'a.db'))
+  expect(parseLocation(join(link, 'new', 'a.db'))).toBe(join(real, 'new', 'a.db'))
 })
 
 it.each([
@@ -43,7 +44,7 @@ it.each([
   'mysql://u:hunter2@localhost',
   'host=localhost password=hunter2',
 ])('refuses %j without showing a password', async (location: any) => {
-  const error = await (async () => locate(location))().catch((error) => error)
+  const error = await (async () => parseLocation(location))().catch((error) => error)
   expect(error).toMatchObject({ code: 'invalid-option', message: expect.stringMatching(/^store /) })
   expect(inspect(error)).not.toContain('hunter2')
 })

@@ -1,6 +1,6 @@
 import { expect, it, onTestFinished } from 'vitest'
 import { connect } from '../../src/stores/connect.js'
-import { locate } from '../../src/stores/location.js'
+import { parseLocation } from '../../src/stores/location.js'
 import { mysql } from '../../src/stores/servers/mysql.js'
 import { postgres } from '../../src/stores/servers/postgres.js'
 import { migrate } from '../../src/stores/sql/migrate.js'
@@ -48,7 +48,7 @@ describeEach(DURABLE, 'migrations', (kind) => {
 
   it.each(['an old', 'a new'])('add a table, columns and an index to %s store, even if cut short', async (age) => {
     const location = await freshDatabase(kind)
-    const database = await connect(locate(location)!)
+    const database = await connect(parseLocation(location)!)
     onTestFinished(() => database.close())
     const write = (work: (dialect: any) => any) => database.write(work, { sync: false })
     const upgrade = () => write((dialect) => migrate(dialect, 'here', [...MIGRATIONS, { tables: [notes] }, additions]))

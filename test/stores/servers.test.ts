@@ -1,7 +1,7 @@
 import { inspect } from 'node:util'
 import { expect, it, onTestFinished, vi } from 'vitest'
 import { connect } from '../../src/stores/connect.js'
-import { locate } from '../../src/stores/location.js'
+import { parseLocation } from '../../src/stores/location.js'
 import { takeMysqlTls } from '../../src/stores/servers/settings.js'
 import { sqlJournal } from '../../src/stores/sql/journal.js'
 import { select } from '../../src/stores/sql/program.js'
@@ -53,7 +53,7 @@ describeEach(SERVERS, 'a database server', (kind) => {
   })
 
   it('gets over a deadlock', async () => {
-    const database = await connect(locate(await freshDatabase(kind))!)
+    const database = await connect(parseLocation(await freshDatabase(kind))!)
     onTestFinished(() => database.close())
     await Promise.all([...'ab'].map((id) => sqlJournal(database).append(commit(id, 1))))
     let attempts = 0
@@ -85,7 +85,7 @@ describeEach(SERVERS, 'a database server', (kind) => {
   })
 
   it('renews leases while every other connection is busy', async () => {
-    const database = await connect(locate(`${await freshDatabase(kind)}?pool_size=1`)!)
+    const database = await connect(parseLocation(`${await freshDatabase(kind)}?pool_size=1`)!)
     onTestFinished(() => database.close())
     const journal = sqlJournal(database)
     await journal.append(commit('t', 1))
@@ -120,7 +120,7 @@ describeEach(SERVERS, 'a database server', (kind) => {
   })
 
   it('takes six round trips for a commit with eight calls, and one for a lease', async () => {
-    const place = locate(await freshDatabase(kind))!
+    const place = parseLocation(await freshDatabase(kind))!
     const database = await connect(place)
     onTestFinished(() => database.close())
     let trips = 0
@@ -128,7 +128,7 @@ describeEach(SERVERS, 'a database server', (kind) => {
       ...database,
       write: (work, options) =>
         database.write(function* (dialect) {
-          if (!options.bare) trips += 2
+          if (!options.autocommit) trips += 2
           const program = work(dialect)
           let step = program.next()
           for (; !step.done; trips++) step = program.next(yield step.value)

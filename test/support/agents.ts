@@ -1,5 +1,5 @@
 import { onTestFinished, vi } from 'vitest'
-import { Host, StoreHandle } from '../../src/agent/hosts.js'
+import { StoreConnection, StoreHandle } from '../../src/agent/store-handle.js'
 import { createAgent, type ModelRequest, type RunResult, type Tool } from '../../src/index.js'
 import { type ScriptedReply, scriptedModel } from '../../src/testing/index.js'
 
@@ -44,9 +44,9 @@ export function gate<Value = string>() {
 
 /** A store as another process would have it: with its own connection, hearing of others only by polling. */
 export function ownConnection(location?: string) {
-  const host = new Host(location)
-  const store: StoreHandle = Object.create(StoreHandle.prototype, { host: { value: host } })
-  const { journal } = host.store
+  const connection = new StoreConnection(location)
+  const store: StoreHandle = Object.create(StoreHandle.prototype, { connection: { value: connection } })
+  const { journal } = connection.store
   /** It stops renewing, sweeping and polling, as a suspended process would. */
   function pause() {
     vi.spyOn(journal, 'renew').mockResolvedValue([])

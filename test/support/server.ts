@@ -4,7 +4,7 @@ import type { AddressInfo } from 'node:net'
 import { getRequestListener } from '@hono/node-server'
 import { pino } from 'pino'
 import { expect, onTestFinished } from 'vitest'
-import { openStore, StoreHandle } from '../../src/agent/hosts.js'
+import { openStore, StoreHandle } from '../../src/agent/store-handle.js'
 import { addUser } from '../../src/server/auth/accounts.js'
 import { issue } from '../../src/server/auth/credentials.js'
 import { createServer, type ServerConfig } from '../../src/server/index.js'
@@ -21,7 +21,7 @@ export async function testServer(config: Partial<ServerConfig> = {}, { listen = 
   const logger = pino({ level: 'debug' }, { write: (line) => void logs.push(JSON.parse(line)) })
   const handle = config.store instanceof StoreHandle ? config.store : openStore(config.store)
   const server = createServer({ model: scriptedModel(() => 'Hello.'), logger, ...config, store: handle })
-  const { store } = handle.host
+  const { store } = handle.connection
   const http = listen ? createHttpServer(getRequestListener(server.fetch, { overrideGlobalObjects: false })) : undefined
   onTestFinished(async () => {
     await server.close({ drainMs: 0 })

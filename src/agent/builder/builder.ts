@@ -3,11 +3,11 @@ import type { AgentDefinition } from '../config.js'
 import { assemble } from '../create-agent.js'
 import { define } from '../definition.js'
 import type { Agent, AnswerReceipt, ApproveOptions, CloseOptions, DenyOptions, ResolveOptions } from '../types.js'
-import { handedOut, invoke, latestRun, runOfCall } from './invoke.js'
-import { Ledger } from './ledger.js'
+import { invoke, latestRun, runOfCall, untilHandedOut } from './invoke.js'
 import { checkBuilder, checkRequest } from './options.js'
 import { PendingCalls } from './pending.js'
 import { type FullConfig, Settings } from './settings.js'
+import { ExecutionStats } from './stats.js'
 import { isFailure, offerByTags, tagged, toTool } from './tools.js'
 import type {
   AgentBuilderOptions,
@@ -30,7 +30,7 @@ export class AgentBuilder {
   readonly #agent: Agent
   readonly #runtime: Runtime
   readonly #pending: PendingCalls
-  readonly #ledger = new Ledger()
+  readonly #stats = new ExecutionStats()
   #initialized: Promise<void> | undefined
 
   constructor(options: AgentBuilderOptions) {
@@ -49,7 +49,7 @@ export class AgentBuilder {
     const { agent, runtime } = assemble(agentOptions, definition, (thread, events, written) => {
       if (thread.agent !== agent.name) return
       this.#pending.note(thread)
-      if (written) for (const event of events) this.#ledger.record(thread, event)
+      if (written) for (const event of events) this.#stats.record(thread, event)
     })
     this.#tools = [...tools]
     this.#settings = settings
@@ -97,7 +97,7 @@ export class AgentBuilder {
     await this.#ready()
     const receipt = await this.#agent.approve(callId, options)
     const { status, threadId } = receipt
-    if (threadId !== undefined && status === 'accepted') await handedOut(this.#runtime, threadId, callId)
+    if (threadId !== undefined && status === 'accepted') await untilHandedOut(this.#runtime, threadId, callId)
     return receipt
   }
 
@@ -117,12 +117,12 @@ export class AgentBuilder {
   }
 
   getToolExecutionStats(): ToolExecutionStats {
-    return this.#ledger.stats
+    return this.#stats.stats
   }
 
   /** The latest 1,000, oldest first. */
   getDecisionHistory(): Decision[] {
-    return this.#ledger.decisions
+    return this.#stats.decisions
   }
 
   /** All tools, or those that have one of `tags`. */

@@ -15,12 +15,16 @@ const BUILDER = '(builder)'
 export function invoke(runtime: Runtime, request: InvokeRequest, waitForResult = false): Promise<InvokeResult> {
   const { messages, metadata = {} } = request
   const { threadId, owner = BUILDER, permissions, sessionContext } = metadata
-  const addressed = readInput(runtime.agent, messages, { threadId, owner, permissions, metadata }, 'steer')
+  const incoming = readInput(runtime.agent, messages, { threadId, owner, permissions, metadata }, 'steer')
   const stays = sessionContext?.waitForResult ?? waitForResult
-  return runtime.use(addressed.threadId, async (thread) => {
-    let result = await runMessage(runtime, addressed)
-    while (stays && result.pending.some((call) => call.waitingFor === 'result') && (await answered(runtime, thread)))
-      result = await carryOn(runtime, thread, result.runId)
+  return runtime.use(incoming.threadId, async (thread) => {
+    let result = await runMessage(runtime, incoming)
+    while (
+      stays &&
+      result.pending.some((call) => call.waitingFor === 'result') &&
+      (await untilAnswered(runtime, thread))
+    )
+      result = await continueRun(runtime, thread, result.runId)
     return withMessages(thread, result)
   })
 }
@@ -35,24 +39,24 @@ export function latestRun(runtime: Runtime, threadId: string): Promise<InvokeRes
 export function runOfCall(runtime: Runtime, threadId: string, callId: string): Promise<InvokeResult | undefined> {
   return runtime.use(threadId, async (thread) => {
     const call = thread.agent === runtime.agent ? findCall(thread.committed, callId) : undefined
-    return call && withMessages(thread, await carryOn(runtime, thread, call.runId))
+    return call && withMessages(thread, await continueRun(runtime, thread, call.runId))
   })
 }
 
 /** Waits for an approved call to reach the requester, if that is where it runs. */
-export function handedOut(runtime: Runtime, threadId: string, callId: string): Promise<void> {
+export function untilHandedOut(runtime: Runtime, threadId: string, callId: string): Promise<void> {
   return runtime.use(threadId, async (thread) => {
     const call = thread.agent === runtime.agent ? openCall(thread.committed, callId) : undefined
-    if (call?.placement?.side === 'client' && !waitingFor(call)) await carryOn(runtime, thread, call.runId)
+    if (call?.placement?.side === 'client' && !waitingFor(call)) await continueRun(runtime, thread, call.runId)
   })
 }
 
-function carryOn(runtime: Runtime, thread: OpenThread, runId: string): Promise<RunResult> {
+function continueRun(runtime: Runtime, thread: OpenThread, runId: string): Promise<RunResult> {
   return untilRest(runtime, thread, (state) => findRun(state, (run) => run.id === runId))
 }
 
 /** True once no call waits for its result any more. False if the builder closes first. */
-function answered({ closing }: Runtime, thread: OpenThread): Promise<boolean> {
+function untilAnswered({ closing }: Runtime, thread: OpenThread): Promise<boolean> {
   const waits = (state: ThreadState): boolean => state.open.some((call) => waitingFor(call) === 'result')
   if (closing.aborted || !waits(thread.committed)) return Promise.resolve(!closing.aborted)
   return new Promise<boolean>((resolve, reject) => {

@@ -1,4 +1,4 @@
-import type { PromptEntry, Shelf, Stamp, ToolEntry } from '../../core/store/catalogue.js'
+import type { PromptEntry, Section, Stamp, ToolEntry } from '../../core/store/catalogue.js'
 import type { PageQuery } from '../../core/store/journal.js'
 import { authorOf, type Flags } from '../flags.js'
 import { answer, localTime, printMore, printTable } from '../output.js'
@@ -6,11 +6,11 @@ import { oneLine } from '../terminal.js'
 import { withCatalogue } from '../with-catalogue.js'
 
 /** The commands that tools and prompts share. */
-export function versionCommands(shelf: Shelf) {
+export function versionCommands(section: Section) {
   return {
     history: (code: string, flags: Flags & PageQuery): Promise<void> =>
       withCatalogue(flags, async (catalogue) => {
-        const page = await catalogue[shelf].history(code, { limit: flags.limit, cursor: flags.cursor })
+        const page = await catalogue[section].history(code, { limit: flags.limit, cursor: flags.cursor })
         answer(flags, page, () => {
           const rows = page.items.map((item) => [
             `${item.version}`,
@@ -26,13 +26,13 @@ export function versionCommands(shelf: Shelf) {
 
     rollBack: (code: string, version: number, flags: Flags): Promise<void> =>
       withCatalogue(flags, async (catalogue) => {
-        const entry = await catalogue[shelf].rollBack(code, version, authorOf(flags))
+        const entry = await catalogue[section].rollBack(code, version, authorOf(flags))
         answer(flags, entry, `"${code}" is as it was at version ${version}. This is version ${entry.version}.`)
       }),
 
     remove: (code: string, flags: Flags): Promise<void> =>
       withCatalogue(flags, async (catalogue) => {
-        await catalogue[shelf].remove(code, authorOf(flags))
+        await catalogue[section].remove(code, authorOf(flags))
         answer(flags, { removed: code }, `Removed "${code}". A rollback brings it back.`)
       }),
   }

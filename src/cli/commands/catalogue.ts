@@ -25,8 +25,8 @@ export function importCatalogue(path: string, flags: Flags & { readonly dryRun?:
     async (catalogue) => {
       const changed = await catalogue.import(file, { ...authorOf(flags), dryRun })
       const verb = dryRun ? 'Would change' : 'Changed'
-      const lines = Object.entries(changed).flatMap(([shelf, codes]) =>
-        codes.length > 0 ? `${verb} ${shelf}: ${codes.join(', ')}` : [],
+      const lines = Object.entries(changed).flatMap(([section, codes]) =>
+        codes.length > 0 ? `${verb} ${section}: ${codes.join(', ')}` : [],
       )
       answer(flags, changed, lines.join('\n') || 'The catalogue already matches the file.')
     },

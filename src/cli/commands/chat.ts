@@ -1,6 +1,6 @@
 import { declaredTools } from '../../agent/catalogue.js'
 import { createAgent } from '../../index.js'
-import { locate } from '../../stores/location.js'
+import { parseLocation } from '../../stores/location.js'
 import { Conversation } from '../chat/conversation.js'
 import { latestThread } from '../chat/history.js'
 import { Keyboard } from '../chat/keyboard.js'
@@ -49,7 +49,7 @@ export async function chat(flags: ChatFlags): Promise<void> {
 }
 
 function isKept({ options: { store } }: Config): boolean {
-  return typeof store !== 'string' || locate(store) !== undefined
+  return typeof store !== 'string' || parseLocation(store) !== undefined
 }
 
 function greet({ path, modelNotice, options }: Config, tools: readonly string[]): void {

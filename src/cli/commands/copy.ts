@@ -1,6 +1,6 @@
 import { ToolyardError } from '../../core/errors.js'
 import { type CopyProgress, copyStore } from '../../stores/copy/copy.js'
-import { locate, shown } from '../../stores/location.js'
+import { parseLocation, redactLocation } from '../../stores/location.js'
 import { terminal } from '../terminal.js'
 
 interface CopyFlags {
@@ -26,7 +26,9 @@ export async function copy(from: string, to: string, { resume, restart }: CopyFl
   try {
     const unfinished = resume ? 'resume' : restart ? 'restart' : undefined
     const rows = await copyStore(source, target, { unfinished, onProgress })
-    terminal.line(`Copied ${rows} rows from ${shown(source)} to ${shown(target)}. Counts and digests match.`)
+    terminal.line(
+      `Copied ${rows} rows from ${redactLocation(source)} to ${redactLocation(target)}. Counts and digests match.`,
+    )
   } catch (cause) {
     if (!begun || !(cause instanceof ToolyardError) || !['store-unavailable', 'store-full'].includes(cause.code))
       throw cause
@@ -35,7 +37,7 @@ export async function copy(from: string, to: string, { resume, restart }: CopyFl
 }
 
 function placeOf(location: string): string {
-  const place = locate(location)
+  const place = parseLocation(location)
   if (!place) throw new ToolyardError('invalid-option', 'A store in memory cannot be copied, or copied to.')
   return place
 }

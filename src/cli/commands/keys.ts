@@ -1,5 +1,5 @@
 import { ToolyardError } from '../../core/errors.js'
-import { addUser, tidyName } from '../../server/auth/accounts.js'
+import { addUser, normaliseName } from '../../server/auth/accounts.js'
 import { holderOf, issue } from '../../server/auth/credentials.js'
 import { everyItem } from '../../server/pages.js'
 import { checkOptions, is } from '../../support/options.js'
@@ -18,7 +18,7 @@ interface CreateFlags extends ConfigFlags {
 }
 
 export async function createKey({ user: name, admin, permission = [], label, ...flags }: CreateFlags): Promise<void> {
-  checkOptions({ user: tidyName(name) }, { user: is.id }, { prefix: '--' })
+  checkOptions({ user: normaliseName(name) }, { user: is.id }, { prefix: '--' })
   for (const one of permission) checkOptions({ permission: one }, { permission: is.id }, { prefix: '--' })
   await withStore(
     flags,

@@ -1,6 +1,6 @@
 import { ToolyardError } from '../../core/errors.js'
 import { connect, versionAt } from '../../stores/connect.js'
-import { locate, shown } from '../../stores/location.js'
+import { parseLocation, redactLocation } from '../../stores/location.js'
 import { MIGRATIONS } from '../../stores/sql/migrations.js'
 import type { ConfigFlags } from '../config.js'
 import { terminal } from '../terminal.js'
@@ -15,10 +15,10 @@ export async function migrate({ check, ...flags }: MigrateFlags): Promise<void> 
   if (typeof given !== 'string') {
     throw new ToolyardError('invalid-option', "The config's store is not a path or a URL. Name it with --store.")
   }
-  const place = locate(given)
+  const place = parseLocation(given)
   if (!place) throw new ToolyardError('invalid-option', 'This store is in memory. Name another with --store.')
   const [version, latest] = [await versionAt(place), MIGRATIONS.length]
-  const store = `The store at ${shown(place)}`
+  const store = `The store at ${redactLocation(place)}`
   if (version === latest) {
     terminal.line(`${store} is up to date, at version ${latest}.`)
   } else if (check) {

@@ -1,4 +1,4 @@
-import type { Task } from '../../agent/tasks.js'
+import type { Task } from '../../agent/types.js'
 import { asText, isRecord, type Json } from '../../core/json.js'
 import type { Agent, Envelope } from '../../index.js'
 import type { Flags } from '../flags.js'

@@ -1,4 +1,5 @@
-import { getTask, listTasks, type Task } from '../../agent/tasks.js'
+import { getTask, listTasks } from '../../agent/tasks.js'
+import type { Task } from '../../agent/types.js'
 import { invalidInput } from '../../core/errors.js'
 import type { Store } from '../../core/store/index.js'
 import type { PageQuery } from '../../core/store/journal.js'

@@ -1,6 +1,6 @@
 import { ToolyardError } from '../../core/errors.js'
 import { DEFAULT_CONCURRENCY } from '../../schedulers/scheduler.js'
-import { openFleet } from '../../server/fleet.js'
+import { openBackend } from '../../server/backend.js'
 import { backgroundReporter } from '../../server/log.js'
 import { withPath } from '../config.js'
 import { type ServiceFlags, say, startService, stopSignal } from '../service.js'
@@ -17,19 +17,22 @@ export async function work(flags: WorkerFlags): Promise<void> {
   // From the moment that the fleet opens, it may hold threads.
   const stopped = stopSignal()
   const onError = options.onError ?? backgroundReporter(log)
-  const fleet = withPath(service, () => openFleet({ ...options, worker: { ...given, concurrency }, onError }, settings))
+  const backend = withPath(service, () =>
+    openBackend({ ...options, worker: { ...given, concurrency }, onError }, settings),
+  )
   // An idle store does not keep the process alive.
   setInterval(() => {}, 3_600_000)
   try {
-    if (!fleet.store.shared) throw new ToolyardError('invalid-option', 'A worker needs a store that is not in memory.')
-    await fleet.ready()
-    const agents = [...fleet.agents.keys()]
+    if (!backend.store.shared)
+      throw new ToolyardError('invalid-option', 'A worker needs a store that is not in memory.')
+    await backend.ready()
+    const agents = [...backend.agents.keys()]
     log.info({ agents, concurrency }, 'working')
     say(`Toolyard is working for ${agents.join(', ')}`)
     if (modelNotice) say(modelNotice)
     log.info({ signal: await stopped }, 'draining')
   } finally {
-    await fleet.close()
+    await backend.close()
     await service.flush()
   }
   // A tool that ignores its signal must not hold the process.

@@ -65,8 +65,8 @@ function addPrompts(prompts: Command): void {
   addVersions(prompts, 'prompts')
 }
 
-function addVersions(parent: Command, shelf: 'tools' | 'prompts'): void {
-  const run = runner(async () => (await import('../commands/catalogue-versions.js')).versionCommands(shelf))
+function addVersions(parent: Command, section: 'tools' | 'prompts'): void {
+  const run = runner(async () => (await import('../commands/catalogue-versions.js')).versionCommands(section))
   paged(parent.command('history <code>').description('show who changed what, and when')).action(run('history'))
   parent
     .command('rollback')

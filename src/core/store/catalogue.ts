@@ -55,8 +55,8 @@ export interface Entries {
   readonly prompts: readonly PromptEntry[]
 }
 
-export type Shelf = keyof Entries
-export type EntryOf<Name extends Shelf> = Entries[Name][number]
+export type Section = keyof Entries
+export type EntryOf<Name extends Section> = Entries[Name][number]
 
 /** A removed entry keeps its row, with the action `remove`, so that other processes hear of it. */
 export interface CatalogueRepository {
@@ -65,5 +65,5 @@ export interface CatalogueRepository {
   /** Saves all as the next revision, or nothing if the catalogue has moved past `revision`. */
   save(revision: number, entries: Entries): Promise<boolean>
   /** Newest first. The cursor is a version, and the page stays below it. */
-  history<Name extends Shelf>(shelf: Name, code: string, query: PageQuery): Promise<Page<EntryOf<Name>>>
+  history<Name extends Section>(section: Name, code: string, query: PageQuery): Promise<Page<EntryOf<Name>>>
 }

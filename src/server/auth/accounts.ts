@@ -5,10 +5,10 @@ import { everyItem } from '../pages.js'
 import { loginLink, revoke } from './credentials.js'
 import { hashPassword } from './passwords.js'
 
-export const tidyName = (name: string): string => name.trim().normalize()
+export const normaliseName = (name: string): string => name.trim().normalize()
 
 export async function userNamed({ users }: Directory, name: string): Promise<User | undefined> {
-  return (await users.list({ name: tidyName(name), limit: 1 })).items[0]
+  return (await users.list({ name: normaliseName(name), limit: 1 })).items[0]
 }
 
 /** Gives nothing if the name is taken. */
@@ -16,7 +16,14 @@ export async function addUser(
   { users }: Directory,
   { name, admin = false, permissions = [], passwordHash }: Pick<User, 'name'> & Partial<User>,
 ): Promise<User | undefined> {
-  const user = { id: mintId('user'), name: tidyName(name), admin, permissions, passwordHash, createdAt: Date.now() }
+  const user = {
+    id: mintId('user'),
+    name: normaliseName(name),
+    admin,
+    permissions,
+    passwordHash,
+    createdAt: Date.now(),
+  }
   return (await users.add(user)) ? user : undefined
 }
 

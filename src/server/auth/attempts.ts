@@ -1,20 +1,20 @@
 import type { HttpBindings } from '@hono/node-server'
 import type { Context } from 'hono'
-import { Rate } from '../http/rate.js'
+import { RateLimiter } from '../http/rate.js'
 
 /** Many people may be behind one address. */
 const PEOPLE_PER_ADDRESS = 5
 
 /** Limits the guesses at passwords and links. */
-export class Attempts {
-  readonly #byName: Rate
-  readonly #byAddress: Rate
+export class LoginLimiter {
+  readonly #byName: RateLimiter
+  readonly #byAddress: RateLimiter
   readonly #proxies: number
 
   constructor(perMinute: number, proxies = 0) {
     this.#proxies = proxies
-    this.#byName = new Rate(perMinute, 'failed logins for one name')
-    this.#byAddress = new Rate(PEOPLE_PER_ADDRESS * perMinute, 'failed logins from one address')
+    this.#byName = new RateLimiter(perMinute, 'failed logins for one name')
+    this.#byAddress = new RateLimiter(PEOPLE_PER_ADDRESS * perMinute, 'failed logins from one address')
   }
 
   /** A guess counts from its start, so that many at once gain nothing, and is forgiven if it was right. */
@@ -22,7 +22,7 @@ export class Attempts {
     const turns = [this.#byAddress.take(addressOf(context, this.#proxies))]
     if (name !== undefined) turns.push(this.#byName.take(name))
     const found = await guess()
-    if (found) for (const giveBack of turns) giveBack()
+    if (found) for (const release of turns) release()
     return found
   }
 }

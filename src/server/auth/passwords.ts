@@ -6,14 +6,14 @@ const SALT_BYTES = 16
 const KEY_BYTES = 32
 
 /** No password matches it, and it takes as long to say so as a real one. */
-const DECOY = encode(Buffer.alloc(SALT_BYTES), Buffer.alloc(KEY_BYTES))
+const DUMMY_HASH = encode(Buffer.alloc(SALT_BYTES), Buffer.alloc(KEY_BYTES))
 
 export async function hashPassword(password: string): Promise<string> {
   const salt = randomBytes(SALT_BYTES)
   return encode(salt, await derive(password, salt, COST))
 }
 
-export async function matchesPassword(password: string, hash: string = DECOY): Promise<boolean> {
+export async function matchesPassword(password: string, hash: string = DUMMY_HASH): Promise<boolean> {
   const [, N, r, p, salt = '', key = ''] = hash.split('$')
   const derived = await derive(password, Buffer.from(salt, 'base64'), { N: Number(N), r: Number(r), p: Number(p) })
   return timingSafeEqual(derived, Buffer.from(key, 'base64'))

@@ -1,13 +1,13 @@
 import { Problem } from './problem.js'
 
-interface Place {
+interface Slot {
   readonly threadId?: string
   holders: number
 }
 
 /** Counts what each user has under way, and refuses one too many. Each method returns the function that gives back. */
 export class Quota {
-  readonly #held = new Map<string, Set<Place>>()
+  readonly #held = new Map<string, Set<Slot>>()
   readonly #most: number
   readonly #what: string
 
@@ -27,20 +27,20 @@ export class Quota {
 
   /** Shares the place that the thread has, or else takes one. With `always`, it does so even beyond the limit. */
   join(userId: string, threadId: string, always = false): () => void {
-    const shared = [...(this.#held.get(userId) ?? [])].find((place) => place.threadId === threadId)
+    const shared = [...(this.#held.get(userId) ?? [])].find((slot) => slot.threadId === threadId)
     return shared || always ? this.#hold(userId, shared ?? { threadId, holders: 0 }) : this.take(userId, threadId)
   }
 
-  #hold(userId: string, place: Place): () => void {
-    const places = this.#held.get(userId) ?? new Set()
-    this.#held.set(userId, places.add(place))
-    place.holders++
+  #hold(userId: string, slot: Slot): () => void {
+    const slots = this.#held.get(userId) ?? new Set()
+    this.#held.set(userId, slots.add(slot))
+    slot.holders++
     let returned = false
     return () => {
       if (returned) return
       returned = true
-      if (--place.holders === 0) places.delete(place)
-      if (places.size === 0) this.#held.delete(userId)
+      if (--slot.holders === 0) slots.delete(slot)
+      if (slots.size === 0) this.#held.delete(userId)
     }
   }
 }

@@ -5,7 +5,7 @@ const WINDOW_MS = 60_000
 const MOST_KEYS = 50_000
 
 /** Allows each key so many turns in the minute that begins with its first. */
-export class Rate {
+export class RateLimiter {
   readonly #windows = new LRUCache<string, { used: number; readonly endsAt: number }>({ max: MOST_KEYS })
   readonly #most: number
   readonly #what: string

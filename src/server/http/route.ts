@@ -2,7 +2,7 @@ import type { Context, Hono } from 'hono'
 import type { z } from 'zod'
 import { compileSchema, describeIssues } from '../../schema/schema.js'
 import { identify } from '../auth/identify.js'
-import type { Principal } from '../config.js'
+import type { Caller } from '../config.js'
 import type { Services } from '../services.js'
 import { readJson } from './body.js'
 import { forbidden, Problem } from './problem.js'
@@ -13,7 +13,6 @@ const PUBLIC_BODY_BYTES = 64 * 1024
 /** Direct runs and approvals have a tool's input in this field. */
 const isToolInput = ([field]: readonly string[]): boolean => field === 'input'
 
-export type Caller = Required<Principal>
 type Access = 'public' | 'user' | 'admin'
 type ParamsOf<Path> = Path extends `${string}{${infer Name}}${infer Rest}` ? Name | ParamsOf<Rest> : never
 

@@ -1,8 +1,8 @@
 import { z } from 'zod'
 import type { Session } from '../../core/store/directory.js'
 import { digestOf } from '../../support/digest.js'
+import type { Caller } from '../config.js'
 import { openSession } from '../conversation.js'
-import type { Caller } from '../http/route.js'
 import { Id } from '../http/schemas.js'
 import type { Services } from '../services.js'
 
@@ -14,8 +14,8 @@ interface ClientThread extends z.infer<typeof Target> {
 }
 
 /** Clients choose their own ids, so the same id from two users, or for two roles, is two sessions. */
-export function sessionIdOf({ fleet }: Services, caller: Caller, { id, roleId, agent }: ClientThread): string {
-  return `session_${digestOf(caller.id, roleId ?? null, agent ?? fleet.main.agent.name, id)}`
+export function sessionIdOf({ backend }: Services, caller: Caller, { id, roleId, agent }: ClientThread): string {
+  return `session_${digestOf(caller.id, roleId ?? null, agent ?? backend.main.agent.name, id)}`
 }
 
 export function sessionOf(services: Services, caller: Caller, thread: ClientThread): Promise<Session> {

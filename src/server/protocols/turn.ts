@@ -1,16 +1,16 @@
 import type { Input } from '../../agent/types.js'
 import { findRun, type Run, type ThreadState } from '../../core/state.js'
 import type { Session } from '../../core/store/directory.js'
-import { address, type Posting, servedFor, stateOf } from '../conversation.js'
+import type { Caller } from '../config.js'
+import { type MessageRequest, prepareMessage, servedFor, stateOf } from '../conversation.js'
 import { invalidField, problemOf } from '../http/problem.js'
-import type { Caller } from '../http/route.js'
 import { type Started, startRun } from '../runs.js'
 import type { Services } from '../services.js'
-import { type Beat, beatsOf } from './beats.js'
+import { type TurnUpdate, updatesOf } from './updates.js'
 import { type Answer, answerWait, type Wait, waitsIn } from './waits.js'
 
 /** All that is taken from a chat client's request. The rest of its history is never read. */
-export interface TurnRequest extends Pick<Posting, 'clientTools'> {
+export interface TurnRequest extends Pick<MessageRequest, 'clientTools'> {
   /** Left out, the answer to the session's last message is followed. */
   readonly message?: { readonly id: string; readonly input: Input }
   answerTo?(wait: Wait): Answer | undefined
@@ -21,7 +21,7 @@ export interface TurnRequest extends Pick<Posting, 'clientTools'> {
 export interface Turn {
   readonly messageId: string
   /** The last is always `rest`. */
-  readonly beats: AsyncIterable<Beat>
+  readonly updates: AsyncIterable<TurnUpdate>
 }
 
 export function lastAnswered(state: ThreadState): Run | undefined {
@@ -38,7 +38,7 @@ export async function takeTurn(
   const state = await stateOf(services, session.id)
   const id = message?.id ?? lastAnswered(state)?.messageIds.at(-1)
   if (id === undefined) throw invalidField('messages', 'must end with a message from the user')
-  const addressed = await address(services, caller, session, { id, input: message?.input ?? id, clientTools })
+  const incoming = await prepareMessage(services, caller, session, { id, input: message?.input ?? id, clientTools })
   async function giveAnswers(): Promise<void> {
     for (const wait of waitsIn(state)) {
       const answer = answerTo?.(wait)
@@ -46,8 +46,8 @@ export async function takeTurn(
     }
   }
   const { runtime } = servedFor(services, session.agent)
-  const started = await startRun(services, caller, runtime, { ...addressed, giveAnswers }, true)
-  return { messageId: id, beats: follow(services, started, id, knownSteps) }
+  const started = await startRun(services, caller, runtime, { ...incoming, giveAnswers }, true)
+  return { messageId: id, updates: follow(services, started, id, knownSteps) }
 }
 
 async function* follow(
@@ -55,16 +55,16 @@ async function* follow(
   { events, runId, result: resting }: Started,
   messageId: string,
   knownSteps: ReadonlySet<string>,
-): AsyncGenerator<Beat> {
+): AsyncGenerator<TurnUpdate> {
   try {
-    yield* beatsOf(events, runId, messageId, knownSteps)
+    yield* updatesOf(events, runId, messageId, knownSteps)
     const result = await resting
     const ids = new Set(result.pending.map(({ id }) => id))
     const waits = ids.size > 0 ? waitsIn(await stateOf(services, result.threadId)) : []
-    yield { type: 'rest', result, waits: waits.filter(({ id }) => ids.has(id)) }
+    yield { type: 'end', result, waits: waits.filter(({ id }) => ids.has(id)) }
   } catch (err) {
     if (!services.closing.aborted) services.log.error({ err }, 'a run could not be followed')
     const error = { code: 'internal', message: problemOf(err).message } as const
-    yield { type: 'rest', result: { status: 'failed', error }, waits: [] }
+    yield { type: 'end', result: { status: 'failed', error }, waits: [] }
   }
 }

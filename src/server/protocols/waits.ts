@@ -2,8 +2,8 @@ import type { AnswerReceipt } from '../../agent/types.js'
 import { type PendingCall, pendingCall } from '../../core/result.js'
 import type { ThreadState } from '../../core/state.js'
 import type { FileInput } from '../../support/files.js'
-import { reachCall, receiptOf } from '../call-access.js'
-import type { Caller } from '../http/route.js'
+import { authoriseCall, receiptOf } from '../call-access.js'
+import type { Caller } from '../config.js'
 import type { Services } from '../services.js'
 
 export interface Wait extends PendingCall {
@@ -31,7 +31,7 @@ export function waitsIn(state: ThreadState): Wait[] {
 
 /** An answer that comes too late is let pass, as the stream goes on to say how the call did end. */
 export async function answerWait(services: Services, caller: Caller, { id }: Wait, answer: Answer): Promise<void> {
-  const { agent } = await reachCall(services, caller, id, 'approved' in answer ? 'decide' : 'answer')
+  const { agent } = await authoriseCall(services, caller, id, 'approved' in answer ? 'decide' : 'answer')
   const by = caller.name
   let receipt: AnswerReceipt
   if ('output' in answer)
@@ -42,7 +42,7 @@ export async function answerWait(services: Services, caller: Caller, { id }: Wai
 }
 
 /** What a person is asked. */
-export function wordingOf({ kind, name, input, reason, prompt }: Wait): string {
+export function questionFor({ kind, name, input, reason, prompt }: Wait): string {
   if (kind !== 'question') return [`Allow "${name}" to run with ${JSON.stringify(input)}?`, reason].join(' ').trim()
   const text = (prompt as { readonly message?: unknown } | undefined)?.message ?? prompt
   return typeof text === 'string' ? text : `"${name}" asks: ${JSON.stringify(prompt ?? 'an answer')}`

@@ -2,9 +2,10 @@ import { create as attachment } from 'content-disposition'
 import parseRange from 'range-parser'
 import { z } from 'zod'
 import type { Artifact, Artifacts } from '../../core/store/artifacts.js'
+import type { Caller } from '../config.js'
 import { readBytes } from '../http/body.js'
 import { notFound, Problem } from '../http/problem.js'
-import { type Caller, route } from '../http/route.js'
+import { route } from '../http/route.js'
 import { PageQuery, pageOf, Time, wholeNumber } from '../http/schemas.js'
 import type { Services } from '../services.js'
 
@@ -16,7 +17,7 @@ const Info = z
   .object({ name: z.string(), version: z.number(), mediaType: z.string(), size: z.number(), createdAt: Time })
   .meta({ id: 'Artifact' })
 
-const shelfOf = ({ fleet }: Services, { id }: Caller): Artifacts => fleet.main.agent.artifacts({ owner: id })
+const artifactsOf = ({ backend }: Services, { id }: Caller): Artifacts => backend.main.agent.artifacts({ owner: id })
 
 /** Nothing that a user or a model wrote may become a page of this origin. */
 function headersOf({ name, version, mediaType, createdAt }: Artifact) {
@@ -50,7 +51,7 @@ export const artifactRoutes = [
     access: 'user',
     query: PageQuery,
     replies: [[200, pageOf(Info)]],
-    handle: ({ services, caller, query }) => shelfOf(services, caller).list(query),
+    handle: ({ services, caller, query }) => artifactsOf(services, caller).list(query),
   }),
   route({
     method: 'put',
@@ -65,7 +66,7 @@ export const artifactRoutes = [
       const given = request.headers.get('content-type') ?? ''
       if (/^multipart\/form-data/i.test(given))
         throw new Problem(415, 'invalid-input', 'Send the file itself as the body, and not a form.')
-      return shelfOf(services, caller).save(params.name, data, { mediaType: given.replace(UNTYPED, BYTES) })
+      return artifactsOf(services, caller).save(params.name, data, { mediaType: given.replace(UNTYPED, BYTES) })
     },
   }),
   route({
@@ -81,7 +82,7 @@ export const artifactRoutes = [
     ],
     refusals: [416],
     async handle({ services, caller, params, query, request, context }) {
-      const artifact = await shelfOf(services, caller).load(params.name, query)
+      const artifact = await artifactsOf(services, caller).load(params.name, query)
       if (!artifact) throw notFound('artifact')
       const { size, data } = artifact
       const headers = headersOf(artifact)
@@ -107,6 +108,6 @@ export const artifactRoutes = [
     summary: 'Delete every version of an artifact, if you have it',
     access: 'user',
     replies: [[204, null]],
-    handle: ({ services, caller, params }) => shelfOf(services, caller).delete(params.name),
+    handle: ({ services, caller, params }) => artifactsOf(services, caller).delete(params.name),
   }),
 ]

@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import type { Credential } from '../../core/store/directory.js'
-import { setPassword, tidyName, userNamed } from '../auth/accounts.js'
+import { normaliseName, setPassword, userNamed } from '../auth/accounts.js'
 import { checkOrigin, currentLogin, logIn, logOut } from '../auth/browser.js'
 import { holderOf } from '../auth/credentials.js'
 import { matchesPassword } from '../auth/passwords.js'
@@ -26,7 +26,7 @@ export const authRoutes = [
     refusals: [401, 403, 429],
     async handle({ services, body: { name, password }, context }) {
       checkOrigin(services, context)
-      const user = await services.attempts.make(context, tidyName(name), async () => {
+      const user = await services.attempts.make(context, normaliseName(name), async () => {
         const named = await userNamed(services, name)
         return (await matchesPassword(password, named?.passwordHash)) ? named : undefined
       })

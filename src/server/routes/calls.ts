@@ -4,11 +4,12 @@ import { envelopeOf } from '../../core/events/envelope.js'
 import { pendingCall } from '../../core/result.js'
 import { findCall, type ThreadState } from '../../core/state.js'
 import type { CallRow } from '../../core/store/journal.js'
-import { reachCall, receiptOf } from '../call-access.js'
+import { authoriseCall, receiptOf } from '../call-access.js'
+import type { Caller } from '../config.js'
 import { servedFor, stateOf } from '../conversation.js'
 import { readJson } from '../http/body.js'
 import { notFound } from '../http/problem.js'
-import { type Caller, route } from '../http/route.js'
+import { route } from '../http/route.js'
 import {
   CallCursor,
   Envelope,
@@ -85,7 +86,7 @@ export const callRoutes = [
     replies: [[200, pageOf(CallSchema)]],
     async handle({ services, caller, query: { pending, sessionCode: threadId, ...query } }) {
       const whose = pending ? { pending, inboxOf: caller } : { owner: caller.id }
-      const page = await services.fleet.store.journal.calls({ ...query, threadId, ...whose })
+      const page = await services.backend.store.journal.calls({ ...query, threadId, ...whose })
       return { ...page, items: await detailed(services, caller, page.items) }
     },
   }),
@@ -96,7 +97,7 @@ export const callRoutes = [
     access: 'user',
     replies: [[200, CallSchema]],
     async handle({ services, caller, params }) {
-      const { row } = await reachCall(services, caller, params.id, 'see')
+      const { row } = await authoriseCall(services, caller, params.id, 'see')
       const [call] = await detailed(services, caller, [row])
       if (!call) throw notFound('call')
       return call
@@ -111,7 +112,7 @@ export const callRoutes = [
     replies: [[200, Receipt]],
     refusals: [409, 410],
     async handle({ services, caller, params, body }) {
-      const { runtime, row } = await reachCall(services, caller, params.id, 'answer')
+      const { runtime, row } = await authoriseCall(services, caller, params.id, 'answer')
       return receiptOf(
         await runtime.use(row.threadId, (thread) =>
           submit(runtime, thread, { type: 'claim', callId: row.id, ...body }, []),
@@ -132,7 +133,7 @@ export const callRoutes = [
     replies: [[200, Receipt]],
     refusals: [409, 410],
     async handle({ services, caller, params, body: { output, ...options } }) {
-      const { agent, row } = await reachCall(services, caller, params.id, 'answer')
+      const { agent, row } = await authoriseCall(services, caller, params.id, 'answer')
       const answer = () => agent.resolve(params.id, output, { ...options, by: caller.name })
       return receiptOf(await resumeRun(services, row, answer))
     },
@@ -146,7 +147,7 @@ export const callRoutes = [
     replies: [[200, Receipt]],
     refusals: [409, 410],
     async handle({ services, caller, params, body }) {
-      const { agent, row } = await reachCall(services, caller, params.id, 'decide')
+      const { agent, row } = await authoriseCall(services, caller, params.id, 'decide')
       const answer = () => agent.approve(params.id, { ...body, by: caller.name })
       return receiptOf(await resumeRun(services, row, answer))
     },
@@ -160,7 +161,7 @@ export const callRoutes = [
     replies: [[200, Receipt]],
     refusals: [409, 410],
     async handle({ services, caller, params, body }) {
-      const { agent, row } = await reachCall(services, caller, params.id, 'decide')
+      const { agent, row } = await authoriseCall(services, caller, params.id, 'decide')
       const answer = () => agent.deny(params.id, { ...body, by: caller.name })
       return receiptOf(await resumeRun(services, row, answer))
     },
@@ -174,7 +175,7 @@ export const callRoutes = [
     replies: [[200, Receipt]],
     refusals: [409, 410, 429],
     async handle({ services, params: { id, token }, request }) {
-      const row = await services.fleet.store.journal.call(id)
+      const row = await services.backend.store.journal.call(id)
       if (!row) throw notFound('call')
       services.callbacks.take(row.id)
       const output = await readJson(request, services.limits.bodyBytes)

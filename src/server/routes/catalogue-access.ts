@@ -1,32 +1,32 @@
 import type { Author, Catalogue } from '../../catalogue/types.js'
-import type { EntryOf, Shelf } from '../../core/store/catalogue.js'
+import type { EntryOf, Section } from '../../core/store/catalogue.js'
 import type { Page, PageQuery } from '../../core/store/journal.js'
 import { pageOf, pageSize } from '../../stores/rules.js'
+import type { Caller } from '../config.js'
 import { notFound } from '../http/problem.js'
-import type { Caller } from '../http/route.js'
 import type { Services } from '../services.js'
 
 const NOUNS = { tools: 'tool in the catalogue', prompts: 'prompt' }
 
-export const catalogueOf = ({ fleet }: Services): Catalogue => fleet.main.agent.catalogue
+export const catalogueOf = ({ backend }: Services): Catalogue => backend.main.agent.catalogue
 
 export const authorOf = ({ name }: Caller): Author => ({ by: name })
 
-export async function entryOf<Name extends Shelf>(
+export async function entryOf<Name extends Section>(
   services: Services,
-  shelf: Name,
+  section: Name,
   code: string,
 ): Promise<EntryOf<Name>> {
-  const entry = await catalogueOf(services)[shelf].get(code)
-  if (!entry) throw notFound(NOUNS[shelf])
+  const entry = await catalogueOf(services)[section].get(code)
+  if (!entry) throw notFound(NOUNS[section])
   return entry as EntryOf<Name>
 }
 
 /** An entry that was removed still has its versions, and can be brought back from them. */
-export async function needHistory(services: Services, shelf: Shelf, code: string): Promise<void> {
-  if (await catalogueOf(services)[shelf].get(code)) return
-  const { items } = await services.fleet.store.catalogue.history(shelf, code, { limit: 1 })
-  if (items.length === 0) throw notFound(NOUNS[shelf])
+export async function needHistory(services: Services, section: Section, code: string): Promise<void> {
+  if (await catalogueOf(services)[section].get(code)) return
+  const { items } = await services.backend.store.catalogue.history(section, code, { limit: 1 })
+  if (items.length === 0) throw notFound(NOUNS[section])
 }
 
 /** The cursor is the last code of the page before. */

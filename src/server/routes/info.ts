@@ -24,7 +24,7 @@ export const infoRoutes = [
     replies: [[200, z.object({ status: z.literal('ok') })]],
     async handle({ services }) {
       services.closing.throwIfAborted()
-      await services.fleet.store.journal.thread('healthz')
+      await services.backend.store.journal.thread('healthz')
       return { status: 'ok' }
     },
   }),
@@ -34,17 +34,17 @@ export const infoRoutes = [
     summary: 'What this server offers you',
     access: 'user',
     replies: [[200, Info]],
-    handle({ services: { fleet, limits }, caller }): z.infer<typeof Info> {
-      const [{ id: model }] = fleet.main.runtime.definition.models
+    handle({ services: { backend, limits }, caller }): z.infer<typeof Info> {
+      const [{ id: model }] = backend.main.runtime.definition.models
       return {
         version: ownManifest().version,
         model,
         demoModel: model.startsWith('demo:'),
-        agents: [...fleet.agents].map(([name, { options }]) => ({ name, description: options.description })),
-        models: [...fleet.models]
+        agents: [...backend.agents].map(([name, { options }]) => ({ name, description: options.description })),
+        models: [...backend.models]
           .filter(([, { permission }]) => !permission || caller.permissions.includes(permission))
           .map(([name]) => name),
-        strategies: [...fleet.strategies.keys()],
+        strategies: [...backend.strategies.keys()],
         limits: { ...limits },
       }
     },

@@ -1,8 +1,9 @@
 import { z } from 'zod'
 import type { Credential } from '../../core/store/directory.js'
 import { issue } from '../auth/credentials.js'
+import type { Caller } from '../config.js'
 import { forbidden, notFound } from '../http/problem.js'
-import { type Caller, route } from '../http/route.js'
+import { route } from '../http/route.js'
 import { Id, PageQuery, pageOf, Time } from '../http/schemas.js'
 
 const Key = z

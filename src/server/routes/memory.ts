@@ -1,7 +1,8 @@
 import { z } from 'zod'
 import type { JsonObject } from '../../core/json.js'
 import type { Memory } from '../../core/store/memory.js'
-import { type Caller, route } from '../http/route.js'
+import type { Caller } from '../config.js'
+import { route } from '../http/route.js'
 import { AnyObject, Time, wholeNumber } from '../http/schemas.js'
 import type { Services } from '../services.js'
 
@@ -11,7 +12,7 @@ const Found = z
   .object({ mode: z.enum(['semantic', 'keyword']), items: z.array(Entry.extend({ score: z.number() })) })
   .meta({ id: 'MemorySearch' })
 
-const memoryOf = ({ fleet }: Services, { id }: Caller): Memory => fleet.main.agent.memory({ owner: id })
+const memoryOf = ({ backend }: Services, { id }: Caller): Memory => backend.main.agent.memory({ owner: id })
 
 export const memoryRoutes = [
   route({

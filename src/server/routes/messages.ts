@@ -3,8 +3,9 @@ import type { AgentEvent } from '../../core/events/index.js'
 import { followThread } from '../../runtime/following/follow.js'
 import { identify } from '../auth/identify.js'
 import { whileAllowed } from '../auth/recheck.js'
-import { address, ownSession, servedFor } from '../conversation.js'
-import { type Caller, route } from '../http/route.js'
+import type { Caller } from '../config.js'
+import { ownSession, prepareMessage, servedFor } from '../conversation.js'
+import { route } from '../http/route.js'
 import {
   AnyObject,
   ClientTools,
@@ -20,8 +21,8 @@ import {
 } from '../http/schemas.js'
 import type { Frame } from '../http/sse.js'
 import { readMessages } from '../message-view.js'
+import { eventFor } from '../redact.js'
 import { startRun, streamTo } from '../runs.js'
-import { eventFor } from '../shown.js'
 
 const EVENTS_PER_PAGE = 1000
 const Seq = wholeNumber(0)
@@ -77,14 +78,13 @@ export const messageRoutes = [
     async handle({ services, caller, params, query, body: { content, tools, ...options }, context }) {
       const session = await ownSession(services, caller, params.sessionCode)
       const id = context.req.header('idempotency-key')
-      const addressed = await address(services, caller, session, {
+      const incoming = await prepareMessage(services, caller, session, {
         ...options,
         id,
         input: { role: 'user', content },
         clientTools: tools,
       })
-      const start = () =>
-        startRun(services, caller, servedFor(services, session.agent).runtime, addressed, query.stream)
+      const start = () => startRun(services, caller, servedFor(services, session.agent).runtime, incoming, query.stream)
       if (query.stream)
         return streamTo(services, caller, async () => {
           const { events } = await start()
@@ -103,7 +103,7 @@ export const messageRoutes = [
     replies: [[200, pageOf(Message)]],
     async handle({ services, caller, params, query }) {
       const { id } = await ownSession(services, caller, params.sessionCode)
-      return readMessages(services.fleet.store.journal, id, query.cursor ?? 0, query.limit ?? 200)
+      return readMessages(services.backend.store.journal, id, query.cursor ?? 0, query.limit ?? 200)
     },
   }),
   route({
@@ -137,7 +137,7 @@ export const messageRoutes = [
     replies: [[200, pageOf(Event)]],
     async handle({ services, caller, params, query: { cursor = 0, limit = EVENTS_PER_PAGE } }) {
       const { id } = await ownSession(services, caller, params.sessionCode)
-      const events = await services.fleet.store.journal.read(id, cursor, limit + 1)
+      const events = await services.backend.store.journal.read(id, cursor, limit + 1)
       return {
         items: events.slice(0, limit).map((event) => eventFor(caller, event)),
         nextCursor: events.length > limit ? String(cursor + limit) : undefined,

@@ -96,8 +96,8 @@ export const promptRoutes = [
     async handle({ services, caller, body, request }): Promise<z.infer<typeof Trial>> {
       const prompt = fillTemplate(body.text, body.fields as JsonObject)
       if (!prompt.trim()) throw invalidField('text', 'is empty once it is filled')
-      const [model] = services.fleet.main.runtime.definition.models
-      const giveBack = services.runs.take(caller.id)
+      const [model] = services.backend.main.runtime.definition.models
+      const release = services.runs.take(caller.id)
       const began = performance.now()
       try {
         const { text, truncated, usage } = await model.respond(
@@ -110,7 +110,7 @@ export const promptRoutes = [
         const { code, message } = failureOf(error)
         throw new Problem(502, code, message)
       } finally {
-        giveBack()
+        release()
       }
     },
   }),

@@ -2,8 +2,9 @@ import { z } from 'zod'
 import { declaredTools } from '../../agent/catalogue.js'
 import type { Role } from '../../core/store/directory.js'
 import { mintId } from '../../support/ids.js'
+import type { Caller } from '../config.js'
 import { forbidden, invalidField, notFound } from '../http/problem.js'
-import { type Caller, route } from '../http/route.js'
+import { route } from '../http/route.js'
 import { PageQuery, pageOf, Time } from '../http/schemas.js'
 import { offerTo } from '../offer.js'
 import { type Fields, fieldsOf, RoleFields, unknownChoice } from '../roles.js'
@@ -42,7 +43,7 @@ async function checkNames(services: Services, caller: Caller, fields: Fields, be
   const issue = unknownChoice(services.settings, fields)
   if (issue) throw invalidField(issue.path, issue.message)
   const { tools = [] } = fields
-  const declared = await declaredTools(services.fleet.main.agent)
+  const declared = await declaredTools(services.backend.main.agent)
   const known = new Set([...(before?.tools ?? []), ...declared.map(({ name }) => name)])
   if (tools.every((name) => known.has(name))) return
   const offer = await offerTo(services, caller)

@@ -52,13 +52,13 @@ export const statsRoutes = [
     refusals: [403],
     async handle({ services, caller, query }): Promise<z.infer<typeof Stats>> {
       if (query.all && !caller.admin) throw forbidden("Only an admin may see everyone's statistics.")
-      const { until = services.fleet.main.runtime.clock.now() + 1, since = until - DAY } = query
+      const { until = services.backend.main.runtime.clock.now() + 1, since = until - DAY } = query
       if (since >= until) throw invalidField('since', 'must be before until')
       const shortest = (until - since) / MOST_BUCKETS
       const bucketMs = BUCKETS_MS.find((length) => length >= shortest) ?? Math.ceil(shortest / DAY) * DAY
       const range = { since, until, bucketMs }
       const owner = query.all ? undefined : caller.id
-      const { totals, tools, series } = await services.fleet.store.journal.stats({ ...range, owner })
+      const { totals, tools, series } = await services.backend.store.journal.stats({ ...range, owner })
       const starts = Array.from({ length: Math.ceil((until - since) / bucketMs) }, (_, n) => since + n * bucketMs)
       const listed = tools.reduce((sum, { calls }) => sum + calls, 0)
       return {

@@ -1,11 +1,13 @@
 import { z } from 'zod'
-import { listTasks, type Task, type Tasks } from '../../agent/tasks.js'
+import { listTasks } from '../../agent/tasks.js'
+import type { Task, Tasks } from '../../agent/types.js'
 import { identify } from '../auth/identify.js'
 import { whileAllowed } from '../auth/recheck.js'
 import { receiptOf } from '../call-access.js'
+import type { Caller } from '../config.js'
 import { servedFor } from '../conversation.js'
 import { notFound } from '../http/problem.js'
-import { type Caller, route } from '../http/route.js'
+import { route } from '../http/route.js'
 import { CallCursor, Envelope, Id, PageQuery, pageOf, Receipt, Time } from '../http/schemas.js'
 import { streamTo } from '../runs.js'
 import type { Services } from '../services.js'
@@ -35,8 +37,8 @@ function shown({ threadId, owner: _owner, ...task }: Task): z.infer<typeof TaskS
 }
 
 /** The tasks of the agent whose task it is. */
-async function reachTask(services: Services, caller: Caller, id: string): Promise<Tasks> {
-  const row = await services.fleet.store.journal.call(id)
+async function authoriseTask(services: Services, caller: Caller, id: string): Promise<Tasks> {
+  const row = await services.backend.store.journal.call(id)
   if (!row?.task || row.owner !== caller.id) throw notFound('task')
   return servedFor(services, row.agent).agent.tasks
 }
@@ -50,7 +52,7 @@ export const taskRoutes = [
     query: PageQuery.extend({ cursor: CallCursor.optional(), toolName: Id.optional(), sessionCode: Id.optional() }),
     replies: [[200, pageOf(TaskSchema)]],
     async handle({ services, caller, query: { sessionCode: threadId, ...query } }) {
-      const page = await listTasks(services.fleet.store.journal, { ...query, threadId, owner: caller.id })
+      const page = await listTasks(services.backend.store.journal, { ...query, threadId, owner: caller.id })
       return { ...page, items: page.items.map(shown) }
     },
   }),
@@ -61,7 +63,7 @@ export const taskRoutes = [
     access: 'user',
     replies: [[200, TaskSchema]],
     async handle({ services, caller, params }) {
-      const task = await (await reachTask(services, caller, params.id)).get(params.id)
+      const task = await (await authoriseTask(services, caller, params.id)).get(params.id)
       if (!task) throw notFound('task')
       return shown(task)
     },
@@ -73,9 +75,9 @@ export const taskRoutes = [
     access: 'user',
     replies: [[200, 'text/event-stream']],
     async handle({ services, caller, params, context }) {
-      const tasks = await reachTask(services, caller, params.id)
+      const tasks = await authoriseTask(services, caller, params.id)
       const watch = (signal: AbortSignal) => tasks.watch(params.id, { signal })
-      const check = async () => reachTask(services, await identify(services, context), params.id)
+      const check = async () => authoriseTask(services, await identify(services, context), params.id)
       async function* frames(signal: AbortSignal) {
         for await (const task of whileAllowed(check, signal, watch)) yield { data: shown(task) }
       }
@@ -90,7 +92,7 @@ export const taskRoutes = [
     replies: [[200, Receipt]],
     refusals: [409, 410],
     async handle({ services, caller, params }) {
-      const tasks = await reachTask(services, caller, params.id)
+      const tasks = await authoriseTask(services, caller, params.id)
       return receiptOf(await tasks.cancel(params.id, { by: caller.name }))
     },
   }),

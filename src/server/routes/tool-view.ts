@@ -3,7 +3,7 @@ import type { ToolEntry as Entry } from '../../core/store/catalogue.js'
 import type { Tool } from '../../core/tool.js'
 import { adoptAiSdkTool } from '../../tools/ai-sdk.js'
 import { jsonSchemaOf } from '../../tools/offer.js'
-import type { Caller } from '../http/route.js'
+import type { Caller } from '../config.js'
 import { AnyObject } from '../http/schemas.js'
 import { offerTo } from '../offer.js'
 import type { Services } from '../services.js'
@@ -52,7 +52,7 @@ export async function toolsOf(services: Services, caller: Caller): Promise<View[
     }
   })
   if (!caller.admin) return usable
-  const declared = new Map(Object.entries(services.fleet.main.options.tools ?? {}))
+  const declared = new Map(Object.entries(services.backend.main.options.tools ?? {}))
   const others = [...entries.values()].filter(({ code }) => !tools.has(code))
   return usable.concat(
     others.map((entry) => {

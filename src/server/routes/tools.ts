@@ -1,18 +1,18 @@
 import { z } from 'zod'
-import type { DirectEnvelope } from '../../agent/run-tool.js'
-import type { RunToolOptions } from '../../agent/types.js'
+import type { DirectEnvelope, RunToolOptions } from '../../agent/types.js'
 import { Channel } from '../../support/channel.js'
 import { digestOf } from '../../support/digest.js'
 import { mintId } from '../../support/ids.js'
+import type { Caller } from '../config.js'
 import { openSession } from '../conversation.js'
 import { forbidden, notFound, Problem } from '../http/problem.js'
-import { type Caller, route } from '../http/route.js'
+import { route } from '../http/route.js'
 import { AnyObject, Envelope, Flag, Id, Outcome, PageQuery, pageOf } from '../http/schemas.js'
 import type { Frame } from '../http/sse.js'
 import { offerTo } from '../offer.js'
+import { envelopeFor } from '../redact.js'
 import { streamTo } from '../runs.js'
 import type { Services } from '../services.js'
-import { envelopeFor } from '../shown.js'
 import { pageByCode } from './catalogue-access.js'
 import { ToolView, toolsOf } from './tool-view.js'
 
@@ -27,31 +27,35 @@ const DirectResult = Envelope.extend({
   }),
 }).meta({ id: 'DirectEnvelope' })
 
-interface Order extends Pick<RunToolOptions, 'config' | 'onToken'> {
+interface ToolRequest extends Pick<RunToolOptions, 'config' | 'onToken'> {
   readonly code: string
   readonly input: unknown
   readonly key?: string
 }
 
 /** Each call has a session of its own, in which it can be followed, and with which it is deleted. */
-async function start(services: Services, caller: Caller, order: Order): Promise<{ result: Promise<DirectEnvelope> }> {
-  const { code, input, key, ...options } = order
-  const { agent } = services.fleet.main
+async function start(
+  services: Services,
+  caller: Caller,
+  toolRequest: ToolRequest,
+): Promise<{ result: Promise<DirectEnvelope> }> {
+  const { code, input, key, ...options } = toolRequest
+  const { agent } = services.backend.main
   const threadId = key === undefined ? mintId('session') : `session_${digestOf('tool', caller.id, code, key)}`
-  const giveBack = services.runs.take(caller.id, threadId)
+  const release = services.runs.take(caller.id, threadId)
   try {
     // A repeat is owed the first call's outcome, even if the tool has been switched off since.
-    const isRepeat = key !== undefined && (await services.fleet.store.journal.thread(threadId))
+    const isRepeat = key !== undefined && (await services.backend.store.journal.thread(threadId))
     if (!isRepeat) await checkUsable(services, caller, code)
     await openSession(services, caller, { title: code }, threadId)
   } catch (error) {
-    giveBack()
+    release()
     throw error
   }
   const identity = { threadId, id: 'call', owner: caller.id, permissions: caller.permissions, by: caller.name }
   const result = agent.runTool(code, input, { ...options, ...identity })
   // A task has its envelope at once, and counts against the limit until its run rests.
-  result.then(({ code }) => (code === 'started' ? agent.wait(threadId).then(giveBack, giveBack) : giveBack()), giveBack)
+  result.then(({ code }) => (code === 'started' ? agent.wait(threadId).then(release, release) : release()), release)
   return { result: result.then((envelope) => envelopeFor(caller, envelope)) }
 }
 
@@ -68,10 +72,14 @@ async function toolOf(services: Services, caller: Caller, code: string) {
   return tool
 }
 
-async function startStreaming(services: Services, caller: Caller, order: Order): Promise<() => AsyncIterable<Frame>> {
+async function startStreaming(
+  services: Services,
+  caller: Caller,
+  toolRequest: ToolRequest,
+): Promise<() => AsyncIterable<Frame>> {
   const frames = new Channel<Frame>()
   const { result } = await start(services, caller, {
-    ...order,
+    ...toolRequest,
     onToken: (text, { offset }) => frames.push({ data: { type: 'token', text, offset } }),
   })
   result
@@ -121,9 +129,9 @@ export const toolRoutes = [
     refusals: [409],
     async handle({ services, caller, params, query, body, context }) {
       if (body.config && !caller.admin) throw forbidden('Only an admin may send config.')
-      const order = { ...body, code: params.code, key: context.req.header('idempotency-key') }
-      if (query.stream) return streamTo(services, caller, () => startStreaming(services, caller, order))
-      return (await start(services, caller, order)).result
+      const toolRequest = { ...body, code: params.code, key: context.req.header('idempotency-key') }
+      if (query.stream) return streamTo(services, caller, () => startStreaming(services, caller, toolRequest))
+      return (await start(services, caller, toolRequest)).result
     },
   }),
 ]

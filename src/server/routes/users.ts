@@ -1,11 +1,12 @@
 import { z } from 'zod'
 import type { User } from '../../core/store/directory.js'
-import { addUser, demote, setPassword, tidyName, userNamed } from '../auth/accounts.js'
+import { addUser, demote, normaliseName, setPassword, userNamed } from '../auth/accounts.js'
 import { currentLogin, siteUrl } from '../auth/browser.js'
 import { loginLink } from '../auth/credentials.js'
 import { hashPassword } from '../auth/passwords.js'
+import type { Caller } from '../config.js'
 import { notFound, Problem } from '../http/problem.js'
-import { type Caller, route } from '../http/route.js'
+import { route } from '../http/route.js'
 import { Id, PageQuery, pageOf, Time } from '../http/schemas.js'
 import { removeUser } from '../removal.js'
 import type { Services } from '../services.js'
@@ -24,7 +25,7 @@ export const UserSchema = z
   .meta({ id: 'User' })
 
 const NewUser = z.strictObject({
-  name: z.string().overwrite(tidyName).pipe(Id),
+  name: z.string().overwrite(normaliseName).pipe(Id),
   password: Password.optional(),
   admin: z.boolean().optional(),
   permissions: z.array(Id).max(200).optional(),
@@ -89,8 +90,8 @@ export const userRoutes = [
     refusals: [409],
     async handle({ services, params, body: { password, ...changes }, context }) {
       const { id, admin } = await userOf(services, params.id)
-      const namesake = changes.name === undefined ? undefined : await userNamed(services, changes.name)
-      if (namesake && namesake.id !== id) throw nameTaken()
+      const sameName = changes.name === undefined ? undefined : await userNamed(services, changes.name)
+      if (sameName && sameName.id !== id) throw nameTaken()
       if (admin && changes.admin === false) await demote(services, id)
       await services.users.update(id, changes)
       if (password) await setPassword(services, id, password, (await currentLogin(services, context))?.credential.id)

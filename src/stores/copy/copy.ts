@@ -1,13 +1,13 @@
 import { ToolyardError } from '../../core/errors.js'
 import { connect, versionAt } from '../connect.js'
-import { shown } from '../location.js'
+import { redactLocation } from '../location.js'
 import { type Database, SYNCED, UNSYNCED } from '../sql/database.js'
 import type { Dialect } from '../sql/dialect.js'
 import { MIGRATIONS, TABLES } from '../sql/migrations.js'
 import { execute, exists, type Program, select } from '../sql/program.js'
 import { insertInto, type Table } from '../sql/table.js'
 import { isMarked, mark, refuseUnfinishedCopy, unmark } from './marker.js'
-import { scan, Tally } from './scan.js'
+import { RowChecksum, scan } from './scan.js'
 
 export interface CopyProgress {
   readonly phase: 'copying' | 'checking the target' | 'checking the source'
@@ -38,18 +38,18 @@ export async function copyStore(from: string, to: string, options: CopyOptions =
   }
 }
 
-async function checkVersion(place: string): Promise<void> {
-  const version = await versionAt(place)
+async function checkVersion(location: string): Promise<void> {
+  const version = await versionAt(location)
   if (version === MIGRATIONS.length) return
   const problem = version
-    ? `The store at ${shown(place)} has an older schema. Run \`toolyard migrate\` on it first.`
-    : `There is no store at ${shown(place)}.`
+    ? `The store at ${redactLocation(location)} has an older schema. Run \`toolyard migrate\` on it first.`
+    : `There is no store at ${redactLocation(location)}.`
   throw new ToolyardError('invalid-option', problem)
 }
 
 /** Rows are only ever deleted under the marker, which is only ever set on an empty store. */
-function* prepare(dialect: Dialect, place: string, { unfinished }: CopyOptions): Program<void> {
-  if (!unfinished) yield* refuseUnfinishedCopy(dialect, place)
+function* prepare(dialect: Dialect, location: string, { unfinished }: CopyOptions): Program<void> {
+  if (!unfinished) yield* refuseUnfinishedCopy(dialect, location)
   if (yield* isMarked(dialect)) {
     if (unfinished === 'restart') for (const { name } of TABLES) yield* execute(`DELETE FROM ${name}`)
     return
@@ -57,18 +57,21 @@ function* prepare(dialect: Dialect, place: string, { unfinished }: CopyOptions):
   for (const { name } of TABLES) {
     if (!(yield* exists(`SELECT 1 FROM ${name} LIMIT 1`))) continue
     const advice = 'Copy to an empty database or a new file.'
-    throw new ToolyardError('invalid-option', `The store at ${shown(place)} already has data, in ${name}. ${advice}`)
+    throw new ToolyardError(
+      'invalid-option',
+      `The store at ${redactLocation(location)} already has data, in ${name}. ${advice}`,
+    )
   }
   yield* mark(dialect)
 }
 
 async function transfer(source: Database, target: Database, { onProgress }: CopyOptions): Promise<number> {
-  const copied = new Map<Table, Tally>()
+  const copied = new Map<Table, RowChecksum>()
   for (const table of TABLES) copied.set(table, await copyTable(source, target, table, onProgress))
   for (const [table, expected] of copied) {
     const report = (rows: number) =>
       onProgress?.({ phase: 'checking the target', table: table.name, rows, total: expected.rows })
-    if ((await tally(target, table, report)).equals(expected)) continue
+    if ((await checksum(target, table, report)).equals(expected)) continue
     const advice = 'If a process uses the target, stop it. Then repeat the copy with --restart.'
     throw new ToolyardError('store-invalid', `The target's ${table.name} differs from what was copied. ${advice}`)
   }
@@ -76,7 +79,7 @@ async function transfer(source: Database, target: Database, { onProgress }: Copy
   for (const [table, expected] of copied) {
     const report = (rows: number) =>
       onProgress?.({ phase: 'checking the source', table: table.name, rows, total: expected.rows })
-    if (!(await tally(source, table, report)).equals(expected)) throw sourceChanged(table)
+    if (!(await checksum(source, table, report)).equals(expected)) throw sourceChanged(table)
   }
   await target.write(finish, SYNCED)
   return [...copied.values()].reduce((sum, { rows }) => sum + rows, 0)
@@ -88,10 +91,10 @@ async function copyTable(
   target: Database,
   table: Table,
   onProgress: CopyOptions['onProgress'],
-): Promise<Tally> {
-  const present = await tally(target, table)
+): Promise<RowChecksum> {
+  const present = await checksum(target, table)
   const [counted] = await source.read(() => select(`SELECT COUNT(*) AS total FROM ${table.name}`))
-  const read = new Tally()
+  const read = new RowChecksum()
   for await (const batch of scan(source, table)) {
     const known = batch.splice(0, Math.max(present.rows - read.rows, 0))
     read.add(known)
@@ -106,8 +109,8 @@ async function copyTable(
   return read
 }
 
-async function tally(database: Database, table: Table, report?: (rows: number) => unknown): Promise<Tally> {
-  const found = new Tally()
+async function checksum(database: Database, table: Table, report?: (rows: number) => unknown): Promise<RowChecksum> {
+  const found = new RowChecksum()
   for await (const batch of scan(database, table)) {
     found.add(batch)
     await report?.(found.rows)

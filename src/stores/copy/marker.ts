@@ -1,5 +1,5 @@
 import { ToolyardError } from '../../core/errors.js'
-import { shown } from '../location.js'
+import { redactLocation } from '../location.js'
 import type { Dialect } from '../sql/dialect.js'
 import { execute, exists, type Program } from '../sql/program.js'
 import { table } from '../sql/table.js'
@@ -20,8 +20,11 @@ export function unmark(): Program<number> {
 }
 
 /** A worker would take half a thread for a whole one, and run its calls again. */
-export function* refuseUnfinishedCopy(dialect: Dialect, place: string): Program<void> {
+export function* refuseUnfinishedCopy(dialect: Dialect, location: string): Program<void> {
   if (!(yield* isMarked(dialect))) return
   const advice = 'Repeat that `toolyard copy` with --resume to go on, or with --restart to begin again.'
-  throw new ToolyardError('store-invalid', `The store at ${shown(place)} holds an unfinished copy. ${advice}`)
+  throw new ToolyardError(
+    'store-invalid',
+    `The store at ${redactLocation(location)} holds an unfinished copy. ${advice}`,
+  )
 }

@@ -50,7 +50,7 @@ function keyAbove(key: readonly string[], row: Row): { clause: string; values: V
 }
 
 /** The count and the digest of some rows, which do not depend on the database that they came from. */
-export class Tally {
+export class RowChecksum {
   rows = 0
   readonly #hash = createHash('sha256')
 
@@ -59,7 +59,7 @@ export class Tally {
     this.rows += tuples.length
   }
 
-  equals(other: Tally): boolean {
+  equals(other: RowChecksum): boolean {
     return this.rows === other.rows && this.#hash.copy().digest().equals(other.#hash.copy().digest())
   }
 }

@@ -1,5 +1,5 @@
 import { messageOf, ToolyardError } from '../../core/errors.js'
-import { shown } from '../location.js'
+import { redactLocation } from '../location.js'
 import type { Database, OpenOptions, Work, WriteOptions } from '../sql/database.js'
 import type { Dialect } from '../sql/dialect.js'
 import { backOff, type Fault, storeError } from '../sql/faults.js'
@@ -18,15 +18,15 @@ interface Lane {
   readonly pool: Pool
   readonly statementMs: number
   /** Its connection is not used again, which frees the locks that outlive a transaction. */
-  readonly hangsUp?: boolean
+  readonly discardsConnection?: boolean
 }
 
 export async function serverDatabase(server: Server, settings: Settings, options: OpenOptions = {}): Promise<Database> {
-  const place = shown(settings.url.href)
+  const location = redactLocation(settings.url.href)
   const common: Lane = { pool: server.pool(settings.poolSize), statementMs: settings.statementMs }
   const reserved: Lane = { pool: server.pool(1), statementMs: Math.min(settings.statementMs, URGENT_MS) }
   // An index on a large table takes as long as it takes.
-  const migrating: Lane = { ...common, statementMs: Infinity, hangsUp: true }
+  const migrating: Lane = { ...common, statementMs: Infinity, discardsConnection: true }
   const running = new Set<Promise<unknown>>()
 
   async function borrow({ pool }: Lane): Promise<Session> {
@@ -35,7 +35,7 @@ export async function serverDatabase(server: Server, settings: Settings, options
       return await inTime(borrowing, settings.connectMs)
     } catch (error) {
       borrowing.then((late) => late.release(), ignore)
-      throw storeError(server.faultOf(error) ?? handshakeFault(error), place, error)
+      throw storeError(server.faultOf(error) ?? handshakeFault(error), location, error)
     }
   }
 
@@ -48,27 +48,30 @@ export async function serverDatabase(server: Server, settings: Settings, options
       const send = (statement: Statement): Promise<Reply> =>
         inTime(session.send(statement), lane.statementMs).catch((error: unknown) => {
           fault = server.faultOf(error) ?? 'unreachable'
-          const surelyUncommitted = statement.sql !== 'COMMIT' && !(error instanceof Silence)
+          const surelyUncommitted = statement.sql !== 'COMMIT' && !(error instanceof NoReplyError)
           repeatable = fault === 'contention' || (fault === 'unreachable' && surelyUncommitted)
           throw error
         })
       try {
         const result = await runAwaiting(work(server.dialect), send)
-        if (lane.hangsUp) session.destroy()
+        if (lane.discardsConnection) session.destroy()
         else session.release()
         return result
       } catch (error) {
         session.destroy()
         // Every connection of the pool may have died unnoticed.
-        if (!repeatable || attempt === settings.poolSize + SPARE_ATTEMPTS) throw storeError(fault, place, error)
+        if (!repeatable || attempt === settings.poolSize + SPARE_ATTEMPTS) throw storeError(fault, location, error)
         await backOff(attempt)
       }
     }
   }
 
-  async function write<Result>(work: Work<Result>, { bare, urgent, landed }: WriteOptions<Result>): Promise<Result> {
+  async function write<Result>(
+    work: Work<Result>,
+    { autocommit, urgent, wasCommitted }: WriteOptions<Result>,
+  ): Promise<Result> {
     const lane = urgent ? reserved : common
-    if (bare) return perform(work, lane)
+    if (autocommit) return perform(work, lane)
     let committing: { result: Result } | undefined
     function* noted(dialect: Dialect): Program<Result> {
       committing = undefined
@@ -78,9 +81,9 @@ export async function serverDatabase(server: Server, settings: Settings, options
     try {
       return await perform(() => transaction(server, noted), lane)
     } catch (error) {
-      if (!landed || !committing || !(error instanceof ToolyardError && error.retryable)) throw error
+      if (!wasCommitted || !committing || !(error instanceof ToolyardError && error.retryable)) throw error
       const { result } = committing
-      if (await perform(() => landed(result), lane)) return result
+      if (await perform(() => wasCommitted(result), lane)) return result
       throw error
     }
   }
@@ -92,7 +95,7 @@ export async function serverDatabase(server: Server, settings: Settings, options
 
   function* upgrade(dialect: Dialect): Program<void> {
     yield* server.prepareMigration()
-    yield* migrate(dialect, place)
+    yield* migrate(dialect, location)
   }
 
   async function close(): Promise<void> {
@@ -102,7 +105,7 @@ export async function serverDatabase(server: Server, settings: Settings, options
   }
 
   try {
-    const version = await perform((dialect) => schemaVersion(dialect, place), common)
+    const version = await perform((dialect) => schemaVersion(dialect, location), common)
     if (options.upgrade !== false && version < MIGRATIONS.length) {
       await perform(() => transaction(server, upgrade), migrating)
     }
@@ -130,13 +133,13 @@ function handshakeFault(error: unknown): Fault {
   return /auth|password|SASL|SSL|certificate|secure connection/i.test(messageOf(error)) ? 'refused' : 'unreachable'
 }
 
-class Silence extends Error {}
+class NoReplyError extends Error {}
 
 /** A network that drops packets gives no error of its own for many minutes. */
 function inTime<Result>(reply: Promise<Result>, limitMs: number): Promise<Result> {
   if (limitMs === Infinity) return reply
   return new Promise((resolve, reject) => {
-    const timer = setTimeout(() => reject(new Silence(`no answer in ${limitMs / 1000} s`)), limitMs)
+    const timer = setTimeout(() => reject(new NoReplyError(`no answer in ${limitMs / 1000} s`)), limitMs)
     reply.then(resolve, reject).finally(() => clearTimeout(timer))
   })
 }

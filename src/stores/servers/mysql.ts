@@ -34,7 +34,7 @@ const PREPARED_PER_CONNECTION = 100
 /** What the protocol adds to each value, at most. */
 const VALUE_BYTES = 12
 
-class Oversized extends Error {}
+class PacketTooLargeError extends Error {}
 
 export const mysql: Dialect = {
   types: {
@@ -66,8 +66,8 @@ export const mysql: Dialect = {
   },
 }
 
-export async function openMysql(place: string, options?: OpenOptions): Promise<Database> {
-  const settings = settingsOf(place)
+export async function openMysql(location: string, options?: OpenOptions): Promise<Database> {
+  const settings = settingsOf(location)
   const ssl = takeMysqlTls(settings.url)
   const { createPool } = await loadOptional(() => import('mysql2/promise'), 'mysql2', 'A MySQL store')
 
@@ -94,7 +94,7 @@ export async function openMysql(place: string, options?: OpenOptions): Promise<D
     },
     pool,
     faultOf(error) {
-      if (error instanceof Oversized) return 'refused'
+      if (error instanceof PacketTooLargeError) return 'refused'
       const { errno = 0, sqlMessage } = error as { errno?: number; sqlMessage?: string }
       return sqlMessage === undefined ? undefined : (FAULTS[errno] ?? 'refused')
     },
@@ -115,7 +115,8 @@ async function setUp(connection: PoolConnection): Promise<number> {
 /** The server would hang up instead, which looks like an outage and would be tried again for ever. */
 function checkSize(texts: readonly (string | null)[], limit: number): void {
   const bytes = texts.reduce((sum, text) => sum + Buffer.byteLength(text ?? '') + VALUE_BYTES, VALUE_BYTES)
-  if (bytes > limit) throw new Oversized(`a write of ${bytes} bytes is over its max_allowed_packet of ${limit}`)
+  if (bytes > limit)
+    throw new PacketTooLargeError(`a write of ${bytes} bytes is over its max_allowed_packet of ${limit}`)
 }
 
 function sessionOn(connection: PoolConnection): Session {

@@ -47,8 +47,8 @@ export const postgres: Dialect = {
   create: (table) => [createTable(table, postgres.types), ...createIndexes(table)],
 }
 
-export async function openPostgres(place: string, options?: OpenOptions): Promise<Database> {
-  const settings = settingsOf(place)
+export async function openPostgres(location: string, options?: OpenOptions): Promise<Database> {
+  const settings = settingsOf(location)
   const { default: pg } = await loadOptional(() => import('pg'), 'pg', 'A PostgreSQL store')
   // Our bigints fit a number. The parser is this pool's alone, as the application may use pg too.
   const types = new pg.TypeOverrides()

@@ -21,8 +21,8 @@ const TLS_MODES: Readonly<Record<string, SslOptions | false>> = {
   verifyidentity: { verifyIdentity: true },
 }
 
-export function settingsOf(place: string): Settings {
-  const url = new URL(place)
+export function settingsOf(location: string): Settings {
+  const url = new URL(location)
   function count(name: string, fallback: number, most: number): number {
     const text = take(url, name) ?? String(fallback)
     if (/^\d+$/.test(text) && Number(text) >= 1 && Number(text) <= most) return Number(text)

@@ -17,7 +17,7 @@ export function sqlArtifacts({ read, write }: Database): ArtifactRepository {
       const bytes = Buffer.from(data)
       return write(() => save(keyOf(scope), name, mediaType, bytes), {
         ...SYNCED,
-        *landed({ version }) {
+        *wasCommitted({ version }) {
           const row = yield* find(keyOf(scope), digest(name), version)
           return row?.digest === digest(bytes) && row.media_type === mediaType
         },

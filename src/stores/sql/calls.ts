@@ -1,7 +1,7 @@
 import type { CallQuery, CallRow, Page } from '../../core/store/journal.js'
 import { indexedName, isPending, pageOf, pageSize } from '../rules.js'
 import type { Dialect } from './dialect.js'
-import { type Program, placeholders, type Row, select, slices, sought, type Value, where } from './program.js'
+import { idParameter, type Program, placeholders, type Row, select, slices, type Value, where } from './program.js'
 import { calls } from './schema.js'
 
 const SELECT = `SELECT id, agent, owner, name, state, side, task, waiting_for, approvers, deadline, outcome,
@@ -23,7 +23,7 @@ export function* saveCalls(dialect: Dialect, thread: number, changed: readonly C
 }
 
 export function* findCall(callId: string): Program<CallRow | undefined> {
-  const [row] = yield* select(`${SELECT} WHERE id = ?`, [sought(callId)])
+  const [row] = yield* select(`${SELECT} WHERE id = ?`, [idParameter(callId)])
   return row && callOf(row)
 }
 
@@ -33,14 +33,14 @@ export function* listCalls(query: CallQuery): Program<Page<CallRow>> {
   // The sum hides the index of everybody's such calls from the planner, as the thread's own is far smaller.
   const flagged = (column: string): string => (query.threadId === undefined ? `${column} = ?` : `${column} + 0 = ?`)
   const { clause, values } = where({
-    'id < ?': query.cursor ? sought(query.cursor) : undefined,
+    'id < ?': query.cursor ? idParameter(query.cursor) : undefined,
     [flagged('pending')]: query.pending ? 1 : undefined,
     [flagged('task')]: query.task ? 1 : undefined,
     'outcome = ?': query.outcome,
-    'agent = ?': query.agent && sought(query.agent),
-    'owner = ?': query.owner && sought(query.owner),
+    'agent = ?': query.agent && idParameter(query.agent),
+    'owner = ?': query.owner && idParameter(query.owner),
     'name = ?': query.name === undefined ? undefined : JSON.stringify(indexedName(query.name)),
-    'thread = (SELECT t.number FROM toolyard_threads t WHERE t.id = ?)': query.threadId && sought(query.threadId),
+    'thread = (SELECT t.number FROM toolyard_threads t WHERE t.id = ?)': query.threadId && idParameter(query.threadId),
   })
   const inbox = query.inboxOf && inboxCondition(query.inboxOf)
   const filter = inbox ? `${clause ? `${clause} AND` : 'WHERE'} (${inbox.sql})` : clause
@@ -54,11 +54,11 @@ export function* listCalls(query: CallQuery): Program<Page<CallRow>> {
 
 function inboxCondition({ id, permissions }: NonNullable<CallQuery['inboxOf']>): { sql: string; values: Value[] } {
   const own = "owner = ? AND (approvers IS NULL OR waiting_for <> 'approval')"
-  if (permissions.length === 0) return { sql: own, values: [sought(id)] }
+  if (permissions.length === 0) return { sql: own, values: [idParameter(id)] }
   const others = `waiting_for = 'approval' AND approvers IN (${placeholders(permissions.length)}) AND (owner IS NULL OR owner <> ?)`
   return {
     sql: `(${own}) OR (${others})`,
-    values: [sought(id), ...permissions.map((name) => JSON.stringify(name)), sought(id)],
+    values: [idParameter(id), ...permissions.map((name) => JSON.stringify(name)), idParameter(id)],
   }
 }
 

@@ -1,20 +1,20 @@
-import type { CatalogueRepository, Entries, EntryOf, Shelf } from '../../core/store/catalogue.js'
+import type { CatalogueRepository, Entries, EntryOf, Section } from '../../core/store/catalogue.js'
 import type { Page, PageQuery } from '../../core/store/journal.js'
 import { type Database, SYNCED } from './database.js'
 import type { Dialect } from './dialect.js'
 import { newestFirst } from './pages.js'
-import { execute, type Program, select, sought } from './program.js'
+import { execute, idParameter, type Program, select } from './program.js'
 import { catalogue, catalogueHistory, prompts, tools } from './schema.js'
 import type { Table } from './table.js'
 
-const SHELVES: Readonly<Record<Shelf, Table>> = { tools, prompts }
+const TABLES: Readonly<Record<Section, Table>> = { tools, prompts }
 
 export function sqlCatalogue({ read, write }: Database): CatalogueRepository {
   return {
     since: (revision) => read(() => since(revision)),
     save: (revision, entries) =>
-      write((dialect) => save(dialect, revision, entries), { ...SYNCED, landed: () => isInHistory(entries) }),
-    history: (shelf, code, query) => read(() => history(shelf, code, query)),
+      write((dialect) => save(dialect, revision, entries), { ...SYNCED, wasCommitted: () => isInHistory(entries) }),
+    history: (section, code, query) => read(() => history(section, code, query)),
   }
 }
 
@@ -34,8 +34,8 @@ function* since(known: number): Program<Entries & { revision: number }> {
   }
 }
 
-function* changed<Name extends Shelf>(shelf: Name, after: number): Program<EntryOf<Name>[]> {
-  const table = SHELVES[shelf]
+function* changed<Name extends Section>(section: Name, after: number): Program<EntryOf<Name>[]> {
+  const table = TABLES[section]
   const rows = yield* select(`SELECT * FROM ${table.name} WHERE revision > ?`, [after])
   return rows.map(({ revision: _, ...row }) => table.decode<Record<string, unknown>>(row) as unknown as EntryOf<Name>)
 }
@@ -46,10 +46,10 @@ function* save(dialect: Dialect, known: number, entries: Entries): Program<boole
   // When two processes race to insert the first revision, the loser's work begins again.
   if (known === 0 && (yield* head()) === 0) yield* catalogue.insert({ id: 1, revision })
   else if (!(yield* execute(advance, [revision, known]))) return false
-  for (const shelf of ['tools', 'prompts'] as const) {
-    for (const entry of entries[shelf]) {
-      yield* SHELVES[shelf].upsert(dialect, { ...entry, revision })
-      yield* catalogueHistory.insert({ shelf, code: entry.code, version: entry.version, entry })
+  for (const section of ['tools', 'prompts'] as const) {
+    for (const entry of entries[section]) {
+      yield* TABLES[section].upsert(dialect, { ...entry, revision })
+      yield* catalogueHistory.insert({ shelf: section, code: entry.code, version: entry.version, entry })
     }
   }
   return true
@@ -57,21 +57,21 @@ function* save(dialect: Dialect, known: number, entries: Entries): Program<boole
 
 function* isInHistory(entries: Entries): Program<boolean> {
   const sql = 'SELECT entry FROM toolyard_catalogue_history WHERE shelf = ? AND code = ? AND version = ?'
-  for (const shelf of ['tools', 'prompts'] as const) {
-    for (const entry of entries[shelf]) {
-      const [row] = yield* select(sql, [shelf, entry.code, entry.version])
+  for (const section of ['tools', 'prompts'] as const) {
+    for (const entry of entries[section]) {
+      const [row] = yield* select(sql, [section, entry.code, entry.version])
       if (row?.entry !== JSON.stringify(entry)) return false
     }
   }
   return true
 }
 
-function history<Name extends Shelf>(shelf: Name, code: string, query: PageQuery): Program<Page<EntryOf<Name>>> {
+function history<Name extends Section>(section: Name, code: string, query: PageQuery): Program<Page<EntryOf<Name>>> {
   return newestFirst(query, {
     columns: 'version, entry',
     from: catalogueHistory.name,
     counter: 'version',
-    conditions: { 'shelf = ?': shelf, 'code = ?': sought(code) },
+    conditions: { 'shelf = ?': section, 'code = ?': idParameter(code) },
     itemOf: ({ entry }) => JSON.parse(entry as string),
   })
 }

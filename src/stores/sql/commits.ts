@@ -1,10 +1,10 @@
 import type { JournalEvent } from '../../core/events/index.js'
 import type { Append, AppendResult } from '../../core/store/journal.js'
 import { decodeCommit, encodeCommit } from '../commit-text.js'
-import { endsOf, judge } from '../rules.js'
+import { checkAppend, endsOf } from '../rules.js'
 import { saveCalls } from './calls.js'
 import type { Dialect } from './dialect.js'
-import { type Program, select, sought } from './program.js'
+import { idParameter, type Program, select } from './program.js'
 import { commits } from './schema.js'
 import { advanceThread, createThread, lockThread } from './threads.js'
 
@@ -20,7 +20,7 @@ const SOME_AFTER = `${AFTER} AND c.seq <= COALESCE((
 
 export function* appendCommit(dialect: Dialect, append: Append): Program<AppendResult> {
   const head = yield* lockThread(dialect, append.threadId)
-  const result = judge(append, head)
+  const result = checkAppend(append, head)
   if (result !== 'ok') return result
   const [, last] = endsOf(append.events)
   if (head) yield* advanceThread(head, last)
@@ -38,7 +38,7 @@ export function* readEvents(
   after: number,
   atLeast = Number.POSITIVE_INFINITY,
 ): Program<JournalEvent[]> {
-  const id = sought(threadId)
+  const id = idParameter(threadId)
   const until = after + Math.max(atLeast, 1)
   const rows = yield* Number.isSafeInteger(until)
     ? select<{ seq: number; body: string }>(SOME_AFTER, [id, after, id, until])

@@ -9,13 +9,13 @@ export interface WriteOptions<Result = unknown> {
   /** It is on disk before it resolves. */
   readonly sync: boolean
   /** Each statement stands alone and is harmless to repeat, which spares a server's BEGIN and COMMIT. */
-  readonly bare?: boolean
+  readonly autocommit?: boolean
   /** It never waits behind other work for a server's connection. */
   readonly urgent?: boolean
   /** The runtime has gathered this tick's writes already, so SQLite does not wait another for more. */
-  readonly gathered?: boolean
+  readonly alreadyBatched?: boolean
   /** Asked when a commit's acknowledgement is lost. If it finds what the work wrote, the write has succeeded. */
-  landed?(result: Result): Program<boolean>
+  wasCommitted?(result: Result): Program<boolean>
 }
 
 export const SYNCED = { sync: true } as const

@@ -1,7 +1,7 @@
-import type { ColumnType, Table } from './table.js'
+import type { ColumnType, Table, UpsertSyntax } from './table.js'
 
 /** All that differs in the SQL of one database from the next. */
-export interface Dialect {
+export interface Dialect extends UpsertSyntax {
   readonly types: Readonly<Record<ColumnType, string>>
   /** The database's own time, in milliseconds since the epoch. */
   readonly now: string
@@ -17,8 +17,6 @@ export interface Dialect {
   readonly hasSparseIndexes: boolean
   /** Moves a serial column's counter past the rows that were given their numbers, where it does not follow by itself. */
   catchUpSerial?(table: string, column: string): string
-  /** Ends an INSERT, so that it sets `columns` when a row with that key exists. */
-  onConflict(key: readonly string[], columns: readonly string[]): string
   /** Statements that create the table and its indexes, and are harmless to repeat. */
   create(table: Table): string[]
 }

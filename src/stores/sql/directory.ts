@@ -1,7 +1,7 @@
 import type { Directory, Records } from '../../core/store/directory.js'
 import { type Database, SYNCED } from './database.js'
 import { newestFirst } from './pages.js'
-import { execute, type Program, type Row, select, sought } from './program.js'
+import { execute, idParameter, type Program, type Row, select } from './program.js'
 import { credentials, roles, sessions, users } from './schema.js'
 import { encode, type Table } from './table.js'
 
@@ -26,7 +26,7 @@ function records<Item extends { readonly id: string }, Key extends keyof Item>(
   const unique = table.indexes.flatMap((index) => (index.unique ? index.on : []))
 
   function* find(column: string, value: string): Program<Item | undefined> {
-    const [row] = yield* select(`SELECT * FROM ${table.name} WHERE ${column} = ?`, [sought(value)])
+    const [row] = yield* select(`SELECT * FROM ${table.name} WHERE ${column} = ?`, [idParameter(value)])
     return row && itemOf(row)
   }
 
@@ -40,28 +40,29 @@ function records<Item extends { readonly id: string }, Key extends keyof Item>(
   function* update(id: string, changes: object): Program<Item | undefined> {
     const columns = columnsIn(changes)
     const sql = `UPDATE ${table.name} SET ${columns.map(({ name }) => `${name} = ?`).join(', ')} WHERE id = ?`
-    if (columns.length > 0) yield* execute(sql, [...columns.map(({ value, type }) => encode(value, type)), sought(id)])
+    if (columns.length > 0)
+      yield* execute(sql, [...columns.map(({ value, type }) => encode(value, type)), idParameter(id)])
     return yield* find('id', id)
   }
 
   function* holds(id: string, fields: object): Program<boolean> {
-    const [row] = yield* select(`SELECT * FROM ${table.name} WHERE id = ?`, [sought(id)])
+    const [row] = yield* select(`SELECT * FROM ${table.name} WHERE id = ?`, [idParameter(id)])
     return row !== undefined && columnsIn(fields).every(({ name, value, type }) => row[name] === encode(value, type))
   }
 
   return {
-    add: (item) => write(() => add(item), { ...SYNCED, landed: () => holds(item.id, item) }),
+    add: (item) => write(() => add(item), { ...SYNCED, wasCommitted: () => holds(item.id, item) }),
     get: (id) => read(() => find('id', id)),
     list(query) {
       const filters = columnsIn(query).map(({ name, value }) => [
         `${name} = ?`,
-        value === undefined ? undefined : sought(value),
+        value === undefined ? undefined : idParameter(value),
       ])
       const conditions = Object.fromEntries(filters)
       return read(() => newestFirst(query, { columns: '*', from: table.name, counter: 'number', conditions, itemOf }))
     },
-    update: (id, changes) => write(() => update(id, changes), { ...SYNCED, landed: () => holds(id, changes) }),
+    update: (id, changes) => write(() => update(id, changes), { ...SYNCED, wasCommitted: () => holds(id, changes) }),
     remove: async (id) =>
-      (await write(() => execute(`DELETE FROM ${table.name} WHERE id = ?`, [sought(id)]), SYNCED)) > 0,
+      (await write(() => execute(`DELETE FROM ${table.name} WHERE id = ?`, [idParameter(id)]), SYNCED)) > 0,
   }
 }

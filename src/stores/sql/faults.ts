@@ -1,4 +1,5 @@
 import { messageOf, ToolyardError } from '../../core/errors.js'
+import { backoffMs } from '../../core/retry.js'
 
 /**
  * - `contention`: another writer was in the way, and nothing was committed.
@@ -8,11 +9,11 @@ import { messageOf, ToolyardError } from '../../core/errors.js'
 export type Fault = 'contention' | 'unreachable' | 'refused' | 'full' | 'invalid'
 
 /** `place` is shown, so it must not hold a password. */
-export function storeError(fault: Fault, place: string, cause: unknown): ToolyardError {
+export function storeError(fault: Fault, location: string, cause: unknown): ToolyardError {
   if (cause instanceof ToolyardError) return cause
   // A host with several addresses fails once for each.
   const reason = messageOf(cause instanceof AggregateError ? cause.errors[0] : cause)
-  const saying = (state: string): string => `The store at ${place} ${state}: ${reason}`
+  const saying = (state: string): string => `The store at ${location} ${state}: ${reason}`
   switch (fault) {
     case 'contention':
       return new ToolyardError('store-unavailable', saying('is busy'), { cause, retryable: true })
@@ -29,5 +30,5 @@ export function storeError(fault: Fault, place: string, cause: unknown): Toolyar
 
 /** Waits longer after each attempt, and at random so that rivals fall out of step. */
 export function backOff(attempt: number): Promise<void> {
-  return new Promise((resume) => setTimeout(resume, Math.random() * Math.min(2 ** attempt, 50)))
+  return new Promise((resume) => setTimeout(resume, backoffMs(attempt, Math.random(), 1, 50)))
 }

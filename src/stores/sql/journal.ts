@@ -8,12 +8,12 @@ import { callStats } from './stats.js'
 import { deleteThread, findHeads, findThread, listThreads } from './threads.js'
 
 /** A lease that a power cut loses had no living holder anyway. */
-const LEASING = { sync: false, bare: true, gathered: true }
+const LEASING = { sync: false, autocommit: true, alreadyBatched: true }
 const RENEWING = { ...LEASING, urgent: true }
 
 export function sqlJournal({ read, write }: Database): Journal {
   return {
-    append: (append) => write((dialect) => appendCommit(dialect, append), { sync: append.sync, gathered: true }),
+    append: (append) => write((dialect) => appendCommit(dialect, append), { sync: append.sync, alreadyBatched: true }),
     read: (threadId, after, atLeast) => read(() => readEvents(threadId, after, atLeast)),
     thread: (threadId) => read(() => findThread(threadId)),
     heads: (threadIds) => read(() => findHeads(threadIds)),

@@ -1,6 +1,6 @@
 import type { Lease } from '../../core/store/journal.js'
 import type { Dialect } from './dialect.js'
-import { execute, type Program, placeholders, select, slices, sought, soughtAll } from './program.js'
+import { execute, idParameter, idParameters, type Program, placeholders, select, slices } from './program.js'
 
 const LEASES_AT_ONCE = 256
 
@@ -15,7 +15,7 @@ export function* dueThreads(
   let found: { id: string; wake_at: number }[] = []
   // One agent at a time comes sorted out of the index, however long the backlog.
   for (const agent of new Set(agents)) {
-    found = found.concat(yield* select<(typeof found)[number]>(sql, [sought(agent), now, limit]))
+    found = found.concat(yield* select<(typeof found)[number]>(sql, [idParameter(agent), now, limit]))
   }
   found.sort((a, b) => a.wake_at - b.wake_at)
   return found.slice(0, limit).map(({ id }) => id)
@@ -30,14 +30,16 @@ export function* claimLease(
 ): Program<Lease | undefined> {
   const sql = `UPDATE toolyard_threads SET epoch = ?, lease_until = ${now} + ?
     WHERE id = ? AND (lease_until <= ${now} - ? OR epoch = ?)`
-  return (yield* execute(sql, [lease.epoch, leaseMs, sought(lease.threadId), graceMs, lease.epoch])) ? lease : undefined
+  return (yield* execute(sql, [lease.epoch, leaseMs, idParameter(lease.threadId), graceMs, lease.epoch]))
+    ? lease
+    : undefined
 }
 
 export function* renewLeases({ now }: Dialect, leases: readonly Lease[], leaseMs: number): Program<Lease[]> {
   const lost: Lease[] = []
   for (const slice of slices(leases, LEASES_AT_ONCE)) {
-    const ids = soughtAll(slice.map(({ threadId }) => threadId))
-    const values = [...ids, ...soughtAll(slice.map(({ epoch }) => epoch))]
+    const ids = idParameters(slice.map(({ threadId }) => threadId))
+    const values = [...ids, ...idParameters(slice.map(({ epoch }) => epoch))]
     // Epochs are drawn at random, so none matches another thread's.
     const held = `WHERE id IN (${placeholders(ids.length)}) AND epoch IN (${placeholders(ids.length)})`
     const renewed = yield* execute(`UPDATE toolyard_threads SET lease_until = ${now} + ? ${held}`, [leaseMs, ...values])

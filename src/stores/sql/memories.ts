@@ -9,7 +9,7 @@ import type {
 import { digest } from '../../support/digest.js'
 import { type Database, SYNCED, UNSYNCED } from './database.js'
 import type { Dialect } from './dialect.js'
-import { execute, type Program, placeholders, select, sought, soughtAll } from './program.js'
+import { execute, idParameter, idParameters, type Program, placeholders, select } from './program.js'
 import { memories, memoryVectors } from './schema.js'
 import { keyOf, positionOf, revise } from './scopes.js'
 
@@ -49,7 +49,7 @@ function* addVectors(dialect: Dialect, scope: string, model: string, vectors: re
 }
 
 function* find(scope: string, ids: readonly string[]): Program<MemoryEntry[]> {
-  const values = soughtAll(ids)
+  const values = idParameters(ids)
   const rows = yield* select(
     `SELECT id, body, metadata, created_at FROM toolyard_memories
       WHERE scope = ? AND body IS NOT NULL AND id IN (${placeholders(values.length)})`,
@@ -87,7 +87,7 @@ function* changes(scope: string, after: MemoryPosition, model: string | undefine
 
 function* forget(scope: string, id: string): Program<void> {
   const revision = yield* revise(scope)
-  const entry = [scope, sought(id)]
+  const entry = [scope, idParameter(id)]
   const empty = 'UPDATE toolyard_memories SET revision = ?, body = NULL, metadata = NULL WHERE scope = ? AND id = ?'
   yield* execute(empty, [revision, ...entry])
   yield* execute('DELETE FROM toolyard_memory_vectors WHERE scope = ? AND id = ?', entry)

@@ -7,14 +7,14 @@ import { type Table, table } from './table.js'
 const applied = table('migrations', { columns: { version: 'integer' }, key: ['version'] })
 
 /** 0 where we have never been. It only reads, and refuses a schema from the future. */
-export function* schemaVersion(dialect: Dialect, place: string, migrations = MIGRATIONS): Program<number> {
+export function* schemaVersion(dialect: Dialect, location: string, migrations = MIGRATIONS): Program<number> {
   if (!(yield* exists(dialect.findTable, [applied.name]))) return 0
   const [row] = yield* select<{ version: number | null }>(`SELECT MAX(version) AS version FROM ${applied.name}`)
   const version = row?.version ?? 0
   if (version <= migrations.length) return version
   throw new ToolyardError(
     'store-too-new',
-    `The store at ${place} has schema version ${version}, and this Toolyard knows ${migrations.length}. Upgrade Toolyard.`,
+    `The store at ${location} has schema version ${version}, and this Toolyard knows ${migrations.length}. Upgrade Toolyard.`,
   )
 }
 
@@ -22,8 +22,8 @@ export function* schemaVersion(dialect: Dialect, place: string, migrations = MIG
  * The caller holds a lock that keeps other processes out. MySQL cannot roll DDL back, so a migration is recorded
  * last, and one that was cut short runs again from its start.
  */
-export function* migrate(dialect: Dialect, place: string, migrations = MIGRATIONS): Program<void> {
-  let version = yield* schemaVersion(dialect, place, migrations)
+export function* migrate(dialect: Dialect, location: string, migrations = MIGRATIONS): Program<void> {
+  let version = yield* schemaVersion(dialect, location, migrations)
   for (const { tables = [], columns = [], indexes = [] } of migrations.slice(version)) {
     const created = tables.map((table) => withoutAdditions(table, migrations))
     for (const sql of [applied, ...created].flatMap(dialect.create)) yield* execute(sql)

@@ -51,14 +51,14 @@ export function* slices<Item>(items: readonly Item[], size: number): Generator<I
 }
 
 /** Values for an `IN` list. Padding to a power of two keeps the prepared statements few. */
-export function soughtAll(ids: readonly (string | number)[]): Value[] {
-  const values = ids.map((id) => (typeof id === 'string' ? sought(id) : id))
+export function idParameters(ids: readonly (string | number)[]): Value[] {
+  const values = ids.map((id) => (typeof id === 'string' ? idParameter(id) : id))
   while (!Number.isInteger(Math.log2(values.length))) values.push(null)
   return values
 }
 
 /** An id to look for. Drivers cut, alter or refuse NUL and half surrogates; no stored id has them, so NULL stands in. */
-export function sought(id: string): Value {
+export function idParameter(id: string): Value {
   return id.includes('\0') || /\p{Surrogate}/u.test(id) ? null : id
 }
 

@@ -2,7 +2,7 @@ import { LIMITS } from '../../core/limits.js'
 import type { CallStats, StatsQuery, Tally } from '../../core/store/journal.js'
 import { busiestFirst, countsOf, MOST_TOOLS, OUTCOMES, SIDES, tallyOf } from '../stats.js'
 import type { Dialect } from './dialect.js'
-import { type Program, type Row, select, sought, type Value, where } from './program.js'
+import { idParameter, type Program, type Row, select, type Value, where } from './program.js'
 
 /** As JSON, no real tool's name is longer. What a model made up can be too long for MySQL to sort. */
 const LONGEST_NAME = 6 * LIMITS.idLength + 2
@@ -16,7 +16,7 @@ const TALLY = [
 ].join(', ')
 
 export function* callStats(dialect: Dialect, { owner, since, until, bucketMs }: StatsQuery): Program<CallStats> {
-  const range = where({ 'owner = ?': owner && sought(owner), 'proposed_at >= ?': since, 'proposed_at < ?': until })
+  const range = where({ 'owner = ?': owner && idParameter(owner), 'proposed_at >= ?': since, 'proposed_at < ?': until })
   const talliesBy = (label: string, values: readonly Value[], rest = ''): Program<Row[]> =>
     select(
       `SELECT label, ${TALLY} FROM (

@@ -1,6 +1,5 @@
 import { ToolyardError } from '../../core/errors.js'
-import type { Dialect } from './dialect.js'
-import { execute, type Program, placeholders, type Row, sought, type Value } from './program.js'
+import { execute, idParameter, type Program, placeholders, type Row, type Value } from './program.js'
 
 /**
  * - `serial`: a key that the database counts up.
@@ -42,6 +41,11 @@ interface Column<Field extends string> {
 
 type Fields<Field extends string> = Readonly<Partial<Record<Field, unknown>>>
 
+export interface UpsertSyntax {
+  /** Ends an INSERT, so that it sets `columns` when a row with that key exists. */
+  onConflict(key: readonly string[], columns: readonly string[]): string
+}
+
 export interface Table<Field extends string = string> {
   readonly name: string
   readonly columns: readonly Column<Field>[]
@@ -49,7 +53,7 @@ export interface Table<Field extends string = string> {
   readonly indexes: readonly (Index<string> & { readonly name: string })[]
   insert(record: Fields<Field>): Program<number>
   /** In one statement, so no two records may have the same key. */
-  upsert(dialect: Dialect, ...records: Fields<Field>[]): Program<number>
+  upsert(dialect: UpsertSyntax, ...records: Fields<Field>[]): Program<number>
   /** The record that a selected row holds. Columns that are NULL or were not selected are left out. */
   decode<Shape extends Fields<Field>>(row: Row): Shape
 }
@@ -67,7 +71,7 @@ export function table<Field extends string>(shortName: string, declared: Declara
   const written = columns.filter(({ type }) => type !== 'serial')
   const changing = written.filter(({ field }) => !declared.key.includes(field) && !declared.fixed?.includes(field))
   const insert = insertInto(name, written, 1)
-  const upserts = new Map<Dialect, string[]>()
+  const upserts = new Map<UpsertSyntax, string[]>()
   const valuesOf = (record: Fields<Field>): Value[] => written.map(({ field, type }) => encode(record[field], type))
 
   return {
@@ -108,7 +112,7 @@ export function encode(value: unknown, type: ColumnType): Value {
 
 /** Left to themselves, one database would keep such an id, another refuse it and a third alter it. */
 function checkId(id: string): void {
-  if (sought(id) !== null && (id.length <= ID_LENGTH || [...id].length <= ID_LENGTH)) return
+  if (idParameter(id) !== null && (id.length <= ID_LENGTH || [...id].length <= ID_LENGTH)) return
   const rule = `at most ${ID_LENGTH} characters, with no NUL or half surrogate pair`
   throw new ToolyardError('invalid-input', `An id must have ${rule}: ${JSON.stringify(id.slice(0, 40))}`)
 }

@@ -3,7 +3,7 @@ import { type Append, dueAtOnce, type Page, type ThreadQuery, type ThreadRow } f
 import { endsOf } from '../rules.js'
 import type { Dialect } from './dialect.js'
 import { newestFirst } from './pages.js'
-import { execute, type Program, placeholders, type Row, select, slices, sought, soughtAll } from './program.js'
+import { execute, idParameter, idParameters, type Program, placeholders, type Row, select, slices } from './program.js'
 import { threads } from './schema.js'
 
 interface Head {
@@ -19,7 +19,7 @@ const HEADS_AT_ONCE = 512
 /** Whatever changes a thread's events or calls takes this lock first. */
 export function* lockThread({ forUpdate }: Dialect, threadId: string): Program<Head | undefined> {
   const sql = `SELECT number, seq, epoch, wake_at FROM toolyard_threads WHERE id = ? ${forUpdate}`
-  return (yield* select<Head>(sql, [sought(threadId)]))[0]
+  return (yield* select<Head>(sql, [idParameter(threadId)]))[0]
 }
 
 /** Returns its number. When two processes race, the loser breaks the unique index and its work begins again. */
@@ -51,14 +51,14 @@ export function advanceThread({ number, wake_at }: Head, { seq, at }: JournalEve
 }
 
 export function* findThread(threadId: string): Program<ThreadRow | undefined> {
-  const [row] = yield* select(`SELECT ${COLUMNS} FROM toolyard_threads WHERE id = ?`, [sought(threadId)])
+  const [row] = yield* select(`SELECT ${COLUMNS} FROM toolyard_threads WHERE id = ?`, [idParameter(threadId)])
   return row && threads.decode<ThreadRow>(row)
 }
 
 export function* findHeads(threadIds: readonly string[]): Program<Map<string, number>> {
   const heads = new Map<string, number>()
   for (const slice of slices(threadIds, HEADS_AT_ONCE)) {
-    const ids = soughtAll(slice)
+    const ids = idParameters(slice)
     const sql = `SELECT id, seq FROM toolyard_threads WHERE id IN (${placeholders(ids.length)})`
     for (const { id, seq } of yield* select<{ id: string; seq: number }>(sql, ids)) heads.set(id, seq)
   }
@@ -70,7 +70,10 @@ export function listThreads(query: ThreadQuery): Program<Page<ThreadRow>> {
     columns: `number, ${COLUMNS}`,
     from: threads.name,
     counter: 'number',
-    conditions: { 'agent = ?': query.agent && sought(query.agent), 'owner = ?': query.owner && sought(query.owner) },
+    conditions: {
+      'agent = ?': query.agent && idParameter(query.agent),
+      'owner = ?': query.owner && idParameter(query.owner),
+    },
     itemOf: ({ number: _, ...row }: Row) => threads.decode<ThreadRow>(row),
   })
 }

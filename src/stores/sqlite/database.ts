@@ -1,12 +1,12 @@
 import type { ToolyardError } from '../../core/errors.js'
 import type { Database, Work } from '../sql/database.js'
 import type { Connection } from './connection.js'
-import { patiently } from './driver.js'
+import { retryWhileBusy } from './driver.js'
 
 interface Write {
   readonly work: Work<unknown>
   readonly sync: boolean
-  readonly gathered?: boolean
+  readonly alreadyBatched?: boolean
   resolve(result: unknown): void
   reject(error: unknown): void
 }
@@ -25,7 +25,7 @@ export function batchingDatabase(connection: Connection, path: string): Database
   /** Halves a batch that fails until the write at fault is alone. Savepoints would tax every batch that succeeds. */
   async function settle(batch: readonly Write[]): Promise<void> {
     try {
-      await patiently(path, () => commit(batch))
+      await retryWhileBusy(path, () => commit(batch))
     } catch (error) {
       if (batch.length === 1 || (error as ToolyardError).retryable) {
         for (const { reject } of batch) reject(error)
@@ -38,17 +38,17 @@ export function batchingDatabase(connection: Connection, path: string): Database
 
   async function drain(): Promise<void> {
     do {
-      await (queue[0]?.gathered ? undefined : new Promise((resume) => setImmediate(resume)))
+      await (queue[0]?.alreadyBatched ? undefined : new Promise((resume) => setImmediate(resume)))
       await settle(queue.splice(0))
     } while (queue.length > 0)
     draining = undefined
   }
 
   return {
-    read: (work) => patiently(path, () => connection.run(work)),
-    write: (work, { sync, gathered }) =>
+    read: (work) => retryWhileBusy(path, () => connection.run(work)),
+    write: (work, { sync, alreadyBatched }) =>
       new Promise((resolve, reject) => {
-        queue.push({ work, sync, gathered, resolve, reject })
+        queue.push({ work, sync, alreadyBatched, resolve, reject })
         draining ??= drain()
       }),
     async close() {

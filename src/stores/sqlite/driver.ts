@@ -43,7 +43,7 @@ export function faultOf(error: unknown): Fault {
 }
 
 /** Tries again while another process has the file. SQLite's own waiting would block the event loop. */
-export async function patiently<Result>(path: string, action: () => Result): Promise<Result> {
+export async function retryWhileBusy<Result>(path: string, action: () => Result): Promise<Result> {
   let giveUpAt: number | undefined
   for (let attempt = 1; ; attempt++) {
     try {

@@ -8,7 +8,7 @@ import { MIGRATIONS } from '../sql/migrations.js'
 import { execute, type Program, select } from '../sql/program.js'
 import { Connection } from './connection.js'
 import { batchingDatabase } from './database.js'
-import { type Driver, loadDriver, patiently, resultCode } from './driver.js'
+import { type Driver, loadDriver, resultCode, retryWhileBusy } from './driver.js'
 
 /** "Tool" in ASCII. It marks the file's header as ours. */
 const APPLICATION_ID = 0x546f6f6c
@@ -22,7 +22,7 @@ const SETTINGS = `PRAGMA page_size = ${PAGE_BYTES}; PRAGMA synchronous = NORMAL;
 
 export async function openSqlite(path: string, { upgrade = true }: OpenOptions = {}): Promise<Database> {
   const driver = await loadDriver()
-  const connection = await patiently(path, () => {
+  const connection = await retryWhileBusy(path, () => {
     if (path !== ':memory:') inspect(driver, path)
     return connect(driver, path, upgrade)
   })

@@ -3,7 +3,7 @@ import type { Tool } from '../../core/tool.js'
 import type { FileInput } from '../../support/files.js'
 import { mediaTypeOf, textIn } from '../../support/media-types.js'
 import { tool, toolError, withFiles } from '../tool.js'
-import { stretchOf } from './text.js'
+import { sliceText } from './text.js'
 
 export const LOAD = 'load_artifacts'
 
@@ -67,7 +67,7 @@ export function loadTool(pageSize: number): Tool {
 
 function pageOf(whole: string | undefined, offset: number, length: number): string {
   if (whole === undefined) return 'It is not text, an image or a PDF, so it cannot be shown.'
-  const { text, end } = stretchOf(whole, offset, length)
+  const { text, end } = sliceText(whole, offset, length)
   if (end < whole.length) return `${text}\n[${end} of ${whole.length} characters. Go on with offset ${end}.]`
   return offset === 0 ? text : `${text}\n[The end, at ${end} characters.]`
 }

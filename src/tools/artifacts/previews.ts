@@ -3,7 +3,7 @@ import { isOutage, messageOf } from '../../core/errors.js'
 import { type Message, textOf } from '../../core/messages.js'
 import { digest } from '../../support/digest.js'
 import { LOAD } from './load.js'
-import { stretchOf } from './text.js'
+import { sliceText } from './text.js'
 
 export const RESULTS = 'tool-results/'
 const PREVIEW_LENGTH = 2000
@@ -16,11 +16,11 @@ export function previewer(maxSize: number): Shorten {
   const previews = new WeakMap<Message, Message>()
   // A prefix may stand before the tool's name.
   const isOversized = (message: Message): boolean =>
-    toolBehind(message)?.endsWith(LOAD) === false && textOf(message.content).length > maxSize
+    toolNameOf(message)?.endsWith(LOAD) === false && textOf(message.content).length > maxSize
 
   async function previewOf(message: Message, { artifacts, warn }: ToolsetContext): Promise<Message> {
     const content = textOf(message.content)
-    const { text, end } = stretchOf(content, 0, Math.min(PREVIEW_LENGTH, maxSize >> 1))
+    const { text, end } = sliceText(content, 0, Math.min(PREVIEW_LENGTH, maxSize >> 1))
     const noting = (note: string): Message =>
       withText(message, `${text}\n[${end} of ${content.length} characters. ${note}]`)
     // Named by its content, so saving it again after a restart adds nothing.
@@ -29,7 +29,7 @@ export function previewer(maxSize: number): Shorten {
       await artifacts.save(name, content)
     } catch (error) {
       if (isOutage(error)) throw error
-      warn(`The result of ${toolBehind(message)} could not be saved as an artifact: ${messageOf(error)}`)
+      warn(`The result of ${toolNameOf(message)} could not be saved as an artifact: ${messageOf(error)}`)
       return noting('The rest is not available.')
     }
     const preview = noting(`The whole is the artifact "${name}". Go on with ${LOAD} and offset ${end}.`)
@@ -47,7 +47,7 @@ export function previewer(maxSize: number): Shorten {
   }
 }
 
-function toolBehind(message: Message): string | undefined {
+function toolNameOf(message: Message): string | undefined {
   if (message.role === 'tool') return message.name
   return message.role === 'user' ? message.outcomeOf : undefined
 }

@@ -6,7 +6,7 @@ import { messageOf, ToolyardError } from '../../core/errors.js'
 import type { ToolContext } from '../../core/tool.js'
 import { checkOptions, is, type Rules } from '../../support/options.js'
 import { packageFolder } from '../../support/package.js'
-import type { Reply, Task } from './protocol.js'
+import type { ThreadCall, ThreadReply } from './protocol.js'
 
 export interface ThreadPoolOptions {
   /** How many threads there may be. The default leaves one core to the event loop, but is at least 2. */
@@ -23,7 +23,7 @@ const WORKER = import.meta.url.endsWith('.ts') ? 'src/tools/threads/from-source.
 export const POOL_GROUP = { name: 'toolyard:threads', concurrency: Math.max(availableParallelism() - 1, 2) }
 
 let memoryMb: number | undefined
-let pool: Promise<Piscina<Task, Reply>> | undefined
+let pool: Promise<Piscina<ThreadCall, ThreadReply>> | undefined
 
 /** Sets up the one pool that all thread tools of the process share. Call it before the first of them runs. */
 export function configureThreadPool(options: ThreadPoolOptions): void {
@@ -35,15 +35,15 @@ export function configureThreadPool(options: ThreadPoolOptions): void {
 
 /** @internal An abort ends the thread, so it stops even code that never yields. */
 export async function runOnThread(
-  task: Omit<Task, 'port'>,
+  call: Omit<ThreadCall, 'port'>,
   { emit, abortSignal, tookEffect }: Pick<ToolContext, 'emit' | 'abortSignal' | 'tookEffect'>,
-): Promise<Reply> {
+): Promise<ThreadReply> {
   pool ??= start()
   const threads = await pool
   const { port1: progress, port2: port } = new MessageChannel()
   progress.on('message', emit)
   try {
-    return await threads.run({ ...task, port }, { signal: abortSignal, transferList: [port] })
+    return await threads.run({ ...call, port }, { signal: abortSignal, transferList: [port] })
   } catch (cause) {
     abortSignal.throwIfAborted()
     const wasSent = (cause as Error)?.name !== 'DataCloneError'
@@ -57,9 +57,9 @@ export async function runOnThread(
   }
 }
 
-async function start(): Promise<Piscina<Task, Reply>> {
+async function start(): Promise<Piscina<ThreadCall, ThreadReply>> {
   const { Piscina } = await import('piscina')
-  const threads = new Piscina<Task, Reply>({
+  const threads = new Piscina<ThreadCall, ThreadReply>({
     filename: join(packageFolder(), WORKER),
     minThreads: 0,
     maxThreads: POOL_GROUP.concurrency,

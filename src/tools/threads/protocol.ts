@@ -9,7 +9,7 @@ export type ThreadToolContext = Pick<
 >
 
 /** @internal */
-export interface Task {
+export interface ThreadCall {
   /** A file URL. */
   readonly module: string
   readonly name: string
@@ -22,6 +22,6 @@ export interface Task {
 }
 
 /** @internal An error crosses threads without its own fields, such as the `code` that `retryIf` reads, so they go beside it. */
-export type Reply =
+export type ThreadReply =
   | { readonly parts: ToolResult<unknown>['parts']; readonly tookEffect?: boolean }
   | { readonly thrown: Error; readonly fields: Json | undefined }

@@ -7,7 +7,7 @@ import { drain } from '../../support/drain.js'
 import { type Exports, importFile } from '../../support/import-file.js'
 import { readOutput, unusableOutput } from '../../support/output.js'
 import { toJson } from '../../support/to-json.js'
-import type { Reply, Task, ThreadToolContext } from './protocol.js'
+import type { ThreadCall, ThreadReply, ThreadToolContext } from './protocol.js'
 
 type Parts = ToolResult<unknown>['parts']
 
@@ -17,14 +17,14 @@ const NEVER = new AbortController().signal
 const modules = new Map<string, Exports>()
 
 /** Runs one call, on a thread of the pool. */
-export default async function run(task: Task): Promise<Reply> {
-  const emit = (data: unknown): void => task.port.postMessage(toJson(data, 'The progress'))
+export default async function run(call: ThreadCall): Promise<ThreadReply> {
+  const emit = (data: unknown): void => call.port.postMessage(toJson(data, 'The progress'))
   try {
-    const work = await load(task)
+    const work = await load(call)
     if (typeof work === 'string') return { parts: { error: work } }
-    const returned = await drain(work(task.input, { ...task.context, emit }), { emit, abortSignal: NEVER })
+    const returned = await drain(work(call.input, { ...call.context, emit }), { emit, abortSignal: NEVER })
     const parts: Parts = returned instanceof ToolResult ? returned.parts : { output: returned }
-    return { parts: await sendable(parts, task), tookEffect: parts.error === undefined }
+    return { parts: await sendable(parts, call), tookEffect: parts.error === undefined }
   } catch (error) {
     const thrown = new Error(messageOf(error))
     if (!(error instanceof Error)) return { thrown, fields: undefined }
@@ -37,7 +37,7 @@ export default async function run(task: Task): Promise<Reply> {
 async function load({
   module,
   name,
-}: Task): Promise<((input: unknown, context: ThreadToolContext) => unknown) | string> {
+}: ThreadCall): Promise<((input: unknown, context: ThreadToolContext) => unknown) | string> {
   const path = fileURLToPath(module)
   try {
     if (!modules.has(module)) modules.set(module, await importFile(sourceOf(path)))
@@ -61,7 +61,7 @@ function sourceOf(path: string): string {
 }
 
 /** A reply that cannot be cloned would kill the thread. */
-async function sendable(parts: Parts, { keepTypes }: Task): Promise<Parts> {
+async function sendable(parts: Parts, { keepTypes }: ThreadCall): Promise<Parts> {
   try {
     if (keepTypes && !holdsStream(parts.output, 'It')) return { ...parts, output: structuredClone(parts.output) }
     return { ...parts, ...(await readOutput(parts, 'It', () => NEVER)) }

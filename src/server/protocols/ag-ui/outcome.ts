@@ -1,14 +1,14 @@
 import { type AGUIEvent, EventType, type Interrupt, type RunAgentInput, type RunFinishedOutcome } from '@ag-ui/core'
 import { z } from 'zod'
-import type { Beat } from '../beats.js'
-import { type Wait, wordingOf } from '../waits.js'
+import type { TurnUpdate } from '../updates.js'
+import { questionFor, type Wait } from '../waits.js'
 import { Decision } from './request.js'
 
 const DECISION_SCHEMA = z.toJSONSchema(Decision)
 
 /** The events that end a run. What an approver decides is no interrupt, since the client would have to answer it. */
 export function* endingOf(
-  { result: { status, error, output, warnings }, waits }: Extract<Beat, { type: 'rest' }>,
+  { result: { status, error, output, warnings }, waits }: Extract<TurnUpdate, { type: 'end' }>,
   { threadId, runId }: RunAgentInput,
 ): Generator<AGUIEvent> {
   if (warnings?.length) yield { type: EventType.CUSTOM, name: 'warnings', value: warnings }
@@ -35,7 +35,7 @@ function interruptOf(wait: Wait): Interrupt {
   return {
     id,
     toolCallId: callId,
-    message: wordingOf(wait),
+    message: questionFor(wait),
     expiresAt: deadline === undefined ? undefined : new Date(deadline).toISOString(),
     ...(kind === 'approval'
       ? { reason: 'tool_call', responseSchema: DECISION_SCHEMA }

@@ -9,11 +9,11 @@ import { type Turn, takeTurn } from '../turn.js'
 import { turnRequestOf } from './request.js'
 import { AgUiWriter } from './writer.js'
 
-async function* framesOf(input: RunAgentInput, { beats }: Turn): AsyncGenerator<Frame> {
+async function* framesOf(input: RunAgentInput, { updates }: Turn): AsyncGenerator<Frame> {
   const { threadId, runId } = input
   const writer = new AgUiWriter(input)
   yield { data: { type: EventType.RUN_STARTED, threadId, runId, protocolVersion: PROTOCOL_VERSION } }
-  for await (const beat of beats) for (const data of writer.write(beat)) yield { data }
+  for await (const update of updates) for (const data of writer.write(update)) yield { data }
 }
 
 export const agUiRoute = route({

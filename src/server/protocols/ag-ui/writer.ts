@@ -9,7 +9,7 @@ import {
 } from '@ag-ui/core'
 import { asText, type Json, sameJson } from '../../../core/json.js'
 import type { FilePart } from '../../../core/messages.js'
-import type { Beat } from '../beats.js'
+import type { TurnUpdate } from '../updates.js'
 import { endingOf } from './outcome.js'
 
 type Events = Generator<AGUIEvent>
@@ -30,39 +30,39 @@ export class AgUiWriter {
     this.#messages = [...input.messages]
   }
 
-  *write(beat: Beat): Events {
-    switch (beat.type) {
+  *write(update: TurnUpdate): Events {
+    switch (update.type) {
       case 'step':
         yield* this.#endStep()
-        this.#step = beat.id
+        this.#step = update.id
         this.#mark = this.#messages.length
-        return yield { type: EventType.STEP_STARTED, stepName: beat.id }
+        return yield { type: EventType.STEP_STARTED, stepName: update.id }
       case 'text':
-        return yield* this.#say('assistant', beat.text)
+        return yield* this.#say('assistant', update.text)
       case 'reasoning':
-        return yield* this.#say('reasoning', beat.text)
+        return yield* this.#say('reasoning', update.text)
       case 'arguments':
-        return yield* this.#addArguments(beat.callId, beat.name, beat.text)
+        return yield* this.#addArguments(update.callId, update.name, update.text)
       case 'retry':
         return yield* this.#takeBack()
       case 'replied':
         yield* this.#endMessage()
-        if (beat.files?.length) yield { type: EventType.CUSTOM, name: 'files', value: beat.files }
-        if (beat.sources?.length) yield { type: EventType.CUSTOM, name: 'sources', value: beat.sources }
+        if (update.files?.length) yield { type: EventType.CUSTOM, name: 'files', value: update.files }
+        if (update.sources?.length) yield { type: EventType.CUSTOM, name: 'sources', value: update.sources }
         return
       case 'call':
-        return yield* this.#endCall(beat.callId, beat.name, beat.input)
+        return yield* this.#endCall(update.callId, update.name, update.input)
       case 'progress':
-        if (!this.#hasCall(beat.callId)) return
-        return yield { type: EventType.CUSTOM, name: 'progress', value: { callId: beat.callId, data: beat.data } }
+        if (!this.#hasCall(update.callId)) return
+        return yield { type: EventType.CUSTOM, name: 'progress', value: { callId: update.callId, data: update.data } }
       case 'result':
-        return yield* this.#result(beat)
-      case 'rest':
+        return yield* this.#result(update)
+      case 'end':
         yield* this.#endStep()
-        for (const { callId, name, input } of beat.waits) {
+        for (const { callId, name, input } of update.waits) {
           if (!this.#hasCall(callId)) yield* this.#endCall(callId, name, input as Json)
         }
-        return yield* endingOf(beat, this.#input)
+        return yield* endingOf(update, this.#input)
     }
   }
 
@@ -124,7 +124,13 @@ export class AgUiWriter {
     yield { type: EventType.MESSAGES_SNAPSHOT, messages: this.#messages }
   }
 
-  *#result({ callId: toolCallId, outcome, output = '', error, files = [] }: Extract<Beat, { type: 'result' }>): Events {
+  *#result({
+    callId: toolCallId,
+    outcome,
+    output = '',
+    error,
+    files = [],
+  }: Extract<TurnUpdate, { type: 'result' }>): Events {
     const isAnswered = this.#messages.some((message) => message.role === 'tool' && message.toolCallId === toolCallId)
     if (isAnswered || !this.#hasCall(toolCallId)) return
     const text = error ?? asText(output)

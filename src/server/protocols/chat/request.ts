@@ -6,7 +6,7 @@ import type { TurnRequest } from '../turn.js'
 import type { Answer, Wait } from '../waits.js'
 
 /** The step that a part came from, which the client hands back with it. */
-const Stamp = z.object({ toolyard: z.object({ step: z.string() }).optional() }).optional()
+const StepMetadata = z.object({ toolyard: z.object({ step: z.string() }).optional() }).optional()
 
 const Part = z.object({
   type: z.string(),
@@ -20,8 +20,8 @@ const Part = z.object({
   errorText: z.string().optional(),
   providerExecuted: z.boolean().optional(),
   approval: z.object({ approved: z.boolean().optional(), reason: z.string().max(10_000).optional() }).optional(),
-  providerMetadata: Stamp,
-  callProviderMetadata: Stamp,
+  providerMetadata: StepMetadata,
+  callProviderMetadata: StepMetadata,
 })
 export type Part = z.infer<typeof Part>
 
@@ -48,12 +48,12 @@ export function continuedIn({ messages, messageId }: ChatRequest): ChatRequest['
 export function turnRequestOf(request: ChatRequest): TurnRequest {
   const last = request.messages.findLast(({ role }) => role !== 'system')
   const parts = request.messages.flatMap((message) => (message.role === 'assistant' ? message.parts : []))
-  const stamps = parts.map((part) => part.providerMetadata ?? part.callProviderMetadata)
+  const metadata = parts.map((part) => part.providerMetadata ?? part.callProviderMetadata)
   const isNew = last?.role === 'user' && !continuedIn(request)
   return {
     message: isNew ? { id: last.id, input: { role: 'user', content: contentOf(last.parts) } } : undefined,
     clientTools: request.tools,
-    knownSteps: new Set(stamps.flatMap((stamp) => stamp?.toolyard?.step ?? [])),
+    knownSteps: new Set(metadata.flatMap((stepMetadata) => stepMetadata?.toolyard?.step ?? [])),
     answerTo: (wait) =>
       answerIn(
         parts.findLast(({ toolCallId }) => toolCallId === partIdOf(wait)),

@@ -1,23 +1,24 @@
 import type { Session } from '../../../core/store/directory.js'
+import type { Caller } from '../../config.js'
 import { ownSession, stateOf } from '../../conversation.js'
-import { type Caller, route } from '../../http/route.js'
+import { route } from '../../http/route.js'
 import type { Frame } from '../../http/sse.js'
 import { streamTo } from '../../runs.js'
 import type { Services } from '../../services.js'
-import { answerIdOf } from '../beats.js'
 import { sessionIdOf, sessionOf, Target } from '../threads.js'
 import { type Turn, type TurnRequest, takeTurn } from '../turn.js'
-import { isResumable, refuseEdit, regenerationOf } from './again.js'
+import { answerIdOf } from '../updates.js'
+import { isResumable, refuseEdit, regenerationOf } from './regenerate.js'
 import { ChatRequest, continuedIn, turnRequestOf } from './request.js'
 import { ChatWriter } from './writer.js'
 
 type Continued = ReturnType<typeof continuedIn>
 
-async function* framesOf({ messageId, beats }: Turn, continued: Continued): AsyncGenerator<Frame> {
+async function* framesOf({ messageId, updates }: Turn, continued: Continued): AsyncGenerator<Frame> {
   const writer = new ChatWriter(continued?.parts ?? [])
   yield { data: { type: 'start', messageId: continued?.id ?? answerIdOf(messageId) } }
-  for await (const beat of beats) {
-    const chunks = [...writer.write(beat)]
+  for await (const update of updates) {
+    const chunks = [...writer.write(update)]
     for (const data of chunks) yield { data }
     if (chunks.at(-1)?.type === 'error') break
   }
@@ -53,7 +54,7 @@ export const chatRoutes = [
       const asked = turnRequestOf(body)
       const { message } = asked
       if (message && body.trigger === 'regenerate-message') {
-        const id = regenerationOf(await services.fleet.store.journal.read(session.id, 0), message.id)
+        const id = regenerationOf(await services.backend.store.journal.read(session.id, 0), message.id)
         return answer(services, caller, session, { ...asked, message: { ...message, id } })
       }
       if (message && message.id === body.messageId) refuseEdit(await stateOf(services, session.id), message.id)
@@ -72,7 +73,7 @@ export const chatRoutes = [
     ],
     async handle({ services, caller, query, params }) {
       const id = sessionIdOf(services, caller, { ...query, id: params.chatId })
-      if (!isResumable(await services.fleet.store.journal.read(id, 0))) return undefined
+      if (!isResumable(await services.backend.store.journal.read(id, 0))) return undefined
       return answer(services, caller, await ownSession(services, caller, id), {})
     },
   }),

@@ -1,9 +1,9 @@
 import type { JsonObject } from '../../../core/json.js'
 import type { FilePart } from '../../../core/messages.js'
-import type { Beat } from '../beats.js'
+import type { TurnUpdate } from '../updates.js'
 import type { Wait } from '../waits.js'
-import { Passage } from './passage.js'
 import { type Part, partIdOf } from './request.js'
+import { StreamedText } from './streamed-text.js'
 
 type Chunk = { readonly type: string; readonly [field: string]: unknown }
 type Chunks = Generator<Chunk>
@@ -19,7 +19,7 @@ export class ChatWriter {
   /** The client's tool parts, by call id. */
   readonly #parts: Map<string | undefined, Partial<Part>>
   readonly #streaming = new Map<string, string>()
-  #passages = { text: new Passage(), reasoning: new Passage() }
+  #texts = { text: new StreamedText(), reasoning: new StreamedText() }
   readonly #open = new Set<Kind>()
   #step: string | undefined
 
@@ -27,50 +27,51 @@ export class ChatWriter {
     this.#parts = new Map(known.map((part) => [part.toolCallId, part]))
   }
 
-  *write(beat: Beat): Chunks {
-    switch (beat.type) {
+  *write(update: TurnUpdate): Chunks {
+    switch (update.type) {
       case 'step':
-        return yield* this.#startStep(beat.id)
+        return yield* this.#startStep(update.id)
       case 'text':
       case 'reasoning':
-        return yield* this.#say(beat.type, beat.text)
+        return yield* this.#say(update.type, update.text)
       case 'arguments':
-        if (!this.#streaming.has(beat.callId)) yield { type: 'tool-input-start', ...this.#call(beat.callId, beat.name) }
-        this.#streaming.set(beat.callId, beat.name)
-        return yield { type: 'tool-input-delta', toolCallId: beat.callId, inputTextDelta: beat.text }
+        if (!this.#streaming.has(update.callId))
+          yield { type: 'tool-input-start', ...this.#call(update.callId, update.name) }
+        this.#streaming.set(update.callId, update.name)
+        return yield { type: 'tool-input-delta', toolCallId: update.callId, inputTextDelta: update.text }
       case 'retry':
-        for (const passage of Object.values(this.#passages)) passage.retry()
+        for (const streamed of Object.values(this.#texts)) streamed.retry()
         return yield* this.#dropCalls()
       case 'replied':
-        if (this.#passages.text.isAhead) return yield { type: 'error', errorText: STARTED_OVER }
-        yield* this.#endPassages()
-        for (const { url, title } of beat.sources ?? [])
+        if (this.#texts.text.isAhead) return yield { type: 'error', errorText: STARTED_OVER }
+        yield* this.#endTexts()
+        for (const { url, title } of update.sources ?? [])
           if (url) yield { type: 'source-url', sourceId: url, url, title }
-        return yield* (beat.files ?? []).map(fileChunk)
+        return yield* (update.files ?? []).map(fileChunk)
       case 'call':
-        this.#streaming.delete(beat.callId)
-        this.#parts.set(beat.callId, { state: 'input-available', providerExecuted: true })
-        return yield { type: 'tool-input-available', ...this.#call(beat.callId, beat.name), input: beat.input }
+        this.#streaming.delete(update.callId)
+        this.#parts.set(update.callId, { state: 'input-available', providerExecuted: true })
+        return yield { type: 'tool-input-available', ...this.#call(update.callId, update.name), input: update.input }
       case 'progress':
-        if (!this.#parts.has(beat.callId)) return
-        return yield { type: 'data-progress', data: { callId: beat.callId, data: beat.data }, transient: true }
+        if (!this.#parts.has(update.callId)) return
+        return yield { type: 'data-progress', data: { callId: update.callId, data: update.data }, transient: true }
       case 'result':
-        return yield* this.#result(beat)
-      case 'rest':
-        return yield* this.#rest(beat)
+        return yield* this.#result(update)
+      case 'end':
+        return yield* this.#end(update)
     }
   }
 
   *#say(kind: Kind, text: string): Chunks {
-    const passage = this.#passages[kind]
-    let delta = passage.add(text)
+    const streamed = this.#texts[kind]
+    let delta = streamed.add(text)
     if (delta === undefined) {
       // No chunk takes text back, and the new answer must not be added to the old. A replay has only the new one.
       if (kind === 'text') return yield { type: 'error', errorText: STARTED_OVER }
       if (this.#open.delete(kind)) yield { type: 'reasoning-end', id: this.#step }
-      delta = passage.startOver() + passage.add(text)
+      delta = streamed.startOver() + streamed.add(text)
     }
-    if (!this.#open.has(kind)) yield { type: `${kind}-start`, id: this.#step, providerMetadata: this.#stamp() }
+    if (!this.#open.has(kind)) yield { type: `${kind}-start`, id: this.#step, providerMetadata: this.#stepMetadata() }
     this.#open.add(kind)
     if (delta) yield { type: `${kind}-delta`, id: this.#step, delta }
   }
@@ -81,7 +82,7 @@ export class ChatWriter {
     output = null,
     error,
     files = [],
-  }: Extract<Beat, { type: 'result' }>): Chunks {
+  }: Extract<TurnUpdate, { type: 'result' }>): Chunks {
     const part = this.#parts.get(toolCallId)
     if (!part || (part.providerExecuted && part.state?.startsWith('output-'))) return
     const call = { toolCallId, providerExecuted: true }
@@ -91,7 +92,10 @@ export class ChatWriter {
     if (part.providerExecuted) yield* files.map(fileChunk)
   }
 
-  *#rest({ result: { status, error, truncated, output, warnings }, waits }: Extract<Beat, { type: 'rest' }>): Chunks {
+  *#end({
+    result: { status, error, truncated, output, warnings },
+    waits,
+  }: Extract<TurnUpdate, { type: 'end' }>): Chunks {
     // A question that was answered must stop counting as a reason to send again.
     for (const [toolCallId, { state, providerExecuted, output, errorText }] of this.#parts) {
       if (toolCallId?.endsWith('-question') && state?.startsWith('output-') && !providerExecuted)
@@ -130,17 +134,17 @@ export class ChatWriter {
   *#startStep(id: string): Chunks {
     yield* this.#endStep()
     this.#step = id
-    this.#passages = { text: new Passage(), reasoning: new Passage() }
+    this.#texts = { text: new StreamedText(), reasoning: new StreamedText() }
     yield { type: 'start-step' }
   }
 
   *#endStep(): Chunks {
-    yield* this.#endPassages()
+    yield* this.#endTexts()
     yield* this.#dropCalls()
     if (this.#step) yield { type: 'finish-step' }
   }
 
-  *#endPassages(): Chunks {
+  *#endTexts(): Chunks {
     for (const kind of this.#open) yield { type: `${kind}-end`, id: this.#step }
     this.#open.clear()
   }
@@ -153,10 +157,10 @@ export class ChatWriter {
   }
 
   #call(toolCallId: string, toolName: string): object {
-    return { toolCallId, toolName, providerExecuted: true, providerMetadata: this.#stamp() }
+    return { toolCallId, toolName, providerExecuted: true, providerMetadata: this.#stepMetadata() }
   }
 
-  #stamp(): JsonObject | undefined {
+  #stepMetadata(): JsonObject | undefined {
     return this.#step === undefined ? undefined : { toolyard: { step: this.#step } }
   }
 }

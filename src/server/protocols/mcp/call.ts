@@ -11,17 +11,17 @@ import type { RunResult } from '../../../core/result.js'
 import type { Session } from '../../../core/store/directory.js'
 import { digestOf } from '../../../support/digest.js'
 import { mintId } from '../../../support/ids.js'
-import { address, openSession, stateOf, stop } from '../../conversation.js'
-import type { Caller } from '../../http/route.js'
+import type { Caller } from '../../config.js'
+import { openSession, prepareMessage, stateOf, stop } from '../../conversation.js'
 import { startRun } from '../../runs.js'
 import type { Services } from '../../services.js'
 import { answerWait, waitsIn } from '../waits.js'
-import { answerIn, requestFor } from './asking.js'
+import { answerIn, requestFor } from './elicitation.js'
 import { report } from './progress.js'
 import { failedResult, settledResult, waitingResult } from './results.js'
 
 /** How many of the caller's latest calls to a tool are searched for the one that a retry repeats. */
-const RETRY_REACH = 200
+const RETRY_SEARCH_LIMIT = 200
 
 interface McpCall {
   readonly services: Services
@@ -39,7 +39,7 @@ interface McpCall {
 export async function callTool(call: McpCall): Promise<CallToolResult | InputRequiredResult> {
   const { services, caller, name, input, context, capabilities } = call
   const prefix = `mcp_${digestOf(caller.id, name, input)}`
-  const earlier = await uncollected(call, prefix)
+  const earlier = await repeatedCallSession(call, prefix)
   const session = earlier ?? (await openSession(services, caller, { title: `MCP: ${name}` }, mintId(prefix)))
   const waits = async () => waitsIn(await stateOf(services, session.id))
 
@@ -55,7 +55,7 @@ export async function callTool(call: McpCall): Promise<CallToolResult | InputReq
   }
 
   const { status, error, calls } = await run(call, session, isOurs, giveAnswers).catch(async (refusal: unknown) => {
-    if (!(await services.fleet.store.journal.thread(session.id))) await services.sessions.remove(session.id)
+    if (!(await services.backend.store.journal.thread(session.id))) await services.sessions.remove(session.id)
     throw refusal
   })
   const [made] = calls
@@ -69,8 +69,8 @@ export async function callTool(call: McpCall): Promise<CallToolResult | InputReq
   return made?.outcome ? settledResult(made) : failedResult(error?.message ?? 'The call was cancelled. It did not run.')
 }
 
-async function uncollected({ services, caller, name }: McpCall, prefix: string): Promise<Session | undefined> {
-  const { items } = await services.fleet.store.journal.calls({ owner: caller.id, name, limit: RETRY_REACH })
+async function repeatedCallSession({ services, caller, name }: McpCall, prefix: string): Promise<Session | undefined> {
+  const { items } = await services.backend.store.journal.calls({ owner: caller.id, name, limit: RETRY_SEARCH_LIMIT })
   const row = items.find(({ threadId }) => threadId.startsWith(prefix))
   const session = row && (await services.sessions.get(row.threadId))
   if (!row || !session || session.endedAt !== undefined) return undefined
@@ -90,15 +90,15 @@ async function run(
   giveAnswers: () => Promise<void>,
 ): Promise<RunResult> {
   const { signal } = context.mcpReq
-  const { threadId, message } = await address(services, caller, session, {
+  const { threadId, message } = await prepareMessage(services, caller, session, {
     id: 'call',
     input: `Run the tool "${name}".`,
   })
   const direct = { threadId, message: { ...message, call: { name, input } }, giveAnswers }
-  const { events, result } = await startRun(services, caller, services.fleet.main.runtime, direct, true)
+  const { events, result } = await startRun(services, caller, services.backend.main.runtime, direct, true)
   const cancel = (): void => {
     if (cancels && !services.closing.aborted)
-      stop(services, session, caller.name).catch(services.fleet.main.runtime.onError)
+      stop(services, session, caller.name).catch(services.backend.main.runtime.onError)
   }
   if (signal.aborted) cancel()
   signal.addEventListener('abort', cancel)

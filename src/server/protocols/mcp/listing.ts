@@ -1,6 +1,6 @@
 import type { Tool as McpTool } from '@modelcontextprotocol/server'
 import { jsonSchemaOf } from '../../../tools/offer.js'
-import type { Caller } from '../../http/route.js'
+import type { Caller } from '../../config.js'
 import { offerTo } from '../../offer.js'
 import type { Services } from '../../services.js'
 

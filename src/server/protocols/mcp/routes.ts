@@ -1,21 +1,11 @@
 import { isRecord } from '../../../core/json.js'
+import type { Caller } from '../../config.js'
 import { readJson } from '../../http/body.js'
-import { type Caller, type Input, route } from '../../http/route.js'
+import { type Input, route } from '../../http/route.js'
 import { AnyObject } from '../../http/schemas.js'
-import type { Services } from '../../services.js'
-import type { Endpoint } from './endpoint.js'
 import { checkOrigin } from './origin.js'
 
 const RpcError = AnyObject.describe('A JSON-RPC error')
-
-const endpoints = new WeakMap<Services, Promise<Endpoint>>()
-
-/** The SDK is large, so it loads with the first request. */
-function endpointOf(services: Services): Promise<Endpoint> {
-  const endpoint = endpoints.get(services) ?? import('./endpoint.js').then(({ Endpoint }) => new Endpoint(services))
-  endpoints.set(services, endpoint)
-  return endpoint
-}
 
 /** In a batch, the path begins with an index. */
 const isArgument = (path: readonly string[]): boolean => path.slice(1, 3).includes('arguments')
@@ -25,11 +15,11 @@ async function handle({ services, caller, request }: Input<string, Caller>): Pro
   const body = request.method === 'POST' ? await readJson(request, services.limits.bodyBytes, isArgument) : undefined
   // Notifications and responses open no stream, and a cancellation must get through at the limit.
   const isRequest = [body].flat().some((message) => isRecord(message) && 'method' in message && 'id' in message)
-  const giveBack = isRequest ? services.streams.take(caller.id) : () => {}
+  const release = isRequest ? services.streams.take(caller.id) : () => {}
   try {
-    return watched(await (await endpointOf(services)).serve(request, caller, body), services.closing, giveBack)
+    return watched(await (await services.mcpEndpoint()).serve(request, caller, body), services.closing, release)
   } catch (error) {
-    giveBack()
+    release()
     throw error
   }
 }

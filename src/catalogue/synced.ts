@@ -7,26 +7,26 @@ import { checkDraft } from './checks.js'
 import { type Draft, entryFor, present, type Snapshot } from './draft.js'
 import { isMadeByOperator } from './overlay.js'
 import { Replica } from './replica.js'
-import { type Code, promptCodeOf, sync } from './sync.js'
+import { type Declarations, promptCodeOf, sync } from './sync.js'
 
-export interface KeeperOptions {
+export interface SyncedCatalogueOptions {
   readonly repository: CatalogueRepository
   readonly clock: Clock
-  loadCode(): Promise<Code>
+  loadDeclarations(): Promise<Declarations>
   onError(error: unknown): void
 }
 
 /** The catalogue as one agent's process sees it: the stored entries, synced with the agent's code. */
-export class Keeper {
+export class SyncedCatalogue {
   readonly #replica: Replica
-  #synced: Promise<Code> | undefined
+  #synced: Promise<Declarations> | undefined
 
-  constructor(readonly options: KeeperOptions) {
+  constructor(readonly options: SyncedCatalogueOptions) {
     this.#replica = new Replica(options.repository)
   }
 
   /** Syncs once, or again on the next use if that failed. */
-  ready(): Promise<Code> {
+  ready(): Promise<Declarations> {
     this.#synced ??= this.#sync().catch((error: unknown) => {
       this.#synced = undefined
       throw error
@@ -42,7 +42,7 @@ export class Keeper {
   /** Saves an operator's change, once it is known to break nothing. */
   async edit<Result>(
     { by, action, dryRun }: { readonly by: string; readonly action: Stamp['action']; readonly dryRun?: boolean },
-    change: (draft: Draft, code: Code) => Result,
+    change: (draft: Draft, code: Declarations) => Result,
   ): Promise<Result> {
     const code = await this.ready()
     return this.#replica.edit({ updatedAt: this.options.clock.now(), updatedBy: by, action }, async (draft) => {
@@ -72,9 +72,9 @@ export class Keeper {
     return { enabled: true, config, prompt }
   }
 
-  async #sync(): Promise<Code> {
-    const { clock, loadCode, onError } = this.options
-    const code = await loadCode()
+  async #sync(): Promise<Declarations> {
+    const { clock, loadDeclarations, onError } = this.options
+    const code = await loadDeclarations()
     const signature = { updatedAt: clock.now(), updatedBy: undefined, action: 'sync' } as const
     const warnings = await this.#replica.edit(signature, (draft) => sync(draft, code))
     for (const warning of warnings) onError(new ToolyardError('invalid-option', warning))

@@ -1,6 +1,6 @@
 import { digest } from '../support/digest.js'
-import type { Broker, Engine } from './broker.js'
-import { briefly, Link, type Opening } from './link.js'
+import type { Broker, BullMq } from './broker.js'
+import { type ConnectHooks, ManagedConnection, withCloseTimeout } from './connection.js'
 
 const BATCH = 500
 
@@ -11,23 +11,23 @@ interface Consumer {
 }
 
 interface Connection {
-  readonly queue: ReturnType<Engine['queue']>
-  readonly worker?: ReturnType<Engine['worker']>
+  readonly queue: ReturnType<BullMq['queue']>
+  readonly worker?: ReturnType<BullMq['worker']>
 }
 
 /** One agent's BullMQ queue, so that a job reaches only workers that have the agent. A job names a thread, no more. */
-export class Jobs {
-  readonly #link: Link<Connection>
+export class JobQueue {
+  readonly #connection: ManagedConnection<Connection>
   /** Each thread that is yet to be sent, and whether it goes to the front. */
   readonly #unsent = new Map<string, boolean>()
   #sending: Promise<void> | undefined
 
   constructor(broker: Broker, agent: string, consumer: Consumer | undefined, onError: (error: unknown) => void) {
-    this.#link = new Link((opening) => connect(broker, opening, queueName(agent), consumer), onError)
+    this.#connection = new ManagedConnection((hooks) => connect(broker, hooks, queueName(agent), consumer), onError)
   }
 
   get isUp(): boolean {
-    return this.#link.current !== undefined
+    return this.#connection.current !== undefined
   }
 
   /** Returns at once. A job that cannot be sent is dropped, as its thread stays due. */
@@ -38,16 +38,16 @@ export class Jobs {
 
   /** Takes no more jobs. */
   async pause(): Promise<void> {
-    await this.#link.current?.worker?.pause(true)
+    await this.#connection.current?.worker?.pause(true)
   }
 
   async close(): Promise<void> {
-    await briefly(async () => this.#sending)
-    await this.#link.close()
+    await withCloseTimeout(async () => this.#sending)
+    await this.#connection.close()
   }
 
   async #send(): Promise<void> {
-    await this.#link.tried
+    await this.#connection.tried
     while (this.#unsent.size > 0) {
       const batch = [...this.#unsent].slice(0, BATCH)
       for (const [threadId] of batch) this.#unsent.delete(threadId)
@@ -57,16 +57,16 @@ export class Jobs {
         // At most one job waits for a thread, beside the one that may be running.
         opts: { lifo, deduplication: { id: digest(threadId), keepLastIfActive: true } },
       }))
-      await this.#link.use(({ queue }) => queue.addBulk(jobs))
+      await this.#connection.use(({ queue }) => queue.addBulk(jobs))
     }
     this.#sending = undefined
   }
 }
 
-async function connect(broker: Broker, opening: Opening, name: string, consumer?: Consumer): Promise<Connection> {
-  const { fail, onClose } = opening
-  const engine = await broker.openEngine(opening)
-  const queue = engine.queue(name, {
+async function connect(broker: Broker, hooks: ConnectHooks, name: string, consumer?: Consumer): Promise<Connection> {
+  const { fail, onClose } = hooks
+  const bullMq = await broker.openBullMq(hooks)
+  const queue = bullMq.queue(name, {
     defaultJobOptions: { removeOnComplete: true, removeOnFail: true },
     streams: { events: { maxLen: 100 } },
   })
@@ -74,7 +74,7 @@ async function connect(broker: Broker, opening: Opening, name: string, consumer?
   onClose(() => queue.close())
   await queue.waitUntilReady()
   if (!consumer) return { queue }
-  const worker = engine.worker(name, ({ data }) => consumer.perform(data.threadId), {
+  const worker = bullMq.worker(name, ({ data }) => consumer.perform(data.threadId), {
     concurrency: consumer.concurrency,
     lockDuration: Math.ceil(consumer.leaseMs),
     stalledInterval: Math.ceil(consumer.leaseMs / 4),

@@ -6,7 +6,7 @@ import type { RunResult } from '../../core/result.js'
 import type { Wait } from './waits.js'
 
 /** The answer to one message, in the terms that chat protocols share. A step is one reply with its calls. */
-export type Beat =
+export type TurnUpdate =
   | { readonly type: 'step'; readonly id: string }
   | { readonly type: 'text' | 'reasoning'; readonly text: string }
   | { readonly type: 'arguments'; readonly callId: string; readonly name: string; readonly text: string }
@@ -17,7 +17,7 @@ export type Beat =
   | { readonly type: 'progress'; readonly callId: string; readonly data: Json }
   | ({ readonly type: 'result' } & Pick<SettledEvent, 'callId' | 'outcome' | 'output' | 'error' | 'files'>)
   | {
-      readonly type: 'rest'
+      readonly type: 'end'
       readonly result: Pick<RunResult, 'status'> & Partial<RunResult>
       readonly waits: readonly Wait[]
     }
@@ -28,12 +28,12 @@ export const answerIdOf = (messageId: string): string => `${messageId}-answer`
  * Leaves out what came before the message, the steps that the client has, asides and child runs.
  * The results of all calls pass, since the client may have been asked about a child's.
  */
-export async function* beatsOf(
+export async function* updatesOf(
   events: AsyncIterable<AgentEvent>,
   runId: string,
   messageId: string,
   knownSteps: ReadonlySet<string>,
-): AsyncGenerator<Beat> {
+): AsyncGenerator<TurnUpdate> {
   let reached = false
   let replies = 0
   let announced: string | undefined
@@ -50,11 +50,11 @@ export async function* beatsOf(
     // A reply is counted once it is whole: after its deltas, and before its calls.
     const isCounted = event.type === 'model.responded' || event.type === 'call.proposed'
     const id = `${answerIdOf(messageId)}-${isCounted ? replies : replies + 1}`
-    const beat = beatOfStep(event)
-    if (!beat || knownSteps.has(id)) continue
+    const update = updateOfStep(event)
+    if (!update || knownSteps.has(id)) continue
     if (id !== announced) yield { type: 'step', id }
     announced = id
-    yield beat
+    yield update
   }
 }
 
@@ -73,7 +73,7 @@ async function* withoutLateArguments(events: AsyncIterable<AgentEvent>): AsyncGe
   }
 }
 
-function beatOfStep(event: AgentEvent): Beat | undefined {
+function updateOfStep(event: AgentEvent): TurnUpdate | undefined {
   switch (event.type) {
     case 'text.delta':
       return { type: 'text', text: event.text }

@@ -8,7 +8,7 @@ const RETRY_MS = 1000
 const CLOSE_MS = 2000
 
 /** What the opening of a connection is given. */
-export interface Opening {
+export interface ConnectHooks {
   /** Gives the connection up, so that another is opened. */
   fail(error: unknown): void
   /** Adds a step to its closing. The last one added runs first. */
@@ -16,17 +16,17 @@ export interface Opening {
 }
 
 /** A connection that is opened anew after any error. Drivers and BullMQ each recover from only some. */
-export class Link<Connection> {
+export class ManagedConnection<Connection> {
   /** Absent while it is down. */
   current: Connection | undefined
   /** Resolves when the first attempt has worked or failed. */
   readonly tried: Promise<void>
   readonly #closer = new AbortController()
   readonly #running: Promise<void>
-  #fail: Opening['fail'] = () => {}
+  #fail: ConnectHooks['fail'] = () => {}
   #markTried = (): void => {}
 
-  constructor(open: (opening: Opening) => Promise<Connection>, onError: (error: unknown) => void) {
+  constructor(open: (hooks: ConnectHooks) => Promise<Connection>, onError: (error: unknown) => void) {
     this.tried = new Promise((resolve) => {
       this.#markTried = resolve
     })
@@ -46,20 +46,23 @@ export class Link<Connection> {
     return this.#running
   }
 
-  async #keepOpen(open: (opening: Opening) => Promise<Connection>, onError: (error: unknown) => void): Promise<void> {
+  async #keepOpen(
+    open: (hooks: ConnectHooks) => Promise<Connection>,
+    onError: (error: unknown) => void,
+  ): Promise<void> {
     const { signal } = this.#closer
     while (!signal.aborted) {
-      const steps: Parameters<Opening['onClose']>[0][] = []
+      const steps: Parameters<ConnectHooks['onClose']>[0][] = []
       const ended = new Promise<unknown>((resolve) => {
         this.#fail = resolve
       })
-      const opening = open({ fail: this.#fail, onClose: (step) => steps.unshift(step) })
-      this.current = await opening.catch((error: unknown) => void this.#fail(error))
+      const connecting = open({ fail: this.#fail, onClose: (step) => steps.unshift(step) })
+      this.current = await connecting.catch((error: unknown) => void this.#fail(error))
       this.#markTried()
       const cause = await ended
       this.current = undefined
       if (!signal.aborted) onError(explained(cause))
-      for (const step of steps) await briefly(async () => step(!signal.aborted))
+      for (const step of steps) await withCloseTimeout(async () => step(!signal.aborted))
       if (cause instanceof ToolyardError && cause.code === 'missing-package') return
       await sleep(RETRY_MS, undefined, { signal }).catch(() => {})
     }
@@ -73,7 +76,7 @@ function explained(cause: unknown): ToolyardError {
 }
 
 /** A server that has gone silent must not hold up what follows. */
-export function briefly(work: () => Promise<unknown>): Promise<void> {
+export function withCloseTimeout(work: () => Promise<unknown>): Promise<void> {
   return new Promise((resolve) => {
     const timer = setTimeout(resolve, CLOSE_MS)
     const finish = (): void => resolve(clearTimeout(timer))

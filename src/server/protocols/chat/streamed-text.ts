@@ -1,5 +1,5 @@
 /** The text or the reasoning of one step. The client cannot unsee it, so a retry says only what goes beyond it. */
-export class Passage {
+export class StreamedText {
   #shown = ''
   #said = 0
 

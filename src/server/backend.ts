@@ -1,7 +1,7 @@
 import { configOf } from '../agent/config.js'
 import { assemble } from '../agent/create-agent.js'
 import { define } from '../agent/definition.js'
-import { openStore, StoreHandle } from '../agent/hosts.js'
+import { openStore, StoreHandle } from '../agent/store-handle.js'
 import type { Agent, AgentOptions } from '../agent/types.js'
 import type { OnBusy } from '../core/accept.js'
 import { messageOf, ToolyardError } from '../core/errors.js'
@@ -10,9 +10,9 @@ import type { Runtime } from '../runtime/runtime.js'
 import { react } from '../strategies/react.js'
 import type { ServerSettings } from './config.js'
 import { adapter, type Choices } from './profile.js'
-import { concealer } from './shown.js'
+import { concealer } from './redact.js'
 
-export interface Served {
+export interface ServedAgent {
   readonly agent: Agent
   readonly runtime: Runtime
   readonly onBusy: OnBusy
@@ -20,17 +20,17 @@ export interface Served {
 }
 
 /** The agents that one configuration describes, on its one store. */
-export interface Fleet extends Choices {
+export interface Backend extends Choices {
   readonly store: Store
   /** The agent of the top-level options, which serves the roles. */
-  readonly main: Served
-  readonly agents: ReadonlyMap<string, Served>
+  readonly main: ServedAgent
+  readonly agents: ReadonlyMap<string, ServedAgent>
   /** Rejects if the store, or a folder of tools or prompts, cannot be used. */
   ready(): Promise<void>
   close(drainMs?: number): Promise<void>
 }
 
-export function openFleet(options: AgentOptions, settings: ServerSettings): Fleet {
+export function openBackend(options: AgentOptions, settings: ServerSettings): Backend {
   const store = options.store instanceof StoreHandle ? options.store : openStore(options.store)
   const { model, leaseMs, clock, telemetry, publicUrl, onError, queue, worker } = options
   const inherited = { model, leaseMs, clock, telemetry, publicUrl, onError }
@@ -65,11 +65,11 @@ export function openFleet(options: AgentOptions, settings: ServerSettings): Flee
   }))
   return {
     ...choices,
-    store: store.host.store,
-    main: served[0] as Served,
+    store: store.connection.store,
+    main: served[0] as ServedAgent,
     agents: new Map(served.map((one) => [one.agent.name, one])),
     async ready() {
-      await store.host.store.journal.list({ limit: 1 })
+      await store.connection.store.journal.list({ limit: 1 })
       for (const { agent } of served) if (agent.catalogue.enabled) await agent.catalogue.tools.list()
     },
     async close(drainMs) {

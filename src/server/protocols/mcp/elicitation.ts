@@ -7,7 +7,7 @@ import {
   isSpecType,
 } from '@modelcontextprotocol/server'
 import { isRecord } from '../../../core/json.js'
-import { type Answer, type Wait, wordingOf } from '../waits.js'
+import { type Answer, questionFor, type Wait } from '../waits.js'
 
 const formOf = (name: string, field: object): object => ({
   type: 'object',
@@ -25,7 +25,7 @@ export function requestFor(wait: Wait, { elicitation, sampling }: ClientCapabili
   // An empty capability means forms.
   if (!elicitation || (elicitation.url && !elicitation.form)) return undefined
   const form = isForm(wait) ? schema : formOf('answer', schema ?? { type: 'string' })
-  const params = { message: wordingOf(wait), requestedSchema: kind === 'approval' ? APPROVAL_FORM : form }
+  const params = { message: questionFor(wait), requestedSchema: kind === 'approval' ? APPROVAL_FORM : form }
   return isSpecType.ElicitRequestFormParams(params) ? inputRequired.elicit(params) : undefined
 }
 

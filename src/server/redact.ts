@@ -1,16 +1,16 @@
-import type { DirectEnvelope } from '../agent/run-tool.js'
+import type { DirectEnvelope } from '../agent/types.js'
 import type { Definition } from '../core/definition.js'
 import { type ErrorCode, type Failure, ToolyardError } from '../core/errors.js'
 import type { AgentEvent } from '../core/events/index.js'
 import { type PublicEvent, publicEvent } from '../core/events/public.js'
 import type { Warning } from '../core/events/run.js'
 import type { RunResult } from '../core/result.js'
-import type { Caller } from './http/route.js'
+import type { Caller } from './config.js'
 
 /** The failures whose messages are all our own words. Any other may quote an address, an account or an exception. */
-const OUR_WORDS: readonly ErrorCode[] = ['max-steps', 'max-tokens', 'invalid-output', 'too-large']
+const SAFE_CODES: readonly ErrorCode[] = ['max-steps', 'max-tokens', 'invalid-output', 'too-large']
 
-const PLAINLY: Partial<Record<ErrorCode, string>> = {
+const GENERIC_MESSAGES: Partial<Record<ErrorCode, string>> = {
   auth: "The model's provider refused the server's key.",
   quota: "The server's account with the model's provider has run out.",
   'rate-limit': "The model's provider is getting too many requests.",
@@ -22,14 +22,14 @@ const PLAINLY: Partial<Record<ErrorCode, string>> = {
   'bad-reply': "The model's reply could not be read.",
 }
 
-function plainly(failure: Failure): Failure {
-  if (OUR_WORDS.includes(failure.code)) return failure
-  return { ...failure, message: PLAINLY[failure.code] ?? 'Something went wrong on the server.' }
+function withoutDetails(failure: Failure): Failure {
+  if (SAFE_CODES.includes(failure.code)) return failure
+  return { ...failure, message: GENERIC_MESSAGES[failure.code] ?? 'Something went wrong on the server.' }
 }
 
 /** Only an admin, who may read the configuration anyway, is told the details of a failure. */
 function failureFor({ admin }: Caller, failure: Failure): Failure {
-  return admin ? failure : plainly(failure)
+  return admin ? failure : withoutDetails(failure)
 }
 
 /** A warning with a code is in our own words. */
@@ -65,7 +65,7 @@ export function envelopeFor(caller: Caller, envelope: DirectEnvelope): DirectEnv
  */
 export function concealer(report: ((error: unknown) => void) | undefined): Definition['conceal'] {
   return (failure) => {
-    const plain = plainly(failure)
+    const plain = withoutDetails(failure)
     if (plain.message !== failure.message) report?.(new ToolyardError(failure.code, failure.message))
     return plain
   }

@@ -1,27 +1,28 @@
 import { ToolyardError } from '../core/errors.js'
 import type { Store } from '../core/store/index.js'
 import { Feed } from '../runtime/following/feed.js'
-import { type Broker, brokerFor } from '../schedulers/broker.js'
+import type { Broker } from '../schedulers/broker.js'
 import { openBus } from '../schedulers/bus.js'
-import { locate } from '../stores/location.js'
+import { brokerFor } from '../schedulers/choose-broker.js'
+import { parseLocation } from '../stores/location.js'
 import { createStore } from '../stores/open.js'
 
 /** A store that several agents share. It is opened with the first of them and closed with the last. */
 export class StoreHandle {
-  readonly #place: string | Host
+  readonly #target: string | StoreConnection
 
   /** @internal */
   constructor(location: string | undefined) {
-    this.#place = locate(location) ?? new Host(undefined)
+    this.#target = parseLocation(location) ?? new StoreConnection(undefined)
   }
 
   /** @internal */
-  get host(): Host {
-    const place = this.#place
-    if (typeof place !== 'string') return place
-    const host = hosts.get(place) ?? new Host(place)
-    hosts.set(place, host)
-    return host
+  get connection(): StoreConnection {
+    const target = this.#target
+    if (typeof target !== 'string') return target
+    const connection = connections.get(target) ?? new StoreConnection(target)
+    connections.set(target, connection)
+    return connection
   }
 }
 
@@ -31,7 +32,7 @@ export function openStore(location?: string): StoreHandle {
 }
 
 /** @internal */
-export interface Guest {
+export interface RegisteredAgent {
   readonly name: string
   /** Text that is equal for agents that could take over each other's threads. */
   fingerprint(): string
@@ -39,14 +40,14 @@ export interface Guest {
   readonly onError: (error: unknown) => void
 }
 
-const hosts = new Map<string, Host>()
+const connections = new Map<string, StoreConnection>()
 
 /** @internal One store as this process has it open, with the agents that use it. */
-export class Host {
+export class StoreConnection {
   readonly store: Store
   readonly feed: Feed
   readonly #location: string | undefined
-  readonly #guests = new Set<Guest>()
+  readonly #agents = new Set<RegisteredAgent>()
   #broker: Broker | undefined
 
   constructor(location: string | undefined) {
@@ -65,22 +66,22 @@ export class Host {
   }
 
   /** Returns the function to leave by. */
-  enter(guest: Guest): () => Promise<void> {
-    const namesake = [...this.#guests].find(({ name }) => name === guest.name)
-    if (namesake && namesake.fingerprint() !== guest.fingerprint()) {
-      const message = `name: this store already has a different agent named "${guest.name}", or one with other keys or addresses. Give each its own name.`
+  register(agent: RegisteredAgent): () => Promise<void> {
+    const sameName = [...this.#agents].find(({ name }) => name === agent.name)
+    if (sameName && sameName.fingerprint() !== agent.fingerprint()) {
+      const message = `name: this store already has a different agent named "${agent.name}", or one with other keys or addresses. Give each its own name.`
       throw new ToolyardError('invalid-option', message)
     }
-    this.#guests.add(guest)
-    const { broker, onError } = guest
+    this.#agents.add(agent)
+    const { broker, onError } = agent
     if (broker && !this.#broker) {
       this.#broker = broker
-      this.feed.connect((hear) => openBus(broker, hear, onError))
+      this.feed.connect((onMessage) => openBus(broker, onMessage, onError))
     }
     return async () => {
-      this.#guests.delete(guest)
-      if (this.#guests.size > 0 || this.#location === undefined) return
-      hosts.delete(this.#location)
+      this.#agents.delete(agent)
+      if (this.#agents.size > 0 || this.#location === undefined) return
+      connections.delete(this.#location)
       await this.feed.disconnect()
       await this.store.close()
     }

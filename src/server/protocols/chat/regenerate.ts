@@ -7,7 +7,7 @@ import { lastAnswered } from '../turn.js'
 /** Whether there is an answer that its client may lack: it is under way, began again, or went on after an approver. */
 export function isResumable(events: readonly JournalEvent[]): boolean {
   const run = lastAnswered(replay(events))
-  return run !== undefined && (!run.ending || wentOnUnseen(events, run))
+  return run !== undefined && (!run.ending || clientMayHaveMissed(events, run))
 }
 
 /**
@@ -26,7 +26,7 @@ export function regenerationOf(events: readonly JournalEvent[], messageId: strin
     last = run ?? last
   }
   const isLatest = last === undefined || last === lastAnswered(state)
-  if (isLatest && (!run?.ending || wentOnUnseen(events, run))) return id
+  if (isLatest && (!run?.ending || clientMayHaveMissed(events, run))) return id
   throw new Problem(409, 'cannot-regenerate', 'This answer is on record and cannot be replaced. Send a new message.')
 }
 
@@ -35,7 +35,7 @@ export function refuseEdit(state: ThreadState, messageId: string): void {
     throw new Problem(409, 'cannot-edit', 'This message is on record and cannot be changed. Send a new one.')
 }
 
-function wentOnUnseen(events: readonly JournalEvent[], { id }: Run): boolean {
+function clientMayHaveMissed(events: readonly JournalEvent[], { id }: Run): boolean {
   const own = events.slice(events.findIndex(({ runId }) => runId === id))
   return own.some(
     (event) =>

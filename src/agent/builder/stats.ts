@@ -6,21 +6,21 @@ import { type Decision, type ToolExecutionCounts, ToolExecutionMode, type ToolEx
 
 const DECISIONS_KEPT = 1000
 
-type Tally = { -readonly [Name in keyof ToolExecutionCounts]: number }
+type Counts = { -readonly [Name in keyof ToolExecutionCounts]: number }
 
 /** The decisions and statistics of the calls that this process has handled. */
-export class Ledger {
+export class ExecutionStats {
   readonly #decisions: Decision[] = []
-  readonly #overall = emptyTally()
+  readonly #overall = emptyCounts()
   /** Only a call to a known tool is ever placed, so a model cannot make this grow. */
-  readonly #byTool = new Map<string, Tally>()
+  readonly #byTool = new Map<string, Counts>()
 
   get decisions(): Decision[] {
     return [...this.#decisions]
   }
 
   get stats(): ToolExecutionStats {
-    const byTool = [...this.#byTool].map(([name, tally]) => [name, { ...tally }])
+    const byTool = [...this.#byTool].map(([name, counts]) => [name, { ...counts }])
     return { ...this.#overall, byTool: Object.fromEntries(byTool) }
   }
 
@@ -30,9 +30,9 @@ export class Ledger {
     if (!call?.placement || (event.type === 'call.placed' && event.gate?.id)) return
     const { id: callId, name: toolName, placement } = call
     const mode = placement.side === 'client' ? ToolExecutionMode.OUTSIDE : ToolExecutionMode.INTERNAL
-    const ofTool = this.#byTool.get(toolName) ?? emptyTally()
+    const ofTool = this.#byTool.get(toolName) ?? emptyCounts()
     this.#byTool.set(toolName, ofTool)
-    for (const tally of [this.#overall, ofTool]) count(tally, event, mode)
+    for (const counts of [this.#overall, ofTool]) count(counts, event, mode)
     if (event.type !== 'call.placed') return
     const { reason: rule = 'internalOnly', skipped, at } = event
     this.#decisions.push({ toolName, mode, rule, ...(skipped && { skipped }), callId, threadId: thread.id, at })
@@ -40,29 +40,29 @@ export class Ledger {
   }
 }
 
-function count(tally: Tally, event: JournalEvent, mode: ToolExecutionMode): void {
+function count(counts: Counts, event: JournalEvent, mode: ToolExecutionMode): void {
   if (event.type === 'call.placed') {
-    tally.total++
-    tally[mode]++
+    counts.total++
+    counts[mode]++
   }
-  if (event.type === 'call.retrying') tally.retries++
-  if (event.type === 'call.settled') countEnd(tally, event)
+  if (event.type === 'call.retrying') counts.retries++
+  if (event.type === 'call.settled') countEnd(counts, event)
 }
 
-function countEnd(tally: Tally, event: SettledEvent): void {
+function countEnd(counts: Counts, event: SettledEvent): void {
   const { ok, code, elapsedMs, meta } = envelopeOf(event)
   if (code === 'cancelled' || code === 'denied') {
-    tally.cancelled++
+    counts.cancelled++
     return
   }
-  tally[ok ? 'successes' : 'failures']++
-  if (meta.cached) tally.cacheHits++
-  tally.totalDurationMs += elapsedMs
-  tally.averageDurationMs = tally.totalDurationMs / (tally.successes + tally.failures)
-  tally.maxDurationMs = Math.max(tally.maxDurationMs, elapsedMs)
+  counts[ok ? 'successes' : 'failures']++
+  if (meta.cached) counts.cacheHits++
+  counts.totalDurationMs += elapsedMs
+  counts.averageDurationMs = counts.totalDurationMs / (counts.successes + counts.failures)
+  counts.maxDurationMs = Math.max(counts.maxDurationMs, elapsedMs)
 }
 
-function emptyTally(): Tally {
+function emptyCounts(): Counts {
   const durations = { totalDurationMs: 0, averageDurationMs: 0, maxDurationMs: 0 }
   const ends = { successes: 0, failures: 0, cancelled: 0 }
   return { total: 0, internal: 0, outside: 0, ...ends, cacheHits: 0, retries: 0, ...durations }
