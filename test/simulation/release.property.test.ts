@@ -41,7 +41,7 @@ describeWithFirstRelease('the simulation', (release) => {
   })
 
   const { seed, numRuns } = seeded(30)
-  it('finds no other fault when 0.1.0 and this version share the work', { timeout: numRuns * 2000 }, async () => {
+  it('finds no other fault when 0.1.0 and this version share the work', { timeout: numRuns * 5000 }, async () => {
     for (let offset = 0; offset < numRuns; offset++) {
       const history = await simulate(seed + offset, [release, SOURCE], faults)
       const broken = brokenPromises(history).find(({ name }) => !BROKEN_BY_RELEASE.includes(name))

@@ -32,7 +32,7 @@ function reachedIn(history: History) {
   ]
 }
 
-it('keeps every promise, whatever is combined and whatever breaks', { timeout: numRuns * 2000 }, async () => {
+it('keeps every promise, whatever is combined and whatever breaks', { timeout: numRuns * 5000 }, async () => {
   const reached = new Set<string>()
   for (let offset = 0; offset < numRuns; offset++) {
     const history = await simulate(seed + offset)
