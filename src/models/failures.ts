@@ -97,7 +97,7 @@ export function withFinish(reply: ModelReply, reason: string, kind = ''): ModelR
   return { ...reply, warnings: [...(reply.warnings ?? []), `${stoppedFor(reason)} It may be incomplete.`] }
 }
 
-export function refusal(problem: string): ToolyardError {
+export function badRequest(problem: string): ToolyardError {
   return new ToolyardError('bad-request', problem)
 }
 

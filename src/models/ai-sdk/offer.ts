@@ -1,7 +1,7 @@
 import type { Message } from '../../core/messages.js'
 import type { ModelReply, ModelRequest, ToolSpec } from '../../core/model.js'
 import { simplifySchema } from '../../schema/simplify.js'
-import { badReply, refusal } from '../failures.js'
+import { badReply, badRequest } from '../failures.js'
 import { WireNames } from '../names.js'
 import type { RequestSettings } from '../settings.js'
 import { checkToolChoice, checkToolCount } from '../tool-checks.js'
@@ -48,7 +48,7 @@ export class Offers {
 
   #checkForcing(): void {
     if (thinksWithBudget(this.#dialect, providerOptionsOf(this.#dialect, this.#settings))) {
-      throw refusal(
+      throw badRequest(
         `This model cannot be made to call a tool while it thinks. Use toolChoice 'auto', or take ${this.#dialect.thinkingOption} out of model.providerOptions.`,
       )
     }
@@ -73,7 +73,7 @@ export class Offers {
     const { native } = spec
     if (native?.id.startsWith(nativePrefix)) return { type: 'provider', id: native.id, name, args: native.args ?? {} }
     if (native) {
-      throw refusal(
+      throw badRequest(
         `The tool ${spec.name} is ${native.id}, which another provider defines. Remove it, or use that provider.`,
       )
     }

@@ -2,7 +2,7 @@ import { isRecord, sameJson } from '../../core/json.js'
 import type { ModelDelta, ModelReply, ProviderCall, Source } from '../../core/model.js'
 import { addUsage, NO_USAGE, type Usage } from '../../core/usage.js'
 import { parseJson } from '../arguments.js'
-import { checkFinish, refusal, withFinish } from '../failures.js'
+import { badRequest, checkFinish, withFinish } from '../failures.js'
 import type { WireNames } from '../names.js'
 import { SizeLimit } from '../size-limit.js'
 import { type TextKind, ThinkTags } from '../think-tags.js'
@@ -45,7 +45,7 @@ export class ReplyBuilder {
     const { type, providerMetadata } = part
     if (type === 'error') throw sdkFailure(part.error)
     if (type === 'tool-approval-request') {
-      throw refusal(
+      throw badRequest(
         'The provider asks for approval of a tool that it runs itself. Turn that off in the arguments of the tool.',
       )
     }

@@ -3,10 +3,10 @@ import { isRecord } from '../../core/json.js'
 import { parseJson } from '../arguments.js'
 import {
   badReply,
+  badRequest,
   networkFailure,
   providerFailure,
   type ResponseHeaders,
-  refusal,
   reportsFailure,
 } from '../failures.js'
 import type { Warning } from './spec.js'
@@ -32,7 +32,7 @@ export function sdkFailure(error: unknown): ToolyardError {
   const said = causes.map(messageOf).join(': ')
   if (/LoadAPIKey|LoadSetting/.test(error.name) || /credentials/i.test(error.message))
     return new ToolyardError('auth', said)
-  if (REFUSED.test(error.name)) return refusal(said)
+  if (REFUSED.test(error.name)) return badRequest(said)
   const broken = causes.findLast((cause) => isRecord(cause) && (cause.syscall || /^UND_|CERT/.test(`${cause.code}`)))
   if (broken) return networkFailure(broken)
   if (UNREADABLE.test(error.name) || statusCode === 200) return badReply(`The reply cannot be read: ${said}`)
@@ -52,5 +52,5 @@ export function checkWarnings(warnings: readonly Warning[] = []): void {
   const dropped = warnings.find(({ type, feature = '' }) => type === 'unsupported' && DROPPED_TOOLS.test(feature))
   if (!dropped) return
   const reason = dropped.details?.split(/(?<=\.) /)[0] ?? ''
-  throw refusal(`This model cannot honour the request's ${dropped.feature}. ${reason}`.trim())
+  throw badRequest(`This model cannot honour the request's ${dropped.feature}. ${reason}`.trim())
 }

@@ -134,7 +134,7 @@ export class CallAssembler {
       if (this.#names.anyStartsWith(draft.name + name)) return false
       return isComplete(draft) || (this.#names.has(draft.name) && this.#names.has(name))
     }
-    // The same name again is a repeat, unless nothing else could tell two calls of one tool apart.
+    // A repeated name usually continues the call. It starts a new call only if a second object begins.
     if (!startsObject || !(inSameChunk || label === undefined)) return false
     const soFar = objectIn(draft)
     if (!soFar || draft.pieces.join('') === '{}') return false
@@ -173,7 +173,7 @@ export class CallAssembler {
   }
 }
 
-/** The same tool under a new id, while the call before has no arguments. */
+/** Whether the fragment names the same tool under a new id, while the previous call has no arguments yet. */
 function mayFollowEmptyCall(draft: PartialCall, { id, name, text }: Fragment): boolean {
   return Boolean(id && draft.id && name && text) && id !== draft.id && name === draft.name && draft.pieces.length === 0
 }

@@ -25,7 +25,7 @@ export interface ChunkReader {
   readonly started: boolean
   /** Whether the reply is whole, should the stream end here. */
   readonly finished: boolean
-  /** Whether a chunk has said that it is the last. Only for a protocol that has such a chunk. */
+  /** Whether the closing event has arrived. Undefined for a protocol that has no such event. */
   readonly closed?: boolean
   /** `source` is the JSON that the chunk was parsed from. */
   add(chunk: Record<string, unknown>, source: string): void

@@ -1,7 +1,7 @@
 import { isRecord } from '../../core/json.js'
 import type { ModelRequest, ToolSpec } from '../../core/model.js'
 import { simplifySchema } from '../../schema/simplify.js'
-import { refusal } from '../failures.js'
+import { badRequest } from '../failures.js'
 import { WireNames } from '../names.js'
 import { invalidOption, type ModelSettings } from '../settings.js'
 import { checkToolChoice, checkToolCount } from '../tool-checks.js'
@@ -83,7 +83,7 @@ export class RequestWriter {
     if (known) return known
     const native = tools.find((tool) => tool.native)
     if (native) {
-      throw refusal(
+      throw badRequest(
         `tools.${native.name} is a provider's own tool (${native.native?.id}), which chat completions cannot carry. Remove it, or use the provider that defines it ('openai-responses' for OpenAI's).`,
       )
     }
@@ -109,9 +109,9 @@ export class RequestWriter {
     const support = this.#preset.toolChoice
     if (toolChoice === 'auto' || 'tool_choice' in this.#fields) return undefined
     if (toolChoice === 'none') return support === 'auto' || !tools.length ? undefined : 'none'
-    if (support === 'auto') throw refusal("This provider cannot be made to call a tool. Use toolChoice 'auto'.")
+    if (support === 'auto') throw badRequest("This provider cannot be made to call a tool. Use toolChoice 'auto'.")
     if (support === 'all-unless-thinking' && isThinking(this.#settings)) {
-      throw refusal(
+      throw badRequest(
         "This model cannot be made to call a tool while it thinks. Use toolChoice 'auto', or set model.providerOptions to { thinking: { type: 'disabled' } }.",
       )
     }

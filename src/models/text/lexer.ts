@@ -29,7 +29,7 @@ const DECORATION = new Set(' \t*_#`:：0123456789')
 const LONGEST_MARK = 40
 const LOOK_BEHIND = 3
 
-/** Finds the protocol's marks in text that arrives in pieces. The marks are the same however it is split. */
+/** Finds the protocol's marks (labels, tags and code fences) in streamed text, however the text is split. */
 export class Lexer {
   /** The last `LOOK_BEHIND` characters that were emitted, followed by text that may still become a mark. */
   #buffer = '\n'.repeat(LOOK_BEHIND)

@@ -127,7 +127,7 @@ export class ReplyParser {
     return (known && !token.inline) || expected || begun ? { problem: 'The action has no Action Input.' } : undefined
   }
 
-  /** Within an answer, only a call to a tool on offer is more than text. */
+  /** Within a final answer, a `<tool_call>` counts only if it names an offered tool. Otherwise it is text. */
   #offered(action: Action, reply: string): Action | undefined {
     const foreign = 'calls' in action && action.calls.some(({ name }) => !this.#names.find(name))
     if (this.#section !== 'answer' || !foreign) return action

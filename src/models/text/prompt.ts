@@ -1,5 +1,5 @@
 import type { ModelRequest, ToolChoice, ToolSpec } from '../../core/model.js'
-import { refusal } from '../failures.js'
+import { badRequest } from '../failures.js'
 
 const ANSWER_FORM = 'Final Answer: your answer to the user'
 
@@ -49,7 +49,7 @@ function toolListOf(tools: readonly ToolSpec[]): string {
 function entryOf({ name, description, inputSchema, native }: ToolSpec): string {
   if (native) {
     const problem = `tools.${name} is the provider's own tool (${native.id}), which toolProtocol 'text' cannot offer.`
-    throw refusal(problem)
+    throw badRequest(problem)
   }
   const lines = [`Tool: ${name}`, description && `Description: ${description}`]
   return [...lines, `Input schema: ${JSON.stringify(inputSchema)}`].filter(Boolean).join('\n')
