@@ -126,7 +126,7 @@ tryRows('Models', {
     const pauses = (count: number) => times(count, () => turn('pause_turn'))
     const agent = await overTheWire([...pauses(limit), turn('end_turn'), ...pauses(limit + 1), turn('end_turn')], {
       provider: 'anthropic',
-      name: 'claude-sonnet-4-5',
+      name: 'claude-sonnet-4-6',
       stream: false,
     })
     expect((await agent.generate('Go.')).text).toBe(text(limit + 1))

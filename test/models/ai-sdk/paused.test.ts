@@ -25,7 +25,7 @@ function answer(stream: boolean, stop_reason: string, content: any[]) {
 const anthropic = (stream: boolean, ...answers: string[]) =>
   connect((response) => response.end(answers.length > 1 ? answers.shift() : answers[0]), {
     provider: 'anthropic',
-    name: 'claude-sonnet-4-5',
+    name: 'claude-sonnet-4-6',
     stream,
   })
 

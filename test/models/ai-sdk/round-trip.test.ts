@@ -66,7 +66,7 @@ test('a thread changes provider between turns, and comes back', { timeout: 60_00
 test("the provider's own calls and sources show in the event stream", { timeout: 30_000 }, async () => {
   const groundingMetadata = { webSearchQueries: ['oban'], groundingChunks: [{ web: { uri: 'https://example.com/' } }] }
   const { origin } = await serve(geminiReply([{ text: 'A town' }], { groundingMetadata }))
-  const model = { provider: 'google', name: 'gemini-2.5-flash', baseURL: origin, apiKey: KEY }
+  const model = { provider: 'google', name: 'gemini-flash-latest', baseURL: origin, apiKey: KEY }
   const agent = createAgent({ model, tools: { search: google.tools.googleSearch({}) } })
   onTestFinished(() => agent.close())
   const events = []

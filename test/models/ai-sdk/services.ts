@@ -29,7 +29,7 @@ const checkTool = (name: string, schema: any) => {
 }
 
 const anthropic: Service = {
-  name: 'claude-sonnet-4-5',
+  name: 'claude-sonnet-4-6',
   keyHeader: 'x-api-key',
   check({ messages, tools = [] }) {
     alternate(pick(messages, 'role'))
@@ -123,7 +123,7 @@ function frame([type, payload]: [string, object]): Buffer {
 }
 
 const bedrock: Service = {
-  name: 'us.anthropic.claude-sonnet-4-5-20250929-v1:0',
+  name: 'us.anthropic.claude-sonnet-4-6',
   keyHeader: 'authorization',
   check({ messages, toolConfig }) {
     alternate(pick(messages, 'role'))
@@ -163,7 +163,7 @@ const bedrock: Service = {
 }
 
 const responses: Service = {
-  name: 'gpt-5',
+  name: 'gpt-6-luna',
   keyHeader: 'authorization',
   check({ input, tools = [], store, include }) {
     assert.ok(store === false && include.includes('reasoning.encrypted_content'))
