@@ -3,8 +3,8 @@ import { describe, expect, test } from 'vitest'
 import { ToolyardError } from '../../src/core/errors.js'
 import type { ModelDelta } from '../../src/core/model.js'
 import { readArguments } from '../../src/models/arguments.js'
-import { Names } from '../../src/models/text/actions.js'
-import { Reader } from '../../src/models/text/parser.js'
+import { ToolNames } from '../../src/models/text/actions.js'
+import { ReplyParser } from '../../src/models/text/parser.js'
 import { ThinkTags } from '../../src/models/think-tags.js'
 import { ObjectEnd } from '../../src/support/json-end.js'
 import { anyJson, anyObject, nested, seeded, soupOf } from '../support/properties.js'
@@ -213,7 +213,7 @@ describe('arguments', () => {
 
 describe('the text protocol', () => {
   const readText = (text: string, truncated = false) =>
-    new Reader(new Names(['lend', 'lend_all'])).read(text, truncated)
+    new ReplyParser(new ToolNames(['lend', 'lend_all'])).read(text, truncated)
   const forms = fc.constantFrom<(input: string) => string>(
     (input) => `Thought: so\nAction: lend_all\nAction Input: ${input}`,
     (input) => `Action: lend_all\nAction Input:\n\`\`\`json\n${input}\n\`\`\``,
