@@ -41,7 +41,12 @@ module.exports = {
     forbid('core-imports-nothing', { path: inside(['core']) }, { pathNot: '^src/' }),
     forbid('folder-without-a-rule', {}, { path: '^src/[^/]+/', pathNot: inside(Object.keys(MAY_IMPORT)) }),
     forbid('entry-loads-no-server', { path: '^src/index\\.ts$' }, { path: inside(['server', 'cli', 'testing']) }),
-    forbid('console-uses-the-client', { path: '^console/' }, { path: '^src/', pathNot: inside(['client']) }),
+    // The console must read typed numbers exactly as the server does, and that reader is not public.
+    forbid(
+      'console-uses-the-client',
+      { path: '^console/' },
+      { path: '^src/', pathNot: [inside(['client']), '^src/core/exact-json\\.ts$'] },
+    ),
     forbid('source-stands-alone', { path: '^src/' }, { path: '^(test|bench|examples|console)/' }),
     forbid('no-runtime-cycle', {}, { circular: true, viaOnly: { dependencyTypesNot: ['type-only'] } }),
     forbid('no-unresolved-import', {}, { couldNotResolve: true, pathNot: '^node:' }),

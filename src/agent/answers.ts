@@ -1,16 +1,15 @@
 import { createHash, timingSafeEqual } from 'node:crypto'
 import { type AnswerInput, accept, type OutsideInput, type Verdict } from '../core/accept.js'
 import type { Awaitable } from '../core/context.js'
-import type { Issue } from '../core/errors.js'
-import { messageOf } from '../core/errors.js'
+import { type Issue, messageOf } from '../core/errors.js'
 import { type Json, nestsDeeperThan } from '../core/json.js'
 import { DEFAULTS, LIMITS } from '../core/limits.js'
 import { findCall, openCall, readQuestionId } from '../core/state.js'
 import { unknownThread } from '../runtime/following/follow.js'
-import { locate } from '../runtime/locate.js'
+import { checkInTime, timed } from '../runtime/limits/timed.js'
+import { resolveTool } from '../runtime/resolve.js'
 import type { Runtime } from '../runtime/runtime.js'
 import type { OpenThread } from '../runtime/thread.js'
-import { checkInTime, timed } from '../runtime/timed.js'
 import { checkJson } from '../schema/schema.js'
 import { toFileParts } from '../support/files.js'
 import { checkOptions, is, type Rules } from '../support/options.js'
@@ -33,8 +32,8 @@ export async function resolveCall(
   const { by, isError, files, token } = options
   async function read(): Promise<AnswerInput> {
     const result = { output, files: files && toFileParts(files, 'files') }
-    const reading = () => readOutput(result, 'The output', () => runtime.closing)
-    const stored = await timed(runtime, 'Reading the output', reading, DEFAULTS.toolTimeoutMs)
+    const reading = () => readOutput(result, 'The output', () => runtime.deps.closing)
+    const stored = await timed(runtime.deps, 'Reading the output', reading, DEFAULTS.toolTimeoutMs)
     return { type: 'result', callId, output: stored.output ?? null, files: stored.files ?? result.files, isError, by }
   }
   return answer(runtime, callId, read, token)
@@ -78,8 +77,8 @@ async function answer(
 ): Promise<AnswerReceipt> {
   if (!is.id.test(id)) return { status: 'unknown-call' }
   const { callId } = readQuestionId(id)
-  runtime.closing.throwIfAborted()
-  const row = await runtime.journal.call(callId)
+  runtime.deps.closing.throwIfAborted()
+  const row = await runtime.deps.journal.call(callId)
   if (!row) return { status: 'unknown-call' }
   return runtime.use(row.threadId, async (thread) => {
     const placement = findCall(thread.committed, callId)?.placement
@@ -131,12 +130,11 @@ async function checkWithToolSchema(
   if (input.type === 'approval') value = input.input
   if (input.type === 'result' && call.placement?.client && !input.isError) value = input.output
   if (value === undefined) return []
-  const { definition, clock, ports, resources } = runtime
-  const tool = await locate({ definition, thread, clock, ports, resources, warn() {} }, call).then(
-    (located) => located.tool,
+  const tool = await resolveTool({ deps: runtime.deps, thread, warn() {} }, call).then(
+    (resolved) => resolved.tool,
     () => undefined,
   )
   const schema = input.type === 'approval' ? tool?.inputSchema : tool?.outputSchema
-  const checked = schema && (await checkInTime(runtime, schema, copyOf(value)))
+  const checked = schema && (await checkInTime(runtime.deps, schema, copyOf(value)))
   return checked && !checked.ok ? checked.issues : []
 }

@@ -8,7 +8,7 @@ import { failureOf } from '../core/errors.js'
 import type { ToolSpec } from '../core/model.js'
 import type { Store } from '../core/store/index.js'
 import type { Tool } from '../core/tool.js'
-import type { Ports } from '../runtime/locate.js'
+import type { Dependencies } from '../runtime/dependencies.js'
 import { systemClock } from '../support/clock.js'
 import { offerOf } from '../tools/offer.js'
 import { permitted } from '../tools/permitted.js'
@@ -21,7 +21,7 @@ export interface CatalogueSetup {
   readonly catalogue: Catalogue
   /** The agent's, with the catalogue laid over all that it offers. */
   readonly definition: Definition
-  readonly lookUp?: Ports['lookUp']
+  readonly lookUp?: Dependencies['lookUp']
   /** Syncs the code without waiting for a first use. It never rejects. */
   start(): Promise<unknown>
 }

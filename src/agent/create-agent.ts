@@ -5,6 +5,7 @@ import { DEFAULTS } from '../core/limits.js'
 import type { RunResult } from '../core/result.js'
 import type { DataScope } from '../core/store/artifacts.js'
 import type { Tools } from '../core/toolset.js'
+import type { Dependencies } from '../runtime/dependencies.js'
 import { type FollowOptions, followThread, unknownThread } from '../runtime/following/follow.js'
 import { Runtime } from '../runtime/runtime.js'
 import { startScheduler } from '../schedulers/scheduler.js'
@@ -55,7 +56,10 @@ export function createAgent(options: AgentOptions): Agent {
 export function assemble(
   options: AgentOptions,
   definition: AgentDefinition,
-  onCommit?: Instruments['onCommit'],
+  {
+    onCommit,
+    conceal = (failure) => failure,
+  }: Pick<Instruments, 'onCommit'> & Partial<Pick<Dependencies, 'conceal'>> = {},
 ): { agent: Agent; runtime: Runtime } {
   const { name = 'default', leaseMs = DEFAULTS.leaseMs, clock = systemClock, onBusy = 'steer' } = options
   const onError = options.onError ?? warnOnce()
@@ -68,20 +72,21 @@ export function assemble(
   if (options.worker === false && !connection.store.shared) {
     throw new ToolyardError('invalid-option', 'worker: false needs a store that workers can reach, not one in memory.')
   }
-  const ports = {
-    ...portsOf(connection.store, options.memory, onError),
-    publicUrl: options.publicUrl?.replace(/\/+$/, ''),
-  }
+  const ports = portsOf(connection.store, options.memory, onError)
   const catalogueSetup = withCatalogue(definition, connection.store, onError, clock)
   const unregister = connection.register({ name, fingerprint: () => fingerprintOf(definition), broker, onError })
   const runtime = new Runtime({
     agent: name,
     definition: catalogueSetup.definition,
-    store: connection.store,
+    journal: connection.store.journal,
+    isShared: connection.store.shared,
     feed: connection.feed,
     clock,
     leaseMs,
-    ports: { ...ports, lookUp: catalogueSetup.lookUp },
+    ...ports,
+    publicUrl: options.publicUrl?.replace(/\/+$/, ''),
+    lookUp: catalogueSetup.lookUp,
+    conceal,
     instruments,
     onError,
     startScheduler: (worker) => startScheduler(worker, { broker, worker: options.worker ?? true, leaseMs, onError }),
@@ -121,12 +126,12 @@ export function assemble(
     events: ((threadId: string, following: FollowOptions = {}) => {
       checkOptions(following, FOLLOW_RULES)
       if (!is.id.test(threadId)) throw unknownThread(threadId)
-      return followThread(runtime, threadId, following)
+      return followThread(runtime.deps, threadId, following)
     }) as Agent['events'],
     async threads(query = {}) {
       checkOptions(query, THREADS_RULES)
-      runtime.closing.throwIfAborted()
-      const page = await runtime.journal.list({ ...query, agent: name })
+      runtime.deps.closing.throwIfAborted()
+      const page = await runtime.deps.journal.list({ ...query, agent: name })
       return { ...page, items: page.items.map(({ wakeAt: _, ...thread }) => thread) }
     },
     artifacts: (scope) => ports.artifacts(checked(scope)),

@@ -91,7 +91,7 @@ function defineAlone(config: AgentConfig, extra: readonly Toolset[]): AgentDefin
     summarise: options.summarise ?? true,
     contextWindow: options.contextWindow,
     execution: options.execution ?? 'auto',
-    manual: options.manual ?? false,
+    fixedPlacement: options.manual ? { side: 'client', reason: 'manual', order: 'overlap' } : undefined,
     outputSchema,
     placement: options.placement ?? [],
     earlyStart: options.earlyStart ?? false,

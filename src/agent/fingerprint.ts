@@ -7,10 +7,10 @@ import { configOf } from './config.js'
 
 /** Equal for two agents that may run each other's threads. It is a hash, so it reveals no key. */
 export function fingerprintOf(definition: Definition): string {
-  const { models, instructions, manual, outputSchema, strategy } = definition
+  const { models, instructions, fixedPlacement, outputSchema, strategy } = definition
   const toolsets = definition.toolsets.map(({ name }) => name)
   return digestOf(
-    comparable({ model: models[0].id, instructions, manual, outputSchema, strategy: strategy.next, toolsets }),
+    comparable({ model: models[0].id, instructions, fixedPlacement, outputSchema, strategy: strategy.next, toolsets }),
     Object.fromEntries(toolsOf(definition).map(([name, tool]) => [name, comparable(tool)])),
     [...new Set(connectionsOf(definition))].filter(Boolean).sort(),
   )

@@ -4,8 +4,9 @@ import type { Memories } from '../memory/memories.js'
 import { checkMemoryOptions, type MemoryOptions } from '../memory/options.js'
 import { proxiesInEnvironment, sharedDispatcher } from '../models/dispatcher.js'
 import { publicError } from '../models/public-error.js'
-import type { Ports } from '../runtime/locate.js'
+import type { Dependencies } from '../runtime/dependencies.js'
 
+type Ports = Pick<Dependencies, 'artifacts' | 'memory'>
 type OnError = (error: unknown) => void
 
 /** Every step asks for these and few use them, so their modules load when a method is first called. */

@@ -17,7 +17,11 @@ import type { OnToken, WaitOptions } from './types.js'
 export type Send = (event: AgentEvent) => void
 
 /** Also gives the text of prompt tools to `onToken`. A consumer that fails is reported, and does not stop the run. */
-export function withTokens({ onError }: Runtime, onToken: OnToken | undefined, send?: Send): Send | undefined {
+export function withTokens(
+  { deps: { onError } }: Runtime,
+  onToken: OnToken | undefined,
+  send?: Send,
+): Send | undefined {
   if (!onToken) return send
   const consume = async (...token: Parameters<OnToken>): Promise<unknown> => onToken(...token)
   return (event) => {
@@ -90,7 +94,7 @@ export async function runThread(
 
 /** Resolves once the message is safely stored. */
 async function post(runtime: Runtime, thread: OpenThread, { message }: ThreadMessage): Promise<void> {
-  const trace = runtime.instruments.traceOf?.(thread.id, message.runId)
+  const trace = runtime.deps.instruments.traceOf?.(thread.id, message.runId)
   await thread.write(
     (state, now) => {
       checkCaller(runtime, thread, message.owner)
@@ -122,7 +126,7 @@ async function observing(
 ): Promise<RunResult> {
   const events = send && new RunEvents(thread, pick, send)
   try {
-    if (fromStart) await events?.catchUp(runtime.journal)
+    if (fromStart) await events?.catchUp(runtime.deps.journal)
     if (events) thread.observers.add(events)
     await begin?.()
     return await untilRest(runtime, thread, pick, enough)

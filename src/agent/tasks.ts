@@ -31,8 +31,8 @@ const ENDED: Record<Outcome, TaskStatus> = {
 
 export function tasksOf(runtime: Runtime): Tasks {
   const journal = (): Journal => {
-    runtime.closing.throwIfAborted()
-    return runtime.journal
+    runtime.deps.closing.throwIfAborted()
+    return runtime.deps.journal
   }
   return {
     get: async (id) => getTask(journal(), id),
@@ -59,14 +59,14 @@ export async function listTasks(journal: Journal, query: TaskQuery = {}, agent?:
 
 export async function* watchTask(runtime: Runtime, id: string, options: WatchOptions = {}): AsyncGenerator<Task, void> {
   checkOptions(options, { signal: is.record })
-  runtime.closing.throwIfAborted()
-  const row = await rowOf(runtime.journal, id)
-  let state = row && (await stateOf(runtime.journal, row))
+  runtime.deps.closing.throwIfAborted()
+  const row = await rowOf(runtime.deps.journal, id)
+  let state = row && (await stateOf(runtime.deps.journal, row))
   let stored = row && taskIn(state, row)
   if (!row || !state || !stored) throw new ToolyardError('invalid-input', `There is no task "${id}".`)
   yield stored
   if (stored.envelope) return
-  for await (const event of followThread(runtime, row.threadId, { ...options, after: state.seq, live: true })) {
+  for await (const event of followThread(runtime.deps, row.threadId, { ...options, after: state.seq, live: true })) {
     if (event.type === 'call.progress' && event.callId === id) yield { ...stored, progress: event.data }
     if (!('seq' in event)) continue
     state = fold(state, event)
@@ -81,8 +81,8 @@ export async function* watchTask(runtime: Runtime, id: string, options: WatchOpt
 /** Any process may cancel. One that has the tool then tells the provider. */
 export async function cancelTask(runtime: Runtime, id: string, options: AnswerOptions = {}): Promise<AnswerReceipt> {
   checkOptions(options, { by: is.id })
-  runtime.closing.throwIfAborted()
-  const row = await rowOf(runtime.journal, id)
+  runtime.deps.closing.throwIfAborted()
+  const row = await rowOf(runtime.deps.journal, id)
   if (!row) return { status: 'unknown-call' }
   return runtime.use(row.threadId, (thread) => submit(runtime, thread, { type: 'cancel', callId: id, ...options }, []))
 }

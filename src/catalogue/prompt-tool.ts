@@ -38,6 +38,7 @@ export function buildPromptTool(options: Prompted, models?: Models): Tool {
   return {
     ...fields,
     kind: 'prompt_tool',
+    streams: true,
     effect: fields.effect ?? 'read',
     retryIf: retryRule(fields),
     async execute(input, context) {

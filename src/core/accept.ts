@@ -82,7 +82,7 @@ export function accept(state: ThreadState, input: OutsideInput, now: number, val
     return refuse(tooLate(call, input))
   if ((deadlineOf(call) ?? Infinity) <= now) return refuse('expired')
   const issues = issuesOf(call, input, validate)
-  return issues.length > 0 ? { ...refuse('invalid'), issues } : admit(answer(state, call, input))
+  return issues.length > 0 ? { ...refuse('invalid'), issues } : accepted(answer(state, call, input))
 }
 
 function acceptMessage(state: ThreadState, { type: _, onBusy, runId, ...message }: MessageInput): Verdict {
@@ -90,20 +90,20 @@ function acceptMessage(state: ThreadState, { type: _, onBusy, runId, ...message 
   const received = { type: 'message.received', runId, ...message } as const
   // A run that is about to start is treated like one that has, so two quick messages get one answer.
   const [current] = unfinishedRoots(state)
-  if (!current) return admit([received])
+  if (!current) return accepted([received])
   if (onBusy === 'reject') return refuse('conflict')
   const waiting = rootRun(state) ? state.queued.length + current.inbox.length : state.queued.length - 1
   if (waiting >= LIMITS.waitingMessages) return atLimit(`The limit is ${LIMITS.waitingMessages} waiting messages.`)
   // A direct call asks no model, so it could not answer a message that steered it.
-  if (onBusy === 'queue' || (onBusy === 'steer' && current.call)) return admit([received])
+  if (onBusy === 'queue' || (onBusy === 'steer' && current.call)) return accepted([received])
   if (onBusy === 'interrupt') {
-    return admit([
+    return accepted([
       ...endRoots(state, [current], { status: 'cancelled', by: message.by }),
       { ...received, urgent: true },
     ])
   }
   const starting: Draft[] = rootRun(state) ? [] : [{ type: 'run.started', runId: current.id }]
-  return admit([...starting, { ...received, runId: current.id }])
+  return accepted([...starting, { ...received, runId: current.id }])
 }
 
 /** A provider may call back many times, and before the request that started its job has returned. */
@@ -113,7 +113,7 @@ function acceptCallback(call: Call, { output, by }: Answer, now: number): Verdic
   if (settlement?.outcome === 'timeout' || (deadlineOf(call) ?? Infinity) <= now) return refuse('expired')
   if (settlement || startedAt === undefined) return refuse('conflict')
   if (answers.length >= LIMITS.callbacks) return atLimit(`The limit is ${LIMITS.callbacks} callbacks for one job.`)
-  return admit([{ type: 'call.answered', runId, callId: id, output, by }])
+  return accepted([{ type: 'call.answered', runId, callId: id, output, by }])
 }
 
 function acceptClaim(call: Call, claimant: string, now: number): Verdict {
@@ -121,14 +121,14 @@ function acceptClaim(call: Call, claimant: string, now: number): Verdict {
   if (!placement?.client || waitingFor(call) !== 'result') return refuse('conflict')
   if (claim?.claimant === claimant) return refuse('duplicate')
   if (claim && (placement.effect === 'write' || now < claim.at + LIMITS.claimMs)) return refuse('conflict')
-  return admit([{ type: 'call.claimed', runId: call.runId, callId: call.id, claimant }])
+  return accepted([{ type: 'call.claimed', runId: call.runId, callId: call.id, claimant }])
 }
 
 function cancelOne(state: ThreadState, callId: string, by: string | undefined): Verdict {
   const call = findCall(state, callId)
   if (!call) return refuse('unknown-call')
   if (call.settlement) return refuse(call.settlement.outcome === 'cancelled' ? 'duplicate' : 'conflict')
-  return admit(cancelCall(state, call, by))
+  return accepted(cancelCall(state, call, by))
 }
 
 function cancelAll(state: ThreadState, by: string | undefined): Verdict {
@@ -136,7 +136,7 @@ function cancelAll(state: ThreadState, by: string | undefined): Verdict {
     ...state.open.flatMap((call) => (call.detached ? cancelCall(state, call) : [])),
     ...endRoots(state, unfinishedRoots(state), { status: 'cancelled', by }),
   ]
-  return events.length > 0 ? admit(events) : refuse('duplicate')
+  return events.length > 0 ? accepted(events) : refuse('duplicate')
 }
 
 function issuesOf(call: Call, input: AnswerInput, validate: Validate): readonly Issue[] {
@@ -186,7 +186,7 @@ function repeats({ settlement, approval, answers, input: approved }: Call, input
   return settlement.outcome === 'ok' && same(settlement.output, settlement.files)
 }
 
-function admit(events: readonly Draft[]): Verdict {
+function accepted(events: readonly Draft[]): Verdict {
   return { status: 'accepted', events }
 }
 

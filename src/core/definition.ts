@@ -1,9 +1,10 @@
 import type { Awaitable, Instructions, OnToolError, PrepareRequest, ToolsetContext } from './context.js'
-import type { Failure } from './errors.js'
+import type { Placement } from './events/call.js'
 import type { JsonObject } from './json.js'
 import type { Models, ToolChoice, ToolSpec } from './model.js'
 import type { PlacementRule } from './placement.js'
-import type { Strategy } from './strategy.js'
+import type { Run } from './state.js'
+import type { Move, Strategy } from './strategy.js'
 import type { Tool } from './tool.js'
 import type { Toolset } from './toolset.js'
 
@@ -26,10 +27,17 @@ export interface Offer {
 
 /** What holds for a whole run, whichever member of a team speaks. */
 export interface Policy {
-  readonly maxSteps: number
-  readonly maxTotalTokens?: number
+  nextMove(run: Run, state: JsonObject): Move
+  /** The token budgets of this run and of the runs above it. */
+  readonly budgets: readonly { readonly run: Run; readonly maxTotalTokens: number }[]
   readonly outputSchema?: object
+  readonly fixedPlacement?: FixedPlacement
+  /** Whether a long-running call may outlive the run. A run that takes no later message has to wait for it. */
+  readonly detaches: boolean
 }
+
+/** Where and in what order every call runs, whatever its tool and the placement rules say. */
+export type FixedPlacement = Pick<Placement, 'side' | 'reason' | 'order'>
 
 /** What an agent does, apart from where its threads are kept. */
 export interface Definition {
@@ -49,14 +57,11 @@ export interface Definition {
   readonly summarise: boolean
   readonly contextWindow?: number
   readonly execution: Execution
-  /** Every call is handed to the caller. */
-  readonly manual: boolean
+  readonly fixedPlacement?: FixedPlacement
   readonly outputSchema?: object
   readonly placement: readonly PlacementRule[]
   readonly earlyStart: boolean
   /** The definition of the lead or of another member of its team, in a root run whose caller has a profile. */
   readonly adapt?: (base: Definition, profile: JsonObject, isLead: boolean) => Definition
-  /** What a tool, at any depth under this agent, learns of the failure of a child run or of a model that it asks. */
-  readonly conceal?: (failure: Failure) => Failure
   readonly onToolError?: OnToolError
 }

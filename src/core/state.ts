@@ -201,6 +201,10 @@ export function isSameCall(call: Call, name: string, input: Json): boolean {
   return call.name === name && (sameJson(call.input, input) || sameJson(call.sent, input))
 }
 
+export function isWrite({ placement }: Call): boolean {
+  return placement?.effect === 'write'
+}
+
 export function findCall(state: ThreadState, callId: string): Call | undefined {
   return openCall(state, callId) ?? findLast(state.settled, (call) => call.id === callId)
 }

@@ -146,7 +146,7 @@ export type ToolReturn<Output> =
   AsyncGenerator<Whole<Output>, void> | AsyncGenerator<unknown, Whole<Output>> | Awaitable<Whole<Output>>
 
 /** @internal A call that waits for the client. `token` answers this call and no other. */
-export interface Notice {
+export interface Announcement {
   readonly id: string
   readonly name: string
   readonly input: Json
@@ -184,8 +184,10 @@ export interface Tool<Input = unknown, Output = unknown, Config = JsonObject> {
   readonly promptCode?: string
   /** @internal */
   readonly kind?: ToolKind
+  /** @internal Its output is a model's reply, which streams as `call.text`. */
+  readonly streams?: boolean
   /** @internal Tells the outside of a call that was handed to the client. It is tried until it succeeds or the call ends. */
-  announce?(call: Notice, context: RunContext & { readonly abortSignal: AbortSignal }): Awaitable<void>
+  announce?(call: Announcement, context: RunContext & { readonly abortSignal: AbortSignal }): Awaitable<void>
   /** Lets the agent's placement rules hand a call to the client, though the tool has `execute`. */
   readonly eitherSide?: boolean
   /** Only a caller who holds this is offered the tool. */

@@ -9,7 +9,7 @@ export interface Toolset {
   /** Names it in errors. */
   readonly name?: string
   /**
-   * Asked before each model request, and again, with the same context, when one of its calls runs.
+   * Asked before each model request, and again, with the same context, if one of its calls runs after a wait or a restart.
    * Return the same tool objects each time: limits and caches go by identity.
    */
   tools(context: ToolsetContext): Awaitable<Tools>

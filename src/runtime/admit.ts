@@ -1,31 +1,28 @@
-import type { Definition, Offer, Policy } from '../core/definition.js'
-import { isStoreFault, messageOf } from '../core/errors.js'
+import { randomBytes } from 'node:crypto'
+import type { Execution, Offer, Policy } from '../core/definition.js'
+import { isOutage, isStoreFault, messageOf, ToolyardError } from '../core/errors.js'
 import type { Gate, Placement, Settlement } from '../core/events/call.js'
 import type { Draft } from '../core/events/index.js'
 import { type Json, nestsDeeperThan } from '../core/json.js'
 import { DEFAULTS, LIMITS } from '../core/limits.js'
 import type { ReplyCall } from '../core/model.js'
-import { isSameCall, type Run } from '../core/state.js'
+import type { PlacementContext, PlacementDecision } from '../core/placement.js'
+import { isSameCall } from '../core/state.js'
+import { dataScope } from '../core/store/artifacts.js'
 import type { Tool } from '../core/tool.js'
-import { compileSchema, describeIssues } from '../schema/schema.js'
+import { UNDESCRIBED } from '../schema/describe.js'
+import { compileSchema, describeIssues, repairNearMiss } from '../schema/schema.js'
+import { is } from '../support/options.js'
+import { copyOf } from '../support/to-json.js'
+import type { Activity } from './activity.js'
 import { parsedForm } from './approval.js'
-import { configure } from './configure.js'
-import { admitInput } from './input.js'
-import type { Desk, Job } from './job.js'
-import { runContext } from './locate.js'
+import { configure } from './config.js'
+import { checkInTime, timed } from './limits/timed.js'
 import { throughOutage } from './outage.js'
-import { place } from './place.js'
-import { timed } from './timed.js'
+import { runContext, type Turn } from './resolve.js'
 
 const NAMES_SHOWN = 40
-
-export interface Setting {
-  readonly run: Run
-  readonly definition: Definition
-  readonly policy: Policy
-  /** Only what the caller is permitted to use is offered, and only what is offered can be called. */
-  readonly offer: Offer
-}
+const PAST_CALLS = 50
 
 export interface Proposal {
   readonly callId: string
@@ -34,7 +31,7 @@ export interface Proposal {
   readonly decision?: Promise<Decision>
 }
 
-export interface ValidCall extends Proposal {
+interface ValidCall extends Proposal {
   readonly tool: Tool
   readonly value: unknown
 }
@@ -45,11 +42,11 @@ export type Decision = (Placement | Settlement) & {
 }
 
 /** The events that propose a step's calls, and then place or refuse each. They commit with the reply. */
-export async function admit(job: Job, setting: Setting, proposals: readonly Proposal[]): Promise<Draft[]> {
-  const runId = setting.run.id
+export async function admit(activity: Activity, turn: Turn, proposals: readonly Proposal[]): Promise<Draft[]> {
+  const runId = turn.run.id
   const pairs = await Promise.all(
     proposals.map(async ({ callId, call, decision: early }): Promise<[Draft, Draft]> => {
-      const { repaired, ...decision } = await (early ?? decide(job, setting, callId, call))
+      const { repaired, ...decision } = await (early ?? decide(activity, turn, callId, call))
       return [
         { type: 'call.proposed', runId, callId, ...bounded(call), ...(repaired !== undefined && { input: repaired }) },
         'outcome' in decision
@@ -62,40 +59,44 @@ export async function admit(job: Job, setting: Setting, proposals: readonly Prop
 }
 
 /** Validate, place, configure, gate: always in this order, wherever the call came from. */
-export async function decide(job: Job, setting: Setting, callId: string, proposed: ReplyCall): Promise<Decision> {
-  const { desk } = job
+export async function decide(activity: Activity, turn: Turn, callId: string, proposed: ReplyCall): Promise<Decision> {
   const call = bounded(proposed)
-  const tool = setting.offer.tools.get(call.name)
-  if (!tool && setting.offer.withheld?.has(call.name))
+  const tool = turn.offer.tools.get(call.name)
+  if (!tool && turn.offer.withheld?.has(call.name))
     return {
       outcome: 'error',
       error: `The tool "${call.name}" cannot be called now: it is switched off, or not offered in this step.`,
     }
-  if (!tool) return { outcome: 'error', error: unknownTool(call.name, setting.offer) }
+  if (!tool) return { outcome: 'error', error: unknownTool(call.name, turn.offer) }
   if (call.malformed) return { outcome: 'error', error: `The call did not run. ${call.malformed.problem}` }
 
-  const checked = await admitInput(desk, tool, call.input)
+  // The journal holds JSON, so the schema's defaults and transforms are applied to a copy.
+  let checked = await checkInTime(activity.deps, tool.inputSchema, copyOf(call.input))
+  const input = checked.ok ? call.input : repairNearMiss(tool.inputSchema, call.input)
+  if (input !== call.input) checked = await checkInTime(activity.deps, tool.inputSchema, copyOf(input))
   if (!checked.ok) return { outcome: 'error', error: `Invalid input. ${describeIssues(checked.issues)}` }
 
-  const { input, value } = checked
-  const decision = await throughOutage(job, () =>
-    decideValid(desk, setting, { callId, call: { ...call, input }, tool, value }),
-  )
+  const valid = { callId, call: { ...call, input }, tool, value: checked.value }
+  const decision = await throughOutage(activity, () => decideValid(activity, turn, valid))
+  // An approver may edit the input, so the input of a gated call is parsed again when it starts.
+  const parsed = 'gate' in decision && decision.gate ? undefined : checked
+  const { run, definition, policy } = turn
+  activity.admitted.set(callId, { run, definition, policy, tool, parsed })
   return input === call.input ? decision : { ...decision, repaired: input }
 }
 
-async function decideValid(desk: Desk, setting: Setting, valid: ValidCall): Promise<Decision> {
+async function decideValid(activity: Activity, turn: Turn, valid: ValidCall): Promise<Decision> {
   const { call, tool } = valid
-  let placement = await place(desk, setting, valid)
+  let placement = await place(activity, turn, valid)
   try {
-    const terms = await configure(desk, setting.run, call.name, tool)
+    const terms = await configure(activity.deps, turn.run, call.name, tool)
     if (placement.side === 'server') placement = { ...placement, ...terms }
   } catch (error) {
     if (isStoreFault(error)) throw error
     return { outcome: 'error', error: `The call did not run. ${messageOf(error)}` }
   }
   try {
-    const gate = await gateFor(desk, setting, valid)
+    const gate = await gateFor(activity, turn, valid)
     return gate && tool.execute
       ? { ...placement, gate, parsed: parsedForm(call.input, valid.value) }
       : { ...placement, gate }
@@ -106,21 +107,21 @@ async function decideValid(desk: Desk, setting: Setting, valid: ValidCall): Prom
 }
 
 async function gateFor(
-  desk: Desk,
-  { run }: Setting,
+  activity: Activity,
+  { run }: Turn,
   { callId, call, tool, value }: ValidCall,
 ): Promise<Gate | undefined> {
   const { needsApproval: rule, approvers, approvalTimeoutMs = DEFAULTS.approvalTimeoutMs } = tool
   const needed =
     typeof rule === 'function'
-      ? await timed(desk, 'The rule', () => rule(value, { ...runContext(desk, run), toolCallId: callId }))
+      ? await timed(activity.deps, 'The rule', () => rule(value, { ...runContext(activity, run), toolCallId: callId }))
       : rule
   const repeats =
     (tool.effect ?? 'write') === 'write' &&
-    desk.thread.state.doubtful.some((doubt) => isSameCall(doubt, call.name, call.input))
+    activity.thread.state.doubtful.some((doubt) => isSameCall(doubt, call.name, call.input))
   if (!needed && !repeats) return undefined
   return {
-    deadline: desk.clock.now() + approvalTimeoutMs,
+    deadline: activity.deps.clock.now() + approvalTimeoutMs,
     approvers,
     reason: repeats ? 'It repeats a call that may already have taken effect.' : undefined,
     schema: compileSchema(tool.inputSchema).json,
@@ -140,4 +141,101 @@ function unknownTool(name: string, { specs }: Offer): string {
   const names = specs.slice(0, NAMES_SHOWN).map((spec) => spec.name)
   const known = names.length === 0 ? 'No tools are available.' : `The tools are: ${names.join(', ')}`
   return `There is no tool named "${name}". ${known}${specs.length > names.length ? ', and more' : ''}`
+}
+
+type Choice = PlacementDecision & Pick<Placement, 'skipped'>
+
+/** Where a valid call runs, and on what terms. Rules are asked only about a tool that allows both sides. */
+async function place(activity: Activity, turn: Turn, valid: ValidCall): Promise<Placement> {
+  const { definition, policy } = turn
+  const { tool } = valid
+  const { effect = 'write', priority, outputSchema } = tool
+  const { side, reason, skipped, timeoutMs }: Choice =
+    policy.fixedPlacement ?? onlySide(tool) ?? (await askRules(activity, turn, valid))
+  const order = policy.fixedPlacement?.order ?? orderOf(definition.execution, tool)
+  const terms = {
+    side,
+    reason,
+    skipped,
+    effect,
+    order,
+    priority,
+    delivery: deliveryOf(tool, policy),
+    task: tool.asynchronous || tool.longRunning || undefined,
+    job: tool.prepare && tool.resume && true,
+    streams: tool.streams,
+  } as const
+  if (side === 'server')
+    return { ...terms, token: tool.takesCallbacks ? mintToken() : undefined, withdraws: tool.cancel && true }
+  const schema = outputSchema && compileSchema(outputSchema).json
+  return {
+    ...terms,
+    token: tool.announce && mintToken(),
+    client: {
+      timeoutMs: timeoutMs ?? (tool.execute ? undefined : tool.timeoutMs) ?? DEFAULTS.resultTimeoutMs,
+      schema: schema === UNDESCRIBED ? undefined : schema,
+      announce: tool.announce && true,
+    },
+  }
+}
+
+function mintToken(): string {
+  return randomBytes(24).toString('base64url')
+}
+
+function deliveryOf({ returnDirect, longRunning }: Tool, { detaches }: Policy): Placement['delivery'] {
+  if (returnDirect) return 'direct'
+  return longRunning && detaches ? 'later' : undefined
+}
+
+function onlySide(tool: Tool): Choice | undefined {
+  if (!tool.execute) return { side: 'client' }
+  return tool.eitherSide ? undefined : { side: 'server' }
+}
+
+/** The first rule with an answer decides. A rule that throws or gives an invalid answer is reported and skipped. */
+async function askRules(activity: Activity, turn: Turn, valid: ValidCall): Promise<Choice> {
+  let skipped: string[] | undefined
+  for (const [index, rule] of turn.definition.placement.entries()) {
+    const name = rule.name || `rule ${index + 1}`
+    try {
+      const decision = readDecision(await timed(activity.deps, 'It', () => rule(contextFor(activity, turn, valid))))
+      if (decision) return { ...decision, reason: decision.reason ?? name, skipped }
+    } catch (cause) {
+      if (isOutage(cause)) throw cause
+      const message = `The placement rule "${name}" failed for "${valid.call.name}": ${messageOf(cause)}`
+      skipped = [...(skipped ?? []), message]
+      activity.deps.onError(new ToolyardError('internal', message, { cause }))
+    }
+  }
+  return { side: 'server', reason: 'default', skipped }
+}
+
+function readDecision(answer: unknown): PlacementDecision | undefined {
+  if (answer === undefined || answer === null) return undefined
+  const { side, reason, timeoutMs } = (typeof answer === 'string' ? { side: answer } : answer) as PlacementDecision
+  if (side !== 'server' && side !== 'client') throw new Error("It must return 'server', 'client' or nothing.")
+  if (timeoutMs !== undefined && !is.duration.test(timeoutMs))
+    throw new Error(`timeoutMs must be ${is.duration.expected}.`)
+  return { side, reason: reason === undefined ? undefined : String(reason), timeoutMs }
+}
+
+function contextFor(activity: Activity, { run, offer }: Turn, { callId, call }: ValidCall): PlacementContext {
+  const scope = dataScope(runContext(activity, run))
+  const query = { ...scope, agent: activity.thread.agent, name: call.name, outcome: 'ok', limit: PAST_CALLS } as const
+  return {
+    ...runContext(activity, run),
+    toolCallId: callId,
+    toolName: call.name,
+    input: copyOf(call.input),
+    userMessage: run.prompt,
+    warn: (message) => activity.warn(run.id, { message }),
+    isOffered: (name) => offer.tools.has(name),
+    pastSuccesses: async () => (await activity.deps.journal.calls(query)).items.flatMap(({ side }) => side ?? []),
+  }
+}
+
+function orderOf(execution: Execution, { effect, concurrent }: Tool): Placement['order'] {
+  if (execution === 'sequential') return 'strict'
+  return (concurrent ?? (execution === 'parallel' || effect === 'read')) ? 'overlap' : undefined
 }

@@ -8,8 +8,8 @@ import type { Call } from '../core/state.js'
 import type { Tool } from '../core/tool.js'
 import { compileSchema, describeIssues } from '../schema/schema.js'
 import { copyOf, jsonFormOf } from '../support/to-json.js'
-import type { Desk } from './job.js'
-import { checkInTime } from './timed.js'
+import type { Dependencies } from './dependencies.js'
+import { checkInTime } from './limits/timed.js'
 
 /** The value to run with, or what the input parses to now that it needs another approval. */
 export type Approved = { readonly value: unknown } | { readonly changedTo: Json }
@@ -21,9 +21,9 @@ export function parsedForm(input: Json, value: unknown): Placement['parsed'] {
 }
 
 /** Throws if the input no longer fits the tool's schema. */
-export async function approvedInput(desk: Desk, tool: Tool, call: Call): Promise<Approved> {
+export async function approvedInput(deps: Dependencies, tool: Tool, call: Call): Promise<Approved> {
   const parse = async (input: Json): Promise<unknown> => {
-    const checked = await checkInTime(desk, tool.inputSchema, copyOf(input))
+    const checked = await checkInTime(deps, tool.inputSchema, copyOf(input))
     if (!checked.ok) throw new Error(`Invalid input. ${describeIssues(checked.issues)}`)
     return checked.value
   }

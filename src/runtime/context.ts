@@ -6,21 +6,21 @@ import { withChanges } from '../core/fold/index.js'
 import type { Json, JsonObject } from '../core/json.js'
 import type { Message } from '../core/messages.js'
 import type { Model, ModelReply } from '../core/model.js'
-import { activeRun, type Call, openCall } from '../core/state.js'
+import { activeRun, type Call, openCall, type ThreadState } from '../core/state.js'
 import { type Artifacts, type DataScope, dataScope } from '../core/store/artifacts.js'
 import type { Memory } from '../core/store/memory.js'
 import { type Callback, type ModelPrompt, Suspension, type ToolContext } from '../core/tool.js'
 import { hideSecrets } from '../support/secrets.js'
 import { copyOf, toJson } from '../support/to-json.js'
-import type { OpenConfig } from './configure.js'
-import type { Job } from './job.js'
-import { type Located, runContext } from './locate.js'
-import { patient } from './outage.js'
-import { respond, warningsOf, withRetries } from './respond.js'
+import type { Activity, Commit } from './activity.js'
+import type { OpenConfig } from './config.js'
+import { respond, warningsOf, withRetries } from './model/respond.js'
+import { withRetryOnOutage } from './outage.js'
+import { type ResolvedTool, runContext } from './resolve.js'
 
-/** One attempt's terms, and what its tool has asked for so far. That commits with the outcome. */
-export interface Workspace extends Located, OpenConfig {
-  readonly job: Job
+/** One run of a tool's code, and what the tool has asked for so far. Those requests commit with the outcome. */
+export interface Attempt extends Omit<ResolvedTool, 'policy'>, OpenConfig {
+  readonly activity: Activity
   readonly call: Call
   values?: JsonObject
   actions?: Actions
@@ -28,14 +28,19 @@ export interface Workspace extends Located, OpenConfig {
   tookEffect?: boolean
 }
 
-export function changesIn({ run, values }: Workspace): Draft[] {
+export interface AttemptResult extends Omit<Commit, 'decide'> {
+  /** What to write if the call is still open by then. */
+  events(state: ThreadState, call: Call): readonly Draft[]
+}
+
+export function changesIn({ run, values }: Attempt): Draft[] {
   return values ? [{ type: 'state.changed', runId: run.id, values }] : []
 }
 
 /** Not a private field, which a getter could not reach through a proxy or an object that inherits from the context. */
-const WORK = Symbol('work')
+const ATTEMPT = Symbol('attempt')
 
-/** The ports through which a tool reaches the runtime. Each is an own property, so a tool may spread or destructure it. */
+/** What a tool is given. Each member is an own property, so a tool may spread or destructure the context. */
 export class CallContext implements ToolContext {
   readonly threadId: string
   readonly runId: string
@@ -48,12 +53,12 @@ export class CallContext implements ToolContext {
   readonly prompt: string | undefined
   readonly prepared: Json | undefined
   readonly callback: Callback | undefined
-  declare readonly [WORK]: Workspace
+  declare readonly [ATTEMPT]: Attempt
 
-  constructor(work: Workspace) {
-    const { job, call, run } = work
-    const caller = runContext(job.desk, run)
-    Object.defineProperty(this, WORK, { value: work, configurable: true })
+  constructor(attempt: Attempt) {
+    const { activity, call, run } = attempt
+    const caller = runContext(activity, run)
+    Object.defineProperty(this, ATTEMPT, { value: attempt, configurable: true })
     this.threadId = caller.threadId
     this.runId = caller.runId
     this.owner = caller.owner
@@ -61,67 +66,67 @@ export class CallContext implements ToolContext {
     this.metadata = caller.metadata
     this.toolCallId = call.id
     this.idempotencyKey = call.id
-    this.config = work.config
+    this.config = attempt.config
     this.prompt = call.placement?.prompt
     this.prepared = call.prepared && copyOf(call.prepared)
-    this.callback = callbackOf(call, job.desk.ports.publicUrl)
+    this.callback = callbackOf(call, activity.deps.publicUrl)
     Object.defineProperties(this, GETTERS)
   }
 
   get state(): JsonObject {
-    const { job, values } = this[WORK]
-    const stored = job.desk.thread.state.values
+    const { activity, values } = this[ATTEMPT]
+    const stored = activity.thread.state.values
     return copyOf(values ? withChanges(stored, values) : stored)
   }
 
   get messages(): readonly Message[] {
-    return listOf(this[WORK].run.history)
+    return listOf(this[ATTEMPT].run.history)
   }
 
   get abortSignal(): AbortSignal {
-    return this[WORK].job.signal
+    return this[ATTEMPT].activity.signal
   }
 
   get artifacts(): Artifacts {
-    const { job } = this[WORK]
-    return patient(job, job.desk.ports.artifacts(scopeOf(this[WORK])))
+    const { activity } = this[ATTEMPT]
+    return withRetryOnOutage(activity, activity.deps.artifacts(scopeOf(this[ATTEMPT])))
   }
 
   get memory(): Memory {
-    const { job } = this[WORK]
-    return patient(job, job.desk.ports.memory(scopeOf(this[WORK])))
+    const { activity } = this[ATTEMPT]
+    return withRetryOnOutage(activity, activity.deps.memory(scopeOf(this[ATTEMPT])))
   }
 
   readonly emit = (progress: unknown): void => {
-    const { job, run, call, secrets } = this[WORK]
-    if (job.aborted) return
+    const { activity, run, call, secrets } = this[ATTEMPT]
+    if (activity.aborted) return
     const data = hideSecrets(toJson(progress, 'The progress') ?? null, secrets)
-    job.desk.publish({ type: 'call.progress', runId: run.id, callId: call.id, data })
+    activity.publish({ type: 'call.progress', runId: run.id, callId: call.id, data })
   }
 
   readonly setState = (changes: JsonObject): void => {
-    this[WORK].values = { ...this[WORK].values, ...(toJson(changes, 'The session state') as JsonObject) }
+    this[ATTEMPT].values = { ...this[ATTEMPT].values, ...(toJson(changes, 'The session state') as JsonObject) }
   }
 
   readonly handOver = (agent: string): void => {
-    if (!this[WORK].definition.team?.has(agent))
+    if (!this[ATTEMPT].definition.team?.has(agent))
       throw new ToolyardError('invalid-input', `The agent's team has no member "${agent}".`)
     this.#ask({ handOver: agent })
   }
 
   readonly tookEffect = (): void => {
-    this[WORK].tookEffect = true
+    this[ATTEMPT].tookEffect = true
   }
 
   readonly skipSummarization = (): void => this.#ask({ skipSummarization: true })
   readonly exitLoop = (): void => this.#ask({ exitLoop: true })
   readonly searchMemory: Memory['search'] = (query, options) => this.memory.search(query, options)
-  readonly askModel = (prompt: ModelPrompt): Promise<ModelReply> => askModel(this[WORK], prompt)
+  readonly askModel = (prompt: ModelPrompt): Promise<ModelReply> => askModel(this[ATTEMPT], prompt)
   readonly suspend = suspend
   readonly runChild = runChild
 
   #ask(actions: Actions): void {
-    this[WORK].actions = { ...this[WORK].actions, ...actions }
+    this[ATTEMPT].actions = { ...this[ATTEMPT].actions, ...actions }
   }
 }
 
@@ -135,8 +140,8 @@ const GETTERS: PropertyDescriptorMap = Object.fromEntries(
 const suspend: ToolContext['suspend'] = (options) => new Suspension(options)
 const runChild: ToolContext['runChild'] = (options) => new Suspension(options, options)
 
-function scopeOf({ job, run }: Workspace): DataScope {
-  return dataScope(runContext(job.desk, run))
+function scopeOf({ activity, run }: Attempt): DataScope {
+  return dataScope(runContext(activity, run))
 }
 
 function callbackOf({ id, placement }: Call, publicUrl: string | undefined): Callback | undefined {
@@ -144,27 +149,28 @@ function callbackOf({ id, placement }: Call, publicUrl: string | undefined): Cal
   return token === undefined ? undefined : { id, token, url: publicUrl && `${publicUrl}/api/callbacks/${id}/${token}` }
 }
 
-async function askModel({ job, call, definition }: Workspace, prompt: ModelPrompt): Promise<ModelReply> {
+async function askModel({ activity, call, definition }: Attempt, prompt: ModelPrompt): Promise<ModelReply> {
   const { stream, models = definition.models, ...request } = prompt
-  job.desk.resources.hold({ models, toolsets: [] })
+  activity.deps.resources.hold({ models, toolsets: [] })
   const { id: callId, runId, name } = call
   const { run } = call.origin
   const ask = (model: Model, attempt: number): Promise<ModelReply> => {
     let offset = 0
-    return respond(job, { run, model, request: { ...request, tools: [] } }, ({ type, text }) => {
+    return respond(activity, { run, model, request: { ...request, tools: [] } }, ({ type, text }) => {
       if (!stream || type !== 'text' || !text) return
-      job.desk.publish({ type: 'call.text', runId, callId, name, attempt, offset, text })
+      activity.publish({ type: 'call.text', runId, callId, name, attempt, offset, text })
       offset += text.length
     })
   }
-  const reply = await withRetries(job, models, () => false, ask).catch((cause: unknown) => {
-    const told = job.aborted ? undefined : job.desk.definition.conceal?.(failureOf(cause))
-    throw told ? new ToolyardError(told.code, told.message, { retryable: told.retryable, cause }) : cause
+  const reply = await withRetries(activity, models, () => false, ask).catch((cause: unknown) => {
+    const failure = failureOf(cause)
+    const told = activity.aborted ? failure : activity.deps.conceal(failure)
+    throw told === failure ? cause : new ToolyardError(told.code, told.message, { retryable: told.retryable, cause })
   })
-  for (const warning of warningsOf(reply)) job.desk.warn(runId, { ...warning, message: `${name}: ${warning.message}` })
+  for (const warning of warningsOf(reply)) activity.warn(runId, { ...warning, message: `${name}: ${warning.message}` })
   const { usage } = reply
   if (usage)
-    void job.desk.write((state) =>
+    void activity.write((state) =>
       activeRun(state, runId) || openCall(state, callId) ? [{ type: 'call.spent', runId, callId, usage }] : [],
     )
   return reply

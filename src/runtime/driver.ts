@@ -1,146 +1,75 @@
-import type { Clock } from '../core/clock.js'
-import type { Definition } from '../core/definition.js'
 import { failureOf, isStoreFault } from '../core/errors.js'
-import type { LiveEvent } from '../core/events/index.js'
-import type { Warning } from '../core/events/run.js'
-import type { Instruments } from '../core/instruments.js'
 import { LIMITS } from '../core/limits.js'
 import { CALL_ENDED, endRun, failCall } from '../core/next/endings.js'
-import { next, type Plan, recover, type Task } from '../core/next/index.js'
+import { type Action, next, type Plan, recoverCalls } from '../core/next/index.js'
 import { deadlineOf, isStalled } from '../core/next/order.js'
 import { worksInBackground } from '../core/result.js'
-import { activeRun, openCall, rootRun } from '../core/state.js'
-import { dueAtOnce, type Journal, type Lease } from '../core/store/journal.js'
+import { activeRun, isWrite, openCall, rootRun } from '../core/state.js'
+import { dueAtOnce, type Lease } from '../core/store/journal.js'
 import { soon } from '../support/soon.js'
-import { countTask } from './blocking.js'
-import { startCall, wakeCall } from './execute.js'
-import type { Feed } from './following/feed.js'
-import { HeadStarts } from './head-starts.js'
-import { type Desk, Job, UNWANTED } from './job.js'
-import { MissingCode } from './locate.js'
+import { Activity, type Admitted, type Commit, type Drive, UNWANTED } from './activity.js'
+import { startCall } from './call.js'
+import type { Dependencies } from './dependencies.js'
+import { countActivity } from './limits/blocking.js'
 import { throughOutage } from './outage.js'
-import { pollAgain } from './suspend.js'
+import { MissingCode } from './resolve.js'
+import { wakeCall, withdrawCall } from './resume.js'
+import { pollAgain } from './suspension.js'
 import type { Decide, Observer, OpenThread } from './thread.js'
 import { takeTurn } from './turn.js'
-import { withdrawCall } from './withdraw.js'
 
-/** A wait shorter than this is sat out under the lease, which costs less than loading the thread again. */
+/** A wait shorter than this is spent holding the lease, which costs less than loading the thread again. */
 const LINGER_MS = 1000
 
 const PERFORM = { turn: takeTurn, start: startCall, wake: wakeCall, withdraw: withdrawCall }
 
-export interface DriverHost
-  extends Pick<Desk, 'clock' | 'definition' | 'journal' | 'instruments' | 'onError' | 'ports' | 'resources'> {
-  readonly feed: Feed
-}
-
-/** Where a thread was left: the last event seen, and when it next needs a worker. */
-export interface Rest {
+/** How a driver left its thread: the last event that it saw, and when the thread next needs a worker. */
+export interface Release {
   readonly seq: number
   readonly wakeAt: number | undefined
-  /** It has work that only a worker with other code can do. */
-  readonly isLeft?: boolean
+  /** The thread has work that only a worker with other code can do. */
+  readonly isDeferred: boolean
 }
 
 /** The loop: ask the rules what is next, do it, write what came of it, until there is nothing to do. */
-export class Driver implements Desk, Observer {
+export class Driver implements Drive, Observer {
+  readonly deps: Dependencies
   readonly thread: OpenThread
-  readonly clock: Clock
-  readonly definition: Definition
-  readonly journal: Journal
-  readonly instruments: Instruments
-  readonly onError: (error: unknown) => void
-  readonly ports: Desk['ports']
-  readonly resources: Desk['resources']
-  readonly headStarts = new HeadStarts()
-  readonly #feed: Feed
+  readonly admitted = new Map<string, Admitted>()
   readonly #lease: Lease
-  readonly #jobs = new Map<string, Job & { readonly type: Task['type'] }>()
-  readonly #snoozed = new Map<string, number>()
-  readonly #left = new Set<string>()
-  readonly #leftSince: number | undefined
+  readonly #running = new Map<string, { readonly type: Action['type']; readonly activity: Activity }>()
+  /** When to poll each call next, where the journal does not say. */
+  readonly #wakeAt = new Map<string, number>()
+  /** The calls and runs whose code this process lacks. */
+  readonly #deferred = new Set<string>()
+  readonly #deferredSince: number
   #phase: 'driving' | 'draining' | 'stopped' = 'driving'
   #stepQueued = false
   #cancelTimer: (() => void) | undefined
-  #finish: (rest: Rest) => void = () => {}
+  #finish: (release: Release) => void = () => {}
   #fail: (error: unknown) => void = () => {}
 
-  /** `leftSince` is when this worker first left the thread to others. It is absent if there can be no others. */
-  constructor(thread: OpenThread, lease: Lease, host: DriverHost, leftSince: number | undefined) {
-    this.#leftSince = leftSince
+  /** `deferredSince` is when this worker first left the thread, as it is now, to other workers. */
+  constructor(deps: Dependencies, thread: OpenThread, lease: Lease, deferredSince = deps.clock.now()) {
+    this.deps = deps
     this.thread = thread
-    this.clock = host.clock
-    this.definition = host.definition
-    this.journal = host.journal
-    this.instruments = host.instruments
-    this.onError = host.onError
-    this.ports = host.ports
-    this.resources = host.resources
-    this.#feed = host.feed
     this.#lease = lease
+    this.#deferredSince = deferredSince
   }
 
   /** Rejects if the lease is lost or the store refuses a write. */
-  run(): Promise<Rest> {
+  run(): Promise<Release> {
     return new Promise((resolve, reject) => {
       this.#finish = resolve
       this.#fail = reject
       this.thread.observers.add(this)
-      void this.write((state, now) => (state.isTooNew ? [] : recover(state, now)))
-      this.#queueStep()
+      void this.write((state, now) => (state.isTooNew ? [] : recoverCalls(state, now)))
+      this.onChange()
     })
   }
 
+  /** Queues a step. The changes of one tick share it. */
   onChange(): void {
-    this.#queueStep()
-  }
-
-  /** Starts nothing more, and stops all but the running writes, which could not be repeated, and announcements. */
-  drain(): void {
-    if (this.#phase === 'driving') this.#phase = 'draining'
-    this.#queueStep()
-  }
-
-  stop(reason: unknown): void {
-    this.#halt(reason)
-    this.#fail(reason)
-  }
-
-  write(decide: Decide, sync?: boolean): Promise<boolean> {
-    if (this.#phase === 'stopped') return Promise.resolve(false)
-    return this.thread.write(decide, { lease: this.#lease, sync }).then(
-      (events) => events.length > 0,
-      (error: unknown) => {
-        this.stop(error)
-        return false
-      },
-    )
-  }
-
-  publish(event: LiveEvent): void {
-    this.#feed.publishLive(this.thread.id, event)
-  }
-
-  warn(runId: string, warning: Warning): void {
-    void this.write((state) => {
-      const isNew = activeRun(state, runId)?.warnings.every(({ message }) => message !== warning.message)
-      return isNew ? [{ type: 'run.warned', runId, ...warning }] : []
-    })
-  }
-
-  mayLeave(id: string): boolean {
-    if (this.#leftSince === undefined) return false
-    // A poll that finds nothing new writes nothing, so another worker may be looking after the call unseen.
-    const call = openCall(this.thread.state, id)
-    const since = Math.max(this.#leftSince, (call && deadlineOf(call)) ?? 0)
-    return this.clock.now() < since + LIMITS.missingToolMs
-  }
-
-  snooze(callId: string, until: number): void {
-    this.#snoozed.set(callId, until)
-  }
-
-  #queueStep(): void {
     if (this.#stepQueued) return
     this.#stepQueued = true
     soon(() => {
@@ -152,77 +81,109 @@ export class Driver implements Desk, Observer {
     })
   }
 
+  /** Starts nothing more. Running writes go on, as they could not be repeated, and so do announcements. */
+  drain(): void {
+    if (this.#phase === 'driving') this.#phase = 'draining'
+    this.onChange()
+  }
+
+  stop(reason: unknown): void {
+    this.#halt(reason)
+    this.#fail(reason)
+  }
+
+  readonly write = (decide: Decide, sync?: boolean): Promise<boolean> => {
+    if (this.#phase === 'stopped') return Promise.resolve(false)
+    return this.thread.write(decide, { lease: this.#lease, sync }).then(
+      (events) => events.length > 0,
+      (error: unknown) => {
+        this.stop(error)
+        return false
+      },
+    )
+  }
+
   #step(): void {
     this.#stepQueued = false
     if (this.#phase === 'stopped') return
-    const now = this.clock.now()
-    const { isTooNew } = this.thread.state
-    const plan: Plan = isTooNew ? { events: [], tasks: [] } : next(this.thread.state, now)
+    const { clock } = this.deps
+    const { state } = this.thread
+    const now = clock.now()
+    const plan: Plan = state.isTooNew ? { events: [], actions: [] } : next(state, now)
     if (plan.events.length > 0) {
-      void this.write((state, at) => next(state, at).events)
-      this.#queueStep()
+      void this.write((latest, at) => (latest === state ? plan : next(latest, at)).events)
+      this.onChange()
       return
     }
     this.#abortUnwanted()
     let wakeAt = plan.deadline
-    let isLeft = isTooNew === true
-    for (const task of plan.tasks) {
-      isLeft ||= this.#left.has(task.id)
-      if (this.#jobs.has(task.id) || this.#left.has(task.id)) continue
-      const at = this.#timeOf(task)
-      if (at <= now && this.#phase === 'driving') void this.#perform(task)
+    let isDeferred = state.isTooNew === true
+    for (const action of plan.actions) {
+      isDeferred ||= this.#deferred.has(action.id)
+      if (this.#running.has(action.id) || this.#deferred.has(action.id)) continue
+      const at = this.#timeOf(action)
+      if (at <= now && this.#phase === 'driving') void this.#perform(action)
       else wakeAt = Math.min(at, wakeAt ?? at)
     }
     this.#cancelTimer?.()
-    if (this.#jobs.size === 0 && (isLeft || !this.#lingers(wakeAt, now))) void this.#rest(wakeAt, isLeft)
+    if (this.#running.size === 0 && (isDeferred || !this.#lingers(wakeAt, now))) void this.#release(wakeAt, isDeferred)
     else if (wakeAt !== undefined && this.#phase === 'driving') {
-      this.#cancelTimer = this.clock.after(wakeAt - now, () => this.#queueStep())
+      this.#cancelTimer = clock.after(wakeAt - now, () => this.onChange())
     }
   }
 
-  async #perform({ type, id }: Task): Promise<void> {
-    const job = Object.assign(new Job(this), { type })
-    this.#jobs.set(id, job)
-    countTask()
-    let outcome: Decide | undefined
+  async #perform({ type, id }: Action): Promise<void> {
+    const activity = new Activity(this)
+    const isWanted = (): boolean => this.#running.get(id)?.activity === activity
+    this.#running.set(id, { type, activity })
+    countActivity()
+    let commit: Commit | undefined
     try {
-      outcome = await throughOutage(job, () => PERFORM[type](job, id))
+      commit = await throughOutage(activity, () => PERFORM[type](activity, id))
     } catch (error) {
-      if (error instanceof MissingCode && this.mayLeave(id)) this.#left.add(id)
-      else if (isStoreFault(error) && this.#jobs.get(id) === job) this.stop(error)
-      else outcome = blame(this, id, error)
+      if (error instanceof MissingCode && this.#mayDefer(id)) this.#deferred.add(id)
+      else if (isStoreFault(error) && isWanted()) this.stop(error)
+      else commit = afterError(activity, id, error)
     }
-    if (this.#jobs.get(id) !== job) return
-    this.#jobs.delete(id)
-    if (outcome) void this.write(outcome, this.#suspendsWrite(id, outcome))
-    this.#queueStep()
+    if (!isWanted()) return
+    this.#running.delete(id)
+    if (commit?.wakeAt === undefined) this.#wakeAt.delete(id)
+    else this.#wakeAt.set(id, commit.wakeAt)
+    if (commit) void this.write(commit.decide, commit.sync)
+    this.onChange()
   }
 
-  /** Such a commit is synced: it holds what cannot be had again, such as the handle of a job. */
-  #suspendsWrite(id: string, outcome: Decide): boolean {
-    const { state } = this.thread
-    if (openCall(state, id)?.placement?.effect !== 'write') return false
-    return outcome(state, this.clock.now()).some(({ type }) => type === 'call.suspended')
+  /** Whether there is still time to leave this call or run to a worker that has its code. */
+  #mayDefer(id: string): boolean {
+    // A poll that finds nothing new writes nothing, so another worker may be looking after the call unseen.
+    const call = openCall(this.thread.state, id)
+    const since = Math.max(this.#deferredSince, (call && deadlineOf(call)) ?? 0)
+    return this.deps.isShared && this.deps.clock.now() < since + LIMITS.missingToolMs
   }
 
-  #timeOf({ type, id, at }: Task): number {
-    return type === 'wake' && !openCall(this.thread.state, id)?.woken ? Math.max(at, this.#snoozed.get(id) ?? at) : at
+  #timeOf({ type, id, at }: Action): number {
+    return type === 'wake' && !openCall(this.thread.state, id)?.woken ? Math.max(at, this.#wakeAt.get(id) ?? at) : at
   }
 
   #abortUnwanted(): void {
     const { state } = this.thread
-    for (const [id, job] of this.#jobs) {
+    for (const [id, { type, activity }] of this.#running) {
       const call = openCall(state, id)
-      const writing = call?.placement?.client || (call?.state === 'running' && call.placement?.effect === 'write')
+      const isOpen = (call ?? activeRun(state, id)) !== undefined
+      const mustFinish = call?.placement?.client || (call?.state === 'running' && isWrite(call))
       // Withdrawing is short, and saves the cost of a job that nobody wants.
-      if (job.type === 'withdraw' || (this.#phase === 'draining' ? writing : (call ?? activeRun(state, id)))) continue
-      this.#jobs.delete(id)
-      job.abort((call ?? activeRun(state, id)) ? UNWANTED : CALL_ENDED)
+      if (type === 'withdraw' || (this.#phase === 'draining' ? mustFinish : isOpen)) continue
+      this.#running.delete(id)
+      activity.abort(isOpen ? UNWANTED : CALL_ENDED)
     }
-    this.headStarts.keepOnly((call) => this.#jobs.has(call.runId) || openCall(state, call.id) !== undefined)
+    for (const [callId, { run, early }] of this.admitted) {
+      if (this.#running.has(run.id) || openCall(state, callId)) continue
+      early?.activity.abort(UNWANTED)
+      this.admitted.delete(callId)
+    }
   }
 
-  /** Someone here who waits for the run keeps it in memory anyway, so its timers are kept here too. */
+  /** A caller in this process who waits for the run keeps the thread in memory anyway, so its timers stay here too. */
   #lingers(wakeAt: number | undefined, now: number): boolean {
     const { state, observers } = this.thread
     const root = rootRun(state)
@@ -231,38 +192,41 @@ export class Driver implements Desk, Observer {
     return wakeAt - now < LINGER_MS || observers.size > 1
   }
 
-  async #rest(wakeAt: number | undefined, isLeft: boolean): Promise<void> {
+  async #release(wakeAt: number | undefined, isDeferred: boolean): Promise<void> {
     const { state } = this.thread
     await this.write(() => [])
-    if (this.#phase === 'stopped' || this.thread.state !== state || this.#jobs.size > 0) return
-    const interrupted = state.open.some((call) => call.state === 'running')
+    if (this.#phase === 'stopped' || this.thread.state !== state || this.#running.size > 0) return
+    const isDue = isDeferred || state.open.some((call) => call.state === 'running')
     this.#halt(undefined)
-    this.#finish({ seq: state.seq, wakeAt: interrupted || isLeft ? dueAtOnce(this.clock.now()) : wakeAt, isLeft })
+    this.#finish({ seq: state.seq, wakeAt: isDue ? dueAtOnce(this.deps.clock.now()) : wakeAt, isDeferred })
   }
 
   #halt(reason: unknown): void {
     this.#phase = 'stopped'
     this.thread.observers.delete(this)
     this.#cancelTimer?.()
-    for (const job of this.#jobs.values()) job.abort(reason)
-    this.#jobs.clear()
-    this.headStarts.keepOnly(() => false)
+    for (const { activity } of this.#running.values()) activity.abort(reason)
+    for (const { early } of this.admitted.values()) early?.activity.abort(UNWANTED)
+    this.#running.clear()
+    this.admitted.clear()
   }
 }
 
-/** An error that a task did not expect fails its run or its call, and nothing else. */
-function blame(desk: Desk, id: string, error: unknown): Decide {
-  const { conceal } = desk.definition
+/** An error that an activity did not expect fails its run or its call, and nothing else. */
+function afterError(activity: Activity, id: string, error: unknown): Commit {
   const failure = failureOf(error)
-  // The model reads a call's error, and a toolset's may quote an address or an exception.
-  const { message } = (failure.code === 'toolset-failed' && conceal?.(failure)) || failure
-  const waiting = openCall(desk.thread.state, id)
-  const again = waiting?.wait && !(error instanceof MissingCode) && pollAgain(desk, waiting, undefined, message)
-  return (state) => {
+  // The model reads a call's error, and a toolset's error may quote an address or an exception.
+  const { message } = failure.code === 'toolset-failed' ? activity.deps.conceal(failure) : failure
+  const polled = openCall(activity.thread.state, id)
+  const now = activity.deps.clock.now()
+  const again = polled?.wait && !(error instanceof MissingCode) && pollAgain(polled, undefined, message, now)
+  const decide: Decide = (state) => {
     const run = activeRun(state, id)
     if (run) return endRun(state, run, { status: 'failed', error: failure })
     const call = openCall(state, id)
-    if (!call) return []
-    return again ? [again] : failCall(state, call, message)
+    if (call) return again ? [again] : failCall(state, call, message)
+    const abandoned = state.abandoned.find((each) => each.id === id)
+    return abandoned ? [{ type: 'call.withdrawn', runId: abandoned.runId, callId: id, error: message }] : []
   }
+  return { decide }
 }

@@ -3,9 +3,10 @@ import type { ModelDelta } from '../core/model.js'
 import type { Call } from '../core/state.js'
 import { ObjectEnd } from '../support/json-end.js'
 import { wasRounded } from '../support/rounding.js'
-import { type Decision, decide, type Proposal, type Setting } from './admit.js'
-import { execute } from './execute.js'
-import { type Desk, Job } from './job.js'
+import { Activity, UNWANTED } from './activity.js'
+import { type Decision, decide, type Proposal } from './admit.js'
+import { execute } from './call.js'
+import type { Turn } from './resolve.js'
 
 interface Candidate {
   readonly callId: string
@@ -18,31 +19,26 @@ interface Candidate {
  * journalled until the reply confirms the call, because real streams replace and withdraw calls.
  */
 export class EarlyStart {
-  readonly #job: Job
-  readonly #desk: Desk
-  readonly #setting: Setting
-  readonly #signal: AbortSignal
+  readonly #activity: Activity
+  readonly #turn: Turn
   readonly #candidates: Candidate[] = []
   /** How many calls, from the first on, have started. A read never overtakes a call that must take its turn. */
   #started = Promise.resolve(0)
   #over = false
 
-  constructor(job: Job, setting: Setting) {
-    const { desk, signal } = job
-    this.#job = job
-    this.#desk = desk
-    this.#setting = setting
-    this.#signal = signal
-    signal.addEventListener('abort', () => void this.confirm([]))
+  constructor(activity: Activity, turn: Turn) {
+    this.#activity = activity
+    this.#turn = turn
+    activity.signal.addEventListener('abort', () => void this.confirm([]))
   }
 
   see({ index, name, text }: Extract<ModelDelta, { type: 'call' }>, callId: string): void {
     this.#candidates[index] ??= { callId, end: new ObjectEnd() }
     const candidate = this.#candidates[index]
     const input = candidate.end.feed(text)
-    if (input === undefined || candidate.seen || this.#setting.offer.tools.get(name)?.effect !== 'read') return
+    if (input === undefined || candidate.seen || this.#turn.offer.tools.get(name)?.effect !== 'read') return
     if (wasRounded(candidate.end.text, input)) return
-    const decision = decide(this.#job, this.#setting, callId, { name, input })
+    const decision = decide(this.#activity, this.#turn, callId, { name, input })
     candidate.seen = { name, input, decision }
     this.#started = Promise.all([this.#started, decision.catch(() => undefined)]).then(([count, decided]) =>
       count === index && decided && this.#start(callId, name, input, decided) ? count + 1 : count,
@@ -63,49 +59,47 @@ export class EarlyStart {
     let inOrder = !this.#reorders(proposals)
     this.#candidates.forEach(({ callId }, index) => {
       inOrder &&= confirmed[index]?.decision !== undefined
-      if (!inOrder) this.#desk.headStarts.drop(callId)
+      const admitted = this.#activity.admitted.get(callId)
+      if (inOrder || !admitted) return
+      admitted.early?.activity.abort(UNWANTED)
+      admitted.early = undefined
     })
     return confirmed
   }
 
   /** A write that priority moves to the front could change what the reads should have seen. */
   #reorders(proposals: readonly Proposal[]): boolean {
-    const tools = proposals.map(({ call }) => this.#setting.offer.tools.get(call.name))
+    const tools = proposals.map(({ call }) => this.#turn.offer.tools.get(call.name))
     const lowest = Math.min(...tools.map((tool) => tool?.priority ?? 0))
     return tools.some((tool) => tool?.effect !== 'read' && (tool?.priority ?? 0) > lowest)
   }
 
   #start(id: string, name: string, sent: Json, { repaired: input = sent, ...placement }: Decision): boolean {
-    const { run, definition, offer } = this.#setting
-    const tool = offer.tools.get(name)
-    if (this.#over || this.#signal.aborted || !tool || tool.prepare || 'outcome' in placement) return false
-    if (
-      placement.side !== 'server' ||
-      placement.gate ||
-      placement.delivery === 'later' ||
-      placement.order !== 'overlap'
-    )
+    const { run } = this.#turn
+    const admitted = this.#activity.admitted.get(id)
+    if (this.#over || this.#activity.aborted || !admitted || admitted.tool.prepare || 'outcome' in placement)
       return false
-    const proposedAt = this.#desk.clock.now()
+    const { side, gate, delivery, order } = placement
+    if (side !== 'server' || gate || delivery === 'later' || order !== 'overlap') return false
+    const proposedAt = this.#activity.deps.clock.now()
     const call: Call = {
       id,
       runId: run.id,
       name,
       input,
       sent: input,
-      origin: { run, values: this.#desk.thread.state.values },
+      origin: { run, values: this.#activity.thread.state.values },
       state: 'ready',
       placement,
       proposedAt,
       errors: 0,
       crashes: 0,
     }
-    const job = new Job(this.#desk)
-    this.#desk.headStarts.add(
-      call,
-      job,
-      execute(job, call, { run, definition, tool }, async () => true),
-    )
+    const activity = new Activity(this.#activity)
+    const commit = execute(activity, call, admitted, async () => true)
+    // `startCall` handles a failure when it takes the attempt over. If the call is withdrawn, nobody needs to.
+    commit.catch(() => {})
+    admitted.early = { activity, commit }
     return true
   }
 }

@@ -1,16 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import type { Clock } from '../core/clock.js'
 import { failureOf, isOutage, ToolyardError } from '../core/errors.js'
 import type { Draft, JournalEvent, LiveEvent } from '../core/events/index.js'
 import { replay } from '../core/fold/index.js'
-import type { Instruments } from '../core/instruments.js'
 import { LIMITS } from '../core/limits.js'
 import { callRow } from '../core/result.js'
 import { EMPTY_THREAD, findCall, type ThreadState } from '../core/state.js'
-import type { CallRow, Journal, Lease } from '../core/store/journal.js'
-import { appendOnce } from './append.js'
-import type { Feed } from './following/feed.js'
-import { endOfTick } from './ticks.js'
+import type { CallRow, Lease } from '../core/store/journal.js'
+import type { Dependencies } from './dependencies.js'
+import { endOfTick } from './limits/ticks.js'
+import { appendOnce } from './outage.js'
 
 /** Says what to write, given the thread as it is. It is asked again if another writer gets in first. */
 export type Decide = (state: ThreadState, now: number) => readonly Draft[]
@@ -26,15 +24,6 @@ export interface Observer {
   onCommit?(events: readonly JournalEvent[]): void
   onLive?(event: LiveEvent): void
   onFailure?(error: unknown): void
-}
-
-export interface ThreadHost {
-  readonly agent: string
-  readonly journal: Journal
-  readonly feed: Feed
-  readonly clock: Clock
-  readonly closing: AbortSignal
-  readonly instruments: Instruments
 }
 
 interface Write extends WriteOptions {
@@ -62,17 +51,17 @@ export class OpenThread {
   state: ThreadState = EMPTY_THREAD
   /** Counts the times that uncommitted events were taken back. Work that was begun on them must begin again. */
   revision = 0
-  readonly #host: ThreadHost
+  readonly #deps: Dependencies
   #refreshes: Pick<Write, 'resolve' | 'reject'>[] = []
   #writes: Write[] = []
   #flushing = false
   #fullSince: number | undefined
 
-  constructor(id: string, host: ThreadHost) {
+  constructor(id: string, deps: Dependencies) {
     this.id = id
-    this.agent = host.agent
-    this.#host = host
-    this.close = host.feed.follow(id, {
+    this.agent = deps.agent
+    this.#deps = deps
+    this.close = deps.feed.follow(id, {
       onHead: (seq) => {
         // A failed read is tried again at the next hint.
         if (seq > this.committed.seq) this.refresh().catch(() => {})
@@ -107,7 +96,7 @@ export class OpenThread {
 
   #apply(write: Write): void {
     try {
-      const at = this.#host.clock.now()
+      const at = this.#deps.clock.now()
       const { seq } = this.state
       write.events = write.decide(this.state, at).map((draft, index) => ({ seq: seq + index + 1, at, ...draft }))
       this.state = replay(write.events, this.state)
@@ -127,8 +116,8 @@ export class OpenThread {
         await this.#commit()
       } catch (error) {
         // A lease holder has results to save, so its writes wait out an outage.
-        const patient = (isOutage(error) || this.#waitsForRoom(error)) && !this.#host.closing.aborted
-        this.#drop((write) => !(patient && write.lease), error)
+        const canWait = (isOutage(error) || this.#waitsForSpace(error)) && !this.#deps.closing.aborted
+        this.#drop((write) => !(canWait && write.lease), error)
         if (this.#writes.length > 0) await sleep(OUTAGE_PAUSE_MS)
       }
     }
@@ -136,7 +125,7 @@ export class OpenThread {
   }
 
   /** A caller in this process, who observes the thread beside its driver, is told of a full store at once. */
-  #waitsForRoom(error: unknown): boolean {
+  #waitsForSpace(error: unknown): boolean {
     if (failureOf(error).code !== 'store-full' || this.observers.size > 1) return false
     this.#fullSince ??= performance.now()
     return performance.now() - this.#fullSince < LIMITS.storeFullMs
@@ -154,7 +143,7 @@ export class OpenThread {
   }
 
   async #catchUp(): Promise<void> {
-    const { journal } = this.#host
+    const { journal } = this.#deps
     if (this.committed.seq === 0) {
       const row = await journal.thread(this.id)
       if (!row) return
@@ -169,7 +158,7 @@ export class OpenThread {
 
   async #commit(): Promise<void> {
     const { id: threadId, agent, state } = this
-    const { journal, closing, feed } = this.#host
+    const { journal, closing, feed } = this.#deps
     const batch = [...this.#writes]
     const events: JournalEvent[] = []
     let lease: Lease | undefined
@@ -225,7 +214,7 @@ export class OpenThread {
   }
 
   #tell(events: readonly JournalEvent[], written: boolean): void {
-    this.#host.instruments.onCommit?.(this, events, written)
+    this.#deps.instruments.onCommit?.(this, events, written)
     for (const observer of this.observers) observer.onCommit?.(events)
   }
 

@@ -55,11 +55,11 @@ export function openBackend(options: AgentOptions, settings: ServerSettings): Ba
     ...others.map((other) => ({ options: other, definition: within(`agents.${other.name}`, () => define(other)) })),
   ]
   const served = planned.map((plan) => ({
-    ...assemble(plan.options, {
-      ...plan.definition,
-      adapt: adapter(choices),
-      conceal: concealer(plan.options.onError),
-    }),
+    ...assemble(
+      plan.options,
+      { ...plan.definition, adapt: adapter(choices) },
+      { conceal: concealer(plan.options.onError) },
+    ),
     onBusy: plan.options.onBusy ?? 'steer',
     options: plan.options,
   }))

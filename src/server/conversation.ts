@@ -141,7 +141,10 @@ export async function removeThread(services: Services, id: string): Promise<void
   const deadline = Date.now() + WIND_DOWN_MS
   // Tools are told of the cancellation by whoever drives the thread next. That may be a worker on another node.
   await Promise.race([agents.get(thread.agent)?.runtime.advance(id), sleep(WIND_DOWN_MS, undefined, { ref: false })])
-  await until(deadline, async () => ((await store.journal.thread(id))?.wakeAt ?? Infinity) > main.runtime.clock.now())
+  await until(
+    deadline,
+    async () => ((await store.journal.thread(id))?.wakeAt ?? Infinity) > main.runtime.deps.clock.now(),
+  )
   await until(deadline, async () => !(await store.journal.thread(id)) || store.journal.claim(id, WIND_DOWN_MS))
   await store.deleteData({ threadId: id })
   await store.journal.delete(id)

@@ -2,17 +2,16 @@ import { declaredTools } from '../agent/catalogue.js'
 import type { Offer } from '../core/definition.js'
 import type { Warning } from '../core/events/run.js'
 import { EMPTY_THREAD, newRun } from '../core/state.js'
-import { definitionOf, offerIn } from '../runtime/locate.js'
+import { offerOf, resolveRun } from '../runtime/resolve.js'
 import type { Caller } from './config.js'
 import type { Services } from './services.js'
 
 /** What the main agent would offer this caller now. A toolset says what it has only when asked on someone's behalf. */
 export async function offerTo({ backend, log }: Services, caller: Caller): Promise<Offer> {
-  const { definition, clock, ports, resources } = backend.main.runtime
   const warn = (_: string, { message }: Warning): void => log.warn(message)
-  const scope = { definition, clock, ports, resources, warn, thread: { id: 'listing', state: EMPTY_THREAD } }
+  const context = { deps: backend.main.runtime.deps, warn, thread: { id: 'listing', state: EMPTY_THREAD } }
   const run = newRun('listing', { owner: caller.id, permissions: caller.permissions })
-  return offerIn(scope, await definitionOf(scope, run), run)
+  return offerOf(context, await resolveRun(context, run))
 }
 
 /** Only a warning, as an operator may yet create the tool. What toolsets offer is not known at the start. */

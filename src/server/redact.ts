@@ -1,10 +1,10 @@
 import type { DirectEnvelope } from '../agent/types.js'
-import type { Definition } from '../core/definition.js'
 import { type ErrorCode, type Failure, ToolyardError } from '../core/errors.js'
 import type { AgentEvent } from '../core/events/index.js'
 import { type PublicEvent, publicEvent } from '../core/events/public.js'
 import type { Warning } from '../core/events/run.js'
 import type { RunResult } from '../core/result.js'
+import type { Dependencies } from '../runtime/dependencies.js'
 import type { Caller } from './config.js'
 
 /** The failures whose messages are all our own words. Any other may quote an address, an account or an exception. */
@@ -63,7 +63,7 @@ export function envelopeFor(caller: Caller, envelope: DirectEnvelope): DirectEnv
  * What a tool says is stored, and read by a model that may repeat it, so it cannot be hidden afterwards.
  * A tool is therefore never given a failure's details. They go to `report` alone.
  */
-export function concealer(report: ((error: unknown) => void) | undefined): Definition['conceal'] {
+export function concealer(report: ((error: unknown) => void) | undefined): Dependencies['conceal'] {
   return (failure) => {
     const plain = withoutDetails(failure)
     if (plain.message !== failure.message) report?.(new ToolyardError(failure.code, failure.message))

@@ -25,6 +25,7 @@ const TOOL_RULES: Rules<ParentTool> = {
   prompt: is.text,
   promptCode: is.id,
   kind: is.oneOf('pure_tool', 'prompt_tool', 'hybrid_tool'),
+  streams: is.flag,
   announce: is.function,
   eitherSide: is.flag,
   permission: is.id,

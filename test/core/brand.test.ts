@@ -1,7 +1,7 @@
 import { expect, test, vi } from 'vitest'
 import { ToolyardError } from '../../src/core/errors.js'
 import { Suspension, ToolResult } from '../../src/core/tool.js'
-import { TimeLimit } from '../../src/runtime/job.js'
+import { TimeLimit } from '../../src/runtime/limits/timed.js'
 
 test('what another copy of the package made is recognised', async () => {
   vi.resetModules()

@@ -2,8 +2,8 @@ import { accept, type OutsideInput } from '../../src/core/accept.js'
 import type { Draft, JournalEvent } from '../../src/core/events/index.js'
 import { replay } from '../../src/core/fold/index.js'
 import { endRun, settleCall } from '../../src/core/next/endings.js'
-import { expire, next, recover, type Task } from '../../src/core/next/index.js'
-import { nextMove } from '../../src/core/next/move.js'
+import { type Action, expire, next, recoverCalls } from '../../src/core/next/index.js'
+import { following } from '../../src/core/next/move.js'
 import { activeRun, type Call, EMPTY_THREAD, openCall } from '../../src/core/state.js'
 import { toolLoop } from '../../src/core/strategy.js'
 
@@ -38,7 +38,7 @@ export class Simulation {
   /** Only the journal is left. */
   crash() {
     this.state = replay(this.journal)
-    this.append(recover(this.state, this.now))
+    this.append(recoverCalls(this.state, this.now))
   }
 
   send(input: OutsideInput) {
@@ -58,7 +58,7 @@ export class Simulation {
     const plan = next(this.state, this.now)
     if (plan.events.length > 0) return this.append(plan.events) === undefined
     const choices = [
-      ...plan.tasks.filter((task) => task.at <= this.now).map((task) => () => this.#perform(task, kinds, ending)),
+      ...plan.actions.filter((task) => task.at <= this.now).map((task) => () => this.#perform(task, kinds, ending)),
       ...this.state.open.filter((call) => call.state === 'running').map((call) => () => this.#end(call, ending)),
     ]
     const choice = choices[pick % choices.length]
@@ -71,14 +71,14 @@ export class Simulation {
     for (let rounds = 0; rounds < 10_000; rounds++) {
       if (this.step(0, [], 'ok')) continue
       const plan = next(this.state, this.now)
-      const wakeAt = Math.min(plan.deadline ?? Infinity, ...plan.tasks.map((task) => task.at))
+      const wakeAt = Math.min(plan.deadline ?? Infinity, ...plan.actions.map((task) => task.at))
       if (wakeAt === Infinity) return
       this.now = wakeAt
     }
     throw new Error('the thread never came to rest')
   }
 
-  #perform({ type, id }: Task, kinds: readonly Kind[], ending: Ending): Draft[] {
+  #perform({ type, id }: Action, kinds: readonly Kind[], ending: Ending): Draft[] {
     if (type === 'turn') return this.#turn(id, kinds, ending)
     const call = openCall(this.state, id)!
     if (type === 'wake') {
@@ -92,7 +92,7 @@ export class Simulation {
   #turn(runId: string, kinds: readonly Kind[], ending: Ending): Draft[] {
     const run = activeRun(this.state, runId)!
     if (run.inbox.length > 0) return [{ type: 'message.delivered', runId }]
-    const move = nextMove(run, toolLoop, 6, {})
+    const move = following(toolLoop, 6)(run, {})
     if (move.type === 'end') return endRun(this.state, run, { status: move.status })
     this.requests.push(run.history)
     if (ending === 'retry') {

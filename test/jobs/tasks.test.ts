@@ -159,13 +159,13 @@ test('a waiting task holds neither an open thread nor a lease', async () => {
   const onLeave = vi.fn()
   const options = { model: parrot(), tools: { render: studio({ pollMs: 60_000 }).render } }
   const { agent, runtime } = assemble(options, define(options))
-  Object.assign(runtime.instruments, { onLeave })
+  Object.assign(runtime.deps.instruments, { onLeave })
   const { taskId, threadId } = (await agent.runTool('render', { key: 'k' })).meta
   await reaches(agent, taskId!, 'PROCESSING')
   await eventually(() =>
     expect([runtime.load, onLeave.mock.lastCall?.[0].state.open[0]?.state]).toEqual([0, 'waiting']),
   )
-  expect(await runtime.journal.claim(threadId, 1)).toBeDefined()
+  expect(await runtime.deps.journal.claim(threadId, 1)).toBeDefined()
   await agent.close()
 })
 

@@ -134,7 +134,7 @@ describe('an old worker', () => {
       const shown = (await journalOf(agent, 't')).slice(-2).map(publicEvent)
       expect(shown).toEqual([{ type: unknown.type, seq: seq + 1, at, runId }, expect.objectContaining({ callId: id })])
       expect(execute).not.toHaveBeenCalled()
-      expect(await journal.due(['default'], at, 10)).toEqual(['t'])
+      await eventually(async () => expect(await journal.due(['default'], at, 10)).toEqual(['t']))
     },
   )
 })

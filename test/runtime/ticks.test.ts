@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import { expect, it } from 'vitest'
-import { endOfTick } from '../../src/runtime/ticks.js'
+import { endOfTick } from '../../src/runtime/limits/ticks.js'
 
 it('resumes a crowd in order, a group in each turn of the event loop', async () => {
   const resumed = []

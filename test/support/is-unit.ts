@@ -10,7 +10,7 @@ const SIGNS_OF_INTEGRATION = [
   /\bdescribe(Each|OnLlama)\(|\/support\/server\.js'/,
 ]
 
-/** Whether a test is quick and needs only the source. The helpers that it imports from `test` count as part of it. */
+/** Whether a test is quick and needs only the source. What it imports from outside `src` counts as part of it. */
 export function isUnit(test: string): boolean {
   if (test.endsWith('.property.test.ts')) return false
   const files = new Set([test])
@@ -19,7 +19,7 @@ export function isUnit(test: string): boolean {
     if (SIGNS_OF_INTEGRATION.some((sign) => sign.test(text))) return false
     for (const [, name] of text.matchAll(/from '(\.[^']+)'/g)) {
       const path = join(dirname(file), name!.replace(/\.js$/, '.ts'))
-      if (path.startsWith(`test${sep}`) && existsSync(path)) files.add(path)
+      if (!path.startsWith(`src${sep}`) && existsSync(path)) files.add(path)
     }
   }
   return true

@@ -46,10 +46,12 @@ export class AgentBuilder {
         return settings.rules
       },
     }
-    const { agent, runtime } = assemble(agentOptions, definition, (thread, events, written) => {
-      if (thread.agent !== agent.name) return
-      this.#pending.note(thread)
-      if (written) for (const event of events) this.#stats.record(thread, event)
+    const { agent, runtime } = assemble(agentOptions, definition, {
+      onCommit: (thread, events, written) => {
+        if (thread.agent !== agent.name) return
+        this.#pending.note(thread)
+        if (written) for (const event of events) this.#stats.record(thread, event)
+      },
     })
     this.#tools = [...tools]
     this.#settings = settings
@@ -156,7 +158,7 @@ export class AgentBuilder {
   }
 
   async #ready(): Promise<void> {
-    this.#runtime.closing.throwIfAborted()
+    this.#runtime.deps.closing.throwIfAborted()
     await Promise.all([this.initialize(), this.#pending.cleared()])
   }
 }

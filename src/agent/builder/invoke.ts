@@ -56,7 +56,7 @@ function continueRun(runtime: Runtime, thread: OpenThread, runId: string): Promi
 }
 
 /** True once no call waits for its result any more. False if the builder closes first. */
-function untilAnswered({ closing }: Runtime, thread: OpenThread): Promise<boolean> {
+function untilAnswered({ deps: { closing } }: Runtime, thread: OpenThread): Promise<boolean> {
   const waits = (state: ThreadState): boolean => state.open.some((call) => waitingFor(call) === 'result')
   if (closing.aborted || !waits(thread.committed)) return Promise.resolve(!closing.aborted)
   return new Promise<boolean>((resolve, reject) => {

@@ -22,7 +22,7 @@ export class PendingCalls {
 
   /** Oldest first. */
   list(): PendingToolCall[] {
-    const now = this.#runtime.clock.now()
+    const now = this.#runtime.deps.clock.now()
     return [...this.#byThread]
       .flatMap(([threadId, calls]) => (this.#clearing.has(threadId) ? [] : calls.map((call) => ({ threadId, call }))))
       .filter(({ call }) => (deadlineOf(call) ?? Infinity) > now)
@@ -45,7 +45,7 @@ export class PendingCalls {
   clear(): void {
     for (const threadId of new Set(this.list().map((pending) => pending.threadId))) {
       const cancelling = cancelThread(this.#runtime, threadId, {})
-        .catch(this.#runtime.onError)
+        .catch(this.#runtime.deps.onError)
         .finally(() => this.#clearing.delete(threadId))
       this.#clearing.set(threadId, cancelling)
     }
@@ -58,7 +58,7 @@ export class PendingCalls {
 
   /** Reads again each thread about which the store's index says something else than the copy. */
   async load(): Promise<void> {
-    const { journal, agent } = this.#runtime
+    const { journal, agent } = this.#runtime.deps
     const unseen = new Map<string, string>()
     for (const [threadId, calls] of this.#byThread)
       for (const call of calls) unseen.set(`${call.id} ${waitingFor(call)}`, threadId)
@@ -75,7 +75,7 @@ export class PendingCalls {
 
   /** Follows what other processes do to the store, without keeping this one alive. */
   watch(pauseMs = WATCH_MS): void {
-    const { closing, onError } = this.#runtime
+    const { closing, onError } = this.#runtime.deps
     setTimeout(async () => {
       if (closing.aborted) return
       const began = performance.now()

@@ -1,7 +1,7 @@
 import { changeLast, extend } from '../chain.js'
 import type { JournalEvent } from '../events/index.js'
 import type { Message } from '../messages.js'
-import { activeRun, type Call, isSameCall, openCall, type Run, type ThreadState } from '../state.js'
+import { activeRun, type Call, isSameCall, isWrite, openCall, type Run, type ThreadState } from '../state.js'
 import { deliverLater, toolMessage } from './outcomes.js'
 import { charge, updateCall, updateRun } from './update.js'
 
@@ -130,8 +130,7 @@ function leavesWork({ placement, wait, settlement }: Call): boolean {
 function doubtsAfter(doubtful: readonly Call[], call: Call): readonly Call[] {
   const outcome = call.settlement?.outcome
   const cutShort = (outcome === 'timeout' || outcome === 'cancelled') && call.startedAt !== undefined
-  const isWrite = call.placement?.effect === 'write'
-  if (outcome === 'unknown' || call.settlement?.inDoubt || (cutShort && isWrite)) return [...doubtful, call]
+  if (outcome === 'unknown' || call.settlement?.inDoubt || (cutShort && isWrite(call))) return [...doubtful, call]
   if (outcome !== 'ok' || !call.approval) return doubtful
   return doubtful.filter(
     (doubt) => !isSameCall(doubt, call.name, call.input) && !isSameCall(doubt, call.name, call.sent),

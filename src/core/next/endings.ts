@@ -2,7 +2,7 @@ import { ToolyardError } from '../errors.js'
 import type { Settlement } from '../events/call.js'
 import type { Draft } from '../events/index.js'
 import type { Ending } from '../events/run.js'
-import { activeRun, type Call, openCallsOf, type Run, type ThreadState } from '../state.js'
+import { activeRun, type Call, isWrite, openCallsOf, type Run, type ThreadState } from '../state.js'
 
 export const MAY_HAVE_HAPPENED = 'It may or may not have taken effect: check before you repeat it.'
 
@@ -33,7 +33,7 @@ export function abandonCall(
 
 /** The `error` of a call whose code has returned or suspended, when it is not the tool's own report of a failure. */
 export function failureAfterRunning(call: Call, error: string): Settlement {
-  if (call.placement?.effect !== 'write') return { outcome: 'error', error }
+  if (!isWrite(call)) return { outcome: 'error', error }
   return { outcome: 'error', error: `${error.replace(/[^.!?。]$/, '$&.')} ${MAY_HAVE_HAPPENED}`, inDoubt: true }
 }
 

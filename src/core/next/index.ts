@@ -5,7 +5,7 @@ import { abandonCall, MAY_HAVE_HAPPENED, settleCall } from './endings.js'
 import { deadlineOf, inTurn, isPolled, waitsOnSomeone } from './order.js'
 
 /** Work for the driver, not before `at`. `id` is the run's for a turn, and else the call's. */
-export interface Task {
+export interface Action {
   readonly type: 'turn' | 'start' | 'wake' | 'withdraw'
   readonly id: string
   readonly at: number
@@ -14,7 +14,7 @@ export interface Task {
 export interface Plan {
   /** What follows from the journal alone. Write these, then ask again. */
   readonly events: readonly Draft[]
-  readonly tasks: readonly Task[]
+  readonly actions: readonly Action[]
   /** The earliest deadline that has not passed. */
   readonly deadline?: number
 }
@@ -22,39 +22,39 @@ export interface Plan {
 /** What the thread needs now. */
 export function next(state: ThreadState, now: number): Plan {
   const [first] = state.queued
-  if (first && !rootRun(state)) return { events: [{ type: 'run.started', runId: first.id }], tasks: [] }
+  if (first && !rootRun(state)) return { events: [{ type: 'run.started', runId: first.id }], actions: [] }
 
   const overdue = state.open.find((call) => (expiryOf(call) ?? Infinity) <= now)
-  if (overdue) return { events: expire(state, overdue), tasks: [] }
+  if (overdue) return { events: expire(state, overdue), actions: [] }
 
-  const tasks: Task[] = state.abandoned.map(({ id }) => ({ type: 'withdraw', id, at: now }))
+  const actions: Action[] = state.abandoned.map(({ id }) => ({ type: 'withdraw', id, at: now }))
   const ready = state.open.filter((call) => call.detached && call.state === 'ready')
   for (const run of state.active) {
     const steered = steer(state, run)
-    if (steered.length > 0) return { events: steered, tasks: [] }
-    if (openCallsOf(state, run).length === 0) tasks.push({ type: 'turn', id: run.id, at: run.retryAt ?? now })
+    if (steered.length > 0) return { events: steered, actions: [] }
+    if (openCallsOf(state, run).length === 0) actions.push({ type: 'turn', id: run.id, at: run.retryAt ?? now })
     ready.push(...inTurn(state, run))
   }
   for (const call of ready) {
     const { delivery, client } = call.placement ?? {}
     if (delivery === 'later' && !call.detached)
-      return { events: [{ type: 'call.detached', runId: call.runId, callId: call.id }], tasks: [] }
-    if (client) return { events: [handToClient(call, client, now)], tasks: [] }
-    tasks.push({ type: 'start', id: call.id, at: call.retryAt ?? now })
+      return { events: [{ type: 'call.detached', runId: call.runId, callId: call.id }], actions: [] }
+    if (client) return { events: [handToClient(call, client, now)], actions: [] }
+    actions.push({ type: 'start', id: call.id, at: call.retryAt ?? now })
   }
 
   let deadline: number | undefined
   for (const call of state.open) {
     const at = wakeTimeOf(call, now)
-    if (at !== undefined) tasks.push({ type: 'wake', id: call.id, at })
+    if (at !== undefined) actions.push({ type: 'wake', id: call.id, at })
     const expiry = expiryOf(call)
     if (expiry !== undefined) deadline = Math.min(expiry, deadline ?? expiry)
   }
-  return { events: [], tasks, deadline }
+  return { events: [], actions, deadline }
 }
 
 /** What a new holder of the thread does about the calls that its last holder left running. */
-export function recover(state: ThreadState, now: number): Draft[] {
+export function recoverCalls(state: ThreadState, now: number): Draft[] {
   return state.open.flatMap((call): Draft[] => {
     if (call.state !== 'running') return []
     const effect = call.placement?.effect

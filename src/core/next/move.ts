@@ -1,5 +1,8 @@
 // A run's next move: its strategy's, within the rules that hold for every strategy.
+
 import { listOf } from '../chain.js'
+import type { Policy } from '../definition.js'
+import type { Ending } from '../events/run.js'
 import { asText, type JsonObject } from '../json.js'
 import { LIMITS } from '../limits.js'
 import { type Call, directCalls, type Run, type Step } from '../state.js'
@@ -19,9 +22,22 @@ function exitsLoop(step: Step | undefined): boolean {
   return step?.calls.some((call) => call.settlement?.actions?.exitLoop) ?? false
 }
 
-/** The strategy's move, within the rules that hold for every strategy. */
-export function nextMove(run: Run, strategy: Strategy, maxSteps: number, state: JsonObject): Move {
-  if (run.call) return run.steps ? { type: 'end', status: 'done' } : { type: 'propose', calls: [run.call] }
+/** The moves of a direct run, which asks no model. */
+export function oneCall(call: NonNullable<Run['call']>): Policy['nextMove'] {
+  return (run) => (run.steps ? { type: 'end', status: 'done' } : { type: 'propose', calls: [call] })
+}
+
+/** The strategy's moves, within the rules that hold for every strategy. */
+export function following(strategy: Strategy, maxSteps: number): Policy['nextMove'] {
+  return (run, state) => nextMove(run, strategy, maxSteps, state)
+}
+
+/** Whether the run ends with an answer of the agent's own, as opposed to a failure or a tool's output. */
+export function isAnswer(run: Run, { status, exitedLoop }: Ending): boolean {
+  return status === 'done' && !exitedLoop && !directCalls(run.steps?.last)
+}
+
+function nextMove(run: Run, strategy: Strategy, maxSteps: number, state: JsonObject): Move {
   const last = run.fresh ? undefined : run.steps?.last
   const direct = directCalls(last)
   if (direct) {

@@ -1,21 +1,15 @@
 import type { JournalEvent, LiveEvent } from '../../core/events/index.js'
 import type { Store } from '../../core/store/index.js'
-import { Arrivals, furthest, type Reader } from './arrivals.js'
-import { type Notice, type OpenBus, Relay } from './relay.js'
+import { type OpenBus, Relay, type Update } from './relay.js'
+import { type Follower, furthest, type Reader, Sequencer } from './sequencer.js'
 
 const POLL_MS = 100
-
-export interface Follower {
-  /** The journal reaches `seq`. `events` are its newest, where they are at hand. This is a hint and may repeat. */
-  onHead(seq: number, events: readonly JournalEvent[]): void
-  onLive(event: LiveEvent): void
-}
 
 /** Everyone in this process who follows one thread. */
 class Audience implements Follower {
   readonly followers = new Set<Follower>()
   readonly readers = new Set<Reader>()
-  arrivals: Arrivals | undefined
+  sequencer: Sequencer | undefined
 
   onHead(seq: number, events: readonly JournalEvent[]): void {
     for (const follower of this.followers) follower.onHead(seq, events)
@@ -42,7 +36,7 @@ export class Feed {
   }
 
   connect(openBus: OpenBus): void {
-    this.#relay = new Relay(openBus, (notice) => this.#hear(notice))
+    this.#relay = new Relay(openBus, (update) => this.#hear(update))
   }
 
   async disconnect(): Promise<void> {
@@ -73,7 +67,7 @@ export class Feed {
     const audience = this.#audiences.get(threadId)
     audience?.onHead(seq, events)
     if (!this.#relay) return
-    if (audience) this.#arrivalsOf(threadId, audience).told(events)
+    if (audience) this.#sequencerOf(threadId, audience).told(events)
     this.#relay.send({ threadId, seq, from: seq - events.length })
   }
 
@@ -83,15 +77,15 @@ export class Feed {
     this.#relay?.send({ threadId, seq: furthest(audience?.readers ?? []), live: event })
   }
 
-  #hear(notice: Notice): void {
-    const audience = this.#audiences.get(notice.threadId)
-    if (audience && this.#relay) this.#arrivalsOf(notice.threadId, audience).add(notice)
-    else audience?.onHead(notice.seq, [])
+  #hear(update: Update): void {
+    const audience = this.#audiences.get(update.threadId)
+    if (audience && this.#relay) this.#sequencerOf(update.threadId, audience).add(update)
+    else audience?.onHead(update.seq, [])
   }
 
-  #arrivalsOf(threadId: string, audience: Audience): Arrivals {
-    audience.arrivals ??= new Arrivals(threadId, this.#store.journal, audience, audience.readers)
-    return audience.arrivals
+  #sequencerOf(threadId: string, audience: Audience): Sequencer {
+    audience.sequencer ??= new Sequencer(threadId, this.#store.journal, audience, audience.readers)
+    return audience.sequencer
   }
 
   async #poll(): Promise<void> {

@@ -1,6 +1,6 @@
 import { isOutage, ToolyardError } from '../../core/errors.js'
 import type { AgentEvent } from '../../core/events/index.js'
-import type { Runtime } from '../runtime.js'
+import type { Dependencies } from '../dependencies.js'
 
 const PAGE = 500
 /** A reader that is further behind loses the deltas and reads the rest from the store, so memory stays bounded. */
@@ -18,7 +18,7 @@ export interface FollowOptions {
 
 /** A thread's journal, with no gap and no repeat, until the reader leaves or the agent closes. */
 export async function* followThread(
-  { journal, feed, closing }: Runtime,
+  { journal, feed, closing }: Dependencies,
   threadId: string,
   { after = 0, follow = true, live = false, signal }: FollowOptions,
 ): AsyncGenerator<AgentEvent, void> {

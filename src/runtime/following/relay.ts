@@ -10,7 +10,7 @@ const BACKLOG_LENGTH = 1 << 20
 const VERSION = 1
 
 /** The journal reaches `seq`: by a commit that followed `from`, or as it stood when `live` happened. */
-export interface Notice {
+export interface Update {
   readonly threadId: string
   readonly seq: number
   readonly from?: number
@@ -19,7 +19,7 @@ export interface Notice {
 
 export type OpenBus = (hear: (message: string) => void) => Bus
 
-/** Exchanges notices with the other nodes, in batches and in order. */
+/** Exchanges updates with the other nodes, in batches and in order. */
 export class Relay {
   readonly #node = randomUUID()
   readonly #bus: Bus
@@ -27,14 +27,14 @@ export class Relay {
   #length = 0
   #sending: Promise<void> | undefined
 
-  constructor(openBus: OpenBus, onNotice: (notice: Notice) => void) {
+  constructor(openBus: OpenBus, onUpdate: (update: Update) => void) {
     this.#bus = openBus((message) => {
-      for (const notice of this.#read(message)) onNotice(notice)
+      for (const update of this.#read(message)) onUpdate(update)
     })
   }
 
-  send(notice: Notice): void {
-    const text = JSON.stringify(notice)
+  send(update: Update): void {
+    const text = JSON.stringify(update)
     if (this.#length + text.length > BACKLOG_LENGTH) return
     this.#length += text.length
     this.#unsent.push(text)
@@ -49,19 +49,19 @@ export class Relay {
   async #flush(): Promise<void> {
     while (this.#unsent.length > 0) {
       await sleep(GATHER_MS)
-      const notices = this.#unsent.join(',')
+      const updates = this.#unsent.join(',')
       this.#unsent = []
       this.#length = 0
-      await this.#bus.send(`${VERSION} ${this.#node} [${notices}]`)
+      await this.#bus.send(`${VERSION} ${this.#node} [${updates}]`)
     }
     this.#sending = undefined
   }
 
-  #read(message: string): Notice[] {
+  #read(message: string): Update[] {
     if (!message.startsWith(`${VERSION} `) || message.startsWith(`${VERSION} ${this.#node} `)) return []
     try {
-      const notices: Notice[] = JSON.parse(message.slice(message.indexOf('[')))
-      return notices.filter(({ threadId, seq }) => typeof threadId === 'string' && Number.isSafeInteger(seq))
+      const updates: Update[] = JSON.parse(message.slice(message.indexOf('[')))
+      return updates.filter(({ threadId, seq }) => typeof threadId === 'string' && Number.isSafeInteger(seq))
     } catch {
       // Anyone who can reach the server can send on its channels.
       return []

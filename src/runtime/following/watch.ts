@@ -19,7 +19,8 @@ export function untilRest(runtime: Runtime, thread: OpenThread, pick: PickRun, e
     const check = (): boolean => {
       const run = pick(thread.committed)
       const rests =
-        run !== undefined && (enough?.(thread.committed, run) || isAtRest(thread.committed, run, runtime.clock.now()))
+        run !== undefined &&
+        (enough?.(thread.committed, run) || isAtRest(thread.committed, run, runtime.deps.clock.now()))
       if (rests) settle(resultOf(thread.id, thread.committed, run))
       return rests
     }
@@ -42,7 +43,7 @@ export function untilRest(runtime: Runtime, thread: OpenThread, pick: PickRun, e
     }
     thread.observers.add(observer)
     if (check()) return
-    if (runtime.closing.aborted) observer.onFailure?.(runtime.closing.reason)
+    if (runtime.deps.closing.aborted) observer.onFailure?.(runtime.deps.closing.reason)
     else void runtime.advance(thread.id)
   })
 }

@@ -1,4 +1,5 @@
 // The changes that could get a refused request accepted, and the order in which to try them.
+
 import { listOf } from '../../core/chain.js'
 import type { Definition } from '../../core/definition.js'
 import type { Remedy } from '../../core/history/remedies.js'
@@ -8,7 +9,7 @@ import { filesOf, type Message } from '../../core/messages.js'
 import type { ModelRequest } from '../../core/model.js'
 import type { Run } from '../../core/state.js'
 import { simplifySchema } from '../../schema/simplify.js'
-import { planSummary } from '../summarise.js'
+import { planSummary } from '../model/summarise.js'
 import type { Cause } from './refusals.js'
 import { hasPlainTurns, hasReasoning } from './reshape.js'
 

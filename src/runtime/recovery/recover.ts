@@ -1,4 +1,5 @@
 // Gets a reply from a model that refused a request, by changing what it is sent of the history.
+
 import { listOf } from '../../core/chain.js'
 import type { Draft } from '../../core/events/index.js'
 import type { Warning } from '../../core/events/run.js'
@@ -8,12 +9,12 @@ import { filesOf, type Message } from '../../core/messages.js'
 import type { ModelRequest } from '../../core/model.js'
 import type { Ask } from '../../core/strategy.js'
 import { NO_USAGE } from '../../core/usage.js'
-import type { Setting } from '../admit.js'
-import type { Answered, Attempts, OnDelta } from '../attempts.js'
-import type { Job } from '../job.js'
-import { requestFor } from '../request.js'
-import { withRetries } from '../respond.js'
-import { readableHistory, writeSummary } from '../summarise.js'
+import type { Activity } from '../activity.js'
+import type { Answered, Attempts, OnDelta } from '../model/attempts.js'
+import { requestFor } from '../model/request.js'
+import { withRetries } from '../model/respond.js'
+import { readableHistory, writeSummary } from '../model/summarise.js'
+import type { Turn } from '../resolve.js'
 import { type Changes, candidatesFor } from './candidates.js'
 import { type Refusal, refusalIn } from './refusals.js'
 import { reshape } from './reshape.js'
@@ -35,8 +36,13 @@ export interface Recovered extends Answered {
 const publish: OnDelta = (delta, deltas) => deltas.publish(delta)
 
 /** Gives nothing if no change helps. The thread is then as it was. */
-export async function recover(job: Job, setting: Setting, move: Ask, refused: Refused): Promise<Recovered | undefined> {
-  const { run, definition } = setting
+export async function recover(
+  activity: Activity,
+  turn: Turn,
+  move: Ask,
+  refused: Refused,
+): Promise<Recovered | undefined> {
+  const { run, definition } = turn
   const { refusal, attempts, hasFallback } = refused
   const { model } = attempts
   const history = listOf(run.history)
@@ -48,7 +54,7 @@ export async function recover(job: Job, setting: Setting, move: Ask, refused: Re
   async function summaryFor(kept: number): Promise<string | undefined> {
     if (!summaries.has(kept)) {
       const onUsage = attempts.spend.bind(attempts)
-      summaries.set(kept, await writeSummary(job, setting, { models: [model], messages: readable, kept, onUsage }))
+      summaries.set(kept, await writeSummary(activity, turn, { models: [model], messages: readable, kept, onUsage }))
     }
     return summaries.get(kept)
   }
@@ -63,8 +69,8 @@ export async function recover(job: Job, setting: Setting, move: Ask, refused: Re
       if (summary === undefined) return undefined
       messages = summarised(messages, summary, kept)
     }
-    const changed = reshape(await requestFor(job.desk, setting, move, messages), remedies)
-    return withRetries(job, [model], isRefusal, async () => {
+    const changed = reshape(await requestFor(activity, turn, move, messages), remedies)
+    return withRetries(activity, [model], isRefusal, async () => {
       await attempts.reportFailure('history')
       return attempts.send(changed, isLast ? publish : undefined)
     })

@@ -1,4 +1,5 @@
 // Finds the smallest change with which a model accepts a request that it refused, in a few requests.
+
 import { LIMITS } from '../../core/limits.js'
 import { byWorth, type Candidates, type Change, type Changes, trialsFor } from './candidates.js'
 import { type Refusal, refusalIn, sameWording } from './refusals.js'

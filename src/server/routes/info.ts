@@ -35,7 +35,7 @@ export const infoRoutes = [
     access: 'user',
     replies: [[200, Info]],
     handle({ services: { backend, limits }, caller }): z.infer<typeof Info> {
-      const [{ id: model }] = backend.main.runtime.definition.models
+      const [{ id: model }] = backend.main.runtime.deps.definition.models
       return {
         version: ownManifest().version,
         model,

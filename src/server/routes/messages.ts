@@ -123,7 +123,7 @@ export const messageRoutes = [
       const { id, agent } = await ownSession(services, caller, params.sessionCode)
       const after = Number(context.req.header('last-event-id') || (query.after ?? 0))
       const { runtime } = servedFor(services, agent)
-      const follow = (signal: AbortSignal) => followThread(runtime, id, { after, live: true, signal })
+      const follow = (signal: AbortSignal) => followThread(runtime.deps, id, { after, live: true, signal })
       const check = async () => ownSession(services, await identify(services, context), id)
       return streamTo(services, caller, async () => (signal) => framesOf(caller, whileAllowed(check, signal, follow)))
     },

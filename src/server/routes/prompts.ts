@@ -96,7 +96,7 @@ export const promptRoutes = [
     async handle({ services, caller, body, request }): Promise<z.infer<typeof Trial>> {
       const prompt = fillTemplate(body.text, body.fields as JsonObject)
       if (!prompt.trim()) throw invalidField('text', 'is empty once it is filled')
-      const [model] = services.backend.main.runtime.definition.models
+      const [model] = services.backend.main.runtime.deps.definition.models
       const release = services.runs.take(caller.id)
       const began = performance.now()
       try {

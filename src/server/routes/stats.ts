@@ -52,7 +52,7 @@ export const statsRoutes = [
     refusals: [403],
     async handle({ services, caller, query }): Promise<z.infer<typeof Stats>> {
       if (query.all && !caller.admin) throw forbidden("Only an admin may see everyone's statistics.")
-      const { until = services.backend.main.runtime.clock.now() + 1, since = until - DAY } = query
+      const { until = services.backend.main.runtime.deps.clock.now() + 1, since = until - DAY } = query
       if (since >= until) throw invalidField('since', 'must be before until')
       const shortest = (until - since) / MOST_BUCKETS
       const bucketMs = BUCKETS_MS.find((length) => length >= shortest) ?? Math.ceil(shortest / DAY) * DAY

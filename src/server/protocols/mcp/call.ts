@@ -98,7 +98,7 @@ async function run(
   const { events, result } = await startRun(services, caller, services.backend.main.runtime, direct, true)
   const cancel = (): void => {
     if (cancels && !services.closing.aborted)
-      stop(services, session, caller.name).catch(services.backend.main.runtime.onError)
+      stop(services, session, caller.name).catch(services.backend.main.runtime.deps.onError)
   }
   if (signal.aborted) cancel()
   signal.addEventListener('abort', cancel)

@@ -1,17 +1,17 @@
-import type { Failure } from '../core/errors.js'
-import { parentOf, type Run, type ThreadState } from '../core/state.js'
-import { totalTokens } from '../core/usage.js'
-import { policyOf, type Scope } from './locate.js'
+import type { Policy } from '../../core/definition.js'
+import type { Failure } from '../../core/errors.js'
+import { activeRun, parentOf, type Run, type ThreadState } from '../../core/state.js'
+import { totalTokens } from '../../core/usage.js'
 
 /** Why the run may make no more model requests, if its token budget or that of a run above it is spent. */
-export async function overBudget(scope: Scope, run: Run): Promise<Failure | undefined> {
-  const { state } = scope.thread
-  for (let holder: Run | undefined = run; holder; holder = parentOf(state, holder)) {
-    const { maxTotalTokens: budget } = await policyOf(scope, holder)
-    if (budget === undefined) continue
-    const spent = holder.parent ? spentUnder(state, holder) : spentByChain(state, holder.chainId)
-    if (spent >= budget) {
-      return { code: 'max-tokens', message: `The run has used ${spent} tokens, and maxTotalTokens is ${budget}.` }
+export function overBudget(state: ThreadState, { budgets }: Policy): Failure | undefined {
+  for (const { run, maxTotalTokens } of budgets) {
+    const spent = run.parent ? spentUnder(state, activeRun(state, run.id) ?? run) : spentByChain(state, run.chainId)
+    if (spent >= maxTotalTokens) {
+      return {
+        code: 'max-tokens',
+        message: `The run has used ${spent} tokens, and maxTotalTokens is ${maxTotalTokens}.`,
+      }
     }
   }
   return undefined

@@ -1,4 +1,4 @@
-import type { Journal, Lease } from '../core/store/journal.js'
+import type { Journal, Lease } from '../../core/store/journal.js'
 
 const RETRY_RENEWAL_MS = 100
 /** No holder is still waiting for a store to come back after this long. */

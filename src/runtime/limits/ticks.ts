@@ -1,6 +1,6 @@
 /**
- * More than this wait for a later turn of the event loop. A crowd then moves in groups and not in lockstep, so sockets
- * and timers are served in between, and what one group allocates is garbage before the next one starts.
+ * Threads beyond this number wait for a later turn of the event loop. Many threads then move in groups, so sockets and
+ * timers are served in between, and what one group allocates is garbage before the next group starts.
  */
 const THREADS_IN_A_TURN = 64
 

@@ -1,16 +1,16 @@
-import { ToolyardError } from '../core/errors.js'
-import type { Warning } from '../core/events/run.js'
-import type { ModelSite } from '../core/instruments.js'
-import { nestsDeeperThan } from '../core/json.js'
-import { LIMITS } from '../core/limits.js'
-import type { Model, ModelDelta, ModelReply, Models, ReplyCall } from '../core/model.js'
-import { afterFailure, FIRST_TRY, modelAt, oneMore } from '../core/retry.js'
-import { sleep } from '../support/clock.js'
-import type { Job } from './job.js'
+import { ToolyardError } from '../../core/errors.js'
+import type { Warning } from '../../core/events/run.js'
+import type { ModelSite } from '../../core/instruments.js'
+import { nestsDeeperThan } from '../../core/json.js'
+import { LIMITS } from '../../core/limits.js'
+import type { Model, ModelDelta, ModelReply, Models, ReplyCall } from '../../core/model.js'
+import { afterFailure, FIRST_TRY, modelAt, oneMore } from '../../core/retry.js'
+import { sleep } from '../../support/clock.js'
+import type { Activity } from '../activity.js'
 
 /** One model request, whoever makes it. */
 export function respond(
-  { desk, signal }: Job,
+  { deps, thread, signal }: Activity,
   site: Omit<ModelSite, 'thread'>,
   onDelta: (delta: ModelDelta) => void,
 ): Promise<ModelReply> {
@@ -21,12 +21,12 @@ export function respond(
       throw withLongWaitNamed(error)
     }
   }
-  return desk.instruments.aroundModel?.({ ...site, thread: desk.thread }, request) ?? request()
+  return deps.instruments.aroundModel?.({ ...site, thread }, request) ?? request()
 }
 
-/** Retries and falls back within one task, until it succeeds or fails with an error that `isFinal`. */
+/** Retries and falls back within one activity, until it succeeds or fails with an error that `isFinal`. */
 export async function withRetries<Value>(
-  job: Job,
+  activity: Activity,
   models: Models,
   isFinal: (error: unknown) => boolean,
   request: (model: Model, attempt: number) => Promise<Value>,
@@ -37,8 +37,8 @@ export async function withRetries<Value>(
     } catch (error) {
       const again = !isFinal(error) && afterFailure(models, tries, error, Math.random())
       if (!again) throw error
-      job.signal.throwIfAborted()
-      if (again.delayMs > 0) await sleep(job.desk.clock, again.delayMs, job.signal)
+      activity.signal.throwIfAborted()
+      if (again.delayMs > 0) await sleep(activity.deps.clock, again.delayMs, activity.signal)
       tries = oneMore(tries, again.fallback)
     }
   }

@@ -1,13 +1,18 @@
-import type { JournalEvent } from '../../core/events/index.js'
+import type { JournalEvent, LiveEvent } from '../../core/events/index.js'
 import type { Journal } from '../../core/store/journal.js'
-import type { Follower } from './feed.js'
-import type { Notice } from './relay.js'
+import type { Update } from './relay.js'
 
 const BACKLOG = 10_000
 const PAGE = 500
 const REMEMBERED_ENDINGS = 1000
 
-/** A thread in memory. It reads the journal by itself, and may get ahead of the notices. */
+export interface Follower {
+  /** The journal reaches `seq`. `events` are its newest, where they are at hand. This is a hint and may repeat. */
+  onHead(seq: number, events: readonly JournalEvent[]): void
+  onLive(event: LiveEvent): void
+}
+
+/** A thread in memory. It reads the journal by itself, and may get ahead of the updates. */
 export interface Reader {
   readonly committed: { readonly seq: number }
   refresh(): Promise<unknown>
@@ -17,12 +22,12 @@ export interface Reader {
  * Hands on what other nodes say of one thread, in order: a live event comes after the journal's events that preceded
  * it, and is dropped if the end of its reply or call has been told already.
  */
-export class Arrivals {
+export class Sequencer {
   readonly #threadId: string
   readonly #journal: Journal
   readonly #audience: Follower
   readonly #readers: Iterable<Reader>
-  readonly #notices: Notice[] = []
+  readonly #updates: Update[] = []
   /** For a run or a call, the `seq` at which its latest reply or attempt ended. */
   readonly #endings = new Map<string, number>()
   /** Read from the journal, and not yet told. */
@@ -37,8 +42,8 @@ export class Arrivals {
     this.#readers = readers
   }
 
-  add(notice: Notice): void {
-    if (this.#notices.length < BACKLOG) this.#notices.push(notice)
+  add(update: Update): void {
+    if (this.#updates.length < BACKLOG) this.#updates.push(update)
     if (!this.#working) void this.#work()
   }
 
@@ -60,9 +65,9 @@ export class Arrivals {
 
   async #work(): Promise<void> {
     this.#working = true
-    while (this.#notices.length > 0) {
+    while (this.#updates.length > 0) {
       try {
-        for (const notice of this.#notices.splice(0)) await this.#handOn(notice)
+        for (const update of this.#updates.splice(0)) await this.#handOn(update)
       } catch {
         // The store is down. Polling makes up for the hints, and finished replies for the deltas.
       }
@@ -70,7 +75,7 @@ export class Arrivals {
     this.#working = false
   }
 
-  async #handOn({ seq, from = seq, live }: Notice): Promise<void> {
+  async #handOn({ seq, from = seq, live }: Update): Promise<void> {
     this.#told ??= from
     await this.#tellUpTo(seq)
     if (!live) return this.#audience.onHead(seq, [])

@@ -1,20 +1,20 @@
 const TICK_MS = 100
 const BLOCKED_MS = 250
-/** Among more calls than this, a stall is the crowd's doing and not one tool's. */
+/** Among more calls than this, a stall comes from the load and not from one tool. */
 const MOST_SUSPECTS = 8
 
-/** So is one in which the runtime began more tasks than this. */
-const MOST_TASKS = 32
+/** The same holds if the runtime began more activities than this during the stall. */
+const MOST_ACTIVITIES = 32
 
-let tasks = 0
+let activities = 0
 const running = new Set<{ readonly name: string }>()
 let suspects: string[] = []
 const warned = new Set<string>()
 let timer: NodeJS.Timeout | undefined
 let last = { at: 0, cpu: process.cpuUsage() }
 
-export function countTask(): void {
-  tasks++
+export function countActivity(): void {
+  activities++
 }
 
 /** Warns, once for each tool, if the event loop stalls while it runs. Returns the function that ends the watch. */
@@ -23,7 +23,7 @@ export function watchForBlocking(name: string): () => void {
   running.add(call)
   if (suspects.length <= MOST_SUSPECTS) suspects.push(name)
   if (!timer) {
-    tasks = 0
+    activities = 0
     last = { at: performance.now(), cpu: process.cpuUsage() }
     timer = setInterval(look, TICK_MS).unref()
   }
@@ -39,7 +39,7 @@ function look(): void {
   // A process that was merely not scheduled has used no processor time.
   const computed = stalledMs > BLOCKED_MS && process.cpuUsage(last.cpu).user / 1000 > BLOCKED_MS
   const names = [...new Set(suspects)].map((name) => `"${name}"`).join(' or ')
-  if (computed && names && suspects.length <= MOST_SUSPECTS && tasks <= MOST_TASKS && !warned.has(names)) {
+  if (computed && names && suspects.length <= MOST_SUSPECTS && activities <= MOST_ACTIVITIES && !warned.has(names)) {
     warned.add(names)
     process.emitWarning(
       `The event loop was blocked for ${Math.round(stalledMs)} ms while the tool ${names} ran, and every other run had to wait. A closure cannot move to a thread: put the work in a module and use threadTool.`,
@@ -47,7 +47,7 @@ function look(): void {
     )
   }
   last = { at: performance.now(), cpu: process.cpuUsage() }
-  tasks = 0
+  activities = 0
   suspects = [...running].map((call) => call.name)
   if (running.size > 0) return
   clearInterval(timer)

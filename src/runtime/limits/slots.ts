@@ -1,17 +1,17 @@
 import type PQueue from 'p-queue'
-import { ToolyardError } from '../core/errors.js'
-import { LIMITS } from '../core/limits.js'
-import type { Tool } from '../core/tool.js'
-import { sleep, systemClock } from '../support/clock.js'
-import type { Job } from './job.js'
+import { ToolyardError } from '../../core/errors.js'
+import { LIMITS } from '../../core/limits.js'
+import type { Tool } from '../../core/tool.js'
+import { sleep, systemClock } from '../../support/clock.js'
+import type { Activity } from '../activity.js'
 
 const toolQueues = new WeakMap<Tool, readonly PQueue[]>()
 const latestStarts = new WeakMap<Tool, number[]>()
 const groupQueues = new Map<string, PQueue>()
 
 /** Runs `work` once the tool's own limit, its group's and its rate allow it. They hold across the whole process. */
-export function withSlot<Value>(tool: Tool, job: Job, work: () => Promise<Value>): Promise<Value> {
-  return tool.concurrency || tool.group || tool.rateLimit ? queued(tool, job.signal, work) : work()
+export function withSlot<Value>(tool: Tool, activity: Activity, work: () => Promise<Value>): Promise<Value> {
+  return tool.concurrency || tool.group || tool.rateLimit ? queued(tool, activity.signal, work) : work()
 }
 
 async function queued<Value>(tool: Tool, signal: AbortSignal, work: () => Promise<Value>): Promise<Value> {

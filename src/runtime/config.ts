@@ -7,17 +7,17 @@ import type { Tool } from '../core/tool.js'
 import { describeIssues } from '../schema/schema.js'
 import { fillSecrets, hideSecrets } from '../support/secrets.js'
 import { toJson } from '../support/to-json.js'
-import type { Desk } from './job.js'
-import { checkInTime } from './timed.js'
+import type { Dependencies } from './dependencies.js'
+import { checkInTime } from './limits/timed.js'
 
 /** The configuration and the prompt that a call keeps from now on, whatever an operator changes later. */
 export async function configure(
-  desk: Desk,
+  deps: Dependencies,
   run: Run,
   name: string,
   tool: Tool,
 ): Promise<Pick<Placement, 'config' | 'prompt'>> {
-  const listing = desk.ports.lookUp && (await desk.ports.lookUp(name, tool))
+  const listing = deps.lookUp && (await deps.lookUp(name, tool))
   if (listing?.enabled === false) throw new ToolyardError('invalid-input', `The tool "${name}" is switched off.`)
   const prompt = listing?.prompt ?? tool.prompt
   if (!tool.defaults && !tool.configSchema && !listing?.config && !run.caller.config) return { prompt }
@@ -27,7 +27,7 @@ export async function configure(
     stored: listing?.config,
     service: serviceLayer(run.caller.config ?? {}, name, defaults),
   })
-  await openConfig(desk, tool, config)
+  await openConfig(deps, tool, config)
   return { config, prompt }
 }
 
@@ -37,10 +37,14 @@ export interface OpenConfig {
 }
 
 /** The journalled configuration as the tool gets it: with its secrets, and checked. */
-export async function openConfig(desk: Desk, { configSchema }: Tool, journalled: JsonObject = {}): Promise<OpenConfig> {
+export async function openConfig(
+  deps: Dependencies,
+  { configSchema }: Tool,
+  journalled: JsonObject = {},
+): Promise<OpenConfig> {
   const { config, secrets } = fillSecrets(journalled)
   if (!configSchema) return { config, secrets }
-  const checked = await checkInTime(desk, configSchema, config)
+  const checked = await checkInTime(deps, configSchema, config)
   if (checked.ok) return { config: checked.value as JsonObject, secrets }
   throw new ToolyardError(
     'invalid-option',

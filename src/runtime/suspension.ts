@@ -5,52 +5,47 @@ import { sameJson } from '../core/json.js'
 import { DEFAULTS, LIMITS } from '../core/limits.js'
 import { expire } from '../core/next/index.js'
 import { backoffMs } from '../core/retry.js'
-import { type Call, questionId } from '../core/state.js'
+import { type Call, isWrite, questionId } from '../core/state.js'
 import type { ChildOptions, Suspension, Tool } from '../core/tool.js'
 import { mintId } from '../support/ids.js'
 import { toJson } from '../support/to-json.js'
-import type { Conclude } from './attempt.js'
-import type { Desk } from './job.js'
+import type { AttemptResult } from './context.js'
 
 /** What to write for a tool that returned a suspension. `changes` are those it made to the session state. */
 export function suspend(
-  desk: Desk,
   tool: Tool,
   call: Call,
   suspension: Suspension<unknown>,
   changes: readonly Draft[],
-): Conclude {
+  now: number,
+): AttemptResult {
   const problem = problemWith(tool, call, suspension)
   if (problem) throw new ToolyardError('invalid-option', problem)
 
-  const now = desk.clock.now()
   const wait = waitOf(call, suspension, now)
   // A callback that came in time is heard, however late a worker gets to it.
   const unheard = (call.answers?.length ?? 0) > (wait.heard ?? 0)
   if (wait.deadline !== undefined && wait.deadline <= now && !unheard)
-    return (state, open) => expire(state, { ...open, wait: open.wait && { ...open.wait, fault: wait.fault } })
-  if (wait.wakeAt !== undefined && changes.length === 0 && isUnchanged(call, wait)) {
-    desk.snooze(call.id, Math.min(wait.wakeAt, wait.deadline ?? Infinity))
-    return () => []
-  }
-  desk.snooze(call.id, now)
+    return {
+      events: (state, open) => expire(state, { ...open, wait: open.wait && { ...open.wait, fault: wait.fault } }),
+    }
+  if (wait.wakeAt !== undefined && changes.length === 0 && isUnchanged(call, wait))
+    return { events: () => [], wakeAt: Math.min(wait.wakeAt, wait.deadline ?? Infinity) }
   const events: Draft[] = [...changes, { type: 'call.suspended', runId: call.runId, callId: call.id, ...wait }]
   if (suspension.child && wait.childRunId) events.push(...startChild(call, wait.childRunId, suspension.child))
-  return () => events
+  return { events: () => events, sync: isWrite(call) }
 }
 
 /** Keeps a call waiting as it was after a wake that failed, unless its tries or its time are used up. */
 export function pollAgain(
-  desk: Desk,
   { id, runId, wait, woken }: Call,
   tool: Tool | undefined,
   fault: string,
+  now: number,
 ): Draft | undefined {
   const { deadline, question, childRunId, heard, state, progress, failures = 0 } = wait ?? {}
-  const now = desk.clock.now()
   if (failures >= LIMITS.pollRetries || (!woken && (deadline ?? Infinity) <= now)) return undefined
   const wakeAt = now + backoffMs(failures, Math.random(), tool?.retryDelayMs)
-  desk.snooze(id, now)
   const kept = { deadline, question, childRunId, heard, state, progress }
   return { type: 'call.suspended', runId, callId: id, ...kept, wakeAt, fault, failures: failures + 1 }
 }

@@ -1,54 +1,56 @@
-import type { Offer } from '../core/definition.js'
-import { ToolyardError } from '../core/errors.js'
-import type { Message } from '../core/messages.js'
-import type { ModelRequest, ToolChoice } from '../core/model.js'
-import type { Ask } from '../core/strategy.js'
-import { describeOutput } from '../schema/json-reply.js'
-import { compileSchema } from '../schema/schema.js'
-import type { Setting } from './admit.js'
-import type { Desk } from './job.js'
-import { runContext, toolsetContext } from './locate.js'
-import { timed } from './timed.js'
+import type { Offer } from '../../core/definition.js'
+import { ToolyardError } from '../../core/errors.js'
+import type { Message } from '../../core/messages.js'
+import type { ModelRequest, ToolChoice } from '../../core/model.js'
+import type { Ask } from '../../core/strategy.js'
+import { describeOutput } from '../../schema/json-reply.js'
+import { compileSchema } from '../../schema/schema.js'
+import type { Activity } from '../activity.js'
+import { timed } from '../limits/timed.js'
+import { runContext, type Turn, toolsetContext } from '../resolve.js'
 
 /** The request for one step, after the tools' and toolsets' hooks have had their say. */
 export async function requestFor(
-  desk: Desk,
-  setting: Setting,
+  activity: Activity,
+  turn: Turn,
   move: Ask,
   history: readonly Message[],
 ): Promise<ModelRequest> {
-  const { run, definition, policy, offer } = setting
+  const { run, definition, policy, offer } = turn
   const { instructions: given } = definition
   const outputSchema = policy.outputSchema && !move.aside ? compileSchema(policy.outputSchema).json : undefined
   const instructions = [
-    typeof given === 'function' ? await timed(desk, 'The instructions', () => given(runContext(desk, run))) : given,
+    typeof given === 'function'
+      ? await timed(activity.deps, 'The instructions', () => given(runContext(activity, run)))
+      : given,
     outputSchema && describeOutput(outputSchema),
   ]
   let request: ModelRequest = {
     instructions: instructions.filter(Boolean).join('\n\n') || undefined,
     messages: move.prompt ? [...history, { role: 'user', content: move.prompt }] : history,
     tools: offer.specs,
-    toolChoice: move.toolChoice ?? toolChoiceFor(setting),
+    toolChoice: move.toolChoice ?? toolChoiceFor(turn),
     outputSchema,
   }
   for (const hook of hooksOf(offer)) {
-    request = (await timed(desk, 'prepareRequest', () => hook(request, toolsetContext(desk, run)))) ?? request
+    request =
+      (await timed(activity.deps, 'prepareRequest', () => hook(request, toolsetContext(activity, run)))) ?? request
   }
   const forStep = move.instructions?.(request.tools)
   return forStep ? { ...request, instructions: [request.instructions, forStep].filter(Boolean).join('\n\n') } : request
 }
 
-/** The setting with only the tools that the model was in fact allowed to call. */
-export function callable(setting: Setting, { tools, toolChoice }: ModelRequest): Setting {
-  const { offer } = setting
-  if (tools === offer.specs && toolChoice !== 'none') return setting
+/** The turn with only the tools that the model was in fact allowed to call. */
+export function callable(turn: Turn, { tools, toolChoice }: ModelRequest): Turn {
+  const { offer } = turn
+  if (tools === offer.specs && toolChoice !== 'none') return turn
   const names = new Set(toolChoice === 'none' ? [] : tools.map(({ name }) => name))
   const narrowed = {
     withheld: new Map([...offer.tools, ...(offer.withheld ?? [])]),
     tools: new Map([...offer.tools].filter(([name]) => names.has(name))),
     specs: offer.specs.filter(({ name }) => names.has(name)),
   }
-  return { ...setting, offer: narrowed }
+  return { ...turn, offer: narrowed }
 }
 
 function hooksOf({ tools, hooks = [] }: Offer): NonNullable<Offer['hooks']> {
@@ -58,7 +60,7 @@ function hooksOf({ tools, hooks = [] }: Offer): NonNullable<Offer['hooks']> {
 }
 
 /** A call is forced only until the model has made one, or else the run could never answer. */
-function toolChoiceFor({ run, definition, offer }: Setting): ToolChoice | undefined {
+function toolChoiceFor({ run, definition, offer }: Turn): ToolChoice | undefined {
   const choice = run.settings.toolChoice ?? definition.toolChoice
   if (choice === undefined || choice === 'auto' || choice === 'none') return choice
   if (run.replies > 0) return undefined

@@ -1,0 +1,119 @@
+import type { Awaitable } from '../core/context.js'
+import { ToolyardError } from '../core/errors.js'
+import type { LiveEvent } from '../core/events/index.js'
+import type { Warning } from '../core/events/run.js'
+import { activeRun } from '../core/state.js'
+import type { Dependencies } from './dependencies.js'
+import { TimeLimit } from './limits/timed.js'
+import type { ResolvedTool, ThreadContext } from './resolve.js'
+import type { Decide, OpenThread } from './thread.js'
+
+/** What an activity returns for the driver to write. */
+export interface Commit {
+  readonly decide: Decide
+  /** The events hold what cannot be had again, such as the handle of an outside job. */
+  readonly sync?: boolean
+  /** When to wake the call next. A poll that found nothing new writes no event to say so. */
+  readonly wakeAt?: number
+}
+
+/** What admission found out about a call, so that the same driver does not work it out again. */
+export interface Admitted extends ResolvedTool {
+  /** What the tool's schema made of the input. The first attempt takes it, as a tool may change its input. */
+  parsed?: { readonly value: unknown }
+  /** The attempt that began while the model was still writing. */
+  early?: { readonly activity: Activity; readonly commit: Promise<Commit | undefined> }
+}
+
+/** What the activities of one driver share. */
+export interface Drive {
+  readonly deps: Dependencies
+  readonly thread: OpenThread
+  /** By call id. */
+  readonly admitted: Map<string, Admitted>
+  /** Writes under the lease, and resolves to whether any event was committed. */
+  write(decide: Decide, sync?: boolean): Promise<boolean>
+}
+
+export const UNWANTED = new ToolyardError(
+  'closed',
+  'This work is no longer wanted: it was cancelled, or the agent closed.',
+)
+
+/** One piece of work with effects that the driver has started: a turn, or one attempt at a call. */
+export class Activity implements Drive, ThreadContext {
+  readonly deps: Dependencies
+  readonly thread: OpenThread
+  readonly admitted: Drive['admitted']
+  readonly write: Drive['write']
+  readonly #revision: number
+  readonly #controller = new AbortController()
+  #aborted = false
+  #interrupt: ((reason: unknown) => void) | undefined
+
+  constructor({ deps, thread, admitted, write }: Drive) {
+    this.deps = deps
+    this.thread = thread
+    this.admitted = admitted
+    this.write = write
+    this.#revision = thread.revision
+  }
+
+  /** Whether the uncommitted events that it began from were rolled back, because another writer committed first. */
+  get isStale(): boolean {
+    return this.#revision !== this.thread.revision
+  }
+
+  /** Waits until the events that it began from are committed. Resolves to false if it must not go on. */
+  async confirm(): Promise<boolean> {
+    await this.write(() => [])
+    return !this.isStale && !this.#aborted
+  }
+
+  get aborted(): boolean {
+    return this.#aborted
+  }
+
+  /** Node makes the signal on first use, so most calls never pay for one. */
+  get signal(): AbortSignal {
+    return this.#controller.signal
+  }
+
+  abort(reason: unknown): void {
+    this.#aborted = true
+    this.#interrupt?.(reason)
+    this.#controller.abort(reason)
+  }
+
+  publish(event: LiveEvent): void {
+    this.deps.feed.publishLive(this.thread.id, event)
+  }
+
+  warn(runId: string, warning: Warning): void {
+    void this.write((state) => {
+      const isNew = activeRun(state, runId)?.warnings.every(({ message }) => message !== warning.message)
+      return isNew ? [{ type: 'run.warned', runId, ...warning }] : []
+    })
+  }
+
+  /** Runs a user's code, and stops waiting at the limit or at an abort even if that code ignores the signal. */
+  within<Value>(ms: number, what: string, work: () => Awaitable<Value>): Promise<Value> {
+    if (this.#aborted) return Promise.reject(this.signal.reason)
+    return new Promise((resolve, reject) => {
+      const cancelTimer = this.deps.clock.after(ms, () => this.abort(new TimeLimit(what, ms)))
+      const fail = (error: unknown): void => {
+        cancelTimer()
+        reject(error)
+      }
+      this.#interrupt = fail
+      try {
+        Promise.resolve(work()).then((value) => {
+          cancelTimer()
+          resolve(value)
+        }, fail)
+      } catch (error) {
+        fail(error)
+      }
+    })
+  }
+}

@@ -1,0 +1,263 @@
+// The life of a call on the server: it starts, its code is attempted, and it suspends or settles.
+
+import type { Awaitable } from '../core/context.js'
+import { messageOf } from '../core/errors.js'
+import type { Settlement } from '../core/events/call.js'
+import type { Draft } from '../core/events/index.js'
+import { DEFAULTS, LIMITS } from '../core/limits.js'
+import { abandonCall, CALL_ENDED, failCall, failureAfterRunning, settleCall } from '../core/next/endings.js'
+import { inTurn } from '../core/next/order.js'
+import { backoffMs } from '../core/retry.js'
+import { activeRun, type Call, isWrite, openCall, type ThreadState } from '../core/state.js'
+import { Suspension, type Tool, type ToolContext, ToolResult } from '../core/tool.js'
+import { describeIssues } from '../schema/issues.js'
+import { drain } from '../support/drain.js'
+import { readOutput, type StoredOutput, unusableOutput } from '../support/output.js'
+import { hideSecretsInEvent } from '../support/secrets.js'
+import { toJson } from '../support/to-json.js'
+import { Activity, type Admitted, type Commit } from './activity.js'
+import { approvedInput, askAgain } from './approval.js'
+import { openConfig } from './config.js'
+import { type Attempt, type AttemptResult, CallContext, changesIn } from './context.js'
+import { watchForBlocking } from './limits/blocking.js'
+import { keepRate, withSlot } from './limits/slots.js'
+import { checkInTime, TimeLimit, timed } from './limits/timed.js'
+import { MissingCode, type ResolvedTool, resolveTool, runContext } from './resolve.js'
+import { pollAgain, suspend } from './suspension.js'
+import type { Decide } from './thread.js'
+
+/** One run of a tool's code. */
+interface Invocation {
+  readonly limitMs: number
+  /** What is returned is the call's preparation, not its output. */
+  readonly prepares?: boolean
+  invoke(context: ToolContext): unknown
+}
+
+export async function startCall(activity: Activity, callId: string): Promise<Commit | undefined> {
+  const call = openCall(activity.thread.state, callId)
+  if (!call) return undefined
+  const commitStart = (): Promise<boolean> =>
+    activity.write((state) => (activity.isStale ? [] : started(state, callId)), isWrite(call))
+  const admitted = activity.admitted.get(callId)
+  const early = admitted?.early
+  if (!early) return execute(activity, call, await resolveTool(activity, call), commitStart)
+  admitted.early = undefined
+  activity.signal.addEventListener('abort', () => early.activity.abort(activity.signal.reason))
+  return (await commitStart()) ? early.commit : undefined
+}
+
+/** Waits for a slot, then commits the call's start, and only then runs it. */
+export async function execute(
+  activity: Activity,
+  call: Call,
+  resolved: ResolvedTool,
+  commitStart: () => Promise<boolean>,
+): Promise<Commit | undefined> {
+  const { tool } = resolved
+  if (!tool.execute) throw new MissingCode(`The tool "${call.name}" can no longer run on the server.`)
+  const input = takeParsed(activity, call) ?? (await approvedInput(activity.deps, tool, call))
+  if ('changedTo' in input) {
+    const events = askAgain(call, tool, input.changedTo, activity.deps.clock.now())
+    return { decide: (state) => (!activity.isStale && openCall(state, call.id)?.state === 'ready' ? events : []) }
+  }
+
+  if (tool.prepare && call.prepared === undefined) {
+    if (!(await activity.confirm())) return undefined
+    return attempt(activity, call, resolved, {
+      limitMs: tool.prepareTimeoutMs ?? DEFAULTS.prepareTimeoutMs,
+      prepares: true,
+      invoke: (context) => tool.prepare?.(input.value, context),
+    })
+  }
+
+  return withSlot(tool, activity, async () => {
+    if (activity.aborted || !(await commitStart())) return undefined
+    if (tool.rateLimit) await keepRate(tool, activity.signal)
+    return attempt(activity, call, resolved, {
+      limitMs: timeLimitOf(tool),
+      invoke: (context) => tool.execute?.(input.value, context),
+    })
+  })
+}
+
+export function timeLimitOf({ timeoutMs, longRunning }: Tool): number {
+  return timeoutMs ?? (longRunning ? DEFAULTS.resultTimeoutMs : DEFAULTS.toolTimeoutMs)
+}
+
+function takeParsed(activity: Activity, call: Call): Admitted['parsed'] {
+  const admitted = activity.admitted.get(call.id)
+  const parsed = admitted?.parsed
+  if (parsed) admitted.parsed = undefined
+  return parsed
+}
+
+function started(state: ThreadState, callId: string): Draft[] {
+  const call = openCall(state, callId)
+  const run = activeRun(state, call?.runId)
+  if (call?.state !== 'ready') return []
+  const mayStart = call.detached || (run && inTurn(state, run).includes(call))
+  return mayStart ? [{ type: 'call.started', runId: call.runId, callId }] : []
+}
+
+/** Runs a tool's code once, and says what to write of whatever comes of it. */
+export async function attempt(
+  activity: Activity,
+  call: Call,
+  { run, definition, tool }: ResolvedTool,
+  { limitMs, prepares, invoke }: Invocation,
+): Promise<Commit> {
+  const { thread, deps } = activity
+  const { config, secrets } = await openConfig(deps, tool, call.placement?.config)
+  const current: Attempt = { activity, call, run, definition, tool, config, secrets }
+  const context = new CallContext(current)
+  async function runCode(): Promise<unknown> {
+    const returned = await drain(invoke(context), context)
+    // After a crash or a timeout, a call that is safe to repeat would want its outside job again.
+    const isOver = activity.aborted && (isWrite(call) || activity.signal.reason === CALL_ENDED)
+    if (isOver && returned instanceof Suspension) await cancelUnrecorded(current, returned)
+    return returned
+  }
+  const runInTime = (): Promise<unknown> =>
+    activity.within(limitMs, prepares ? 'Preparing the call' : 'The call', runCode)
+  const endWatch = watchForBlocking(call.name)
+  let result: AttemptResult
+  try {
+    const returned = await (deps.instruments.aroundTool?.({ thread, run, call, tool }, runInTime) ?? runInTime())
+    if (prepares && !(returned instanceof ToolResult)) {
+      const prepared = toJson(returned, 'What was prepared') ?? null
+      const events: Draft[] = [
+        ...changesIn(current),
+        { type: 'call.prepared', runId: run.id, callId: call.id, prepared },
+      ]
+      result = { events: () => events }
+    } else if (returned instanceof Suspension) {
+      result = await suspendOrFail(current, returned)
+    } else {
+      const settlement = await settlementOf(current, returned, limitMs)
+      const [changes, actions] = settlement.outcome === 'ok' ? [changesIn(current), current.actions] : [[], undefined]
+      result = { events: (state, open) => [...changes, ...settleCall(state, open, { ...settlement, actions })] }
+    }
+  } catch (error) {
+    // The driver stopped this activity, and wants nothing more of it.
+    if (activity.aborted && !(activity.signal.reason instanceof TimeLimit)) throw error
+    result = { events: await afterThrow(current, error) }
+  } finally {
+    endWatch()
+  }
+  const { events, sync, wakeAt } = result
+  const decide: Decide = (state) => {
+    const open = openCall(state, call.id)
+    return open ? events(state, open).map((event) => hideSecretsInEvent(event, secrets)) : []
+  }
+  return { decide, sync, wakeAt }
+}
+
+async function suspendOrFail(current: Attempt, suspension: Suspension<unknown>): Promise<AttemptResult> {
+  const { activity, tool, call } = current
+  try {
+    return suspend(tool, call, suspension, changesIn(current), activity.deps.clock.now())
+  } catch (error) {
+    await cancelUnrecorded(current, suspension)
+    const settlement = { ...failureAfterRunning(call, messageOf(error)), givenUp: call.wait && true }
+    return { events: (state, open) => settleCall(state, open, settlement) }
+  }
+}
+
+/** The journal will never hold this first suspension, so only this process can stop its outside work. */
+async function cancelUnrecorded(current: Attempt, { options }: Suspension<unknown>): Promise<void> {
+  const { tool, call } = current
+  if (call.wait || !tool.cancel) return
+  const activity = new Activity(current.activity)
+  const context = new CallContext({ ...current, activity })
+  await activity
+    .within(LIMITS.decisionMs, 'Cancelling', () => tool.cancel?.(options.state ?? null, context))
+    .catch(activity.deps.onError)
+}
+
+async function afterThrow(current: Attempt, error: unknown): Promise<AttemptResult['events']> {
+  const { activity, call, tool, tookEffect } = current
+  const now = activity.deps.clock.now()
+  if (call.wait) {
+    const again = pollAgain(call, tool, shortened(messageOf(error)), now)
+    if (again) return () => [again]
+  } else if (mayRetry(current, error)) {
+    const retryAt = now + backoffMs(call.errors, Math.random(), tool.retryDelayMs)
+    const about = { runId: call.runId, callId: call.id }
+    return () => [{ type: 'call.retrying', ...about, cause: 'error', error: shortened(messageOf(error)), retryAt }]
+  }
+  if (error instanceof TimeLimit) return (state, open) => abandonCall(state, open, 'timeout', error.message)
+  const message = shortened(await describe(current, error))
+  return (state, open) =>
+    tookEffect ? settleCall(state, open, failureAfterRunning(open, message)) : failCall(state, open, message)
+}
+
+/** A write that timed out may still be running, so it is never tried again. */
+function mayRetry({ activity, call, tool, tookEffect }: Attempt, error: unknown): boolean {
+  if (isWrite(call) && (tookEffect || error instanceof TimeLimit)) return false
+  if (call.errors >= (tool.maxRetries ?? (isWrite(call) ? 0 : DEFAULTS.toolRetries))) return false
+  try {
+    return tool.retryIf?.(error) ?? true
+  } catch (fault) {
+    activity.deps.onError(fault)
+    return false
+  }
+}
+
+/** What the model is told of an exception. `onToolError` may be there to hide it, so if that fails nothing is shown. */
+async function describe({ activity, call, run, definition }: Attempt, error: unknown): Promise<string> {
+  const context = { ...runContext(activity, run), toolCallId: call.id, toolName: call.name, input: call.input }
+  try {
+    const said = await timed(activity.deps, 'onToolError', () => definition.onToolError?.(error, context))
+    return typeof said === 'string' ? said : messageOf(error)
+  } catch (fault) {
+    activity.deps.onError(fault)
+    return 'The tool failed.'
+  }
+}
+
+function shortened(message: string): string {
+  return message.length > LIMITS.errorSize ? `${message.slice(0, LIMITS.errorSize)}…` : message
+}
+
+/**
+ * What a tool returned, as the journal will hold it. The tool has run, so a fault here never causes a retry.
+ * A Response or a stream in the output has `limitMs` to end.
+ */
+export async function settlementOf(current: Attempt, returned: unknown, limitMs: number): Promise<Settlement> {
+  const { activity, tool, call } = current
+  const { output, error, mayHaveRun, ...rest }: ToolResult<unknown>['parts'] =
+    returned instanceof ToolResult ? returned.parts : { output: returned }
+  let wasCutOff = false
+
+  function store(value: unknown): Awaitable<StoredOutput> {
+    const stored = readOutput({ ...rest, output: value }, 'It', () => activity.signal)
+    if (!(stored instanceof Promise)) return stored
+    // An abort may come before `within` listens to it.
+    stored.catch(() => {})
+    return activity.within(limitMs, 'Reading the output', () => stored).finally(() => (wasCutOff = activity.aborted))
+  }
+
+  async function check(schema: object): Promise<StoredOutput> {
+    // A JSON Schema describes the JSON, in which a bigint is a string and a Set is a list.
+    const stored = '~standard' in schema ? undefined : await store(output)
+    const ofJson = stored && (await checkInTime(activity.deps, schema, stored.output))
+    if (stored && ofJson?.ok) return stored
+    const checked = await checkInTime(activity.deps, schema, output)
+    if (!checked.ok) throw new Error(describeIssues(ofJson?.ok === false ? ofJson.issues : checked.issues))
+    return stored ?? store(checked.value)
+  }
+
+  function failed(error: string): Settlement {
+    if (mayHaveRun && tool.effect !== 'read') return { outcome: 'unknown', error }
+    return current.tookEffect ? failureAfterRunning(call, error) : { outcome: 'error', error }
+  }
+
+  try {
+    if (error !== undefined) return { ...failed(error), ...rest, ...(await store(output)) }
+    return { outcome: 'ok', ...rest, ...(await (tool.outputSchema ? check(tool.outputSchema) : store(output))) }
+  } catch (fault) {
+    if (wasCutOff) throw fault
+    return failureAfterRunning(call, unusableOutput(fault))
+  }
+}

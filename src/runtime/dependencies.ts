@@ -1,0 +1,44 @@
+import type { Clock } from '../core/clock.js'
+import type { Definition } from '../core/definition.js'
+import type { Failure } from '../core/errors.js'
+import type { Instruments } from '../core/instruments.js'
+import type { JsonObject } from '../core/json.js'
+import type { Artifacts, DataScope } from '../core/store/artifacts.js'
+import type { Journal } from '../core/store/journal.js'
+import type { Memory } from '../core/store/memory.js'
+import type { Tool } from '../core/tool.js'
+import type { Feed } from './following/feed.js'
+import type { Resources } from './resources.js'
+
+/** Everything outside a thread that the runtime uses to run one agent. */
+export interface Dependencies {
+  /** The agent's name. */
+  readonly agent: string
+  readonly definition: Definition
+  readonly journal: Journal
+  /** Whether workers in other processes can reach the journal. */
+  readonly isShared: boolean
+  readonly feed: Feed
+  readonly clock: Clock
+  readonly leaseMs: number
+  /** Aborts when the agent closes. */
+  readonly closing: AbortSignal
+  readonly instruments: Instruments
+  readonly resources: Resources
+  /** Where the server can be reached from outside. */
+  readonly publicUrl?: string
+  artifacts(scope: DataScope): Artifacts
+  memory(scope: DataScope): Memory
+  /** What operators have set for a tool in the catalogue, as of now. */
+  lookUp?(name: string, tool: Tool): Promise<Listing | undefined>
+  /** What a model may be told of a failure whose message can quote an address or an exception. */
+  conceal(failure: Failure): Failure
+  /** Receives failures in the background, which have no caller to see them. */
+  onError(error: unknown): void
+}
+
+export interface Listing {
+  readonly enabled: boolean
+  readonly config?: JsonObject
+  readonly prompt?: string
+}

@@ -1,0 +1,124 @@
+// Finds the code for what the journal names, in any process and after any restart: who speaks, and with which tools.
+
+import type { Awaitable, RunContext, ToolsetContext } from '../core/context.js'
+import type { Definition, Offer, ParentTool, Policy } from '../core/definition.js'
+import { ToolyardError } from '../core/errors.js'
+import type { Warning } from '../core/events/run.js'
+import type { JsonObject } from '../core/json.js'
+import { LIMITS } from '../core/limits.js'
+import { following, oneCall } from '../core/next/move.js'
+import { type Call, findCall, type Run, type ThreadState } from '../core/state.js'
+import { dataScope } from '../core/store/artifacts.js'
+import type { Dependencies } from './dependencies.js'
+import { timed } from './limits/timed.js'
+
+/** A thread, and what its users' functions may reach. */
+export interface ThreadContext {
+  readonly deps: Dependencies
+  readonly thread: { readonly id: string; readonly state: ThreadState }
+  /** Tools that were already found, by call id. */
+  readonly admitted?: ReadonlyMap<string, ResolvedTool>
+  warn(runId: string, warning: Warning): void
+}
+
+export interface ResolvedRun {
+  readonly run: Run
+  /** Of the agent that speaks now. */
+  readonly definition: Definition
+  readonly policy: Policy
+}
+
+export interface ResolvedTool extends ResolvedRun {
+  readonly tool: ParentTool
+}
+
+export interface Turn extends ResolvedRun {
+  /** Only what the caller is permitted to use is offered, and only what is offered can be called. */
+  readonly offer: Offer
+}
+
+/** This process lacks the code that the journal names. During a deploy, another process may have it. */
+export class MissingCode extends ToolyardError {
+  constructor(message: string) {
+    super('internal', message)
+  }
+}
+
+/** Applies the team and the caller's role. A child's agent is reached through the tool that started it. */
+export async function resolveRun(context: ThreadContext, run: Run): Promise<ResolvedRun> {
+  const parent = run.parent && (await resolveParent(context, run.parent))
+  const base = parent?.child ?? context.deps.definition
+  const { profile } = run.caller
+  const adapted = (agent: Definition, isLead: boolean): Definition =>
+    !parent && profile && base.adapt ? base.adapt(agent, profile, isLead) : agent
+  const lead = adapted(base, true)
+  const member = run.speaker === undefined ? undefined : base.team?.get(run.speaker)
+  const speaker = member && member.offer !== base.offer ? adapted(member, false) : lead
+  context.deps.resources.hold(speaker)
+  return { run, definition: speaker, policy: policyOf(run, lead, speaker, parent?.policy) }
+}
+
+/** The tool as it was offered when the call was made, whatever has changed in the thread since. */
+export async function resolveTool(context: ThreadContext, { id, name, origin }: Call): Promise<ResolvedTool> {
+  const known = context.admitted?.get(id)
+  if (known) return known
+  const resolved = await resolveRun(context, origin.run)
+  const { tools, withheld } = await offerOf(context, resolved, origin.values)
+  const tool = tools.get(name) ?? withheld?.get(name)
+  if (!tool) throw new MissingCode(`The tool "${name}" is no longer available.`)
+  return { ...resolved, tool }
+}
+
+export function offerOf(
+  context: ThreadContext,
+  { run, definition }: ResolvedRun,
+  state?: JsonObject,
+): Awaitable<Offer> {
+  const list = (): Awaitable<Offer> => definition.offer(toolsetContext(context, run, state))
+  return timed(context.deps, 'Listing the tools', list, LIMITS.listingMs)
+}
+
+export function runContext({ thread }: ThreadContext, run: Run, state = thread.state.values): RunContext {
+  const { owner, permissions = [], metadata = {} } = run.caller
+  return { threadId: thread.id, runId: run.id, owner, permissions, metadata, state }
+}
+
+export function toolsetContext(context: ThreadContext, run: Run, state?: JsonObject): ToolsetContext {
+  const caller = runContext(context, run, state)
+  const scope = dataScope(caller)
+  return {
+    ...caller,
+    artifacts: context.deps.artifacts(scope),
+    memory: context.deps.memory(scope),
+    warn: (message) => context.warn(run.id, { message }),
+  }
+}
+
+async function resolveParent(
+  context: ThreadContext,
+  { callId, agent }: NonNullable<Run['parent']>,
+): Promise<{ child: Definition; policy: Policy }> {
+  const call = findCall(context.thread.state, callId)
+  const parent = call && (await resolveTool(context, call))
+  const child = parent?.tool.agents?.[agent]
+  if (!parent || !child) throw new MissingCode(`The agent "${agent}" is no longer available.`)
+  return { child, policy: parent.policy }
+}
+
+function policyOf(run: Run, lead: Definition, speaker: Definition, parent: Policy | undefined): Policy {
+  // The run's own settings come first. Otherwise the lead's limit holds for every member, beside the member's own.
+  const limit = (name: 'maxSteps' | 'maxTotalTokens'): number | undefined =>
+    run.settings[name] ??
+    (lead[name] && speaker[name] ? Math.min(lead[name], speaker[name]) : (lead[name] ?? speaker[name]))
+  const maxTotalTokens = limit('maxTotalTokens')
+  const budgets = [...(maxTotalTokens === undefined ? [] : [{ run, maxTotalTokens }]), ...(parent?.budgets ?? [])]
+  // A direct run makes one call and ends, so nothing that governs a model's calls or answers applies to it.
+  if (run.call) return { nextMove: oneCall(run.call), budgets, detaches: false }
+  return {
+    nextMove: following(speaker.strategy, limit('maxSteps') ?? speaker.defaultMaxSteps),
+    budgets,
+    outputSchema: lead.outputSchema ?? speaker.outputSchema,
+    fixedPlacement: speaker.fixedPlacement,
+    detaches: !parent && !speaker.fixedPlacement,
+  }
+}

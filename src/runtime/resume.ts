@@ -1,0 +1,86 @@
+// What happens to a call after it has suspended: it is woken, announced to its client, or withdrawn.
+
+import { isStoreFault, messageOf, ToolyardError } from '../core/errors.js'
+import type { Draft } from '../core/events/index.js'
+import { LIMITS } from '../core/limits.js'
+import { resultOf } from '../core/result.js'
+import { backoffMs } from '../core/retry.js'
+import { type Call, findRun, isWrite, openCall } from '../core/state.js'
+import { hideSecrets } from '../support/secrets.js'
+import { copyOf } from '../support/to-json.js'
+import type { Activity, Commit } from './activity.js'
+import { attempt, timeLimitOf } from './call.js'
+import { openConfig } from './config.js'
+import { CallContext } from './context.js'
+import { MissingCode, type ResolvedTool, resolveTool, runContext } from './resolve.js'
+
+/** How long the last poll may take, when the deadline passed while no worker was up. */
+const LAST_POLL_MS = 10_000
+const FIRST_ANNOUNCE_DELAY_MS = 500
+
+/** Carries a suspended call on. Nothing is written first, because a wake is safe to repeat. */
+export async function wakeCall(activity: Activity, callId: string): Promise<Commit | undefined> {
+  const { thread, deps } = activity
+  const call = openCall(thread.state, callId)
+  if (!call?.wait || !(await activity.confirm())) return undefined
+  const resolved = await resolveTool(activity, call)
+  if (call.placement?.client) return announce(activity, call, resolved)
+
+  const { tool } = resolved
+  if (!tool.resume) throw new MissingCode(`The tool "${call.name}" can no longer resume a call.`)
+  const { state = null, childRunId, heard = 0, deadline = Infinity } = call.wait
+  const childRun = childRunId === undefined ? undefined : findRun(thread.state, (run) => run.id === childRunId)
+  const child = childRun && resultOf(thread.id, thread.state, childRun)
+  const wake = {
+    state: copyOf(state),
+    answer: call.answers?.[heard],
+    waitedMs: deps.clock.now() - (call.startedAt ?? call.proposedAt),
+    child: child?.error ? { ...child, error: deps.conceal(child.error) } : child,
+  }
+  const leftMs = call.woken ? Infinity : deadline - deps.clock.now()
+  return attempt(activity, call, resolved, {
+    limitMs: Math.min(timeLimitOf(tool), leftMs > 0 ? leftMs : LAST_POLL_MS),
+    invoke: (context) => tool.resume?.(wake, context),
+  })
+}
+
+/** Tells the outside of a call that waits for it. The call is already pending, so an answer may come at any moment. */
+async function announce(activity: Activity, call: Call, { run, tool }: ResolvedTool): Promise<Commit> {
+  const { deps, signal: abortSignal } = activity
+  const { id, runId, name } = call
+  const { deadline = 0, question, state: tries } = call.wait ?? {}
+  const failures = typeof tries === 'number' ? tries : 0
+  const announcement = { id, name, input: copyOf(call.input), token: call.placement?.token ?? '', deadline }
+  let retry = {}
+  try {
+    await activity.within(LIMITS.decisionMs, 'Announcing the call', () =>
+      tool.announce?.(announcement, { ...runContext(activity, run), abortSignal }),
+    )
+  } catch (error) {
+    const message = `The call to "${name}" could not be announced, and will be tried again: ${messageOf(error)}`
+    if (failures === 0 && !abortSignal.aborted) deps.onError(new ToolyardError('unavailable', message))
+    const delayMs = backoffMs(failures, Math.random(), FIRST_ANNOUNCE_DELAY_MS, LIMITS.announceDelayMs)
+    retry = { wakeAt: deps.clock.now() + delayMs, state: failures + 1, progress: { error: messageOf(error) } }
+  }
+  const suspended: Draft = { type: 'call.suspended', runId, callId: id, deadline, question, ...retry }
+  return { decide: (state) => (openCall(state, id) ? [suspended] : []), sync: isWrite(call) }
+}
+
+/** Stops the outside work of a call that was given up while it was suspended. It is tried once. */
+export async function withdrawCall(activity: Activity, callId: string): Promise<Commit | undefined> {
+  const call = activity.thread.state.abandoned.find(({ id }) => id === callId)
+  if (!call || !(await activity.confirm())) return undefined
+  const resolved = await resolveTool(activity, call)
+  const opened = await openConfig(activity.deps, resolved.tool, call.placement?.config)
+  const context = new CallContext({ activity, call, ...resolved, ...opened })
+  let error: string | undefined
+  try {
+    await activity.within(LIMITS.decisionMs, 'Cancelling', () =>
+      resolved.tool.cancel?.(copyOf(call.wait?.state ?? null), context),
+    )
+  } catch (cause) {
+    if (isStoreFault(cause)) throw cause
+    error = hideSecrets(messageOf(cause), opened.secrets)
+  }
+  return { decide: () => [{ type: 'call.withdrawn', runId: call.runId, callId, error }] }
+}
