@@ -48,7 +48,7 @@ module.exports = {
       { path: '^src/', pathNot: [inside(['client']), '^src/core/exact-json\\.ts$'] },
     ),
     forbid('source-stands-alone', { path: '^src/' }, { path: '^(test|bench|examples|console)/' }),
-    forbid('no-runtime-cycle', {}, { circular: true, viaOnly: { dependencyTypesNot: ['type-only'] } }),
+    forbid('no-cycle', {}, { circular: true }),
     forbid('no-unresolved-import', {}, { couldNotResolve: true, pathNot: '^node:' }),
     forbid(
       'drivers-load-on-use',

@@ -7,7 +7,7 @@ source .ci/steps.sh
 for check in wire recordings schemas handoff crash execution builder text-protocol mcp tool-search jobs http install; do
   step node "../shared/checks/$check.mjs"
 done
-step node ../shared/checks/cases.mjs models
+for folder in models core; do step node ../shared/checks/cases.mjs "$folder"; done
 # On Node 20, npm would pick older neighbours.
 step on_node 24 node ../shared/checks/neighbours.mjs
 

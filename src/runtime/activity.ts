@@ -15,6 +15,8 @@ export interface Commit {
   readonly sync?: boolean
   /** When to wake the call next. A poll that found nothing new writes no event to say so. */
   readonly wakeAt?: number
+  /** Called if the events will never be written, because the call was settled first. It never rejects. */
+  discard?(): Promise<void>
 }
 
 /** What admission found out about a call, so that the same driver does not work it out again. */

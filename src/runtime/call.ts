@@ -145,18 +145,19 @@ export async function attempt(
   } finally {
     endWatch()
   }
-  const { events, sync, wakeAt } = result
+  const { events, ...commit } = result
   const decide: Decide = (state) => {
     const open = openCall(state, call.id)
     return open ? events(state, open).map((event) => hideSecretsInEvent(event, secrets)) : []
   }
-  return { decide, sync, wakeAt }
+  return { ...commit, decide }
 }
 
 async function suspendOrFail(current: Attempt, suspension: Suspension<unknown>): Promise<AttemptResult> {
   const { activity, tool, call } = current
   try {
-    return suspend(tool, call, suspension, changesIn(current), activity.deps.clock.now())
+    const result = suspend(tool, call, suspension, changesIn(current), activity.deps.clock.now())
+    return { ...result, discard: () => cancelUnrecorded(current, suspension) }
   } catch (error) {
     await cancelUnrecorded(current, suspension)
     const settlement = { ...failureAfterRunning(call, messageOf(error)), givenUp: call.wait && true }

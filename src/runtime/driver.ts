@@ -145,12 +145,15 @@ export class Driver implements Drive, Observer {
       else if (isStoreFault(error) && isWanted()) this.stop(error)
       else commit = afterError(activity, id, error)
     }
-    if (!isWanted()) return
-    this.#running.delete(id)
-    if (commit?.wakeAt === undefined) this.#wakeAt.delete(id)
-    else this.#wakeAt.set(id, commit.wakeAt)
-    if (commit) void this.write(commit.decide, commit.sync)
-    this.onChange()
+    let writing: Promise<boolean> | undefined
+    if (isWanted()) {
+      this.#running.delete(id)
+      if (commit?.wakeAt === undefined) this.#wakeAt.delete(id)
+      else this.#wakeAt.set(id, commit.wakeAt)
+      writing = commit && this.write(commit.decide, commit.sync)
+      this.onChange()
+    }
+    if (commit?.discard && !(await writing) && !openCall(this.thread.state, id)) await commit.discard()
   }
 
   /** Whether there is still time to leave this call or run to a worker that has its code. */

@@ -6,7 +6,7 @@ import { gatesOf, type History } from './history.js'
 import { brokenPromises } from './promises.js'
 import { simulate } from './simulate.js'
 
-const { seed, numRuns } = seeded(100, 20)
+const { seed, numRuns } = seeded(100)
 
 const TO_REACH = [
   ...Object.keys(FEATURES),

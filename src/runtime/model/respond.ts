@@ -56,10 +56,10 @@ export function warningsOf({ text, calls, files, providerCalls, truncated, warni
 /** Says why a failure that is retryable will not be retried. */
 function withLongWaitNamed(error: unknown): unknown {
   if (!(error instanceof ToolyardError && error.retryable)) return error
-  const { code, message, retryAfterMs = 0, usage, cause } = error
+  const { code, message, retryAfterMs = 0, cause } = error
   if (retryAfterMs <= LIMITS.retryAfterMs) return error
   const why = `(It asks for a wait of ${retryAfterMs} ms; the limit is ${LIMITS.retryAfterMs} ms.)`
-  return new ToolyardError(code, `${message} ${why}`, { retryable: true, retryAfterMs, usage, cause })
+  return new ToolyardError(code, `${message} ${why}`, { ...error, cause })
 }
 
 /** A provider's reply is bounded as it is read. A model object's can be measured only here. */
