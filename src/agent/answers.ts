@@ -68,7 +68,7 @@ export async function cancelThread(runtime: Runtime, threadId: string, options: 
   })
 }
 
-/** An answer that cannot even be read gets a receipt like any other invalid one. */
+/** If `read` throws, the answer gets an `invalid` receipt. */
 async function answer(
   runtime: Runtime,
   id: string,
@@ -118,7 +118,9 @@ export async function submit(
   return { ...receipt, threadId: thread.id }
 }
 
-/** The journalled JSON Schema lacks refinements, so a process that has the tool asks its own schema as well. */
+/**
+ * The journalled JSON Schema has no refinements, so a process that has the tool also checks with the tool's own schema.
+ */
 async function checkWithToolSchema(
   runtime: Runtime,
   thread: OpenThread,

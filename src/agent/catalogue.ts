@@ -19,7 +19,7 @@ type OnError = (error: unknown) => void
 
 export interface CatalogueSetup {
   readonly catalogue: Catalogue
-  /** The agent's, with the catalogue laid over all that it offers. */
+  /** The agent's definition, with the catalogue's changes applied to its tools. */
   readonly definition: Definition
   readonly lookUp?: Dependencies['lookUp']
   /** Syncs the code without waiting for a first use. It never rejects. */
@@ -40,12 +40,12 @@ export function withCatalogue(
     catalogue,
     definition: new CatalogueWrapper(synced).wrap(definition, false),
     lookUp: (name, tool) => synced.lookUp(name, tool),
-    // The sweep already reports a store that is down.
+    // The scheduler already reports a store that is down.
     start: () => synced.ready().catch((error) => failureOf(error).code.startsWith('store-') || onError(error)),
   }
 }
 
-/** An agent's catalogue without the agent, so that looking at it never carries a thread on. */
+/** Opens an agent's catalogue without starting the agent, so that reading it never runs a thread. */
 export function openCatalogue(options: AgentOptions, store: Store, onError: OnError): Catalogue {
   return catalogueOf(syncedCatalogueOf(new AgentConfig(options), store, onError))
 }
@@ -73,7 +73,10 @@ function syncedCatalogueOf(
   return new SyncedCatalogue({ repository: store.catalogue, clock, loadDeclarations: () => config.code(), onError })
 }
 
-/** Puts a definition, its team and its children under one catalogue. What it has made once, it gives again. */
+/**
+ * Applies one catalogue to an agent, its team and its sub-agents. Equal inputs give the same objects, so caches stay
+ * valid.
+ */
 class CatalogueWrapper {
   readonly #parents = new WeakMap<Tool, Tool>()
 

@@ -56,7 +56,7 @@ export class AgentConfig {
     return tools.some(({ promptCode }) => promptCode) || others.some((other) => other.needsCatalogue)
   }
 
-  /** The tools of its folder. One that the agent was also given by name is left to that. */
+  /** The tools in the agent's folder, except those whose name is also in the `tools` option. */
   discovered(): Promise<Offer> {
     this.#discovered ??= this.#discover().catch((error: unknown) => {
       this.#discovered = undefined
@@ -65,7 +65,10 @@ export class AgentConfig {
     return this.#discovered
   }
 
-  /** Its code and that of all who work for it. Where two use one name, the nearer one is listed. */
+  /**
+   * The tools and prompts of the agent, its team and its sub-agents. If two share a name, the one nearer to this agent
+   * wins.
+   */
   async code(): Promise<Declarations> {
     const tools = new Map<string, Tool>()
     const prompts = new Map<string, string>()

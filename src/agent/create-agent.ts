@@ -165,7 +165,7 @@ function streamOf(run: (send: Send) => Promise<RunResult>): RunStream {
   return { result, [Symbol.asyncIterator]: () => channel }
 }
 
-/** A store that is down fails the same way twice a second, which needs saying only once. */
+/** A store that is down gives the same error twice a second, so repeats are dropped. */
 function warnOnce(): (error: unknown) => void {
   let last: string | undefined
   return (error) => {

@@ -29,7 +29,7 @@ export interface ThreadMessage {
   readonly message: MessageInput
 }
 
-/** Checks what a caller sent, and puts it in the journal's terms. */
+/** Validates a caller's input and options, and turns them into a message for the journal. */
 export function readInput(agent: string, input: Input, options: RunOptions, onBusy: OnBusy): ThreadMessage {
   checkOptions(options, RUN_RULES)
   const { id, owner, permissions, by, maxSteps, maxTotalTokens, toolChoice } = options
@@ -71,7 +71,7 @@ function toMessage(message: unknown, index: number): Message {
   if (role !== 'user' && role !== 'assistant' && role !== 'system') {
     throw invalidInput(`${path}.role must be 'user', 'assistant' or 'system'. Answer a call with resolve.`)
   }
-  // Some providers refuse a blank turn, and the thread would hold it for good.
+  // Some providers refuse an empty message, and it would stay in the thread's history for ever.
   if (typeof content === 'string' ? content.trim() === '' : Array.isArray(content) && content.length === 0) {
     throw invalidInput(`${path}.content is empty.`)
   }

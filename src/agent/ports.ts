@@ -9,7 +9,7 @@ import type { Dependencies } from '../runtime/dependencies.js'
 type Ports = Pick<Dependencies, 'artifacts' | 'memory'>
 type OnError = (error: unknown) => void
 
-/** Every step asks for these and few use them, so their modules load when a method is first called. */
+/** Every step is given artifacts and memory but few use them, so their modules load on first use. */
 export function portsOf(store: Store, options: MemoryOptions | undefined, onError: OnError): Ports {
   if (options) checkMemoryOptions(options)
   let loading: Promise<Memories> | undefined

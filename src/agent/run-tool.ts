@@ -10,7 +10,7 @@ import { runMessage, withTokens } from './runs.js'
 import { statusOf } from './tasks.js'
 import type { DirectEnvelope, RunToolOptions } from './types.js'
 
-/** Makes one call as a run of its own, which asks no model what to do. */
+/** Runs one tool call as its own run. No model is asked which tool to call. */
 export async function runTool(
   runtime: Runtime,
   name: string,
@@ -24,7 +24,7 @@ export async function runTool(
   const call = { name, input: toJson(input, 'The input') ?? null }
   const { onToken } = options
   return new Promise((resolve, reject) => {
-    /** A task is left to itself once it has an id, unless someone listens to its tokens. */
+    /** Stops following a task once it has an id, unless `onToken` is listening. */
     function enough(state: ThreadState, run: Run): boolean {
       const started = startedTask(threadId, state, run)
       if (started) resolve(started)

@@ -86,7 +86,7 @@ export async function runThread(
     const pick: PickRun = options.background
       ? (state) => (worksInBackground(state) ? undefined : latestIn(state))
       : (state) => findRun(state, (run) => run.id === latest?.id)
-    // The latest run may be at rest while detached calls still need a worker.
+    // The latest run may have ended or be waiting while its long-running calls still need a worker.
     if (worksInBackground(thread.committed)) void runtime.advance(threadId)
     return observing(runtime, thread, pick, { send })
   })

@@ -26,7 +26,7 @@ export class StoreHandle {
   }
 }
 
-/** Left without a location, the store is in memory and lasts as long as the handle. */
+/** Without a location, the store is in memory and lasts as long as the handle. */
 export function openStore(location?: string): StoreHandle {
   return new StoreHandle(location)
 }
@@ -34,7 +34,7 @@ export function openStore(location?: string): StoreHandle {
 /** @internal */
 export interface RegisteredAgent {
   readonly name: string
-  /** Text that is equal for agents that could take over each other's threads. */
+  /** Equal for two agents that may run each other's threads. */
   fingerprint(): string
   readonly broker?: Broker
   readonly onError: (error: unknown) => void
@@ -65,7 +65,7 @@ export class StoreConnection {
     return broker
   }
 
-  /** Returns the function to leave by. */
+  /** Returns a function that unregisters the agent. The store closes with its last agent. */
   register(agent: RegisteredAgent): () => Promise<void> {
     const sameName = [...this.#agents].find(({ name }) => name === agent.name)
     if (sameName && sameName.fingerprint() !== agent.fingerprint()) {

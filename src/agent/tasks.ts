@@ -47,7 +47,7 @@ export async function getTask(journal: Journal, id: string): Promise<Task | unde
   return row && taskIn(await stateOf(journal, row), row)
 }
 
-/** Without `agent`, those of every agent in the store. */
+/** Without `agent`, it lists the tasks of every agent in the store. */
 export async function listTasks(journal: Journal, query: TaskQuery = {}, agent?: string): Promise<Page<Task>> {
   checkOptions(query, QUERY_RULES)
   const { toolName: name, ...filters } = query
@@ -78,7 +78,7 @@ export async function* watchTask(runtime: Runtime, id: string, options: WatchOpt
   }
 }
 
-/** Any process may cancel. One that has the tool then tells the provider. */
+/** Any process may cancel a task. A process that has the tool then runs the tool's `cancel`. */
 export async function cancelTask(runtime: Runtime, id: string, options: AnswerOptions = {}): Promise<AnswerReceipt> {
   checkOptions(options, { by: is.id })
   runtime.deps.closing.throwIfAborted()
@@ -87,7 +87,7 @@ export async function cancelTask(runtime: Runtime, id: string, options: AnswerOp
   return runtime.use(row.threadId, (thread) => submit(runtime, thread, { type: 'cancel', callId: id, ...options }, []))
 }
 
-/** A job is pending until its provider has accepted it. */
+/** A task with an outside job is `PENDING` until the job's provider has accepted it. */
 export function statusOf({ settlement, state, placement }: Call): TaskStatus {
   if (settlement) return ENDED[settlement.outcome]
   return state === 'waiting' || (state === 'running' && !placement?.job) ? 'PROCESSING' : 'PENDING'
@@ -124,6 +124,6 @@ function taskIn(state: ThreadState | undefined, { id, agent, threadId, owner }: 
     endedAt: settlement?.at,
     envelope: settlement && envelopeOf(settlement),
   }
-  // A copy without gaps, which its reader may change.
+  // A deep copy without undefined fields, so the caller may change it.
   return JSON.parse(JSON.stringify(task))
 }

@@ -43,7 +43,7 @@ export interface AgentOptions<ToolRecord extends Tools = Tools, OutputSchema ext
   /** The final answer must be JSON that fits this, and arrives as `output`. */
   readonly outputSchema?: OutputSchema
   readonly strategy?: Strategy
-  /** The model's, in tokens. With it, old turns are summarised before the provider has to refuse a request. */
+  /** The model's context window, in tokens. With it, old turns are summarised before the provider refuses a request. */
   readonly contextWindow?: number
   /** False fails a run whose history is too long, instead of summarising it. */
   readonly summarise?: boolean
@@ -52,7 +52,7 @@ export interface AgentOptions<ToolRecord extends Tools = Tools, OutputSchema ext
   readonly manual?: boolean
   /** Rules that choose a side for the tools that have `eitherSide`. The first with an answer decides. */
   readonly placement?: readonly PlacementRule[]
-  /** Starts ungated reads while the model is still writing. */
+  /** Starts `read` calls that need no approval while the model is still writing. */
   readonly earlyStart?: boolean
   readonly onToolError?: OnToolError
   /** Reports spans and metrics to the OpenTelemetry SDK that the process has registered. */
@@ -67,7 +67,7 @@ export interface AgentOptions<ToolRecord extends Tools = Tools, OutputSchema ext
   readonly worker?: boolean | { readonly concurrency?: number }
   readonly leaseMs?: number
   readonly clock?: Clock
-  /** Hears of failures in the background, such as a store that is down. By default each is a process warning. */
+  /** Receives background failures, such as a store that is down. By default each becomes a process warning. */
   readonly onError?: (error: unknown) => void
 }
 
@@ -104,7 +104,7 @@ export interface RunOptions extends RunToolOptions, RunSettings {
 }
 
 export interface WaitOptions {
-  /** Also stays for long-running calls, and for the runs that their outcomes start. */
+  /** Also waits for long-running calls, and for the runs that their outcomes start. */
   readonly background?: boolean
 }
 
@@ -126,7 +126,10 @@ export interface ResolveOptions extends AnswerOptions {
   /** The tool failed, and the output says why. */
   readonly isError?: boolean
   readonly files?: readonly FileInput[]
-  /** The token that the call was announced with, or that its provider was given. With any other, the receipt is `unknown-call`. */
+  /**
+   * The call's token, from its callback request or from `context.callback`. With a wrong token, the receipt is
+   * `unknown-call`.
+   */
   readonly token?: string
 }
 
@@ -158,7 +161,7 @@ export interface Agent<Result = RunResult> {
   runTool(code: string, input?: unknown, options?: RunToolOptions): Promise<DirectEnvelope>
   readonly tasks: Tasks
   readonly catalogue: Catalogue
-  /** Carries the thread on, after a crash too, and gives its latest run. */
+  /** Continues the thread, also after a crash, and returns its latest run. */
   wait(threadId: string, options?: WaitOptions): Promise<Result>
   /** `wait`, with the events from now on. */
   resume(threadId: string, options?: WaitOptions): RunStream<Result>
@@ -183,7 +186,7 @@ export type TaskStatus = 'PENDING' | 'PROCESSING' | 'SUCCESS' | 'FAILED' | 'TIME
 
 /** A call to an asynchronous or long-running tool, as its journal has it. Times are milliseconds since the epoch. */
 export interface Task {
-  /** The call's. */
+  /** The id of the call. */
   readonly id: string
   readonly toolName: string
   readonly agent: string
@@ -215,7 +218,7 @@ export interface WatchOptions {
 
 export interface Tasks {
   get(id: string): Promise<Task | undefined>
-  /** This agent's, newest first. */
+  /** This agent's tasks, newest first. */
   list(query?: TaskQuery): Promise<Page<Task>>
   /** The task as it is, and again at each change, until it ends. */
   watch(id: string, options?: WatchOptions): AsyncIterable<Task>

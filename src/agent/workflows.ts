@@ -94,16 +94,16 @@ function stepTool(agent: Agent<unknown>): Tool<StepInput> {
   return {
     ...agent.asTool(),
     inputSchema: { type: 'object' },
-    // The child's run has checked its answer, and one that leaves a loop owes none.
+    // The child run has already checked its answer, and a child that exits a loop need not give one.
     outputSchema: undefined,
     execute: (briefing, context) =>
       context.runChild({ agent: agent.name, messages: [firstMessage(briefing, context.messages)] }),
   }
 }
 
-/** All that the user has sent to this run, files too, and then what the agents gave. */
+/** The user's messages to this run, with their files, followed by the outputs of the earlier agents. */
 function firstMessage({ step, earlier }: StepInput, history: readonly Message[]): Message {
-  // Each step before this one left one assistant's message, so the one before those ended the last run.
+  // Each earlier step added one assistant message. The assistant message before those ended the previous run.
   const replies = history.flatMap(({ role }, index) => (role === 'assistant' ? [index] : []))
   const said = history.slice((replies.at(-step) ?? -1) + 1).filter((message) => message.role === 'user')
   const files = said.flatMap(({ content }) => (typeof content === 'string' ? [] : content.filter(isFile)))

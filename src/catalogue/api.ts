@@ -11,7 +11,7 @@ import type { SyncedCatalogue } from './synced.js'
 import { exportCatalogue, importCatalogue } from './transfer.js'
 import type { Author, Catalogue, Collection, EditOptions } from './types.js'
 
-/** Without a keeper, the catalogue is off. */
+/** The public API of a catalogue. Without `synced`, the catalogue is off. */
 export function catalogueOf(synced: SyncedCatalogue | undefined): Catalogue {
   function open(): SyncedCatalogue {
     if (synced) return synced
@@ -76,7 +76,7 @@ export function catalogueOf(synced: SyncedCatalogue | undefined): Catalogue {
   return {
     enabled: synced !== undefined,
     tools: {
-      // Switched off as well, it stays off in a process that still has its code.
+      // A removed tool is also disabled, so it stays off in a process that still has its code.
       ...collection('tools', restoreTool, ({ tools }, code) => tools.put({ ...tools.need(code), enabled: false })),
       async create(tool, options) {
         checkAuthor(options)

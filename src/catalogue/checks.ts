@@ -8,7 +8,7 @@ import { compileSchema, describeIssues } from '../schema/schema.js'
 import { type Draft, present } from './draft.js'
 import { checkTemplate } from './template.js'
 
-/** How validators say that no text at all could stand in a place. */
+/** Validator messages which mean that a field cannot be a string at all. */
 const NO_TEXT_FITS = /not allowed|(got|received) string/
 
 /**
@@ -46,7 +46,7 @@ export function checkPrompt(draft: Draft, { code, kind, promptCode, inputSchema 
   }
 }
 
-/** A calling service may yet give a required key, and a secret's value is known only where the call runs. */
+/** Ignores missing keys, which a calling service may supply, and the values of secrets, which only a worker knows. */
 export async function checkConfig(tool: ToolValues, schema: object | undefined = tool.configSchema): Promise<void> {
   if (!schema) return
   const config = mergeLayers({ defaults: tool.defaults, stored: tool.config })

@@ -12,7 +12,7 @@ const PROMPT = /\.(md|txt)$/i
 /** Helpers, hidden files, and the lock files of editors. */
 const IGNORED = /^([_.]|~\$)/
 
-/** Each file's tool, named after the file. `adopt` checks one, and throws if it is none. */
+/** Loads one tool from each file, named after the file. `adopt` validates an export, and throws if it is not a tool. */
 export async function discoverTools<Adopted>(
   folder: string | URL,
   adopt: (name: string, exported: unknown) => Adopted,

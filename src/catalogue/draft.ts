@@ -57,7 +57,7 @@ export class DraftSection<Values extends { readonly code: string }> {
     throw new ToolyardError('busy', `${what} is at version ${actual}, not ${version}. Read it again.`)
   }
 
-  /** Values that are as they were make no new version. */
+  /** Unchanged values create no new version. */
   put(values: Values, action = this.signature.action): Values & Stamp {
     const before = this.saved.get(values.code)
     if (before && present(before) && action !== 'remove' && differences(before, values).length === 0) {
@@ -79,7 +79,10 @@ export function present<Entry extends Stamp>(entry: Entry | undefined): Entry | 
   return entry?.action === 'remove' ? undefined : entry
 }
 
-/** What binds a tool of that name. Removing the code's tool leaves it off; removing an operator's frees the name. */
+/**
+ * The entry that applies to a tool. A removed entry from the code still disables its tool. A removed operator's entry
+ * does not.
+ */
 export function entryFor(entry: ToolEntry | undefined): ToolEntry | undefined {
   return entry?.source === 'code' ? entry : present(entry)
 }

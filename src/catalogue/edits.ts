@@ -89,7 +89,7 @@ export function updateTool(draft: Draft, code: string, changes: ToolChanges): To
   return draft.tools.put(tool)
 }
 
-/** Of a tool in the code, only what an operator can set goes back. */
+/** For a tool defined in code, only the fields that an operator can set are restored. */
 export function restoreTool(draft: Draft, old: ToolValues): ToolEntry {
   const now = draft.tools.saved.get(old.code)
   if (!now || now.source === 'operator') return draft.tools.put(old)
@@ -101,7 +101,7 @@ export function restoreTool(draft: Draft, old: ToolValues): ToolEntry {
   return draft.tools.put(tool)
 }
 
-/** Setting the code's own text follows the code again. */
+/** Setting the text that the code declares clears the edit, so later changes in the code apply again. */
 export function setPrompt(draft: Draft, code: string, text: string): PromptEntry {
   if (!is.id.test(code)) throw invalidInput(`A prompt's code must be ${is.id.expected}.`, 'code')
   if (!NON_BLANK_TEXT.test(text)) throw invalidInput(`The prompt "${code}" must be ${NON_BLANK_TEXT.expected}.`, 'text')

@@ -4,7 +4,7 @@ import { isRecord, type Json, type JsonObject } from '../core/json.js'
 import { LIMITS } from '../core/limits.js'
 import { type Tool, type ToolContext, ToolResult, type Wake } from '../core/tool.js'
 
-/** How an outside job stands. */
+/** The status of an outside job. */
 export type JobStatus<Output = unknown> =
   | { readonly done: false; readonly progress?: unknown }
   | { readonly done: true; readonly output?: Output | ToolResult<Output>; readonly error?: undefined }
@@ -13,7 +13,7 @@ export type JobStatus<Output = unknown> =
 export interface JobOptions<Prepared = unknown, Handle = unknown, Output = unknown, Config = JsonObject> {
   /** Starts the outside job, and returns its handle, which is stored as JSON. */
   submit?(prepared: Prepared, context: ToolContext<Config>): Awaitable<Handle>
-  /** One that throws is tried again, until the deadline. */
+  /** A poll that throws is tried again, until the deadline. */
   poll?(handle: Handle, context: ToolContext<Config>): Awaitable<JobStatus<Output>>
   /** Reads what the provider sent to `context.callback`. Returning nothing polls at once, if there is a `poll`. */
   onCallback?(body: Json, handle: Handle, context: ToolContext<Config>): Awaitable<JobStatus<Output> | undefined>
@@ -30,7 +30,7 @@ type JobState = { readonly handle: Json }
 
 const POLL_MS = 1000
 const MAX_POLL_MS = 15_000
-/** The pause is this share of the time waited. A count of polls would need an event for each. */
+/** The pause between polls is this fraction of the time waited. Counting polls instead would need an event for each. */
 const BACKOFF = 1 / 4
 
 /** @internal The second phase of a hybrid tool, as a job. Its `execute` takes what was prepared. */

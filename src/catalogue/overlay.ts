@@ -13,7 +13,7 @@ export function isMadeByOperator(tool: Tool): boolean {
   return 'madeByOperator' in tool
 }
 
-/** Lays the catalogue over one agent's offers. While nothing in one changes, it and its tools stay the same objects. */
+/** Applies the catalogue's changes to one agent's offers. An unchanged offer stays the same object, as do its tools. */
 export class Overlay {
   readonly #made = new Map<string, Item & { readonly key: string }>()
   readonly #offers = new WeakMap<Offer, { readonly snapshot: Snapshot; readonly offer: Offer }>()

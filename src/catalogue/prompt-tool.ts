@@ -101,7 +101,7 @@ export function compileOption(name: string, schema: object): CompiledSchema {
   }
 }
 
-/** A model's failure has had its own retries, and a phase's time limit is final. */
+/** By default a `ToolyardError` is not retried: model requests have their own retries, and a timeout is final. */
 export function retryRule({ retryIf }: Pick<Tool, 'retryIf'>): Tool['retryIf'] {
   return retryIf ?? ((error) => !(error instanceof ToolyardError))
 }

@@ -14,7 +14,7 @@ export class Replica {
 
   constructor(private readonly repository: CatalogueRepository) {}
 
-  /** Sees every save that ended before this was called. Callers share a read, but never one that has begun. */
+  /** Includes every save that finished before this call. Callers share a read only if it has not started yet. */
   latest(): Promise<Snapshot> {
     if (this.#nextRead) return this.#nextRead
     this.#nextRead = this.#reading.then(() => {

@@ -19,8 +19,8 @@ export function promptCodeOf(name: string, { promptCode, prompt }: Tool): string
 }
 
 /**
- * Follows the code wherever no operator has changed a value, and removes nothing: other agents may share the store.
- * Returns a warning for each operator's value that no longer fits the code.
+ * Updates from the code every value that no operator has edited. It removes nothing, because other agents may share the
+ * store. Returns a warning for each edited value that no longer fits the code.
  */
 export async function sync(draft: Draft, code: Declarations): Promise<string[]> {
   for (const [name, declared] of code.prompts) {
@@ -48,7 +48,7 @@ export async function sync(draft: Draft, code: Declarations): Promise<string[]> 
 
 function valuesFor(code: string, tool: Tool, stored: ToolValues | undefined): ToolValues {
   const declared: Wording = { description: tool.description ?? '', promptCode: promptCodeOf(code, tool) }
-  // Code that takes over an operator's tool keeps the operator's words.
+  // If the code now defines a tool that an operator created, the operator's description and prompt are kept.
   const overruled = stored?.source === 'operator' ? (['description', 'promptCode'] as const) : (stored?.edited ?? [])
   const edited = overruled.filter((field) => declared[field] !== undefined)
   const jsonOf = (schema: object | undefined): JsonObject | undefined => schema && compileSchema(schema).json

@@ -53,7 +53,7 @@ export class SyncedCatalogue {
     })
   }
 
-  /** What a call that is made now starts with. */
+  /** Whether the tool is enabled now, and its stored configuration and prompt. */
   async lookUp(name: string, tool: Tool): Promise<{ enabled: boolean; config?: JsonObject; prompt?: string }> {
     const [code, { tools, prompts }] = await Promise.all([this.ready(), this.latest()])
     const entry = entryFor(tools.get(name))
@@ -65,7 +65,7 @@ export class SyncedCatalogue {
     const promptCode = own && entry?.edited.includes('promptCode') ? entry.promptCode : own
     if (promptCode === undefined) return { enabled: true, config }
     const stored = present(prompts.get(promptCode))
-    // While a deploy rolls, each process's own text is the one that fits its own tool.
+    // During a rolling deploy, each process uses the prompt in its own code, which matches its own tool.
     const declared = (promptCode === own ? tool.prompt : undefined) ?? code.prompts.get(promptCode)
     const prompt = stored?.edited ? stored.text : (declared ?? stored?.text)
     if (prompt === undefined) throw new ToolyardError('invalid-option', `The catalogue has no prompt "${promptCode}".`)

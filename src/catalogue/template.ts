@@ -7,7 +7,9 @@ import { referredTo } from '../schema/pointer.js'
 const PLACEHOLDER = /\{\{([^{}"':\r\n]+)\}\}/g
 const INDEX = /^\d+$/
 
-/** Fills each `{{field}}` once, so a value that looks like a place stays text. An absent field leaves nothing. */
+/**
+ * Fills each `{{field}}` once, so a value that looks like a placeholder stays text. A missing field becomes empty text.
+ */
 export function fillTemplate(template: string, input: Json): string {
   let size = template.length
   return template.replace(PLACEHOLDER, (placeholder, inside: string) => {
@@ -21,7 +23,7 @@ export function fillTemplate(template: string, input: Json): string {
   })
 }
 
-/** Throws `invalid-option`, naming the first place that the input's JSON Schema has no field for. */
+/** Throws `invalid-option` for the first placeholder that is not a field of the input's JSON Schema. */
 export function checkTemplate(template: string, inputSchema: JsonObject): void {
   const paths = new Set(Array.from(template.matchAll(PLACEHOLDER), ([, inside = '']) => inside.trim()))
   const alternatives = alternativesOf([inputSchema], inputSchema)
@@ -46,7 +48,7 @@ function allows(root: JsonObject, keys: readonly string[]): boolean {
   return keys.reduce(below, [root]).some((schema) => schema !== false)
 }
 
-/** The schemas, with all that they refer to or choose among. */
+/** The schemas, and those that they reach through `$ref`, `anyOf`, `oneOf` and `allOf`. */
 function alternativesOf(schemas: readonly Json[], root: JsonObject): JsonObject[] {
   const found = new Set<Json | undefined>(schemas)
   const alternatives: JsonObject[] = []
@@ -54,7 +56,7 @@ function alternativesOf(schemas: readonly Json[], root: JsonObject): JsonObject[
     if (schema === true) alternatives.push({})
     if (!isRecord(schema)) continue
     const { $ref, anyOf, oneOf, allOf, properties } = schema as JsonObject
-    // What cannot be followed may hold anything.
+    // A `$ref` that cannot be resolved allows any value.
     const target = typeof $ref === 'string' ? ((referredTo($ref, root) as Json | undefined) ?? true) : []
     const others = [target, anyOf ?? [], oneOf ?? [], allOf ?? []].flat()
     for (const other of others) found.add(other)

@@ -46,7 +46,7 @@ export function exportCatalogue({ tools, prompts }: Snapshot): CatalogueFile {
   }
 }
 
-/** A value that only repeats what its code declared follows the code of this store, which may be newer. */
+/** If a value in the file equals its declared value, the store keeps its own declared value, which may be newer. */
 export function importCatalogue(draft: Draft, file: unknown): void {
   if (!is.record.test(file)) throw invalidInput('A catalogue file must hold an object with tools and prompts.')
   checkOptions(file, FILE_RULES, AS_INPUT)
@@ -89,7 +89,7 @@ function importTool(draft: Draft, tool: Item<FileTool>): void {
   if (!draft.tools.get(code)) addTool(draft, tool)
   const settings = { enabled, replaceConfig: config }
   if (draft.tools.need(code).source === 'operator') {
-    // A whole entry also says what the tool does not have.
+    // A complete entry also clears the fields that it leaves out.
     const absent = source === 'operator' ? null : undefined
     const own = { inputSchema, outputSchema: outputSchema ?? absent, agents: agents ?? absent }
     updateTool(draft, code, { ...settings, description, promptCode, ...own })
@@ -103,7 +103,10 @@ function importTool(draft: Draft, tool: Item<FileTool>): void {
   }
 }
 
-/** A tool of code that has not started here yet gets its row now, so that its settings wait for it. */
+/**
+ * Adds an entry that the store lacks. A tool defined in code gets one even before that code runs here, so that its
+ * settings are kept.
+ */
 function addTool(draft: Draft, tool: Item<FileTool>): void {
   const { code, kind = 'prompt_tool', description = '', promptCode, inputSchema, declared } = tool
   if (tool.source === 'code' && declared && inputSchema) {

@@ -25,9 +25,9 @@ export interface EditOptions extends Author {
 /** What is left out stays as it is. */
 export interface ToolChanges {
   readonly enabled?: boolean
-  /** Null follows the code again. */
+  /** Null restores the value that the code declares. */
   readonly description?: string | null
-  /** Null follows the code again. */
+  /** Null restores the value that the code declares. */
   readonly promptCode?: string | null
   /** A new text for the tool's prompt, saved together with the rest. */
   readonly prompt?: string

@@ -48,7 +48,10 @@ export async function loadConfig(flags: ConfigFlags): Promise<Config> {
   return { path, ...splitConfig(config), modelNotice: notice }
 }
 
-/** Folders are relative to the config, where `tools/` and `prompts/` are found unasked. With no config, none is. */
+/**
+ * Folders are relative to the config file, beside which `tools/` and `prompts/` are the defaults. Without a config file
+ * there are no defaults.
+ */
 function catalogueOf(option: unknown, configPath: string | undefined): unknown {
   const named = option === true ? {} : option
   if (!configPath || !isRecord(named)) return option

@@ -2,7 +2,7 @@ import { brokerFor } from '../schedulers/choose-broker.js'
 import { parseLocation } from '../stores/location.js'
 import type { Config } from './config.js'
 
-/** A queue that is down can be done without for a while, but one whose package is missing never comes up. */
+/** Fails if the queue's package is missing. A queue that is only down may come back, so that is not checked. */
 export async function checkQueue({ store, queue }: Config['options']): Promise<void> {
   if (typeof store === 'string' && namesQueue(queue)) await brokerFor(queue, parseLocation(store)).load()
 }

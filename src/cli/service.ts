@@ -11,10 +11,10 @@ export interface ServiceFlags extends ConfigFlags {
   readonly queue?: boolean | string
 }
 
-/** Once the runs have drained: how long the last answers, and then the last spans, get to leave. */
+/** After the runs have drained, how long to wait for the last responses, and again for the last spans, to be sent. */
 export const FLUSH_MS = 2000
 
-/** Standard output is the log's. What is said to a person, and above all the link, stays out of it. */
+/** Standard output carries the log. Messages for a person, above all the login link, go to standard error. */
 export const say = (text: string): unknown => process.stderr.write(`${text}\n`)
 
 interface Service extends Config {
@@ -50,7 +50,7 @@ function defaultLog(): Logger {
   throw new ToolyardError('invalid-option', `TOOLYARD_LOG_LEVEL must be one of ${levels.join(', ')}.`)
 }
 
-/** A repeat is passed over, as npm forwards the Ctrl-C that the terminal has already sent. */
+/** A second signal is ignored, as npm forwards the Ctrl-C that the terminal has already sent. */
 export function stopSignal(): Promise<string> {
   return new Promise((resolve) => process.on('SIGTERM', resolve).on('SIGINT', resolve))
 }

@@ -94,7 +94,7 @@ export class Transcript {
     else terminal.line(`\n${role === 'user' ? 'you' : role}> ${text}`, 'bold')
   }
 
-  /** The finished reply heals whatever the deltas missed. */
+  /** Prints the part of the finished reply that the deltas missed. */
   private finishReply(text: string): void {
     if (text.startsWith(this.streamed)) terminal.write(text.slice(this.streamed.length))
     else terminal.line(text)

@@ -4,7 +4,7 @@ import type { Config } from './config.js'
 import { DRAIN_MS } from './defaults.js'
 import { warn } from './output.js'
 
-/** Without a config it has no code, so it takes a name of its own and leaves other agents' threads alone. */
+/** Without a config the agent has no tools, so it gets its own name and never runs another agent's threads. */
 export function agentOptionsOf({ path, options }: Config): AgentOptions & { readonly name: string } {
   return { ...options, name: path ? (options.name ?? 'default') : 'toolyard-cli' }
 }

@@ -21,7 +21,7 @@ interface Closable {
   close(): Promise<void>
 }
 
-/** The server that carries a cluster's jobs and notices. Nothing is loaded or connected until it is asked for. */
+/** The server that carries a cluster's queue and pub/sub messages. Nothing is loaded or connected before first use. */
 export interface Broker {
   readonly url: string
   /** Rejects if a package is missing. */

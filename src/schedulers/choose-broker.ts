@@ -3,7 +3,7 @@ import type { Broker } from './broker.js'
 import { postgresBroker } from './postgres.js'
 import { redisBroker } from './redis.js'
 
-/** `store` is a location in its one spelling, or nothing for memory. */
+/** `store` is a result of `parseLocation`, which is undefined for a store in memory. */
 export function brokerFor(queue: true | string, store: string | undefined): Broker {
   if (store === undefined) throw refusal('needs a store that other processes can reach, and this one is in memory')
   if (queue === true) {

@@ -7,15 +7,15 @@ export const COMMAND_MS = 15_000
 const RETRY_MS = 1000
 const CLOSE_MS = 2000
 
-/** What the opening of a connection is given. */
+/** Given to the function that opens a connection. */
 export interface ConnectHooks {
-  /** Gives the connection up, so that another is opened. */
+  /** Marks the connection as failed, so that a new one is opened. */
   fail(error: unknown): void
   /** Adds a step to its closing. The last one added runs first. */
   onClose(step: (failed: boolean) => unknown): void
 }
 
-/** A connection that is opened anew after any error. Drivers and BullMQ each recover from only some. */
+/** A connection that is reopened after any error. The drivers and BullMQ recover from only some errors themselves. */
 export class ManagedConnection<Connection> {
   /** Absent while it is down. */
   current: Connection | undefined
@@ -75,7 +75,7 @@ function explained(cause: unknown): ToolyardError {
   return new ToolyardError('store-unavailable', message, { cause, retryable: true })
 }
 
-/** A server that has gone silent must not hold up what follows. */
+/** Waits at most `CLOSE_MS` for `work` and ignores its errors, so that an unresponsive server cannot block closing. */
 export function withCloseTimeout(work: () => Promise<unknown>): Promise<void> {
   return new Promise((resolve) => {
     const timer = setTimeout(resolve, CLOSE_MS)

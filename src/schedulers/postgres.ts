@@ -4,7 +4,7 @@ import type { Broker } from './broker.js'
 import { COMMAND_MS, CONNECT_MS } from './connection.js'
 
 const CHANNEL = 'toolyard_feed'
-/** A worker keeps one of them, to listen on. */
+/** A BullMQ worker holds one of these connections for LISTEN. */
 const POOL_SIZE = 4
 /** NOTIFY takes less than 8,000 bytes. This is a multiple of four, so base64 is cut between whole groups. */
 const PART_LENGTH = 7900
@@ -16,7 +16,7 @@ async function load() {
   throw new ToolyardError('missing-package', `${purpose} needs BullMQ 6. Run: npm install bullmq@6`)
 }
 
-/** Jobs in BullMQ's schema of the store's own database, and notices by LISTEN and NOTIFY. */
+/** Keeps jobs in BullMQ's schema in the store's database, and sends pub/sub messages by LISTEN and NOTIFY. */
 export function postgresBroker(url: string): Broker {
   const timeouts = { connectionTimeoutMillis: CONNECT_MS, query_timeout: COMMAND_MS, keepAlive: true }
   return {
@@ -25,7 +25,7 @@ export function postgresBroker(url: string): Broker {
 
     async openBullMq({ fail, onClose }) {
       const [{ Queue, Worker, createPostgresBackend, runMigrations, DEFAULT_SCHEMA }, { default: pg }] = await load()
-      // In a pool of BullMQ's making, a connection that breaks while on loan would end the process.
+      // We create the pool: in BullMQ's own, a connection that breaks while checked out would end the process.
       const pool = new pg.Pool({ ...timeouts, connectionString: inSchema(url, DEFAULT_SCHEMA), max: POOL_SIZE })
       pool.on('error', fail).on('connect', (client) => client.on('error', fail))
       onClose(() => pool.end())
@@ -46,7 +46,7 @@ export function postgresBroker(url: string): Broker {
       onClose(() => client.end())
       await client.connect()
       await client.query(`LISTEN ${CHANNEL}`)
-      // The notices of one statement arrive together and in order.
+      // The notifications of one statement arrive together and in order.
       return (message) => client.query('SELECT pg_notify($1, unnest($2::text[]))', [CHANNEL, split(message)])
     },
   }

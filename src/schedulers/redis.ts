@@ -4,7 +4,7 @@ import { loadOptional } from '../support/optional-package.js'
 import type { Broker } from './broker.js'
 import { COMMAND_MS, CONNECT_MS, type ConnectHooks } from './connection.js'
 
-/** Jobs in Redis, and notices by its pub/sub. `scope` keeps apart the clusters that share a server. */
+/** Keeps jobs in Redis, and sends messages by its pub/sub. `scope` separates the clusters that share a server. */
 export function redisBroker(url: string, scope: string): Broker {
   const prefix = `toolyard-${digest(scope).slice(0, 12)}`
   const load = () =>
@@ -17,7 +17,7 @@ export function redisBroker(url: string, scope: string): Broker {
       connectTimeout: CONNECT_MS,
       commandTimeout: COMMAND_MS,
       keepAlive: COMMAND_MS,
-      // The link reconnects, and BullMQ asks for the second.
+      // `ManagedConnection` does the reconnecting. BullMQ requires `maxRetriesPerRequest: null`.
       retryStrategy: null,
       maxRetriesPerRequest: null,
     })

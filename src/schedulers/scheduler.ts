@@ -6,7 +6,7 @@ import { startSweeping } from './sweep.js'
 
 export const DEFAULT_CONCURRENCY = 100
 const BATCH = 100
-/** Where no limit is set, with this many threads under way, more that fall due wait their turn. */
+/** Without a `concurrency`, the sweep starts no more threads while this many are running. */
 const MAX_SWEEP_LOAD = 2000
 const ROOM_POLL_MS = 10
 
@@ -24,7 +24,7 @@ export function startScheduler(worker: Worker, options: SchedulerOptions): Sched
   return { advance: async (threadId) => jobs?.add(threadId), close: async () => jobs?.close() }
 }
 
-/** Drives what it has room for: its own input, the queue's jobs, and what the sweep finds due. */
+/** Runs threads up to its concurrency. They come from this process's own input, from the queue and from the sweep. */
 class WorkerScheduler implements Scheduler {
   readonly #worker: Worker
   readonly #concurrency: number | undefined
@@ -69,27 +69,27 @@ class WorkerScheduler implements Scheduler {
     this.#running.delete(driving)
   }
 
-  /** BullMQ counts only its own jobs, so the room may have gone to others. */
+  /** BullMQ counts only its own jobs, so the worker may be full with threads from other sources. */
   async #perform(threadId: string): Promise<void> {
     while (!this.#closed && !this.#canTake(threadId)) await sleep(ROOM_POLL_MS)
     await this.#drive(threadId)
   }
 
-  /** Finds what is due after a crash, at a deadline or for a lost job. Says whether to look again at once. */
+  /** Finds threads that are due after a crash, a deadline or a lost job. Returns whether to sweep again at once. */
   async #sweep(): Promise<boolean> {
     const room = (): number => (this.#concurrency ?? MAX_SWEEP_LOAD) - this.#worker.load
     const jobs = this.#jobs?.isUp ? this.#jobs : undefined
     if (!jobs && room() <= 0) return true
     const limit = jobs ? BATCH : Math.min(BATCH, room())
     const due = await this.#worker.due(limit)
-    // What the queue has not delivered since the last sweep is taken without it.
+    // A thread that the last sweep queued and that is still due is run directly.
     const undelivered = this.#enqueued
     this.#enqueued = new Set()
     for (const threadId of due) {
       if (room() > 0 && (!jobs || undelivered.has(threadId))) void this.#drive(threadId)
       else this.#enqueued.add(threadId)
     }
-    // Each goes to the front, so the longest due goes last.
+    // Each job goes to the front of the queue, so the most overdue thread is added last.
     for (const threadId of [...this.#enqueued].reverse()) jobs?.add(threadId, true)
     const hurry = !jobs && due.length === limit && !this.#failing
     this.#failing = false

@@ -1,7 +1,7 @@
 const LONGEST_PAUSE_MS = 500
 const HURRIED_PAUSE_MS = 10
 
-/** Runs `sweep` again and again, sooner when it says that more is waiting. Returns the function to stop by. */
+/** Runs `sweep` repeatedly, sooner when it returns true. Returns a function that stops it. */
 export function startSweeping(
   sweep: () => Promise<boolean>,
   leaseMs: number,

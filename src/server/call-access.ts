@@ -10,8 +10,8 @@ import type { Services } from './services.js'
 type Purpose = 'see' | 'answer' | 'decide'
 
 /**
- * The one check of who may do what with a call, whichever protocol asks. Its owner sees and answers it.
- * Where it names approvers, their permission's other holders see and decide it, and its owner never decides.
+ * Checks access to a call, for every protocol. The owner may see and answer it. If it names `approvers`, other users
+ * with that permission may see, approve and deny it, and the owner may not approve or deny it.
  */
 export async function authoriseCall(
   services: Services,
@@ -37,7 +37,9 @@ const REFUSALS = {
   'unknown-call': [404, 'There is no such call.'],
 } as const
 
-/** The receipt of an answer that counts. Any other is a problem whose code is the receipt's status. */
+/**
+ * Returns an `accepted` or `duplicate` receipt. For any other status, it throws a problem with that status as its code.
+ */
 export function receiptOf({ status, issues }: AnswerReceipt): { readonly status: 'accepted' | 'duplicate' } {
   if (status === 'accepted' || status === 'duplicate') return { status }
   const [httpStatus, detail] = REFUSALS[status]

@@ -48,7 +48,7 @@ export interface ServerSettings {
   >
   /** The strategies that a role may name, beside `react`. */
   readonly strategies?: Readonly<Record<string, Strategy>>
-  /** Each follows the config from start to start, until an admin changes or deletes it. */
+  /** Roles in the config are updated from it at every start, until an admin changes or deletes them. */
   readonly roles?: readonly Omit<Role, 'createdBy' | 'createdAt' | 'updatedAt'>[]
   /** For an app with users of its own. Returning nothing passes the request on to API keys and logins. */
   authenticate?(request: Request): Awaitable<Principal | undefined>

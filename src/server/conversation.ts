@@ -45,7 +45,10 @@ export async function ownSession({ sessions }: Services, caller: Caller, id: str
   return session
 }
 
-/** Any runtime can read, answer or cancel a thread. Only its own agent can drive it. */
+/**
+ * Any agent can read, answer or cancel a thread, so the main agent stands in for an unknown one. Only a thread's own
+ * agent can run it.
+ */
 export function servedFor({ backend }: Services, agent: string): ServedAgent {
   return backend.agents.get(agent) ?? backend.main
 }
@@ -60,9 +63,9 @@ export interface MessageRequest extends Pick<RunOptions, 'id' | 'metadata' | 'co
 }
 
 export interface PreparedMessage extends ThreadMessage {
-  /** Answers the calls that wait. Called once the caller has room for the run that this carries on. */
+  /** Answers the pending calls. It is called after the run has passed the caller's limit on runs. */
   giveAnswers?(): Promise<void>
-  /** Called once the message is stored. It takes the message back if its session has closed meanwhile. */
+  /** Called once the message is stored. If the session ended meanwhile, it cancels the run and throws. */
   confirm?(): Promise<void>
 }
 

@@ -29,7 +29,7 @@ export interface Server {
 
 export function createServer(config: ServerConfig): Server {
   const { settings, options } = splitConfig(config)
-  // Against both lists, so that a misspelt setting is not offered only the agent's options.
+  // Checked against both lists, so that the suggestion for a misspelt name can also be a server setting.
   checkOptions(options, { ...SERVER_RULES, ...AGENT_RULES })
   checkSeeds(settings)
   const log = createLog(settings.logger)

@@ -6,7 +6,7 @@ import { offerOf, resolveRun } from '../runtime/resolve.js'
 import type { Caller } from './config.js'
 import type { Services } from './services.js'
 
-/** What the main agent would offer this caller now. A toolset says what it has only when asked on someone's behalf. */
+/** The tools that the main agent would offer this caller now. A toolset can only be listed for a given caller. */
 export async function offerTo({ backend, log }: Services, caller: Caller): Promise<Offer> {
   const warn = (_: string, { message }: Warning): void => log.warn(message)
   const context = { deps: backend.main.runtime.deps, warn, thread: { id: 'listing', state: EMPTY_THREAD } }

@@ -1,6 +1,8 @@
 import type { Page, PageQuery } from '../core/store/journal.js'
 
-/** Every item of a list. A cursor outlasts the item that it came from, so the reader may remove what it is given. */
+/**
+ * Every item of a paged list. A cursor stays valid when its item is deleted, so the caller may delete items as it goes.
+ */
 export async function* everyItem<Item>(list: (page: PageQuery) => Promise<Page<Item>>): AsyncGenerator<Item> {
   let cursor: string | undefined
   do {

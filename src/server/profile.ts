@@ -24,7 +24,7 @@ export interface Choices {
   readonly strategies: ReadonlyMap<string, Strategy>
 }
 
-/** Equal profiles share a definition, and with it the cached wire form of their tools. */
+/** Equal profiles share one definition, so the serialised form of their tools stays cached. */
 export function adapter(choices: Choices): NonNullable<Definition['adapt']> {
   const known = new LRUCache<string, Map<Definition, Definition>>({
     max: 500,

@@ -7,7 +7,7 @@ import type { RunResult } from '../core/result.js'
 import type { Dependencies } from '../runtime/dependencies.js'
 import type { Caller } from './config.js'
 
-/** The failures whose messages are all our own words. Any other may quote an address, an account or an exception. */
+/** Failures whose messages are safe to show. Other messages may quote an address, an account or an exception. */
 const SAFE_CODES: readonly ErrorCode[] = ['max-steps', 'max-tokens', 'invalid-output', 'too-large']
 
 const GENERIC_MESSAGES: Partial<Record<ErrorCode, string>> = {
@@ -32,7 +32,7 @@ function failureFor({ admin }: Caller, failure: Failure): Failure {
   return admin ? failure : withoutDetails(failure)
 }
 
-/** A warning with a code is in our own words. */
+/** A warning with a code has a message that Toolyard wrote, which is safe to show. */
 function warningFor<Shown extends Warning>({ admin }: Caller, warning: Shown): Shown {
   return admin || warning.code ? warning : { ...warning, message: 'The server had a problem, and the run went on.' }
 }
@@ -52,7 +52,10 @@ export function resultFor(caller: Caller, result: RunResult): RunResult {
   }
 }
 
-/** A tool's own error is for whoever called it. That of a run that made no call is a failure. */
+/**
+ * The caller may see a tool's own error. If the run failed before any call, the details are hidden as for other
+ * failures.
+ */
 export function envelopeFor(caller: Caller, envelope: DirectEnvelope): DirectEnvelope {
   const { code, message, meta } = envelope
   if (code !== 'error' || meta.callId !== undefined) return envelope
@@ -60,8 +63,8 @@ export function envelopeFor(caller: Caller, envelope: DirectEnvelope): DirectEnv
 }
 
 /**
- * What a tool says is stored, and read by a model that may repeat it, so it cannot be hidden afterwards.
- * A tool is therefore never given a failure's details. They go to `report` alone.
+ * A tool's result is stored, and a model may repeat it, so it cannot be redacted later. Tools therefore never get the
+ * details of a failure. Only `report` does.
  */
 export function concealer(report: ((error: unknown) => void) | undefined): Dependencies['conceal'] {
   return (failure) => {

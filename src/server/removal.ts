@@ -4,7 +4,7 @@ import { removeThread } from './conversation.js'
 import { everyItem } from './pages.js'
 import type { Services } from './services.js'
 
-/** The record outlasts the thread, so that a removal that failed can be asked for again. */
+/** The session is deleted after its thread, so that a failed removal can be repeated. */
 export async function removeSession(services: Services, id: string): Promise<void> {
   await services.sessions.update(id, { endedAt: Date.now() })
   await removeThread(services, id)

@@ -54,8 +54,8 @@ export function checkSeeds(settings: ServerSettings): void {
 }
 
 /**
- * The roles, with the config's written on first use. A seed follows the config until an edit moves its `updatedAt`.
- * A deleted one keeps its row, so that no start makes it again.
+ * The stored roles. Those in the config are written on first use, and updated at each start until an edit changes their
+ * `updatedAt`. A deleted config role keeps its row, so that the next start does not create it again.
  */
 export function withSeeds(roles: Records<Role>, seeds: ServerSettings['roles'] = []): Records<Role> {
   let seeding: Promise<void> | undefined

@@ -50,7 +50,7 @@ export async function startRun(
       .then(
         ({ error }) => {
           events.end()
-          // Only a store that could not take the message gives a result before a run.
+          // A result arrives before `onPosted` only if the store could not save the message.
           if (error) reject(new ToolyardError(error.code, error.message))
         },
         (error: unknown) => {
@@ -65,8 +65,8 @@ export async function startRun(
 }
 
 /**
- * Gives an answer to a call. The run that it carries on counts against its owner's limit until it rests again.
- * With `always` the answer is taken even beyond the limit.
+ * Answers a call. The resumed run counts against its owner's limit until it ends or waits again. With `always`, the
+ * answer is accepted even beyond the limit.
  */
 export async function resumeRun(
   services: Services,
@@ -74,7 +74,7 @@ export async function resumeRun(
   answer: () => Promise<AnswerReceipt>,
   always = false,
 ): Promise<AnswerReceipt> {
-  // A repeat or a late answer starts nothing, and is owed its receipt.
+  // A repeated or late answer resumes no run, so it gets its receipt whatever the limit.
   if (owner === undefined || state === 'settled') return answer()
   const release = services.runs.join(owner, threadId, always || waitingFor === undefined)
   try {

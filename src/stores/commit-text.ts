@@ -9,7 +9,7 @@ type Entry = [type: string | number, ...values: unknown[]]
 /** What the events share comes first. An entry repeats one of those only where it differs. */
 type Commit = [at: number, runId: string, callId: string | null, ...entries: Entry[]]
 
-/** The events of every step are stored by their place here. So no line may change, and new ones go at the end. */
+/** Common events are stored by their index in this list. Never change an entry, and add new ones at the end. */
 const LAYOUTS: readonly (readonly [type: string, fields: readonly string[]])[] = [
   ['model.responded', ['text', 'model', 'elapsedMs', 'usage']],
   ['call.proposed', ['name', 'input', 'wireId']],

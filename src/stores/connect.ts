@@ -3,7 +3,7 @@ import { kindOf, redactLocation } from './location.js'
 import type { Database, OpenOptions } from './sql/database.js'
 import { schemaVersion } from './sql/migrate.js'
 
-/** Takes what `locate` returned, and loads only that database's driver. */
+/** Takes a result of `parseLocation`, and loads only that database's driver. */
 export async function connect(location: string, options?: OpenOptions): Promise<Database> {
   switch (kindOf(location)) {
     case 'postgres':

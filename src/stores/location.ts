@@ -7,8 +7,8 @@ import { ToolyardError } from '../core/errors.js'
 const DEFAULT_PORTS = { postgres: '5432', mysql: '3306' } as const
 
 /**
- * Checks a location and spells it one way: undefined for memory, an absolute path, or a URL.
- * A URL keeps its password, so the result is not for showing.
+ * Validates and normalises a location. The result is undefined for memory, an absolute path, or a URL. A URL keeps its
+ * password, so show it only through `redactLocation`.
  */
 export function parseLocation(location: string | undefined): string | undefined {
   if (location === undefined) return undefined
@@ -33,13 +33,13 @@ export function parseLocation(location: string | undefined): string | undefined 
   }
 }
 
-/** Takes what `locate` returned. */
+/** Takes a result of `parseLocation`. */
 export function kindOf(parsed: string): 'sqlite' | 'postgres' | 'mysql' {
   if (parsed.startsWith('postgres://')) return 'postgres'
   return parsed.startsWith('mysql://') ? 'mysql' : 'sqlite'
 }
 
-/** A place without its user, password and parameters. */
+/** A location without its user, password and parameters. */
 export function redactLocation(parsed: string): string {
   if (kindOf(parsed) === 'sqlite') return parsed
   const { protocol, host, pathname } = new URL(parsed)

@@ -11,7 +11,7 @@ interface Head {
   readonly epoch?: number | null
 }
 
-/** What comes of an append to a thread that stands at `head`, or does not exist. */
+/** Decides whether an append may be written. `head` is undefined if the thread does not exist. */
 export function checkAppend({ events, epoch }: Append, head: Head | undefined): AppendResult {
   if (epoch !== undefined) {
     if (!head) return 'clash'
@@ -28,7 +28,7 @@ export function isPending(call: CallRow): boolean {
   return call.waitingFor !== undefined && call.state !== 'settled'
 }
 
-/** A model can invent a name that no server takes in one row. The events keep all of it. */
+/** Shortens a tool name for the index, as a model can invent one too long for a row. The events keep the whole name. */
 export function indexedName(name: string): string {
   return name.slice(0, INDEXED_NAME_LENGTH)
 }
@@ -56,7 +56,10 @@ export function serialBefore({ cursor }: PageQuery): number {
   return Number(cursor)
 }
 
-/** Never 0. A count would start again in what was deleted and made anew, and let those who knew the old one back in. */
+/**
+ * Random, and never 0. A counter would restart when a thread is deleted and created again, and an old lease would
+ * become valid.
+ */
 export function newEpoch(): number {
   return 1 + Math.floor(Math.random() * 2 ** 47)
 }

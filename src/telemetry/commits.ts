@@ -49,7 +49,7 @@ function waitEndedBy(event: Closing, { placement, approval, wait, woken, started
     : undefined
 }
 
-/** A call's placement and wait are the very events that set them. */
+/** A call's `placement` and `wait` are the events that set them, so they have an `at`. */
 function timeOf(event: object | undefined): number {
   return (event as JournalEvent).at
 }

@@ -5,7 +5,7 @@ import { createMetrics, type Metrics } from './metrics.js'
 
 const SCOPE = 'toolyard'
 
-/** The way to the SDK, which may be registered after the agent is made. */
+/** Access to the OpenTelemetry SDK, which may be registered after the agent is created. */
 export class Reporter {
   readonly api: typeof OpenTelemetry = loadApi()
   readonly #recordContent: boolean

@@ -71,7 +71,7 @@ export function instrument(agent: string, option: TelemetryOption): Instruments 
   }
 }
 
-/** Our own code, or else the class's name. Neither can hold content. */
+/** A `ToolyardError`'s code, or else the error's class name. Neither can hold user content. */
 function typeOf(error: unknown): string {
   if (error instanceof ToolyardError) return error.code
   return (error instanceof Error && error.constructor.name) || '_OTHER'

@@ -9,7 +9,7 @@ import { spanContextOf } from './traceparent.js'
 
 /**
  * The spans that one thread has open in this process. A span cannot outlive its process, so a run has one
- * `invoke_agent` span for each stretch of work, and none while it waits.
+ * `invoke_agent` span for each period of work, and none while it waits.
  */
 export class ThreadSpans {
   readonly reporter: Reporter
@@ -34,14 +34,14 @@ export class ThreadSpans {
     return run.parent?.agent ?? this.thread.agent
   }
 
-  /** What the journal says the run hangs under. The active context may be that of any other caller. */
+  /** The run's parent context, from the journal. The active context may belong to another caller. */
   originOf(run: Run): Context {
     const { trace, ROOT_CONTEXT } = this.reporter.api
     const origin = spanContextOf(run.trace)
     return origin ? trace.setSpanContext(ROOT_CONTEXT, origin) : ROOT_CONTEXT
   }
 
-  /** The run's span, begun if need be. Stray work of a run that is over gets none, as nothing would end it. */
+  /** The run's span, started if needed. A run that has ended gets no new span, because nothing would end it. */
   runSpanOf(run: Run): Operation | undefined {
     const open = this.#runSpans.get(run.id)
     if (open || this.#left || !activeRun(this.thread.state, run.id)) return open
@@ -50,7 +50,7 @@ export class ThreadSpans {
     return runSpan
   }
 
-  /** Tells how the run ended, even if all that this process did was to cancel it. */
+  /** Reports how the run ended, even if this process only cancelled it. */
   endRun(run: Run): void {
     const { ending, usage, steps } = run
     const runSpan = this.#runSpans.get(run.id) ?? this.#beginStretch(run)
@@ -64,7 +64,7 @@ export class ThreadSpans {
     runSpan.end()
   }
 
-  /** Ends the stretches of runs that wait on someone, or that another process has ended. */
+  /** Ends the spans of runs that are waiting, or that another process has ended. */
   endWaitingRuns(): void {
     const { committed, state } = this.thread
     for (const [runId, runSpan] of this.#runSpans) {
@@ -99,7 +99,7 @@ export class ThreadSpans {
     return runSpan
   }
 
-  /** A child hangs under the attempt that started it, or after a wait under its parent's new stretch. */
+  /** A child run's parent span is the attempt that started it. After a wait, it is the parent run's new span. */
   #above({ parent }: Run): Context | undefined {
     if (!parent) return undefined
     const { state } = this.thread

@@ -147,7 +147,7 @@ function executeAndShow(tool: AiSdkTool): Tool['execute'] {
       return shown ? resultOf(output, shown) : output
     } catch (fault) {
       context.tookEffect?.()
-      // Thrown on, this would run the tool again.
+      // Rethrowing would cause a retry, which would run the tool again.
       return new ToolResult({ error: `The tool ran, but its toModelOutput failed. ${messageOf(fault)}` })
     }
   }

@@ -24,7 +24,7 @@ const RULES: Rules<CacheOptions> = { ttlMs: is.duration, maxEntries: is.positive
 const DEFAULT_ENTRIES = 1000
 const MOST_BYTES = 64 * 1024 * 1024
 
-/** What a call asked of its context. A hit asks it again. */
+/** The changes that a call made through its context. A cache hit makes them again. */
 interface ContextChanges extends Actions {
   readonly changes?: JsonObject
 }
@@ -50,7 +50,10 @@ export function withCache<Wrapped extends Tool>(tool: Wrapped, options: CacheOpt
   if (options.ttlMs === undefined) throw refusal('options.ttlMs is missing')
   const limits = { ttl: Math.ceil(options.ttlMs), max: options.maxEntries ?? DEFAULT_ENTRIES, maxSize: MOST_BYTES }
   let opening: Promise<LRUCache<string, Buffer>> | undefined
-  /** Each gives its entry, or nothing if those who wait must run the tool themselves. */
+  /**
+   * The calls under way. Each resolves to its cache entry, or to undefined if waiting callers must run the tool
+   * themselves.
+   */
   const inFlight = new Map<string, Promise<Buffer | undefined>>()
 
   async function execute(this: Tool, input: unknown, context: ToolContext): Promise<unknown> {
@@ -63,7 +66,7 @@ export function withCache<Wrapped extends Tool>(tool: Wrapped, options: CacheOpt
     if (entry) return replay(deserialize(entry), context)
 
     const attempt = record(tool, context, (recording) => tool.execute?.call(this, input, recording))
-    // An abort ends the flight even if the tool ignores its signal, so that a caller who waits can take over.
+    // An abort releases the waiting callers even if the tool ignores its signal, so that one of them can take over.
     const running = unlessAborted(attempt, context.abortSignal)
       .catch((error: unknown) => (context.abortSignal.aborted ? undefined : Promise.reject(error)))
       .then((done) => {
@@ -116,7 +119,7 @@ async function record(
   }
   const whole = await drain(invoke(recording), context)
   const returned = tool.outputSchema ? whole : await withBodiesRead(whole, context)
-  // What cannot be copied is still a result for the call that made it.
+  // A result that cannot be cached is still returned to this call.
   return { returned, entry: await entryOf(tool, returned, recorded, () => context.abortSignal).catch(() => undefined) }
 }
 
@@ -133,7 +136,7 @@ async function withBodiesRead(returned: unknown, context: ToolContext): Promise<
   }
 }
 
-/** Only a success is kept. Bytes have a size, and nobody can change them afterwards. */
+/** Only a success is cached. It is serialised, so that its size is known and no caller can change it. */
 async function entryOf(
   { outputSchema }: Tool,
   returned: unknown,

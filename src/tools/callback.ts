@@ -50,13 +50,13 @@ export function postingTo({ url, secret }: CallbackOptions): NonNullable<Tool['a
       method: 'POST',
       headers: {
         'content-type': 'application/json',
-        // A call is announced once, so its id lets the receiver drop repeats.
+        // A call has one callback, so the receiver can drop repeats by this id.
         'webhook-id': id,
         'webhook-timestamp': String(Math.floor(now.getTime() / 1000)),
         'webhook-signature': new Webhook(secret.trim()).sign(id, now, body),
       },
       body,
-      // Following one would hand the token to an address that the developer never named.
+      // Following a redirect would send the token to an address that the developer never named.
       redirect: 'manual',
       signal: abortSignal,
     }).catch((error: Error) => {

@@ -6,10 +6,13 @@ import { messageOf } from '../core/errors.js'
 import type { Tool } from '../core/tool.js'
 import { descriptionOf } from './offer.js'
 
-/** What each offer last became. `null` for an offer whose descriptions are all fixed. */
+/** Caches the last result for each offer. `null` means that the offer has no dynamic description. */
 const latest = new WeakMap<Offer, Offer | null>()
 
-/** The offer with this step's descriptions. While they stay the same, so does the object, whose wire form is cached. */
+/**
+ * The offer with this step's descriptions. Unchanged descriptions give the same object, so its serialised form stays
+ * cached.
+ */
 export function described(offer: Offer, context: ToolsetContext): Offer | Promise<Offer> {
   if (!latest.has(offer)) latest.set(offer, [...offer.tools.values()].some((tool) => tool.describe) ? offer : null)
   const last = latest.get(offer)

@@ -12,7 +12,7 @@ export const exitLoopTool: Tool<{ answer?: string }, string> = {
   effect: 'idempotent',
   execute({ answer = '' }, context) {
     context.exitLoop()
-    // The answer then stands in for whatever the agent said beside the call.
+    // This makes `answer` the run's result, in place of any text that the model wrote with the call.
     context.skipSummarization()
     return answer
   },

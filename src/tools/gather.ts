@@ -7,7 +7,7 @@ import { described } from './described.js'
 import { offerOf } from './offer.js'
 import { permitted } from './permitted.js'
 
-/** Contexts differ, so a few offers are kept. The same offer is the same object, and keeps its wire form cached. */
+/** Toolsets depend on the context, so several offers are cached. Reusing an offer keeps its serialised form cached. */
 const OFFERS_KEPT = 16
 
 type Entry = readonly [name: string, tool: Tool | AiSdkTool]

@@ -51,7 +51,7 @@ const TOOL_RULES: Rules<ParentTool> = {
   agents: is.record,
 }
 
-/** Other frameworks' words. Passed over in silence, they would turn a server's tool into the client's. */
+/** Other frameworks' names for `execute`. Ignoring them would silently turn a server tool into a client tool. */
 const FOREIGN_OPTIONS = { handler: 'execute', run: 'execute', func: 'execute' }
 
 const LONG_RUNNING = 'This is a long-running tool. You get a receipt at once, and the outcome as a later message.'
@@ -90,7 +90,9 @@ export function descriptionOf({ description, longRunning }: Tool): string {
   return [description, longRunning && LONG_RUNNING].filter(Boolean).join('\n\n')
 }
 
-/** A tool that speaks of approval without `needsApproval` would run unapproved, which its author hardly meant. */
+/**
+ * A tool with an approval option but no `needsApproval` would run without approval, which is almost always a mistake.
+ */
 function checkApproval(path: string, tool: Tool): void {
   if (tool.needsApproval !== undefined) return
   const [word] = Object.entries(tool).find(([name, value]) => /approv|confirm/i.test(name) && value !== undefined) ?? []

@@ -5,11 +5,14 @@ const guards = new WeakMap<Offer, Guards>()
 
 interface Guards {
   readonly guarded: readonly { readonly name: string; readonly permission: string }[]
-  /** The offer without some of them, by their names. */
+  /** Cached offers, keyed by the names of the tools that were left out. */
   readonly known: Map<string, Offer>
 }
 
-/** The part of an offer that a caller may use. The same part is the same object, so its wire form stays cached. */
+/**
+ * The tools of an offer that a caller may use. The same tools give the same object, so its serialised form stays
+ * cached.
+ */
 export function permitted(offer: Offer, permissions: readonly string[]): Offer {
   const { guarded, known } = guards.get(offer) ?? guardsOf(offer)
   if (guarded.length === 0) return offer

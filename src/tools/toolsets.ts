@@ -56,7 +56,10 @@ export function prefixTools(inner: Toolset, prefix: string): Toolset {
   return wrapToolset('prefixTools', inner, (entries) => entries.map(([name, tool]) => [prefix + name, tool]))
 }
 
-/** Gates every call, those of the named tools, or those that a rule picks. A tool's own rule still holds. */
+/**
+ * Requires approval for every call, for the named tools, or for the calls that a rule picks. A tool's own rule still
+ * applies.
+ */
 export function requireApproval(inner: Toolset, which?: readonly string[] | CallRule): Toolset {
   if (which !== undefined) checkArgument('requireApproval', 'the rule', which, CHOICE)
   const copies = new WeakMap<Tool, Map<string, Tool>>()
@@ -72,7 +75,7 @@ export function requireApproval(inner: Toolset, which?: readonly string[] | Call
   }
 
   return wrapToolset('requireApproval', inner, (entries) => {
-    // The tool that was meant would run with no gate.
+    // With a misspelt name, the intended tool would run without approval.
     const [unknownName] = unknownNames(which, entries)
     if (unknownName !== undefined) {
       const advice = 'Mend the name, or give a function in place of the list if that tool comes and goes.'
@@ -87,7 +90,7 @@ export function requireApproval(inner: Toolset, which?: readonly string[] | Call
   })
 }
 
-/** The listed names that no tool has. A toolset with no tools at all, such as a server that is down, shows no mistake. */
+/** The listed names that no tool has. An empty toolset is not checked, as its server may only be down. */
 function unknownNames(choice: readonly string[] | CallableFunction | undefined, entries: readonly Entry[]): string[] {
   if (typeof choice !== 'object' || entries.length === 0) return []
   return choice.filter((listed) => !entries.some(([name]) => name === listed))

@@ -27,7 +27,9 @@ export function wrapTool(tool: Tool, options: WrapOptions): Tool {
   if (!before && !after) return inner
   if (!inner.execute) throw refusal('before and after need a tool with execute. They cannot run on the client.')
 
-  /** The input to go on with, or the result that refuses the call. `outer` may be a wrapper that asks for approval. */
+  /**
+   * Returns the input to use, or a `ToolResult` that refuses the call. `outer` may be a wrapper that requires approval.
+   */
   async function begin(outer: Tool | undefined, input: unknown, context: ToolContext): Promise<unknown> {
     const needsApproval = outer?.needsApproval ?? inner.needsApproval
     const proposed = needsApproval ? toJson(input, 'The input') : undefined

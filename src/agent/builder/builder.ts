@@ -61,7 +61,9 @@ export class AgentBuilder {
     if (options.store !== undefined) this.#pending.watch()
   }
 
-  /** Brings back the store's pending calls. It need not be awaited: after a failure, the next call tries again. */
+  /**
+   * Loads the pending calls from the store. It need not be awaited: after a failure, the next method call tries again.
+   */
   initialize(): Promise<void> {
     if (!this.#initialized) {
       this.#initialized = this.#pending.load()
@@ -72,14 +74,16 @@ export class AgentBuilder {
     return this.#initialized
   }
 
-  /** Resolves when the run ends or a call waits on someone. With `waitForResult` it stays for outside results. */
+  /**
+   * Resolves when the run ends or a call waits for an answer. With `waitForResult` it also waits for outside results.
+   */
   async invoke(request: InvokeRequest): Promise<InvokeResult> {
     checkRequest(request)
     await this.#ready()
     return invoke(this.#runtime, request, this.#settings.config.outsideConfig.waitForResult)
   }
 
-  /** Carries the thread on, after an approval for instance, and gives its latest run. */
+  /** Continues the thread, for example after an approval, and returns its latest run. */
   async wait(threadId: string): Promise<InvokeResult> {
     await this.#ready()
     return latestRun(this.#runtime, threadId)
@@ -94,7 +98,7 @@ export class AgentBuilder {
     return { ...receipt, result: await runOfCall(this.#runtime, threadId, callId) }
   }
 
-  /** A call that goes outside is among the pending ones again by the time this resolves. */
+  /** If the approved call runs outside, it is in `getPendingToolCalls()` again when this resolves. */
   async approve(callId: string, options?: ApproveOptions): Promise<AnswerReceipt> {
     await this.#ready()
     const receipt = await this.#agent.approve(callId, options)

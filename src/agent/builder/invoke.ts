@@ -35,7 +35,7 @@ export function latestRun(runtime: Runtime, threadId: string): Promise<InvokeRes
   )
 }
 
-/** Where the run of a call comes to rest. Another agent's thread is left for that agent to carry on. */
+/** The result of the call's run, once it ends or waits. Undefined if the thread belongs to another agent. */
 export function runOfCall(runtime: Runtime, threadId: string, callId: string): Promise<InvokeResult | undefined> {
   return runtime.use(threadId, async (thread) => {
     const call = thread.agent === runtime.agent ? findCall(thread.committed, callId) : undefined

@@ -16,7 +16,7 @@ import {
 
 export const MODE = is.oneOf(...Object.values(ToolExecutionMode))
 
-/** What may be anything here is checked by the agent, under the same name. */
+/** The agent checks the options that are `is.anything` here. */
 const BUILDER_RULES: Rules<AgentBuilderOptions> = {
   model: is.anything,
   name: is.anything,

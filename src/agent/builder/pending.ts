@@ -9,7 +9,7 @@ import type { PendingToolCall } from './types.js'
 const PAGE = 500
 const WATCH_MS = 1000
 
-/** The calls that wait on someone: a copy of what the store says, kept so that it can be read without waiting. */
+/** An in-memory copy of the store's pending calls, so that they can be read synchronously. */
 export class PendingCalls {
   readonly #runtime: Runtime
   readonly #byThread = new Map<string, readonly Call[]>()
@@ -51,12 +51,12 @@ export class PendingCalls {
     }
   }
 
-  /** What comes after `clear` waits for this, or a new message could be cancelled along with the old calls. */
+  /** Await this after `clear`. Otherwise a new message could be cancelled together with the old calls. */
   async cleared(): Promise<void> {
     await Promise.all(this.#clearing.values())
   }
 
-  /** Reads again each thread about which the store's index says something else than the copy. */
+  /** Reloads each thread whose pending calls in the store differ from the copy. */
   async load(): Promise<void> {
     const { journal, agent } = this.#runtime.deps
     const unseen = new Map<string, string>()
@@ -80,7 +80,7 @@ export class PendingCalls {
       if (closing.aborted) return
       const began = performance.now()
       await this.load().catch((error: unknown) => closing.aborted || onError(error))
-      // Resting in proportion keeps this to a small share of the time, however many calls wait.
+      // The pause grows with the time that a load takes, so polling stays cheap however many calls wait.
       this.watch(Math.min(Math.max(WATCH_MS, 50 * (performance.now() - began)), 60 * WATCH_MS))
     }, pauseMs).unref()
   }

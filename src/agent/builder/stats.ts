@@ -12,7 +12,7 @@ type Counts = { -readonly [Name in keyof ToolExecutionCounts]: number }
 export class ExecutionStats {
   readonly #decisions: Decision[] = []
   readonly #overall = emptyCounts()
-  /** Only a call to a known tool is ever placed, so a model cannot make this grow. */
+  /** Only calls to known tools are counted, so a model cannot make this map grow by inventing names. */
   readonly #byTool = new Map<string, Counts>()
 
   get decisions(): Decision[] {
@@ -26,7 +26,7 @@ export class ExecutionStats {
 
   record(thread: ThreadView, event: JournalEvent): void {
     const call = 'callId' in event ? findCall(thread.committed, event.callId) : undefined
-    // A call that is asked about again was counted when it was first placed.
+    // A call that needs a second approval was counted when it was first placed.
     if (!call?.placement || (event.type === 'call.placed' && event.gate?.id)) return
     const { id: callId, name: toolName, placement } = call
     const mode = placement.side === 'client' ? ToolExecutionMode.OUTSIDE : ToolExecutionMode.INTERNAL

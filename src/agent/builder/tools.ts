@@ -14,7 +14,7 @@ import type { BuilderTool, RequestMetadata } from './types.js'
 const CACHE_TTL_MS = 5 * 60_000
 const OFFERS_KEPT = 64
 
-/** It reads the settings when it is used, so one object, with its limits, lasts through every change to them. */
+/** The tool reads the settings on each use, so the same object and its limits survive changes to the settings. */
 export function toTool(given: BuilderTool, settings: Settings): Tool {
   const { name, tags, handler, schema, permissionLevel, securityLevel, eitherSide, ...shared } = given
   const needsApproval = !isLevel(securityLevel, 'AUTO')
@@ -58,7 +58,7 @@ export function tagged(tools: readonly BuilderTool[], tags: readonly string[] | 
   return tools.filter((tool) => !tags || tool.tags?.some((tag) => tags.includes(tag)))
 }
 
-/** The same choice of tools is the same object, so its wire form stays cached. */
+/** The same set of tools gives the same `Offer` object, so its serialised form stays cached. */
 export function offerByTags(given: readonly BuilderTool[], tools: Tools): Definition['offer'] {
   const whole = offerOf(tools)
   const offers = new Map<string, Offer>()

@@ -67,10 +67,10 @@ export type DecisionFunction = (
 export type ModeLists<Item> = { readonly [Mode in ToolExecutionMode]?: readonly Item[] }
 
 export interface InternalConfig {
-  /** Consent to cache the tools that declare no `effect`. Declare `effect: 'write'` on any that changes something. */
+  /** Allows caching of the tools that declare no `effect`. Declare `effect: 'write'` on any that changes something. */
   readonly enableCache?: boolean
   readonly cacheTtl?: number
-  /** Consent to run those tools again after a throw, with the same warning. */
+  /** Allows retries of the tools that declare no `effect`. Declare `effect: 'write'` on any that changes something. */
   readonly maxRetries?: number
 }
 
@@ -121,7 +121,7 @@ export interface InvokeResult extends RunResult {
 }
 
 export interface OutsideReceipt extends AnswerReceipt {
-  /** Where the run came to rest, if the result was accepted now or before. */
+  /** The state of the run once it ended or waited again. Present if the result was accepted, now or before. */
   readonly result?: InvokeResult
 }
 
@@ -135,7 +135,7 @@ export interface Decision {
   readonly toolName: string
   readonly mode: ToolExecutionMode
   readonly rule: string
-  /** What went wrong with the rules that were passed over. */
+  /** The errors of the rules that failed and were skipped. */
   readonly skipped?: readonly string[]
   readonly callId: string
   readonly threadId: string

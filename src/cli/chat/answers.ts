@@ -6,7 +6,7 @@ import type { Agent } from '../../index.js'
 import { describeIssues } from '../../schema/schema.js'
 import { oneLine, terminal } from '../terminal.js'
 
-/** Nothing means that the user has left the question. */
+/** Resolves to undefined if the user leaves the question unanswered. */
 export type Ask = (prompt: string, draft?: string) => Promise<string | undefined>
 
 const BY = { by: 'cli' }

@@ -32,7 +32,7 @@ export class Conversation {
     return this.transcript.seq > 0
   }
 
-  /** Shows the end of a thread and carries it on, or starts it under that id. */
+  /** Shows the end of a thread and continues it, or starts a thread with that id. */
   async open(threadId: string): Promise<void> {
     this.threadId = threadId
     const events = await storedEvents(this.agent, threadId)
@@ -84,7 +84,9 @@ export class Conversation {
     }
   }
 
-  /** An answer moves the thread on at once, so a stream may start after events that were not shown. */
+  /**
+   * An answer resumes the thread at once, so the stream may start after some events. Those are read from the journal.
+   */
   private async print(stream: RunStream): Promise<void> {
     let position: number | undefined
     for await (const event of stream) {
@@ -93,7 +95,7 @@ export class Conversation {
         position = event.seq
       } else if (position === undefined) {
         const shown = await this.catchUp()
-        // With a finished reply among them, this delta may be a piece of what is on the screen already.
+        // If the missed events include a finished reply, this delta may repeat text that is already on the screen.
         position = shown.some(({ type }) => type.startsWith('model.')) ? 0 : this.transcript.seq
       }
       if ('seq' in event || position === this.transcript.seq) this.transcript.show(event)

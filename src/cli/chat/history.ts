@@ -16,7 +16,9 @@ export async function storedEvents(agent: Agent, threadId: string, after = 0): P
   return events
 }
 
-/** The thread that was used last. One with an owner is some user's of a service on the same store. */
+/**
+ * The most recently used thread without an owner. A thread with an owner belongs to a server's user on the same store.
+ */
 export async function latestThread(agent: Agent): Promise<{ id: string; unfinished?: string } | undefined> {
   const { items } = await agent.threads({ limit: RECENT })
   const [latest] = items.filter((row) => row.owner === undefined).sort((a, b) => b.updatedAt - a.updatedAt)

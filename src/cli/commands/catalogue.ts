@@ -9,7 +9,7 @@ export function exportCatalogue(path: string | undefined, flags: Flags): Promise
     const file = await catalogue.export()
     const text = JSON.stringify(file, null, 2)
     if (path === undefined) return terminal.line(text)
-    // A full disk must not cost the last export.
+    // Written to a temporary file first, so that a full disk cannot destroy the previous export.
     writeFileSync(`${path}.partial`, `${text}\n`)
     renameSync(`${path}.partial`, path)
     const [tools, prompts] = [file.tools.map(({ code }) => code), file.prompts.map(({ code }) => code)]

@@ -76,7 +76,7 @@ export function cancelTask(id: string, flags: Flags): Promise<void> {
   })
 }
 
-/** The config's agent carries its own task on. Any other task is only followed, by an agent with no threads. */
+/** The config's agent runs its own task. Any other task is only watched, through an agent that has no threads. */
 async function withAgentOf(
   id: string,
   flags: Flags,

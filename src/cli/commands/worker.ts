@@ -14,7 +14,7 @@ export async function work(flags: WorkerFlags): Promise<void> {
   const { options, settings, log, modelNotice } = service
   const given = typeof options.worker === 'object' ? options.worker : {}
   const concurrency = flags.concurrency ?? given.concurrency ?? DEFAULT_CONCURRENCY
-  // From the moment that the fleet opens, it may hold threads.
+  // The backend may hold threads as soon as it opens, so listen for signals first.
   const stopped = stopSignal()
   const onError = options.onError ?? backgroundReporter(log)
   const backend = withPath(service, () =>

@@ -63,7 +63,7 @@ function firstReply(said: string, offered: readonly ToolSpec[]): ModelReply {
   return calls.length > 0 ? { text: '', calls } : say(help(offered, chinese))
 }
 
-/** "And" parts two requests only where each side is one, and never inside the text after a colon. */
+/** Splits at "and" only if both sides are requests, and never in the text after a colon. */
 function clausesOf(text: string, tools: readonly ToolSpec[]): string[] {
   const clauses = text.split(/,? (?:and then|then|and) |[;；]\s*|，?(?:然后|并且)/)
   const separate = clauses.every((clause) => bestTool(clause, tools)) && !/[:：{"“]/.test(clauses.slice(0, -1).join(''))

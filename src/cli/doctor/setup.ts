@@ -5,7 +5,9 @@ import { demoModel } from '../demo/demo-model.js'
 import { checkQueue, namesQueue } from '../queue.js'
 import { type Check, failed, passed, type Section } from './checks.js'
 
-/** Neither agent can run a tool of the user's: one has no threads, and the other no tools and a name of its own. */
+/**
+ * Neither test agent can run a user's tool: the first has no threads, and the second has no tools and a different name.
+ */
 export async function checkSetup({ path, options }: Config): Promise<Section> {
   const tryAgent = async (name: string, detail: string, settings: Omit<AgentOptions, 'model'>): Promise<Check> => {
     try {

@@ -38,7 +38,7 @@ export async function setPassword(
   await revoke(directory, userId, ({ id, kind }) => kind !== 'key' && id !== keptLogin)
 }
 
-/** It looks again afterwards, so two admins who demote each other at once cannot both succeed. */
+/** Checks again after the update, so that two admins who demote each other at once cannot both succeed. */
 export async function demote(directory: Directory, userId: string): Promise<void> {
   const hasAnother = async (): Promise<boolean> => (await adminsOf(directory)).some(({ id }) => id !== userId)
   if (await hasAnother()) {

@@ -17,7 +17,9 @@ export class LoginLimiter {
     this.#byAddress = new RateLimiter(PEOPLE_PER_ADDRESS * perMinute, 'failed logins from one address')
   }
 
-  /** A guess counts from its start, so that many at once gain nothing, and is forgiven if it was right. */
+  /**
+   * An attempt is counted before it is checked, so parallel attempts gain nothing. A successful attempt is not counted.
+   */
   async make<Found>(context: Context, name: string | undefined, guess: () => Promise<Found>): Promise<Found> {
     const turns = [this.#byAddress.take(addressOf(context, this.#proxies))]
     if (name !== undefined) turns.push(this.#byName.take(name))
@@ -27,7 +29,7 @@ export class LoginLimiter {
   }
 }
 
-/** Each proxy appends the address that it saw. What stands further left, the caller may have written. */
+/** Each proxy appends the address that it saw. Entries left of the trusted proxies' may be forged by the caller. */
 function addressOf({ env, req }: Context, proxies: number): string {
   const forwarded = proxies > 0 ? req.header('x-forwarded-for')?.split(',').slice(-proxies)[0]?.trim() : undefined
   // Some proxies add the port, which differs for each connection.

@@ -15,7 +15,10 @@ export function siteUrl({ publicUrl, settings }: Services, { req }: Context): st
   return `${forwarded ? 'https:' : protocol}//${host}${settings.basePath ?? ''}`
 }
 
-/** A browser says where each change comes from. A request that says nothing is not a browser's, and cannot be forged. */
+/**
+ * Guards against CSRF. A browser sends `Origin` or `Sec-Fetch-Site` with each write, so a request with neither is not
+ * from a browser.
+ */
 export function checkOrigin(services: Services, context: Context): void {
   const { req } = context
   const [origin, site] = [req.header('origin'), req.header('sec-fetch-site')]

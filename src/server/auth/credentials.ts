@@ -29,7 +29,7 @@ export async function issue(
   return { credential, secret }
 }
 
-/** Whom a secret stands for, if it is of this kind and still good. */
+/** The user that a secret belongs to, if it is of this kind and has not expired. */
 export async function holderOf(
   { credentials, users }: Directory,
   kind: Kind,

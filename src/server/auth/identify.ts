@@ -17,7 +17,7 @@ export async function identify(services: Services, context: Context): Promise<Ca
     (await (key ? holderOf(services, 'key', key) : currentLogin(services, context)))?.user
   if (!principal)
     throw new Problem(401, 'unauthenticated', 'Send an API key as "Authorization: Bearer KEY", or log in.')
-  // A browser sends cookies unasked, and the hook may go by one as well.
+  // A browser sends cookies automatically, and the hook may also rely on one, so this guards against CSRF.
   if (!key) checkOrigin(services, context)
   const { id, name = id, admin = false, permissions = [] } = principal
   services.requests.take(id)

@@ -56,7 +56,7 @@ const STATUS_OF: Partial<Record<ErrorCode, number>> = {
   closed: 503,
 }
 
-/** Only our own words about the request reach the client. What a store or a bug has to say goes to the log. */
+/** The client sees only messages about its own request. Details of store errors and bugs go to the log. */
 export function problemOf(error: unknown): Problem {
   if (error instanceof Problem) return error
   const code = error instanceof ToolyardError ? error.code : 'internal'

@@ -5,7 +5,7 @@ interface Slot {
   holders: number
 }
 
-/** Counts what each user has under way, and refuses one too many. Each method returns the function that gives back. */
+/** Limits how many runs or streams each user has at once. Each method returns a function that releases the slot. */
 export class Quota {
   readonly #held = new Map<string, Set<Slot>>()
   readonly #most: number
@@ -25,7 +25,7 @@ export class Quota {
     return this.#hold(userId, { threadId, holders: 0 })
   }
 
-  /** Shares the place that the thread has, or else takes one. With `always`, it does so even beyond the limit. */
+  /** Shares the thread's slot, or takes a new one. With `always`, it takes a slot even beyond the limit. */
   join(userId: string, threadId: string, always = false): () => void {
     const shared = [...(this.#held.get(userId) ?? [])].find((slot) => slot.threadId === threadId)
     return shared || always ? this.#hold(userId, shared ?? { threadId, holders: 0 }) : this.take(userId, threadId)

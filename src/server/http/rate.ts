@@ -4,7 +4,7 @@ import { Problem } from './problem.js'
 const WINDOW_MS = 60_000
 const MOST_KEYS = 50_000
 
-/** Allows each key so many turns in the minute that begins with its first. */
+/** A fixed-window rate limit for each key. A window is one minute from the key's first request. */
 export class RateLimiter {
   readonly #windows = new LRUCache<string, { used: number; readonly endsAt: number }>({ max: MOST_KEYS })
   readonly #most: number
@@ -15,7 +15,7 @@ export class RateLimiter {
     this.#what = what
   }
 
-  /** Returns the function that gives the turn back. */
+  /** Counts one request, or throws a 429. Returns a function that undoes the count. */
   take(key: string): () => void {
     const now = Date.now()
     const known = this.#windows.get(key)

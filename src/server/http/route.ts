@@ -43,7 +43,7 @@ export interface Route<
   readonly body?: Body | string
   /** By status: a schema, the media type of what is not JSON, or null for nothing. The first is the usual one. */
   readonly replies: readonly (readonly [status: number, content: z.ZodType | string | null])[]
-  /** The statuses of its own problems, beyond those that follow from its access, its parameters and its body. */
+  /** Its error statuses, apart from those that its access level, parameters and body imply. */
   readonly refusals?: readonly number[]
   /** Returns the JSON of the usual reply, or a whole `Response`. */
   handle(input: Input<Path, Level extends 'public' ? undefined : Caller, z.output<Query>, z.output<Body>>): unknown

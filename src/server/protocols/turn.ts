@@ -20,7 +20,7 @@ export interface TurnRequest extends Pick<MessageRequest, 'clientTools'> {
 
 export interface Turn {
   readonly messageId: string
-  /** The last is always `rest`. */
+  /** The last update is always `end`. */
   readonly updates: AsyncIterable<TurnUpdate>
 }
 
@@ -28,7 +28,10 @@ export function lastAnswered(state: ThreadState): Run | undefined {
   return findRun(state, (run) => !run.parent && run.messageIds.length > 0)
 }
 
-/** Gives the answers, posts the message, and follows its run. A message that the session has is joined, not posted. */
+/**
+ * Submits the client's answers, posts its message and follows the run. A message that is already stored is not posted
+ * again.
+ */
 export async function takeTurn(
   services: Services,
   caller: Caller,

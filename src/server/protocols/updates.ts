@@ -5,12 +5,15 @@ import type { Json } from '../../core/json.js'
 import type { RunResult } from '../../core/result.js'
 import type { Wait } from './waits.js'
 
-/** The answer to one message, in the terms that chat protocols share. A step is one reply with its calls. */
+/**
+ * One update of the answer to a message, in a form that all chat protocols share. A step is one model reply with its
+ * calls.
+ */
 export type TurnUpdate =
   | { readonly type: 'step'; readonly id: string }
   | { readonly type: 'text' | 'reasoning'; readonly text: string }
   | { readonly type: 'arguments'; readonly callId: string; readonly name: string; readonly text: string }
-  /** The model failed, and what the step has said so far is void. */
+  /** The model request failed and is retried. What the step has streamed so far must be discarded. */
   | { readonly type: 'retry' }
   | ({ readonly type: 'replied' } & Pick<ModelResponded, 'files' | 'sources'>)
   | { readonly type: 'call'; readonly callId: string; readonly name: string; readonly input: Json }
@@ -59,8 +62,9 @@ export async function* updatesOf(
 }
 
 /**
- * Arguments that never streamed are made up just before their call, where they would pass for the start of the next
- * reply. So a delta that directly follows a reply is held until the next event shows which it is.
+ * If a call's arguments were not streamed, the runtime emits them as one `call.delta` just before `call.proposed`. That
+ * delta looks like the start of the next reply. So a delta right after a reply is held back, and dropped if
+ * `call.proposed` follows.
  */
 async function* withoutLateArguments(events: AsyncIterable<AgentEvent>): AsyncGenerator<AgentEvent> {
   let held: AgentEvent | undefined

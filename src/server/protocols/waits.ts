@@ -29,7 +29,7 @@ export function waitsIn(state: ThreadState): Wait[] {
   })
 }
 
-/** An answer that comes too late is let pass, as the stream goes on to say how the call did end. */
+/** A late answer is ignored, because the stream then reports how the call ended. */
 export async function answerWait(services: Services, caller: Caller, { id }: Wait, answer: Answer): Promise<void> {
   const { agent } = await authoriseCall(services, caller, id, 'approved' in answer ? 'decide' : 'answer')
   const by = caller.name

@@ -19,7 +19,7 @@ const Info = z
 
 const artifactsOf = ({ backend }: Services, { id }: Caller): Artifacts => backend.main.agent.artifacts({ owner: id })
 
-/** Nothing that a user or a model wrote may become a page of this origin. */
+/** Forces a download, so that content from a user or a model is never rendered as a page of this origin. */
 function headersOf({ name, version, mediaType, createdAt }: Artifact) {
   const filename = name.split(/[/\\]/).findLast(Boolean)
   return {
@@ -32,7 +32,7 @@ function headersOf({ name, version, mediaType, createdAt }: Artifact) {
   }
 }
 
-/** Of several ranges, or of a version that has since changed, the whole is sent, as RFC 9110 has it. */
+/** For several ranges, or when `If-Range` does not match, the whole file is sent, as RFC 9110 allows. */
 function rangeOf({ headers }: Request, size: number, etag: string): parseRange.Range | 'unsatisfiable' | undefined {
   const asked = headers.get('range')
   if (!asked?.startsWith('bytes=') || (headers.get('if-range') ?? etag) !== etag) return undefined

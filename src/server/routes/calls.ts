@@ -180,7 +180,7 @@ export const callRoutes = [
       services.callbacks.take(row.id)
       const output = await readJson(request, services.limits.bodyBytes)
       const answer = () => servedFor(services, row.agent).agent.resolve(id, output, { token, by: 'callback' })
-      // A provider may never send it again, and is not to blame for its user's other runs.
+      // The provider may not retry, so a callback is accepted even when its user is at the limit on runs.
       return receiptOf(await resumeRun(services, row, answer, true))
     },
   }),

@@ -97,7 +97,7 @@ export const roleRoutes = [
     async handle({ services, caller, params, body }) {
       const before = await editableRole(services, caller, params.id)
       await checkNames(services, caller, body, before)
-      // It must move, whatever the clock says: that is how an edited seed is known.
+      // `updatedAt` must change even if the clock has not, because that marks a config role as edited.
       const updatedAt = Math.max(Date.now(), before.updatedAt + 1)
       const role = await services.roles.update(params.id, { ...fieldsOf(body), updatedAt })
       if (!role) throw notFound('role')

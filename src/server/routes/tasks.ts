@@ -36,7 +36,7 @@ function shown({ threadId, owner: _owner, ...task }: Task): z.infer<typeof TaskS
   return { ...task, sessionCode: threadId }
 }
 
-/** The tasks of the agent whose task it is. */
+/** Checks that the caller owns the task, and returns the `tasks` of its agent. */
 async function authoriseTask(services: Services, caller: Caller, id: string): Promise<Tasks> {
   const row = await services.backend.store.journal.call(id)
   if (!row?.task || row.owner !== caller.id) throw notFound('task')

@@ -44,7 +44,7 @@ async function start(
   const threadId = key === undefined ? mintId('session') : `session_${digestOf('tool', caller.id, code, key)}`
   const release = services.runs.take(caller.id, threadId)
   try {
-    // A repeat is owed the first call's outcome, even if the tool has been switched off since.
+    // A repeated request gets the first call's outcome, even if the tool has been disabled since.
     const isRepeat = key !== undefined && (await services.backend.store.journal.thread(threadId))
     if (!isRepeat) await checkUsable(services, caller, code)
     await openSession(services, caller, { title: code }, threadId)
@@ -54,7 +54,7 @@ async function start(
   }
   const identity = { threadId, id: 'call', owner: caller.id, permissions: caller.permissions, by: caller.name }
   const result = agent.runTool(code, input, { ...options, ...identity })
-  // A task has its envelope at once, and counts against the limit until its run rests.
+  // A task returns its envelope at once, but counts against the limit until its run ends or waits.
   result.then(({ code }) => (code === 'started' ? agent.wait(threadId).then(release, release) : release()), release)
   return { result: result.then((envelope) => envelopeFor(caller, envelope)) }
 }

@@ -22,7 +22,7 @@ interface CopyOptions {
   onProgress?(progress: CopyProgress): void | Promise<void>
 }
 
-/** Copies every table and checks the result. It takes what `locate` returned, and gives the number of rows. */
+/** Copies every table and checks the result. It takes results of `parseLocation`, and returns the number of rows. */
 export async function copyStore(from: string, to: string, options: CopyOptions = {}): Promise<number> {
   if (from === to) throw new ToolyardError('invalid-option', 'The source and the target are the same store.')
   await checkVersion(from)
@@ -47,7 +47,7 @@ async function checkVersion(location: string): Promise<void> {
   throw new ToolyardError('invalid-option', problem)
 }
 
-/** Rows are only ever deleted under the marker, which is only ever set on an empty store. */
+/** Rows are deleted only while the marker table exists, and the marker is created only in an empty store. */
 function* prepare(dialect: Dialect, location: string, { unfinished }: CopyOptions): Program<void> {
   if (!unfinished) yield* refuseUnfinishedCopy(dialect, location)
   if (yield* isMarked(dialect)) {
@@ -75,7 +75,7 @@ async function transfer(source: Database, target: Database, { onProgress }: Copy
     const advice = 'If a process uses the target, stop it. Then repeat the copy with --restart.'
     throw new ToolyardError('store-invalid', `The target's ${table.name} differs from what was copied. ${advice}`)
   }
-  // Two readings that agree, one wholly after the other, show the source as it was at one moment.
+  // If two consecutive scans agree, the copy matches the source at one moment in time.
   for (const [table, expected] of copied) {
     const report = (rows: number) =>
       onProgress?.({ phase: 'checking the source', table: table.name, rows, total: expected.rows })
@@ -85,7 +85,7 @@ async function transfer(source: Database, target: Database, { onProgress }: Copy
   return [...copied.values()].reduce((sum, { rows }) => sum + rows, 0)
 }
 
-/** What the target has already must be the source's first rows, which are then passed over. */
+/** Rows already in the target must equal the source's first rows, and are skipped. */
 async function copyTable(
   source: Database,
   target: Database,

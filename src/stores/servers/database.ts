@@ -100,7 +100,7 @@ export async function serverDatabase(server: Server, settings: Settings, options
 
   async function close(): Promise<void> {
     await Promise.allSettled(running)
-    // A connection that has died, or that hangs, cannot say goodbye.
+    // A dead or hanging connection cannot close cleanly, so the wait is limited.
     await Promise.allSettled([common, reserved].map(({ pool }) => inTime(pool.close(), CLOSE_MS)))
   }
 
@@ -124,7 +124,7 @@ function* transaction<Result>({ begin, dialect }: Server, work: Work<Result>): P
   return result
 }
 
-/** A driver that gives up over a password or TLS will do so again. Many such errors have no code to tell them by. */
+/** A password or TLS failure is permanent. Many such errors have no code to recognise them by. */
 function handshakeFault(error: unknown): Fault {
   const { syscall, code } = error as NodeJS.ErrnoException
   // A certificate's file.

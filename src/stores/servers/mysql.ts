@@ -112,7 +112,7 @@ async function setUp(connection: PoolConnection): Promise<number> {
   return Number((rows as Row[])[0]?.bytes)
 }
 
-/** The server would hang up instead, which looks like an outage and would be tried again for ever. */
+/** MySQL would close the connection instead, which looks like an outage and would be retried for ever. */
 function checkSize(texts: readonly (string | null)[], limit: number): void {
   const bytes = texts.reduce((sum, text) => sum + Buffer.byteLength(text ?? '') + VALUE_BYTES, VALUE_BYTES)
   if (bytes > limit)

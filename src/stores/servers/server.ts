@@ -2,14 +2,14 @@ import type { Dialect } from '../sql/dialect.js'
 import type { Fault } from '../sql/faults.js'
 import type { Program, Reply, Statement } from '../sql/program.js'
 
-/** The server hangs up on a process that froze in a transaction, which frees the threads that it had locked. */
+/** The server disconnects a process that stalls this long in a transaction, which releases its locks on threads. */
 export const STALL_SECONDS = 10
 
-/** A connection on loan from a pool. */
+/** A connection that is checked out from a pool. */
 export interface Session {
   send(statement: Statement): Promise<Reply>
   release(): void
-  /** Hangs up, which rolls back and frees every lock. */
+  /** Closes the connection, which rolls back and releases every lock. */
   destroy(): void
 }
 
@@ -31,5 +31,5 @@ export interface Server {
   faultOf(error: unknown): Fault | undefined
 }
 
-/** For errors that the pool deals with by dropping the connection. Unheard, they would end the process. */
+/** A listener for errors that the pool handles by dropping the connection. Without one, they would end the process. */
 export function ignore(): void {}

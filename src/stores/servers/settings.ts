@@ -10,7 +10,7 @@ export interface Settings {
   readonly connectMs: number
 }
 
-/** PostgreSQL's spellings are taken too: passed over, they would leave the connection in the clear. */
+/** PostgreSQL's names for the modes are accepted too. Ignoring them would leave the connection unencrypted. */
 const TLS_MODES: Readonly<Record<string, SslOptions | false>> = {
   disable: false,
   disabled: false,

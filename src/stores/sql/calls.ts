@@ -8,7 +8,7 @@ const SELECT = `SELECT id, agent, owner, name, state, side, task, waiting_for, a
   proposed_at, settled_at, elapsed_ms, (SELECT t.id FROM toolyard_threads t WHERE t.number = thread) AS thread_id
   FROM toolyard_calls`
 
-/** So many of the longest rows still fit in a statement of 4 MB. */
+/** This many rows of the largest size fit in a statement of 4 MB. */
 const CALLS_AT_ONCE = 8
 
 export function* saveCalls(dialect: Dialect, thread: number, changed: readonly CallRow[]): Program<void> {
@@ -30,7 +30,7 @@ export function* findCall(callId: string): Program<CallRow | undefined> {
 /** Call ids sort by time, so the key gives the order. */
 export function* listCalls(query: CallQuery): Program<Page<CallRow>> {
   const size = pageSize(query)
-  // The sum hides the index of everybody's such calls from the planner, as the thread's own is far smaller.
+  // `+ 0` stops the planner from using the index on this flag, because the index on the thread is far more selective.
   const flagged = (column: string): string => (query.threadId === undefined ? `${column} = ?` : `${column} + 0 = ?`)
   const { clause, values } = where({
     'id < ?': query.cursor ? idParameter(query.cursor) : undefined,

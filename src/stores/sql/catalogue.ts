@@ -25,7 +25,7 @@ function* head(): Program<number> {
 
 function* since(known: number): Program<Entries & { revision: number }> {
   let entries: Entries = { tools: [], prompts: [] }
-  // A save between the two selects would be seen by half, so they repeat until the revision stands still.
+  // A save between the two selects would be only half seen, so they repeat until the revision is stable.
   for (let revision = known; ; ) {
     const latest = yield* head()
     if (latest === revision) return { ...entries, revision }

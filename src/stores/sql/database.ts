@@ -8,11 +8,11 @@ export type Work<Result> = (dialect: Dialect) => Program<Result>
 export interface WriteOptions<Result = unknown> {
   /** It is on disk before it resolves. */
   readonly sync: boolean
-  /** Each statement stands alone and is harmless to repeat, which spares a server's BEGIN and COMMIT. */
+  /** Each statement is independent and idempotent, so a database server needs no BEGIN and COMMIT. */
   readonly autocommit?: boolean
   /** It never waits behind other work for a server's connection. */
   readonly urgent?: boolean
-  /** The runtime has gathered this tick's writes already, so SQLite does not wait another for more. */
+  /** The runtime has already batched this tick's writes, so SQLite does not wait another tick for more. */
   readonly alreadyBatched?: boolean
   /** Asked when a commit's acknowledgement is lost. If it finds what the work wrote, the write has succeeded. */
   wasCommitted?(result: Result): Program<boolean>

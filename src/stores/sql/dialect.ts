@@ -11,7 +11,7 @@ export interface Dialect extends UpsertSyntax {
   readonly findTable: string
   /** Rounds down an expression that is never negative. */
   floor(expression: string): string
-  /** These take the table's name, and then the column's or the index's. */
+  /** The next two queries take the table's name, and then the name of the column or the index. */
   readonly findColumn: string
   readonly findIndex: string
   readonly hasSparseIndexes: boolean

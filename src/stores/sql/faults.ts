@@ -8,7 +8,7 @@ import { backoffMs } from '../../core/retry.js'
  */
 export type Fault = 'contention' | 'unreachable' | 'refused' | 'full' | 'invalid'
 
-/** `place` is shown, so it must not hold a password. */
+/** `location` appears in the message, so it must not hold a password. */
 export function storeError(fault: Fault, location: string, cause: unknown): ToolyardError {
   if (cause instanceof ToolyardError) return cause
   // A host with several addresses fails once for each.
@@ -28,7 +28,7 @@ export function storeError(fault: Fault, location: string, cause: unknown): Tool
   }
 }
 
-/** Waits longer after each attempt, and at random so that rivals fall out of step. */
+/** Waits before a retry after contention. The jitter keeps competing writers from retrying together. */
 export function backOff(attempt: number): Promise<void> {
   return new Promise((resume) => setTimeout(resume, backoffMs(attempt, Math.random(), 1, 50)))
 }

@@ -7,7 +7,7 @@ import { claimLease, dueThreads, releaseLease, renewLeases } from './leases.js'
 import { callStats } from './stats.js'
 import { deleteThread, findHeads, findThread, listThreads } from './threads.js'
 
-/** A lease that a power cut loses had no living holder anyway. */
+/** Leases are not synced to disk: a power cut that loses a lease also kills its holder. */
 const LEASING = { sync: false, autocommit: true, alreadyBatched: true }
 const RENEWING = { ...LEASING, urgent: true }
 

@@ -21,7 +21,7 @@ export function* dueThreads(
   return found.slice(0, limit).map(({ id }) => id)
 }
 
-/** Repeated after a broken connection, it finds its own epoch and succeeds again. */
+/** Safe to repeat after a broken connection: it finds its own epoch and succeeds again. */
 export function* claimLease(
   { now }: Dialect,
   lease: Lease,

@@ -6,7 +6,7 @@ import { type Table, table } from './table.js'
 
 const applied = table('migrations', { columns: { version: 'integer' }, key: ['version'] })
 
-/** 0 where we have never been. It only reads, and refuses a schema from the future. */
+/** 0 for a database without Toolyard's tables. It only reads, and refuses a schema from a newer release. */
 export function* schemaVersion(dialect: Dialect, location: string, migrations = MIGRATIONS): Program<number> {
   if (!(yield* exists(dialect.findTable, [applied.name]))) return 0
   const [row] = yield* select<{ version: number | null }>(`SELECT MAX(version) AS version FROM ${applied.name}`)

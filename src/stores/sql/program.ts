@@ -57,7 +57,10 @@ export function idParameters(ids: readonly (string | number)[]): Value[] {
   return values
 }
 
-/** An id to look for. Drivers cut, alter or refuse NUL and half surrogates; no stored id has them, so NULL stands in. */
+/**
+ * An id as a query parameter. Drivers mishandle NUL and lone surrogates. No stored id has them, so such an id becomes
+ * NULL, which matches nothing.
+ */
 export function idParameter(id: string): Value {
   return id.includes('\0') || /\p{Surrogate}/u.test(id) ? null : id
 }

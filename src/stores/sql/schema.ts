@@ -96,7 +96,7 @@ export const artifactParts = table('artifact_parts', {
   key: ['scope', 'label', 'revision', 'part'],
 })
 
-/** A forgotten entry keeps its row, emptied, so that other processes hear of it. */
+/** A forgotten entry keeps an emptied row, so that other processes see the deletion. */
 export const memories = table('memories', {
   columns: { scope: 'id', id: 'id', revision: 'integer', body: 'json?', metadata: 'json?', createdAt: 'time' },
   key: ['scope', 'id'],

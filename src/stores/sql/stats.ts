@@ -4,7 +4,7 @@ import { busiestFirst, countsOf, MOST_TOOLS, OUTCOMES, SIDES, tallyOf } from '..
 import type { Dialect } from './dialect.js'
 import { idParameter, type Program, type Row, select, type Value, where } from './program.js'
 
-/** As JSON, no real tool's name is longer. What a model made up can be too long for MySQL to sort. */
+/** The longest valid tool name, as JSON. A name that a model invented can be too long for MySQL to sort. */
 const LONGEST_NAME = 6 * LIMITS.idLength + 2
 
 const TALLY = [

@@ -110,7 +110,7 @@ export function encode(value: unknown, type: ColumnType): Value {
   return type === 'json' ? JSON.stringify(value) : (value as Value)
 }
 
-/** Left to themselves, one database would keep such an id, another refuse it and a third alter it. */
+/** Without this check, one database would store such an id, another refuse it and a third alter it. */
 function checkId(id: string): void {
   if (idParameter(id) !== null && (id.length <= ID_LENGTH || [...id].length <= ID_LENGTH)) return
   const rule = `at most ${ID_LENGTH} characters, with no NUL or half surrogate pair`

@@ -39,7 +39,7 @@ export function* createThread(dialect: Dialect, { threadId, agent, owner, events
 }
 
 export function advanceThread({ number, wake_at }: Head, { seq, at }: JournalEvent): Program<number> {
-  // A thread that is running is due already, and leaving `wake_at` out spares its index a write.
+  // A running thread is already due. Not updating `wake_at` saves a write to its index.
   return wake_at !== null && wake_at <= dueAtOnce(at)
     ? execute('UPDATE toolyard_threads SET seq = ?, updated_at = ? WHERE number = ?', [seq, at, number])
     : execute('UPDATE toolyard_threads SET seq = ?, updated_at = ?, wake_at = ? WHERE number = ?', [

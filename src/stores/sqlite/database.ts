@@ -22,7 +22,7 @@ export function batchingDatabase(connection: Connection, path: string): Database
     for (const [index, { resolve }] of batch.entries()) resolve(results[index])
   }
 
-  /** Halves a batch that fails until the write at fault is alone. Savepoints would tax every batch that succeeds. */
+  /** Splits a failed batch in half until the failing write is alone. Savepoints would slow every successful batch. */
   async function settle(batch: readonly Write[]): Promise<void> {
     try {
       await retryWhileBusy(path, () => commit(batch))

@@ -13,7 +13,7 @@ export const sqlite: Dialect = {
   hasSparseIndexes: true,
   onConflict: standardOnConflict,
   create(table) {
-    // Rows kept in their key's tree need no second tree, but long ones waste most of a page there.
+    // WITHOUT ROWID saves a second B-tree, but wastes most of a page on long rows.
     const needsRowid = table.columns.some(({ type }) => type === 'serial' || type === 'text')
     return [`${createTable(table, sqlite.types)}${needsRowid ? '' : ' WITHOUT ROWID'}`, ...createIndexes(table)]
   },

@@ -23,7 +23,8 @@ export async function loadDriver(): Promise<Driver> {
 }
 
 function builtInDriver(): Driver | undefined {
-  // Some versions warn as the module loads, about a choice that our users did not make. Nothing else runs meanwhile.
+  // Some Node versions warn that this module is experimental, which users cannot act on. Loading is synchronous, so no
+  // other warning is lost.
   const { emitWarning } = process
   process.emitWarning = () => {}
   try {

@@ -29,7 +29,9 @@ export async function openSqlite(path: string, { upgrade = true }: OpenOptions =
   return batchingDatabase(connection, path)
 }
 
-/** Looks without the right to write: merely closing a writable handle can fold someone's log into their file. */
+/**
+ * Opens the file read-only, because closing a writable handle can checkpoint another program's WAL into its database.
+ */
 function inspect(driver: Driver, path: string): void {
   mkdirSync(dirname(path), { recursive: true })
   const file = statSync(path, { throwIfNoEntry: false })

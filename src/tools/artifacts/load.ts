@@ -8,7 +8,10 @@ import { sliceText } from './text.js'
 export const LOAD = 'load_artifacts'
 
 const MOST_AT_ONCE = 10
-/** Of the files in one result. They stay in the history, and providers refuse a request that is too large. */
+/**
+ * The total size of the files in one result. They stay in the history, and providers refuse a request that is too
+ * large.
+ */
 const FILE_BYTES = 10 * 1024 * 1024
 const VIEWABLE = /^(image\/(png|jpeg|gif|webp)|application\/pdf)\b/
 

@@ -12,7 +12,7 @@ type Shorten = (messages: readonly Message[], context: ToolsetContext) => Promis
 
 /** Swaps each oversized result for a preview, and saves the whole as an artifact. */
 export function previewer(maxSize: number): Shorten {
-  // The same message gets the same preview, so its wire form stays cached.
+  // The same message gets the same preview object, so its serialised form stays cached.
   const previews = new WeakMap<Message, Message>()
   // A prefix may stand before the tool's name.
   const isOversized = (message: Message): boolean =>

@@ -13,7 +13,7 @@ const MEDIA_TYPE: Rule = {
   test: (value) => is.id.test(value) && /^[\w.+-]+\/[\w.+-]+\s*(;.*)?$/.test(value as string),
 }
 
-/** One scope's artifacts, with what callers give them checked. */
+/** The artifacts of one owner or thread. It validates the callers' arguments. */
 export function artifactsOf(repository: ArtifactRepository, scope: DataScope): Artifacts {
   return {
     save(name, content, options = {}) {
@@ -39,7 +39,7 @@ function labelOf(name: unknown): string {
   if (typeof name !== 'string' || !name.trim()) throw badName('must be a string that is not blank')
   if (name.length > LONGEST_NAME) throw badName(`has ${name.length} characters; the limit is ${LONGEST_NAME}`)
   if (/[\p{Cc}\p{Cs}]/u.test(name)) throw badName('cannot hold a line break, a control character or half a character')
-  // macOS spells accents in file names apart from their letters, and a model does not.
+  // macOS writes file names in decomposed Unicode (NFD), and models write composed Unicode (NFC).
   return name.normalize('NFC')
 }
 
@@ -56,7 +56,7 @@ function bytesOf(content: unknown): Uint8Array {
   return typeof content === 'string' ? Buffer.from(content) : content
 }
 
-/** A true label is kept as it was given, with its parameters. */
+/** Keeps the given media type, with its parameters, if it matches the content. Otherwise the type is detected. */
 function typeOf(name: string, data: Uint8Array, given: string, isString: boolean): string {
   // A string is saved as UTF-8, whichever charset it was once in.
   const stated = isString && (charsetOf(given) ?? 'utf-8') !== 'utf-8' ? essenceOf(given) : given

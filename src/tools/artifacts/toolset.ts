@@ -42,7 +42,10 @@ export function artifactToolset(options: ArtifactToolsetOptions = {}): Toolset {
   }
 }
 
-/** Saved results are named by their previews. Listing them too would change the prompt's start, and spoil its cache. */
+/**
+ * Leaves out saved tool results, whose previews already name them. Listing them would change the start of the prompt
+ * and defeat prompt caching.
+ */
 async function listing(
   artifacts: Artifacts,
   cursor?: string,

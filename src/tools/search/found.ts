@@ -1,8 +1,8 @@
 import type { JsonObject } from '../../core/json.js'
 
 /**
- * The tools that a thread has found, in its session state. Each has a key of its own, which holds its turn, so that
- * searches that run at once keep each other's finds.
+ * The tools that a thread has found, kept in its session state. Each tool has its own key, whose value orders it by
+ * recency, so concurrent searches do not overwrite each other.
  */
 export class FoundTools {
   readonly #prefix: string

@@ -19,7 +19,7 @@ export async function searchTools(
   if (!is.record.test(tools)) throw new ToolyardError('invalid-input', 'tools must be an object of tools by name.')
   if (typeof query !== 'string') throw new ToolyardError('invalid-input', 'The query must be a string.')
   const { rankingOf } = await import('./ranking.js')
-  // A record may be made anew for each search, or be changed, so it is known by what it holds.
+  // The caller may rebuild or change the record between searches, so the cache compares its entries.
   const entries = Object.entries(tools)
   const known = recent.find(
     (kept) =>

@@ -11,7 +11,7 @@ import { FoundTools } from './found.js'
 import { searchTools } from './search-tools.js'
 
 export interface SearchableOptions {
-  /** Of the search tool: `search_tools` by default. */
+  /** The name of the search tool: `search_tools` by default. */
   readonly name?: string
   /** Tells the model what kinds of tools there are to find. */
   readonly description?: string

@@ -69,7 +69,7 @@ async function start(): Promise<Piscina<ThreadCall, ThreadReply>> {
     recordTiming: false,
     resourceLimits: memoryMb ? { maxOldGenerationSizeMb: memoryMb } : undefined,
   })
-  // A thread can die between calls, of an error that a tool left behind. Unheard, that would end the process.
+  // An uncaught error of a tool can kill an idle thread. Without a listener, that would end the process.
   return threads.on('error', (error) => {
     process.emitWarning(`An idle tool thread died: ${messageOf(error)}`, { type: 'ToolyardWarning' })
   })

@@ -33,7 +33,7 @@ export default async function run(call: ThreadCall): Promise<ThreadReply> {
   }
 }
 
-/** The function, or why there is none. No retry would mend that. */
+/** Returns the exported function, or an error message. The error is not thrown, as a retry would not help. */
 async function load({
   module,
   name,

@@ -6,7 +6,10 @@ import { Decision } from './request.js'
 
 const DECISION_SCHEMA = z.toJSONSchema(Decision)
 
-/** The events that end a run. What an approver decides is no interrupt, since the client would have to answer it. */
+/**
+ * The events that end a run. An approval by another user is not an interrupt, because the client must answer every
+ * interrupt.
+ */
 export function* endingOf(
   { result: { status, error, output, warnings }, waits }: Extract<TurnUpdate, { type: 'end' }>,
   { threadId, runId }: RunAgentInput,

@@ -14,7 +14,10 @@ import { endingOf } from './outcome.js'
 
 type Events = Generator<AGUIEvent>
 
-/** Turns beats into AG-UI events. It mirrors the client's messages, as only a snapshot of all can take one back. */
+/**
+ * Turns updates into AG-UI events. It keeps a copy of the client's messages, because only a full snapshot can remove
+ * one.
+ */
 export class AgUiWriter {
   readonly #input: RunAgentInput
   #messages: Message[]

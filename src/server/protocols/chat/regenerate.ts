@@ -4,15 +4,18 @@ import { type Run, runOfMessage, type ThreadState } from '../../../core/state.js
 import { Problem } from '../../http/problem.js'
 import { lastAnswered } from '../turn.js'
 
-/** Whether there is an answer that its client may lack: it is under way, began again, or went on after an approver. */
+/**
+ * Whether the client may lack part of the last answer: it is still running, was retried, or waited for another user's
+ * approval.
+ */
 export function isResumable(events: readonly JournalEvent[]): boolean {
   const run = lastAnswered(replay(events))
   return run !== undefined && (!run.ending || clientMayHaveMissed(events, run))
 }
 
 /**
- * The message id that a regeneration goes by. What was said and done stays in the journal, so a run that came to
- * nothing is asked again, one that the client may have missed is sent again, and any other is refused.
+ * The message id to use for a regeneration. The journal cannot be rewritten. So a failed or cancelled run is asked
+ * again under a new id, and an answer that the client may have missed is sent again. Anything else is refused.
  */
 export function regenerationOf(events: readonly JournalEvent[], messageId: string): string {
   const state = replay(events)

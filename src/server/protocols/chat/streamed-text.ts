@@ -1,4 +1,6 @@
-/** The text or the reasoning of one step. The client cannot unsee it, so a retry says only what goes beyond it. */
+/**
+ * The text or reasoning that one step has sent. The client cannot remove it, so a retry sends only what goes beyond it.
+ */
 export class StreamedText {
   #shown = ''
   #said = 0
@@ -13,7 +15,7 @@ export class StreamedText {
     return fresh
   }
 
-  /** Whether the client has words that this try has not said. */
+  /** Whether the client has text that the current attempt has not produced. */
   get isAhead(): boolean {
     return this.#said < this.#shown.length
   }
@@ -22,7 +24,7 @@ export class StreamedText {
     this.#said = 0
   }
 
-  /** Forgets what was shown beyond this try's words, and returns those. */
+  /** Drops the sent text that goes beyond the current attempt, and returns the current attempt's text. */
   startOver(): string {
     this.#shown = this.#shown.slice(0, this.#said)
     return this.#shown

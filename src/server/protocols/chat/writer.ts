@@ -12,8 +12,8 @@ type Kind = 'text' | 'reasoning'
 const STARTED_OVER = 'The model failed and began its answer again. Resume the stream, or regenerate, to get it.'
 
 /**
- * Turns beats into the chunks of a UI message stream. A call is marked `providerExecuted` except while it waits for
- * the client, so `onToolCall` never sees one that is invalid, unapproved, answered or the server's.
+ * Turns updates into the chunks of a UI message stream. A call is marked `providerExecuted` unless it waits for the
+ * client. So `onToolCall` never sees a call that is invalid, unapproved, already answered or run by the server.
  */
 export class ChatWriter {
   /** The client's tool parts, by call id. */
@@ -66,7 +66,8 @@ export class ChatWriter {
     const streamed = this.#texts[kind]
     let delta = streamed.add(text)
     if (delta === undefined) {
-      // No chunk takes text back, and the new answer must not be added to the old. A replay has only the new one.
+      // The protocol cannot remove text, and the new answer must not be appended to the old. A resumed stream has only
+      // the new answer.
       if (kind === 'text') return yield { type: 'error', errorText: STARTED_OVER }
       if (this.#open.delete(kind)) yield { type: 'reasoning-end', id: this.#step }
       delta = streamed.startOver() + streamed.add(text)
@@ -96,12 +97,13 @@ export class ChatWriter {
     result: { status, error, truncated, output, warnings },
     waits,
   }: Extract<TurnUpdate, { type: 'end' }>): Chunks {
-    // A question that was answered must stop counting as a reason to send again.
+    // Marks answered questions as `providerExecuted`, so that the client does not send them again.
     for (const [toolCallId, { state, providerExecuted, output, errorText }] of this.#parts) {
       if (toolCallId?.endsWith('-question') && state?.startsWith('output-') && !providerExecuted)
         yield { type: `tool-${state}`, toolCallId, output: output ?? null, errorText, providerExecuted: true }
     }
-    // The client sends once its last step is answered, so what an unfinished call asks gets a step of its own.
+    // The client submits when every call of its last step is answered. So questions from running calls and child runs
+    // get their own step.
     const isInner = (wait: Wait): boolean =>
       (wait.ofChild || wait.kind === 'question') && !this.#parts.has(partIdOf(wait))
     const inner = waits.filter(isInner)

@@ -33,8 +33,8 @@ interface McpCall {
 }
 
 /**
- * Each call is a direct run in a thread of its own. That has a session only until the client is given the outcome.
- * MCP has no idempotency key, so until then the same arguments mean the same call, if that call had to wait.
+ * Each MCP call is a direct run in its own thread, whose session is removed once the client has the outcome. MCP has no
+ * idempotency key. So until then, a request with the same arguments joins the earlier call, if that call had to wait.
  */
 export async function callTool(call: McpCall): Promise<CallToolResult | InputRequiredResult> {
   const { services, caller, name, input, context, capabilities } = call
@@ -82,7 +82,7 @@ async function repeatedCallSession({ services, caller, name }: McpCall, prefix: 
   return waited ? session : undefined
 }
 
-/** A request that only asks after an earlier call cannot cancel it by leaving. */
+/** With `cancels` false, the request only checks on an earlier call, so a disconnect does not cancel that call. */
 async function run(
   { services, caller, name, input, context }: McpCall,
   session: Session,
@@ -103,7 +103,7 @@ async function run(
   if (signal.aborted) cancel()
   signal.addEventListener('abort', cancel)
   try {
-    // A client that cannot be told of progress is still owed the outcome.
+    // The client still gets the outcome if progress cannot be sent.
     await report(events, context).catch((err: unknown) => services.log.debug({ err }, 'progress was not sent'))
     return await result
   } finally {

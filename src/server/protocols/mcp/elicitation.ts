@@ -16,7 +16,10 @@ const formOf = (name: string, field: object): object => ({
 })
 const APPROVAL_FORM = formOf('approve', { type: 'boolean', title: 'Approve' })
 
-/** How to put a wait to the client, if the caller may answer it and the client is able to. */
+/**
+ * The elicitation or sampling request for a pending call, if the caller may answer it and the client supports that
+ * request.
+ */
 export function requestFor(wait: Wait, { elicitation, sampling }: ClientCapabilities = {}): InputRequest | undefined {
   const { kind, prompt, schema } = wait
   if (kind !== 'approval' && kind !== 'question') return undefined

@@ -3,7 +3,7 @@ import { forbidden } from '../../http/problem.js'
 import type { Services } from '../../services.js'
 
 /** Guards against DNS rebinding, in which a stranger's page reaches the server under a name that the stranger owns. */
-export function checkOrigin({ settings, publicUrl }: Services, { url, headers }: Request): void {
+export function checkHostAndOrigin({ settings, publicUrl }: Services, { url, headers }: Request): void {
   const published = publicUrl === undefined ? undefined : new URL(publicUrl)
   const host = URL.parse(`http://${headers.get('host') ?? new URL(url).host}`)
   const name = host?.hostname.replace(/^\[|\]$/g, '') ?? ''

@@ -20,7 +20,7 @@ export async function report(events: AsyncIterable<AgentEvent>, { mcpReq }: Serv
   }
 }
 
-/** Progress must rise, so what has no higher number of its own is counted. */
+/** MCP requires progress to increase, so an update without a higher number gets the last number plus one. */
 function progressOf(data: Json, last: number | undefined): { progress: number; total?: number; message?: string } {
   const { progress, total, message }: Record<string, unknown> = isRecord(data) ? data : { progress: data }
   const said = typeof message === 'string' ? message : undefined

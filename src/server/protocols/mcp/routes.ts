@@ -3,7 +3,7 @@ import type { Caller } from '../../config.js'
 import { readJson } from '../../http/body.js'
 import { type Input, route } from '../../http/route.js'
 import { AnyObject } from '../../http/schemas.js'
-import { checkOrigin } from './origin.js'
+import { checkHostAndOrigin } from './origin.js'
 
 const RpcError = AnyObject.describe('A JSON-RPC error')
 
@@ -11,7 +11,7 @@ const RpcError = AnyObject.describe('A JSON-RPC error')
 const isArgument = (path: readonly string[]): boolean => path.slice(1, 3).includes('arguments')
 
 async function handle({ services, caller, request }: Input<string, Caller>): Promise<Response> {
-  checkOrigin(services, request)
+  checkHostAndOrigin(services, request)
   const body = request.method === 'POST' ? await readJson(request, services.limits.bodyBytes, isArgument) : undefined
   // Notifications and responses open no stream, and a cancellation must get through at the limit.
   const isRequest = [body].flat().some((message) => isRecord(message) && 'method' in message && 'id' in message)
@@ -62,7 +62,7 @@ export const mcpRoutes = [
     replies: [[405, null]],
     refusals: [403],
     handle({ services, request }) {
-      checkOrigin(services, request)
+      checkHostAndOrigin(services, request)
       return new Response(null, { status: 405, headers: { allow: 'POST, DELETE' } })
     },
   }),

@@ -27,7 +27,7 @@ const callerOf = ({ http }: ServerContext): Caller => http?.authInfo?.extra?.cal
 export function mcpServer(services: Services): Server {
   const server = new Server({ name: 'toolyard', version }, { capabilities: { tools: {}, logging: {} } })
 
-  /** As on every route, only our own words about the request reach the client. */
+  /** As on every route, details of store errors and bugs go to the log and not to the client. */
   function refuse(err: unknown): never {
     const { status, code, message, extras } = problemOf(err)
     if (status >= 500) services.log.error({ err }, 'an MCP request failed')
