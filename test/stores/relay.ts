@@ -16,6 +16,8 @@ export async function relayTo(location: string) {
     commitsToLose: 0,
     /** All that the store has sent. */
     heard: '',
+    /** How many times the store has sent something and the database has answered. */
+    trips: 0,
     cut,
   }
   function cut() {
@@ -28,13 +30,19 @@ export async function relayTo(location: string) {
     }
     const far = connect(Number(target.port), target.hostname)
     for (const socket of [near, far]) sockets.add(socket.setNoDelay().on('error', () => {}))
+    let asked = false
+    far.on('data', () => {
+      if (asked) relay.trips++
+      asked = false
+    })
     far.pipe(near)
     near.on('close', () => far.destroy())
     near.on('data', (data) => {
       if (relay.silent) return
+      asked = true
       relay.heard += data
       far.write(data)
-      if (relay.commitsToLose === 0 || !/COMMIT\b/.test(String(data))) return
+      if (relay.commitsToLose === 0 || !/COMMIT\b|WITH head AS/.test(String(data))) return
       relay.commitsToLose--
       far.unpipe(near).once('data', cut).resume()
     })

@@ -119,33 +119,28 @@ describeEach(SERVERS, 'a database server', (kind) => {
     await answers()
   })
 
-  it('takes six round trips for a commit with eight calls, and one for a lease', async () => {
-    const place = parseLocation(await freshDatabase(kind))!
-    const database = await connect(place)
-    onTestFinished(() => database.close())
-    let trips = 0
-    const journal = sqlJournal({
-      ...database,
-      write: (work, options) =>
-        database.write(function* (dialect) {
-          if (!options.autocommit) trips += 2
-          const program = work(dialect)
-          let step = program.next()
-          for (; !step.done; trips++) step = program.next(yield step.value)
-          return step.value
-        }, options),
-    })
+  const commitTrips = kind === 'postgres' ? 1 : 6
+  it(`takes ${commitTrips} round trips for a commit with eight calls, and one for a lease`, async () => {
+    const relay = await relayTo(await freshDatabase(kind))
+    const { journal } = open(`${relay.url}?pool_size=1`)
     const tripsOf = async (action: () => Promise<unknown>) => {
-      trips = 0
+      relay.trips = 0
       await action()
-      return trips
+      return relay.trips
     }
-    for (const id of 'tu') await journal.append(commit(id, 1))
-    const calls = [...'abcdefgh'].map((id) => callRow(id, 't'))
-    expect(await tripsOf(() => journal.append(commit('t', 2, { calls })))).toBe(6)
-    const leases: any[] = []
-    for (const id of 'tu') expect(await tripsOf(async () => leases.push(await journal.claim(id, LONG)))).toBe(1)
-    expect(await tripsOf(() => journal.renew(leases, LONG))).toBe(1)
+    const tripsFor = async (id: string) => {
+      await journal.append(commit(id, 1))
+      const calls = [...'abcdefgh'].map((name) => callRow(id + name, id))
+      let lease: any
+      return [
+        await tripsOf(() => journal.append(commit(id, 2, { calls }))),
+        await tripsOf(async () => (lease = await journal.claim(id, LONG))),
+        await tripsOf(() => journal.renew([lease], LONG)),
+      ]
+    }
+    // The first use of a connection sets it up, and prepares its statements.
+    await tripsFor('t')
+    expect(await tripsFor('u')).toEqual([commitTrips, 1, 1])
   })
 
   it.each(['pool_size=0', 'poolSize=many', 'reply_timeout=-1'])('is not opened with %s', async (parameter) => {

@@ -66,12 +66,25 @@ export async function serverDatabase(server: Server, settings: Settings, options
     }
   }
 
+  /** If a repeat writes nothing, the cause may be that the first try had committed. */
+  async function performOnce<Result>(work: Work<Result | undefined>, lane: Lane): Promise<Result | undefined> {
+    let tries = 0
+    const result = await perform((dialect) => {
+      tries++
+      return work(dialect)
+    }, lane)
+    if (result === undefined && tries > 1) throw storeError('unreachable', location, 'a commit was not acknowledged')
+    return result
+  }
+
   async function write<Result>(
     work: Work<Result>,
-    { autocommit, urgent, wasCommitted }: WriteOptions<Result>,
+    { autocommit, urgent, inOneStatement, wasCommitted }: WriteOptions<Result>,
   ): Promise<Result> {
     const lane = urgent ? reserved : common
     if (autocommit) return perform(work, lane)
+    const done = inOneStatement && server.writesInWith ? await performOnce(inOneStatement, lane) : undefined
+    if (done !== undefined) return done
     let committing: { result: Result } | undefined
     function* noted(dialect: Dialect): Program<Result> {
       committing = undefined

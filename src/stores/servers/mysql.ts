@@ -86,6 +86,7 @@ export async function openMysql(location: string, options?: OpenOptions): Promis
   const server: Server = {
     dialect: mysql,
     begin: 'BEGIN',
+    writesInWith: false,
     *prepareMigration() {
       // Lock names are shared by the whole server, and have at most 64 characters.
       const sql = "SELECT GET_LOCK(CONCAT('toolyard:', LEFT(DATABASE(), 55)), -1) AS taken"

@@ -83,6 +83,7 @@ export async function openPostgres(location: string, options?: OpenOptions): Pro
   const server: Server = {
     dialect: postgres,
     begin: `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '${STALL_SECONDS}s'`,
+    writesInWith: true,
     *prepareMigration() {
       const [row] = yield* select("SELECT current_setting('server_encoding') AS encoding")
       if (row?.encoding !== 'UTF8') throw new Error(`its encoding is ${row?.encoding}, and must be UTF8`)

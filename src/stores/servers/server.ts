@@ -23,6 +23,8 @@ export interface Server {
   readonly dialect: Dialect
   /** Starts a READ COMMITTED transaction. */
   readonly begin: string
+  /** Whether a WITH clause may hold INSERT and UPDATE. */
+  readonly writesInWith: boolean
   /** Waits until no other process migrates, and keeps them out until this transaction's session ends. */
   prepareMigration(): Program<void>
   /** It connects when it is first borrowed from. */

@@ -9,17 +9,21 @@ const SELECT = `SELECT id, agent, owner, name, state, side, task, waiting_for, a
   FROM toolyard_calls`
 
 /** This many rows of the largest size fit in a statement of 4 MB. */
-const CALLS_AT_ONCE = 8
+export const CALLS_AT_ONCE = 8
 
 export function* saveCalls(dialect: Dialect, thread: number, changed: readonly CallRow[]): Program<void> {
-  const records = changed.map((call) => ({
+  const records = changed.map((call) => callRecord(call, thread))
+  for (const slice of slices(records, CALLS_AT_ONCE)) yield* calls.upsert(dialect, ...slice)
+}
+
+export function callRecord(call: CallRow, thread?: number) {
+  return {
     thread,
     pending: isPending(call) ? 1 : undefined,
     ...call,
     task: call.task ? 1 : undefined,
     name: indexedName(call.name),
-  }))
-  for (const slice of slices(records, CALLS_AT_ONCE)) yield* calls.upsert(dialect, ...slice)
+  }
 }
 
 export function* findCall(callId: string): Program<CallRow | undefined> {

@@ -9,7 +9,7 @@ import { commits } from './schema.js'
 import { advanceThread, createThread, lockThread } from './threads.js'
 
 /** In characters. One can be three bytes, and a MySQL server may take as little as 4 MB in a statement. */
-const PART_LENGTH = 1024 * 1024
+export const PART_LENGTH = 1024 * 1024
 
 const AFTER = `SELECT c.seq, c.body FROM toolyard_commits c
   WHERE c.thread = (SELECT number FROM toolyard_threads WHERE id = ?) AND c.seq > ?`

@@ -14,6 +14,11 @@ export interface WriteOptions<Result = unknown> {
   readonly urgent?: boolean
   /** The runtime has already batched this tick's writes, so SQLite does not wait another tick for more. */
   readonly alreadyBatched?: boolean
+  /**
+   * The same work as one statement with INSERTs in its WITH clause, which is tried first on a server that allows that.
+   * It returns undefined if it wrote nothing, and must write nothing the second time that it is sent.
+   */
+  readonly inOneStatement?: Work<Result | undefined>
   /** Asked when a commit's acknowledgement is lost. If it finds what the work wrote, the write has succeeded. */
   wasCommitted?(result: Result): Program<boolean>
 }

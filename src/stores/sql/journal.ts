@@ -1,6 +1,7 @@
 import type { Journal } from '../../core/store/journal.js'
 import { newEpoch } from '../rules.js'
 import { findCall, listCalls } from './calls.js'
+import { appendInOneStatement } from './commit-statement.js'
 import { appendCommit, readEvents } from './commits.js'
 import { type Database, SYNCED } from './database.js'
 import { claimLease, dueThreads, releaseLease, renewLeases } from './leases.js'
@@ -13,7 +14,12 @@ const RENEWING = { ...LEASING, urgent: true }
 
 export function sqlJournal({ read, write }: Database): Journal {
   return {
-    append: (append) => write((dialect) => appendCommit(dialect, append), { sync: append.sync, alreadyBatched: true }),
+    append: (append) =>
+      write((dialect) => appendCommit(dialect, append), {
+        sync: append.sync,
+        alreadyBatched: true,
+        inOneStatement: (dialect) => appendInOneStatement(dialect, append),
+      }),
     read: (threadId, after, atLeast) => read(() => readEvents(threadId, after, atLeast)),
     thread: (threadId) => read(() => findThread(threadId)),
     heads: (threadIds) => read(() => findHeads(threadIds)),

@@ -1,10 +1,13 @@
 export type Value = string | number | null
 export type Row = Readonly<Record<string, Value>>
 
-export interface Statement {
+export interface Clause {
   /** With a `?` for each value. Drivers cache by this text, so data never goes into it. */
   readonly sql: string
   readonly values: readonly Value[]
+}
+
+export interface Statement extends Clause {
   readonly returns: 'rows' | 'count'
 }
 

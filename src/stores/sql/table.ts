@@ -1,5 +1,5 @@
 import { ToolyardError } from '../../core/errors.js'
-import { execute, idParameter, type Program, placeholders, type Row, type Value } from './program.js'
+import { type Clause, execute, idParameter, type Program, placeholders, type Row, type Value } from './program.js'
 
 /**
  * - `serial`: a key that the database counts up.
@@ -41,6 +41,12 @@ interface Column<Field extends string> {
 
 type Fields<Field extends string> = Readonly<Partial<Record<Field, unknown>>>
 
+interface Source<Field extends string> {
+  readonly field: Field
+  readonly column: string
+  readonly from: string
+}
+
 export interface UpsertSyntax {
   /** Ends an INSERT, so that it sets `columns` when a row with that key exists. */
   onConflict(key: readonly string[], columns: readonly string[]): string
@@ -52,6 +58,10 @@ export interface Table<Field extends string = string> {
   readonly key: readonly string[]
   readonly indexes: readonly (Index<string> & { readonly name: string })[]
   insert(record: Fields<Field>): Program<number>
+  /** What `insert` sends, for a larger statement to include. */
+  insertion(record: Fields<Field>): Clause
+  /** Inserts the record if `source` has a row, which gives one field. With a dialect, it is an upsert. */
+  insertFrom(source: Source<Field>, record: Fields<Field>, dialect?: UpsertSyntax): Clause
   /** In one statement, so no two records may have the same key. */
   upsert(dialect: UpsertSyntax, ...records: Fields<Field>[]): Program<number>
   /** The record that a selected row holds. Columns that are NULL or were not selected are left out. */
@@ -85,6 +95,15 @@ export function table<Field extends string>(shortName: string, declared: Declara
       sparse: sparse && snakeCase(sparse),
     })),
     insert: (record) => execute(insert, valuesOf(record)),
+    insertion: (record) => ({ sql: insert, values: valuesOf(record) }),
+    insertFrom({ field, column, from }, record, dialect) {
+      const selected = written.map((each) => (each.field === field ? column : '?'))
+      const ending = dialect?.onConflict(key, namesOf(changing)) ?? ''
+      return {
+        sql: `INSERT INTO ${name} (${namesOf(written).join(', ')}) SELECT ${selected.join(', ')} FROM ${from} ${ending}`,
+        values: valuesOf(record).filter((_, index) => selected[index] === '?'),
+      }
+    },
     upsert(dialect, ...records) {
       const byCount = upserts.get(dialect) ?? []
       upserts.set(dialect, byCount)

@@ -23,9 +23,14 @@ export function* lockThread({ forUpdate }: Dialect, threadId: string): Program<H
 }
 
 /** Returns its number. When two processes race, the loser breaks the unique index and its work begins again. */
-export function* createThread(dialect: Dialect, { threadId, agent, owner, events }: Append): Program<number> {
+export function* createThread(dialect: Dialect, append: Append): Program<number> {
+  yield* threads.insert(threadRecord(append))
+  return ((yield* lockThread(dialect, append.threadId)) as Head).number
+}
+
+export function threadRecord({ threadId, agent, owner, events }: Append) {
   const [first, { seq, at }] = endsOf(events)
-  yield* threads.insert({
+  return {
     id: threadId,
     agent,
     owner,
@@ -34,8 +39,7 @@ export function* createThread(dialect: Dialect, { threadId, agent, owner, events
     updatedAt: at,
     wakeAt: dueAtOnce(at),
     leaseUntil: 0,
-  })
-  return ((yield* lockThread(dialect, threadId)) as Head).number
+  }
 }
 
 export function advanceThread({ number, wake_at }: Head, { seq, at }: JournalEvent): Program<number> {
