@@ -1,5 +1,6 @@
 import { copyFileSync, readdirSync, readFileSync } from 'node:fs'
 import { expect, it, onTestFinished, vi } from 'vitest'
+import { connect } from '../../src/stores/connect.js'
 import { copyStore } from '../../src/stores/copy/copy.js'
 import { parseLocation } from '../../src/stores/location.js'
 import { DURABLE, describeEach, freshDatabase } from '../support/databases.js'
@@ -29,6 +30,7 @@ for (const version of versions) {
 
       const file = await freshDatabase('sqlite')
       copyFileSync(new URL(`${version}.db`, import.meta.url), file)
+      await (await connect(file)).close()
       const store = kind === 'sqlite' ? file : await freshDatabase(kind)
       if (store !== file) await copyStore(parseLocation(file)!, parseLocation(store)!)
       const shop = openShop(store)

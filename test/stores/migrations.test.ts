@@ -15,8 +15,8 @@ import { open } from './helpers.js'
 // If this fails, do not update a released version's file: name the new column or index in a new migration.
 it.each(Object.entries({ sqlite, postgres, mysql }))('keeps the DDL of each version on %s', async (name, dialect) => {
   const versions = ['']
-  runNow(migrate(dialect, 'here'), ({ sql, returns }) => {
-    if (returns === 'rows') return []
+  runNow(migrate(dialect, 'here'), ({ sql, values, returns }) => {
+    if (returns === 'rows') return sql === dialect.findIndex && versions.join().includes(`${values[1]} `) ? [{}] : []
     if (sql.startsWith('INSERT')) return versions.push('')
     versions[versions.length - 1] += `${sql};\n`
     return 0

@@ -79,6 +79,7 @@ describeEach(SERVERS, 'a database server', (kind) => {
     await open(location).journal.append(commit('t', 1))
     await query(location, 'DELETE FROM toolyard_migrations')
     await query(location, 'DROP TABLE toolyard_calls')
+    await query(location, 'ALTER TABLE toolyard_journal RENAME TO toolyard_commits')
     const { journal } = open(location)
     expect(await journal.calls({})).toEqual({ items: [] })
     expect(await journal.read('t', 0)).toEqual([said(1)])

@@ -54,6 +54,7 @@ export const mysql: Dialect = {
   findIndex:
     'SELECT 1 FROM information_schema.statistics WHERE table_schema = DATABASE() AND table_name = ? AND index_name = ?',
   hasSparseIndexes: false,
+  dropIndex: (table, index) => `DROP INDEX ${index} ON ${table}`,
   onConflict: (_key, columns) =>
     `AS fresh ON DUPLICATE KEY UPDATE ${columns.map((column) => `${column} = fresh.${column}`).join(', ')}`,
   create(table) {

@@ -41,6 +41,7 @@ export const postgres: Dialect = {
     'SELECT 1 FROM information_schema.columns WHERE table_schema = current_schema() AND table_name = ? AND column_name = ?',
   findIndex: 'SELECT 1 FROM pg_indexes WHERE schemaname = current_schema() AND tablename = ? AND indexname = ?',
   hasSparseIndexes: true,
+  dropIndex: (_table, index) => `DROP INDEX ${index}`,
   catchUpSerial: (table, column) =>
     `SELECT setval(pg_get_serial_sequence('${table}', '${column}'), MAX(${column})) FROM ${table}`,
   onConflict: standardOnConflict,

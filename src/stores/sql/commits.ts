@@ -11,11 +11,11 @@ import { advanceThread, createThread, lockThread } from './threads.js'
 /** In characters. One can be three bytes, and a MySQL server may take as little as 4 MB in a statement. */
 export const PART_LENGTH = 1024 * 1024
 
-const AFTER = `SELECT c.seq, c.body FROM toolyard_commits c
+const AFTER = `SELECT c.seq, c.body FROM toolyard_journal c
   WHERE c.thread = (SELECT number FROM toolyard_threads WHERE id = ?) AND c.seq > ?`
 const ALL_AFTER = `${AFTER} ORDER BY c.seq, c.part`
 const SOME_AFTER = `${AFTER} AND c.seq <= COALESCE((
-    SELECT MIN(seq) FROM toolyard_commits WHERE thread = (SELECT number FROM toolyard_threads WHERE id = ?) AND seq >= ?
+    SELECT MIN(seq) FROM toolyard_journal WHERE thread = (SELECT number FROM toolyard_threads WHERE id = ?) AND seq >= ?
   ), ${Number.MAX_SAFE_INTEGER}) ORDER BY c.seq, c.part`
 
 export function* appendCommit(dialect: Dialect, append: Append): Program<AppendResult> {

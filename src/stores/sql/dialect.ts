@@ -15,6 +15,7 @@ export interface Dialect extends UpsertSyntax {
   readonly findColumn: string
   readonly findIndex: string
   readonly hasSparseIndexes: boolean
+  dropIndex(table: string, index: string): string
   /** Moves a serial column's counter past the rows that were given their numbers, where it does not follow by itself. */
   catchUpSerial?(table: string, column: string): string
   /** Statements that create the table and its indexes, and are harmless to repeat. */

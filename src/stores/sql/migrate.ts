@@ -24,24 +24,35 @@ export function* schemaVersion(dialect: Dialect, location: string, migrations = 
  */
 export function* migrate(dialect: Dialect, location: string, migrations = MIGRATIONS): Program<void> {
   let version = yield* schemaVersion(dialect, location, migrations)
-  for (const { tables = [], columns = [], indexes = [] } of migrations.slice(version)) {
-    const created = tables.map((table) => withoutAdditions(table, migrations))
+  for (const { tables = [], renamed = [], columns = [], indexes = [], droppedIndexes = [] } of migrations.slice(
+    version,
+  )) {
+    const created = tables.map((table) => asFirstReleased(table, migrations))
     for (const sql of [applied, ...created].flatMap(dialect.create)) yield* execute(sql)
+    for (const [table, formerName] of renamed) yield* rename(dialect, table, formerName)
     for (const [table, name] of columns) yield* addColumn(dialect, table, name)
     for (const [table, name] of indexes) yield* addIndex(dialect, table, name)
+    for (const [table, name] of droppedIndexes) yield* dropIndex(dialect, table, name)
     yield* applied.insert({ version: ++version })
   }
 }
 
-/** The table as it was first released, so that a new store and an old one go through the same statements. */
-function withoutAdditions(table: Table, migrations: readonly Migration[]): Table {
+/** A new store and an old one thus go through the same statements. */
+function asFirstReleased(table: Table, migrations: readonly Migration[]): Table {
   const original = (kind: 'columns' | 'indexes', name: string): boolean =>
     !migrations.some((migration) => migration[kind]?.some(([to, added]) => to.name === table.name && added === name))
+  const renaming = migrations.flatMap(({ renamed = [] }) => renamed).find(([{ name }]) => name === table.name)
   return {
     ...table,
+    name: renaming?.[1] ?? table.name,
     columns: table.columns.filter(({ name }) => original('columns', name)),
     indexes: table.indexes.filter(({ name }) => original('indexes', name)),
   }
+}
+
+function* rename(dialect: Dialect, { name }: Table, formerName: string): Program<void> {
+  if (yield* exists(dialect.findTable, [name])) return
+  yield* execute(`ALTER TABLE ${formerName} RENAME TO ${name}`)
 }
 
 function* addColumn(dialect: Dialect, table: Table, name: string): Program<void> {
@@ -56,4 +67,8 @@ function* addIndex(dialect: Dialect, table: Table, name: string): Program<void> 
   if (!index) throw new Error(`${table.name} declares no index ${name}`)
   if (yield* exists(dialect.findIndex, [table.name, name])) return
   yield* execute(createIndex(table, { ...index, sparse: dialect.hasSparseIndexes ? index.sparse : undefined }, ''))
+}
+
+function* dropIndex(dialect: Dialect, table: Table, name: string): Program<void> {
+  if (yield* exists(dialect.findIndex, [table.name, name])) yield* execute(dialect.dropIndex(table.name, name))
 }

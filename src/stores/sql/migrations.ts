@@ -1,13 +1,17 @@
 import * as schema from './schema.js'
 import type { Table } from './table.js'
 
-/** What a version adds. Names are those in SQL. */
+/** What a version changes. Names are those in SQL. */
 export interface Migration {
   /** Each is created without the columns and indexes that this migration or a later one names. */
   readonly tables?: readonly Table[]
-  /** They must be optional, as old rows and older processes leave them NULL. */
+  /** A process of an older release that is still connected can no longer use such a table. */
+  readonly renamed?: readonly (readonly [table: Table, formerName: string])[]
+  /** They must be optional, as old rows leave them NULL. */
   readonly columns?: readonly (readonly [table: Table, column: string])[]
   readonly indexes?: readonly (readonly [table: Table, index: string])[]
+  /** They stay declared, as an earlier version creates them. */
+  readonly droppedIndexes?: readonly (readonly [table: Table, index: string])[]
 }
 
 /** The schema's version is the length of this list. Add to its end, and never change an entry that was released. */
@@ -31,6 +35,17 @@ export const MIGRATIONS: readonly Migration[] = [
       schema.roles,
       schema.sessions,
     ],
+  },
+  {
+    tables: [schema.callTotals, schema.totalsLock],
+    // 0.1.0 checks the version only when it connects. This stops it from reading, writing or deleting a thread.
+    renamed: [[schema.commits, 'toolyard_commits']],
+    columns: [
+      [schema.calls, 'known_tool'],
+      [schema.calls, 'counted'],
+    ],
+    indexes: [[schema.calls, 'toolyard_calls_by_counted']],
+    droppedIndexes: [[schema.calls, 'toolyard_calls_by_time']],
   },
 ]
 

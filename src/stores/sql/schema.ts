@@ -1,4 +1,4 @@
-// Every table as it is today. A new table, column or index also needs an entry in migrations.ts.
+// Every table as it is today, and the indexes that were dropped. A new table, column or index also needs an entry in migrations.ts.
 import { table } from './table.js'
 
 export const threads = table('threads', {
@@ -25,7 +25,7 @@ export const threads = table('threads', {
 })
 
 /** A row for each append, under the `seq` of its last event. Only a very large one has more than part 0. */
-export const commits = table('commits', {
+export const commits = table('journal', {
   columns: { thread: 'integer', seq: 'integer', part: 'integer', body: 'text' },
   key: ['thread', 'seq', 'part'],
 })
@@ -51,18 +51,40 @@ export const calls = table('calls', {
     settledAt: 'time?',
     /** From its first start to its end. */
     elapsedMs: 'time?',
+    /** For a call that ended before it was placed: whether its name is a tool's. NULL in rows from 0.1.0. */
+    knownTool: 'json?',
+    /** 1 once the call is in the totals, else NULL. */
+    counted: 'integer?',
   },
   key: ['id'],
-  fixed: ['thread', 'agent', 'owner', 'name', 'proposedAt'],
+  fixed: ['thread', 'agent', 'owner', 'name', 'proposedAt', 'counted'],
   indexes: {
     byThread: { on: ['thread', 'id'] },
     byOwner: { on: ['owner', 'id'], sparse: 'owner' },
     pending: { on: ['pending', 'id'], sparse: 'pending' },
     inbox: { on: ['pending', 'owner', 'id'], sparse: 'pending' },
     byTime: { on: ['proposedAt'] },
+    byCounted: { on: ['counted', 'proposedAt', 'id'] },
     tasks: { on: ['task', 'id'], sparse: 'task' },
   },
 })
+
+/** Sums over the counted calls that were proposed in the `span` milliseconds from `start`. */
+export const callTotals = table('call_totals', {
+  columns: {
+    /** 1 in the rows that sum every call, whose `owner` is empty, and 0 in one owner's rows. */
+    everyone: 'integer',
+    owner: 'id',
+    span: 'integer',
+    start: 'integer',
+    total: 'json',
+    tools: 'json',
+  },
+  key: ['everyone', 'span', 'owner', 'start'],
+})
+
+/** One row, which is locked to change or read the totals. No commit touches it. */
+export const totalsLock = table('totals_lock', { columns: { id: 'integer', held: 'integer' }, key: ['id'] })
 
 /** An owner or a thread that has artifacts or memories. */
 export const scopes = table('scopes', {

@@ -86,6 +86,6 @@ export function* deleteThread(dialect: Dialect, threadId: string): Program<void>
   const head = yield* lockThread(dialect, threadId)
   if (!head) return
   yield* execute('DELETE FROM toolyard_calls WHERE thread = ?', [head.number])
-  yield* execute('DELETE FROM toolyard_commits WHERE thread = ?', [head.number])
+  yield* execute('DELETE FROM toolyard_journal WHERE thread = ?', [head.number])
   yield* execute('DELETE FROM toolyard_threads WHERE number = ?', [head.number])
 }

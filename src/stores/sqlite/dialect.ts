@@ -11,6 +11,7 @@ export const sqlite: Dialect = {
   findColumn: 'SELECT 1 FROM pragma_table_info(?) WHERE name = ?',
   findIndex: 'SELECT 1 FROM pragma_index_list(?) WHERE name = ?',
   hasSparseIndexes: true,
+  dropIndex: (_table, index) => `DROP INDEX ${index}`,
   onConflict: standardOnConflict,
   create(table) {
     // WITHOUT ROWID saves a second B-tree, but wastes most of a page on long rows.
