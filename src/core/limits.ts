@@ -9,6 +9,8 @@ export const LIMITS = {
   argumentsSize: 4 * MEBI,
   /** A tool's output, a client's result or one incoming message, files included. */
   payloadSize: 32 * MEBI,
+  /** A larger value is stored outside its event. */
+  inlineSize: 32 * 1024,
   /** Of a call's arguments. */
   nesting: 64,
   payloadNesting: 256,

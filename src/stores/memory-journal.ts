@@ -2,6 +2,7 @@ import type { JournalEvent } from '../core/events/index.js'
 import type { CallQuery, CallRow, Journal, Lease, ThreadRow } from '../core/store/journal.js'
 import { dueAtOnce } from '../core/store/journal.js'
 import { decodeCommit, encodeCommit } from './commit-text.js'
+import { MemoryContents } from './memory-contents.js'
 import { statsOf } from './memory-stats.js'
 import { checkAppend, endsOf, indexedName, isPending, pageOf, pageSize, serialBefore } from './rules.js'
 
@@ -23,6 +24,7 @@ interface Thread {
 export function memoryJournal(): Journal {
   const threads = new Map<string, Thread>()
   const calls = new Map<string, CallRow>()
+  const contents = new MemoryContents()
   /** Finished threads are not in here, so `due` never meets them. */
   const wakeTimes = new Map<Thread, number>()
   let serials = 0
@@ -65,6 +67,7 @@ export function memoryJournal(): Journal {
       const text = encodeCommit(append.events)
       const thread = known ?? create(append.threadId, append.agent, append.owner, first.at)
       thread.commits.push({ seq: last.seq, text })
+      if (append.contents) contents.save(thread.id, append.contents)
       thread.seq = last.seq
       thread.updatedAt = last.at
       wakeTimes.set(thread, Math.min(wakeTimes.get(thread) ?? Infinity, dueAtOnce(last.at)))
@@ -84,6 +87,8 @@ export function memoryJournal(): Journal {
       }
       return events
     },
+
+    content: async (hash, part) => contents.read(hash, part),
 
     async thread(threadId) {
       const thread = threads.get(threadId)
@@ -146,6 +151,7 @@ export function memoryJournal(): Journal {
       if (!thread) return
       for (const id of thread.callIds) calls.delete(id)
       wakeTimes.delete(thread)
+      contents.release(threadId)
       threads.delete(threadId)
     },
 

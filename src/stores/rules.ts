@@ -5,6 +5,8 @@ import type { Append, AppendResult, CallRow, Page, PageQuery } from '../core/sto
 const DEFAULT_PAGE_SIZE = 50
 const MAX_PAGE_SIZE = 1000
 const INDEXED_NAME_LENGTH = 65_536
+/** A stream holds one part of a content at a time. */
+export const CONTENT_PART_LENGTH = 64 * 1024
 
 interface Head {
   readonly seq: number
@@ -22,6 +24,19 @@ export function checkAppend({ events, epoch }: Append, head: Head | undefined): 
 
 export function endsOf(events: readonly JournalEvent[]): [first: JournalEvent, last: JournalEvent] {
   return [events[0] as JournalEvent, events[events.length - 1] as JournalEvent]
+}
+
+/** Cuts a text into parts of about this length, never inside a surrogate pair. */
+export function partsOf(text: string, length: number): string[] {
+  const parts: string[] = []
+  for (let start = 0; start < text.length; ) {
+    let end = start + length
+    const cutsPair = (text.codePointAt(end - 1) ?? 0) > 0xffff
+    if (cutsPair) end++
+    parts.push(text.slice(start, end))
+    start = end
+  }
+  return parts
 }
 
 export function isPending(call: CallRow): boolean {

@@ -1,3 +1,4 @@
+import type { Stored } from '../content.js'
 import type { Json } from '../json.js'
 import type {
   CallAnswered,
@@ -28,36 +29,36 @@ import type {
 } from './run.js'
 
 /** An event before the journal has given it a place and a time. A field marked internal is stored, but not promised. */
-export type Draft = { readonly runId: string } & (
-  | MessageReceived
-  | MessageDelivered
-  | RunStarted
-  | ModelResponded
-  | ModelFailed
-  | HistorySummarised
-  | StepPlanned
-  | CallProposed
-  | CallPlaced
-  | CallApproved
-  | CallDetached
-  | CallPrepared
-  | CallWithdrawn
-  | CallClaimed
-  | CallStarted
-  | CallRetrying
-  | CallSuspended
-  | CallAnswered
-  | CallSpent
-  | CallSettled
-  | StateChanged
-  | RunWarned
-  | RunEnded
-)
+export type Draft = Stored & { readonly runId: string } & (
+    | MessageReceived
+    | MessageDelivered
+    | RunStarted
+    | ModelResponded
+    | ModelFailed
+    | HistorySummarised
+    | StepPlanned
+    | CallProposed
+    | CallPlaced
+    | CallApproved
+    | CallDetached
+    | CallPrepared
+    | CallWithdrawn
+    | CallClaimed
+    | CallStarted
+    | CallRetrying
+    | CallSuspended
+    | CallAnswered
+    | CallSpent
+    | CallSettled
+    | StateChanged
+    | RunWarned
+    | RunEnded
+  )
 
 /** `seq` counts from 1 in each thread. `at` is in milliseconds since the epoch. */
 export type JournalEvent = Draft & { readonly seq: number; readonly at: number }
 
-interface Delta {
+interface Delta extends Stored {
   readonly runId: string
   /** Counts the tries at one reply from 1. A higher one replaces what a lower one sent. */
   readonly attempt: number
@@ -73,7 +74,7 @@ export type LiveEvent =
   | (Delta & { readonly type: 'reasoning.delta' })
   | (Delta & { readonly type: 'call.delta'; readonly callId: string; readonly name: string })
   | (Delta & { readonly type: 'call.text'; readonly callId: string; readonly name: string })
-  | { readonly type: 'call.progress'; readonly runId: string; readonly callId: string; readonly data: Json }
+  | (Stored & { readonly type: 'call.progress'; readonly runId: string; readonly callId: string; readonly data: Json })
 
 export type AgentEvent = JournalEvent | LiveEvent
 

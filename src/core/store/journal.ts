@@ -53,6 +53,8 @@ export interface Append {
   readonly events: readonly JournalEvent[]
   /** The new state of each call that the events touch. */
   readonly calls: readonly CallRow[]
+  /** Texts to store by their hashes. Each is kept until the last thread that has stored it is deleted. */
+  readonly contents?: ReadonlyMap<string, string>
   /** The writer's lease. Outside input has none. */
   readonly epoch?: number
   /** The commit must reach the disk before it is acknowledged. */
@@ -132,6 +134,8 @@ export interface Journal {
   append(append: Append): Promise<AppendResult>
   /** The events after `seq`, in order: all of them, or at least `atLeast` where that many exist. */
   read(threadId: string, after: number, atLeast?: number): Promise<JournalEvent[]>
+  /** A text that a commit stored, or one of its short parts, counted from 0. Undefined if there is no such text or part. */
+  content(hash: string, part?: number): Promise<string | undefined>
   thread(threadId: string): Promise<ThreadRow | undefined>
   /** The last `seq` of each of these threads that exists. */
   heads(threadIds: readonly string[]): Promise<Map<string, number>>

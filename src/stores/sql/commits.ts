@@ -1,8 +1,9 @@
 import type { JournalEvent } from '../../core/events/index.js'
 import type { Append, AppendResult } from '../../core/store/journal.js'
 import { decodeCommit, encodeCommit } from '../commit-text.js'
-import { checkAppend, endsOf } from '../rules.js'
+import { checkAppend, endsOf, partsOf } from '../rules.js'
 import { saveCalls } from './calls.js'
+import { saveContents } from './contents.js'
 import type { Dialect } from './dialect.js'
 import { idParameter, type Program, select } from './program.js'
 import { commits } from './schema.js'
@@ -26,10 +27,11 @@ export function* appendCommit(dialect: Dialect, append: Append): Program<AppendR
   if (head) yield* advanceThread(head, last)
   const thread = head?.number ?? (yield* createThread(dialect, append))
   let part = 0
-  for (const body of split(encodeCommit(append.events))) {
+  for (const body of partsOf(encodeCommit(append.events), PART_LENGTH)) {
     yield* commits.insert({ thread, seq: last.seq, part: part++, body })
   }
   yield* saveCalls(dialect, thread, append.calls)
+  if (append.contents) yield* saveContents(dialect, thread, append.contents)
   return 'ok'
 }
 
@@ -52,16 +54,4 @@ export function* readEvents(
     text = ''
   }
   return events
-}
-
-function split(text: string): string[] {
-  const parts: string[] = []
-  for (let start = 0; start < text.length; ) {
-    let end = start + PART_LENGTH
-    const cutsPair = (text.codePointAt(end - 1) ?? 0) > 0xffff
-    if (cutsPair) end++
-    parts.push(text.slice(start, end))
-    start = end
-  }
-  return parts
 }

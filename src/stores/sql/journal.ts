@@ -3,6 +3,7 @@ import { newEpoch } from '../rules.js'
 import { findCall, listCalls } from './calls.js'
 import { appendInOneStatement } from './commit-statement.js'
 import { appendCommit, readEvents } from './commits.js'
+import { readContent } from './contents.js'
 import { type Database, SYNCED } from './database.js'
 import { claimLease, dueThreads, releaseLease, renewLeases } from './leases.js'
 import { callStats } from './stats.js'
@@ -21,6 +22,7 @@ export function sqlJournal({ read, write }: Database): Journal {
         inOneStatement: (dialect) => appendInOneStatement(dialect, append),
       }),
     read: (threadId, after, atLeast) => read(() => readEvents(threadId, after, atLeast)),
+    content: (hash, part) => read(() => readContent(hash, part)),
     thread: (threadId) => read(() => findThread(threadId)),
     heads: (threadIds) => read(() => findHeads(threadIds)),
     due: (agents, now, limit) => read((dialect) => dueThreads(dialect, agents, now, limit)),

@@ -37,7 +37,7 @@ export const MIGRATIONS: readonly Migration[] = [
     ],
   },
   {
-    tables: [schema.callTotals, schema.totalsLock],
+    tables: [schema.callTotals, schema.totalsLock, schema.contents, schema.contentParts, schema.contentUses],
     // 0.1.0 checks the version only when it connects. This stops it from reading, writing or deleting a thread.
     renamed: [[schema.commits, 'toolyard_commits']],
     columns: [

@@ -30,6 +30,20 @@ export const commits = table('journal', {
   key: ['thread', 'seq', 'part'],
 })
 
+/** A row for each large value, which is locked while a use is added or removed. */
+export const contents = table('contents', { columns: { hash: 'id', size: 'integer' }, key: ['hash'] })
+
+export const contentParts = table('content_parts', {
+  columns: { hash: 'id', part: 'integer', body: 'text' },
+  key: ['hash', 'part'],
+})
+
+export const contentUses = table('content_uses', {
+  columns: { hash: 'id', thread: 'integer' },
+  key: ['hash', 'thread'],
+  indexes: { byThread: { on: ['thread', 'hash'] } },
+})
+
 export const calls = table('calls', {
   columns: {
     id: 'id',

@@ -1,6 +1,7 @@
 import type { JournalEvent } from '../../core/events/index.js'
 import { type Append, dueAtOnce, type Page, type ThreadQuery, type ThreadRow } from '../../core/store/journal.js'
 import { endsOf } from '../rules.js'
+import { releaseContents } from './contents.js'
 import type { Dialect } from './dialect.js'
 import { newestFirst } from './pages.js'
 import { execute, idParameter, idParameters, type Program, placeholders, type Row, select, slices } from './program.js'
@@ -87,5 +88,6 @@ export function* deleteThread(dialect: Dialect, threadId: string): Program<void>
   if (!head) return
   yield* execute('DELETE FROM toolyard_calls WHERE thread = ?', [head.number])
   yield* execute('DELETE FROM toolyard_journal WHERE thread = ?', [head.number])
+  yield* releaseContents(dialect, head.number)
   yield* execute('DELETE FROM toolyard_threads WHERE number = ?', [head.number])
 }

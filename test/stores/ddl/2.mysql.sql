@@ -1,6 +1,9 @@
 CREATE TABLE IF NOT EXISTS toolyard_migrations (version BIGINT NOT NULL, PRIMARY KEY (version)) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_0900_bin;
 CREATE TABLE IF NOT EXISTS toolyard_call_totals (everyone BIGINT NOT NULL, owner VARCHAR(191) NOT NULL, span BIGINT NOT NULL, start BIGINT NOT NULL, total LONGTEXT NOT NULL, tools LONGTEXT NOT NULL, PRIMARY KEY (everyone, span, owner, start)) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_0900_bin;
 CREATE TABLE IF NOT EXISTS toolyard_totals_lock (id BIGINT NOT NULL, held BIGINT NOT NULL, PRIMARY KEY (id)) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_0900_bin;
+CREATE TABLE IF NOT EXISTS toolyard_contents (hash VARCHAR(191) NOT NULL, size BIGINT NOT NULL, PRIMARY KEY (hash)) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_0900_bin;
+CREATE TABLE IF NOT EXISTS toolyard_content_parts (hash VARCHAR(191) NOT NULL, part BIGINT NOT NULL, body LONGTEXT NOT NULL, PRIMARY KEY (hash, part)) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_0900_bin;
+CREATE TABLE IF NOT EXISTS toolyard_content_uses (hash VARCHAR(191) NOT NULL, thread BIGINT NOT NULL, PRIMARY KEY (hash, thread), KEY toolyard_content_uses_by_thread (thread, hash)) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_0900_bin;
 ALTER TABLE toolyard_commits RENAME TO toolyard_journal;
 ALTER TABLE toolyard_calls ADD COLUMN known_tool LONGTEXT;
 ALTER TABLE toolyard_calls ADD COLUMN counted BIGINT;

@@ -1,6 +1,10 @@
 CREATE TABLE IF NOT EXISTS toolyard_migrations (version BIGINT NOT NULL, PRIMARY KEY (version));
 CREATE TABLE IF NOT EXISTS toolyard_call_totals (everyone BIGINT NOT NULL, owner VARCHAR(191) COLLATE "C" NOT NULL, span BIGINT NOT NULL, start BIGINT NOT NULL, total TEXT NOT NULL, tools TEXT NOT NULL, PRIMARY KEY (everyone, span, owner, start));
 CREATE TABLE IF NOT EXISTS toolyard_totals_lock (id BIGINT NOT NULL, held BIGINT NOT NULL, PRIMARY KEY (id));
+CREATE TABLE IF NOT EXISTS toolyard_contents (hash VARCHAR(191) COLLATE "C" NOT NULL, size BIGINT NOT NULL, PRIMARY KEY (hash));
+CREATE TABLE IF NOT EXISTS toolyard_content_parts (hash VARCHAR(191) COLLATE "C" NOT NULL, part BIGINT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (hash, part));
+CREATE TABLE IF NOT EXISTS toolyard_content_uses (hash VARCHAR(191) COLLATE "C" NOT NULL, thread BIGINT NOT NULL, PRIMARY KEY (hash, thread));
+CREATE INDEX IF NOT EXISTS toolyard_content_uses_by_thread ON toolyard_content_uses (thread, hash);
 ALTER TABLE toolyard_commits RENAME TO toolyard_journal;
 ALTER TABLE toolyard_calls ADD COLUMN known_tool TEXT;
 ALTER TABLE toolyard_calls ADD COLUMN counted BIGINT;

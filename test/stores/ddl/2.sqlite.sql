@@ -1,6 +1,10 @@
 CREATE TABLE IF NOT EXISTS toolyard_migrations (version INTEGER NOT NULL, PRIMARY KEY (version)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS toolyard_call_totals (everyone INTEGER NOT NULL, owner TEXT NOT NULL, span INTEGER NOT NULL, start INTEGER NOT NULL, total TEXT NOT NULL, tools TEXT NOT NULL, PRIMARY KEY (everyone, span, owner, start)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS toolyard_totals_lock (id INTEGER NOT NULL, held INTEGER NOT NULL, PRIMARY KEY (id)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS toolyard_contents (hash TEXT NOT NULL, size INTEGER NOT NULL, PRIMARY KEY (hash)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS toolyard_content_parts (hash TEXT NOT NULL, part INTEGER NOT NULL, body TEXT NOT NULL, PRIMARY KEY (hash, part));
+CREATE TABLE IF NOT EXISTS toolyard_content_uses (hash TEXT NOT NULL, thread INTEGER NOT NULL, PRIMARY KEY (hash, thread)) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS toolyard_content_uses_by_thread ON toolyard_content_uses (thread, hash);
 ALTER TABLE toolyard_commits RENAME TO toolyard_journal;
 ALTER TABLE toolyard_calls ADD COLUMN known_tool TEXT;
 ALTER TABLE toolyard_calls ADD COLUMN counted INTEGER;

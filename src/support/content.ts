@@ -1,0 +1,137 @@
+// Takes large values out of events on their way to the store, and puts them back for those who read them.
+import { createHash } from 'node:crypto'
+import { type ContentRef, type Fill, fillWith, type Path, refsIn, type Stored } from '../core/content.js'
+import { ToolyardError } from '../core/errors.js'
+import type { Draft } from '../core/events/index.js'
+import { type Json, sameJson } from '../core/json.js'
+import { LIMITS } from '../core/limits.js'
+import type { Journal } from '../core/store/journal.js'
+import { digestOf } from './digest.js'
+
+const PREVIEW_LENGTH = 200
+/** A value with more large strings than this is stored whole. */
+const MOST_STRINGS = 100
+/** A shorter message takes less room than its preview and its reference. */
+const SHORTEST_MESSAGE = 512
+
+/** The fields that are stored apart when they are large, besides the content of messages and a direct call's input. */
+const FIELDS: { readonly [Type in Draft['type']]?: readonly (keyof Extract<Draft, { type: Type }>)[] } = {
+  'message.received': ['metadata', 'config', 'profile'],
+  'model.responded': ['files'],
+  'call.proposed': ['input'],
+  'call.answered': ['output', 'files'],
+  'call.settled': ['output', 'files', 'content', 'error'],
+  'run.ended': ['text', 'output'],
+}
+
+/** Collects the large values of one commit. */
+export class Contents {
+  /** Each value's JSON, by its hash. */
+  readonly texts = new Map<string, string>()
+  readonly #inlineSize: number
+
+  constructor(inlineSize: number = LIMITS.inlineSize) {
+    this.#inlineSize = inlineSize
+  }
+
+  /** The event with previews and references in place of its large values. */
+  takeFrom<Event extends Draft>(event: Event): Event {
+    const fields: readonly string[] | undefined = FIELDS[event.type]
+    if (!fields || event.stored || !isLarger(event, this.#inlineSize)) return event
+    const stored: ContentRef[] = []
+    const small: Record<string, unknown> = { ...event }
+    for (const field of fields) if (field in small) small[field] = this.shrink(small[field], [field], stored)
+    if (event.type === 'message.received') {
+      const { messages, call } = event
+      // The messages of one input share the room, so that many short ones cannot add up to a large event.
+      const share = Math.max(this.#inlineSize / messages.length, Math.min(SHORTEST_MESSAGE, this.#inlineSize))
+      small.messages = messages.map((message, at) => ({
+        ...message,
+        content: this.shrink(message.content, ['messages', at, 'content'], stored, share),
+      }))
+      if (call) small.call = { ...call, input: this.shrink(call.input, ['call', 'input'], stored) }
+    }
+    return stored.length > 0 ? ({ ...small, stored } as unknown as Event) : event
+  }
+
+  /** Large strings are stored one by one, so that a file is stored once whatever surrounds it. */
+  shrink(value: unknown, path: Path, refs: ContentRef[], room = this.#inlineSize): unknown {
+    if (!isLarger(value, room)) return value
+    const strings: string[] = []
+    const rest = mapLongStrings(value, path, room, (text) => strings.push(text) && '')
+    if (strings.length > MOST_STRINGS || isLarger(rest, room)) return this.#store(value, path, refs)
+    return mapLongStrings(value, path, room, (text, at) => this.#store(text, at, refs))
+  }
+
+  /** Returns the preview. Equal values have equal previews, so the rules can compare values that they cannot read. */
+  #store(value: unknown, path: Path, refs: ContentRef[]): string {
+    const text = JSON.stringify(value)
+    const hash = createHash('sha256').update(text).digest('hex')
+    this.texts.set(hash, text)
+    refs.push({ path, hash, size: text.length })
+    if (typeof value !== 'string') return `[${digestOf(value)}]`
+    // A slice would keep the whole string in memory.
+    return structuredClone(`${value.slice(0, PREVIEW_LENGTH)}… [${hash.slice(0, 32)}]`)
+  }
+}
+
+/** Whether a value from the state, which may be a preview, equals one that is whole. */
+export function sameContent(kept: unknown, given: unknown, inlineSize: number): boolean {
+  return sameJson(kept, given) || sameJson(kept, new Contents(inlineSize).shrink(given, [], []))
+}
+
+/** What `build` makes of events or state, with their content. It is called twice, so it must be pure. */
+export async function withContent<Value>(journal: Journal, build: (fill: Fill) => Value): Promise<Value> {
+  const values = new Map<string, Json>()
+  for (const { hash } of refsIn(build)) if (!values.has(hash)) values.set(hash, await loadContent(journal, hash))
+  return build(fillWith(({ hash }) => values.get(hash) ?? null))
+}
+
+/** The events as they were before they were stored. */
+export function filledEvents<Event extends Stored>(journal: Journal, events: readonly Event[]): Promise<Event[]> {
+  return withContent(journal, (fill) => events.map(fill))
+}
+
+export async function loadContent(journal: Journal, hash: string): Promise<Json> {
+  const text = await journal.content(hash)
+  if (text === undefined) throw contentGone()
+  return JSON.parse(text)
+}
+
+export function contentGone(): ToolyardError {
+  return new ToolyardError('unknown-thread', 'The thread was deleted while it was being read.')
+}
+
+/** An estimate of the length of the JSON, which stops as soon as it knows. */
+function isLarger(value: unknown, size: number): boolean {
+  return roomAfter(value, size) < 0
+}
+
+function roomAfter(value: unknown, room: number): number {
+  if (typeof value === 'string') return room - value.length
+  if (value === undefined) return room
+  let left = room - 4
+  if (Array.isArray(value)) {
+    for (let at = 0; at < value.length && left >= 0; at++) left = roomAfter(value[at], left - 1)
+  } else if (typeof value === 'object') {
+    for (const key in value) {
+      const inner = value[key as keyof typeof value]
+      if (inner !== undefined) left = roomAfter(inner, left - key.length)
+      if (left < 0) break
+    }
+  }
+  return left
+}
+
+function mapLongStrings(
+  value: unknown,
+  path: Path,
+  room: number,
+  change: (text: string, path: Path) => unknown,
+): unknown {
+  if (!isLarger(value, room)) return value
+  if (typeof value === 'string') return change(value, path)
+  const visit = (inner: unknown, key: string | number): unknown => mapLongStrings(inner, [...path, key], room, change)
+  if (Array.isArray(value)) return value.map(visit)
+  return Object.fromEntries(Object.entries(value as object).map(([key, inner]) => [key, visit(inner, key)]))
+}
