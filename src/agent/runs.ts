@@ -2,7 +2,7 @@ import { accept } from '../core/accept.js'
 import { failureOf, ToolyardError } from '../core/errors.js'
 import type { AgentEvent } from '../core/events/index.js'
 import { type RunResult, worksInBackground } from '../core/result.js'
-import { findRun, runOfMessage } from '../core/state.js'
+import { findRun, latestRoot, runOfMessage } from '../core/state.js'
 import { NO_USAGE } from '../core/usage.js'
 import { unknownThread } from '../runtime/following/follow.js'
 import { RunEvents } from '../runtime/following/run-events.js'
@@ -81,11 +81,11 @@ export async function runThread(
   return runtime.use(threadId, async (thread) => {
     if (thread.committed.seq === 0) throw unknownThread(threadId)
     checkCaller(runtime, thread, undefined)
-    const latestIn: PickRun = (state) => findRun(state, (run) => !run.parent)
+    const latestIn: PickRun = (state) => latestRoot(state)
     const latest = latestIn(thread.committed)
     const pick: PickRun = options.background
       ? (state) => (worksInBackground(state) ? undefined : latestIn(state))
-      : (state) => findRun(state, (run) => run.id === latest?.id)
+      : (state) => findRun(state, latest?.id)
     // The latest run may have ended or be waiting while its long-running calls still need a worker.
     if (worksInBackground(thread.committed)) void runtime.advance(threadId)
     return observing(runtime, thread, pick, { send })

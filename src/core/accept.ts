@@ -11,6 +11,7 @@ import {
   approvalId,
   type Call,
   findCall,
+  openCalls,
   questionId,
   readQuestionId,
   rootRun,
@@ -133,7 +134,7 @@ function cancelOne(state: ThreadState, callId: string, by: string | undefined): 
 
 function cancelAll(state: ThreadState, by: string | undefined): Verdict {
   const events = [
-    ...state.open.flatMap((call) => (call.detached ? cancelCall(state, call) : [])),
+    ...openCalls(state).flatMap((call) => (call.detached ? cancelCall(state, call) : [])),
     ...endRoots(state, unfinishedRoots(state), { status: 'cancelled', by }),
   ]
   return events.length > 0 ? accepted(events) : refuse('duplicate')

@@ -8,7 +8,7 @@ import type { FilePart } from './messages.js'
 import type { Source } from './model.js'
 import { next } from './next/index.js'
 import { deadlineOf, isStalled, waitingFor, waitsOnSomeone } from './next/order.js'
-import { type Call, directCalls, findCall, type Run, rootRun, type ThreadState } from './state.js'
+import { type Call, directCalls, findCall, openCalls, type Run, rootRun, type ThreadState } from './state.js'
 import type { CallRow } from './store/journal.js'
 import type { Usage } from './usage.js'
 
@@ -73,7 +73,7 @@ export function isAtRest(state: ThreadState, run: Run, now: number): boolean {
 
 /** Whether a detached call is still at work, so that another run will follow. */
 export function worksInBackground(state: ThreadState): boolean {
-  return state.open.some((call) => call.detached && !waitsOnSomeone(state, call))
+  return openCalls(state).some((call) => call.detached && !waitsOnSomeone(state, call))
 }
 
 export function resultOf(threadId: string, state: ThreadState, run: Run): RunResult {
@@ -97,7 +97,7 @@ export function resultOf(threadId: string, state: ThreadState, run: Run): RunRes
     ...(sources.length > 0 && { sources }),
     usage: run.usage,
     calls: steps.flatMap((step) => step.calls.map(current)),
-    pending: state.open.flatMap((call) =>
+    pending: openCalls(state).flatMap((call) =>
       ending && call.origin.run.rootId === rootRun(state)?.id ? [] : (pendingCall(call) ?? []),
     ),
   }

@@ -3,6 +3,7 @@ import type { Answer, Placement, Wait } from './events/call.js'
 import type { SettledEvent } from './events/envelope.js'
 import type { Caller, Ending, MessageReceived, RunSettings, RunStarted, Warning } from './events/run.js'
 import type { KeptRemedy } from './history/remedies.js'
+import { EMPTY_MAP, getItem, type IdMap, itemsOf } from './id-map.js'
 import { type Json, type JsonObject, sameJson } from './json.js'
 import type { Message } from './messages.js'
 import type { Source } from './model.js'
@@ -106,15 +107,17 @@ export interface ThreadState {
   readonly values: JsonObject
   readonly queued: readonly Run[]
   /** At most one root run, and the child runs. */
-  readonly active: readonly Run[]
+  readonly active: IdMap<Run>
+  /** The id of the root run that is active. */
+  readonly rootId?: string
   readonly ended: Chain<Run>
-  readonly open: readonly Call[]
+  readonly open: IdMap<Call>
   readonly settled: Chain<Call>
   /** Settled calls whose outside work has yet to be stopped. */
   readonly abandoned: readonly Call[]
   /** Writes that may or may not have happened. */
   readonly doubtful: readonly Call[]
-  /** The tokens of the ended root runs of each chain that is still going. */
+  /** The tokens that each chain of runs has spent, for as long as it goes on. */
   readonly chainTokens: Readonly<Record<string, number>>
   /** A newer release has written an event that this one does not know, so this state may be wrong. */
   readonly isTooNew?: boolean
@@ -127,9 +130,9 @@ export const EMPTY_THREAD: ThreadState = {
   notes: [],
   values: {},
   queued: [],
-  active: [],
+  active: EMPTY_MAP,
   ended: undefined,
-  open: [],
+  open: EMPTY_MAP,
   settled: undefined,
   abandoned: [],
   doubtful: [],
@@ -162,25 +165,46 @@ export function newRun(id: string, caller: Caller): Run {
 }
 
 export function rootRun(state: ThreadState): Run | undefined {
-  return state.active.find((run) => !run.parent)
+  return activeRun(state, state.rootId)
 }
 
 export function activeRun(state: ThreadState, runId: string | undefined): Run | undefined {
-  return state.active.find((run) => run.id === runId)
+  return runId === undefined ? undefined : getItem(state.active, runId)
+}
+
+/** Oldest first, so a parent comes before its children. */
+export function activeRuns(state: ThreadState): Run[] {
+  return itemsOf(state.active)
 }
 
 export function openCall(state: ThreadState, callId: string | undefined): Call | undefined {
-  return state.open.find((call) => call.id === callId)
+  return callId === undefined ? undefined : getItem(state.open, callId)
 }
 
-/** The calls that the run waits for, which leaves out the detached ones. */
+/** In the order proposed. */
+export function openCalls(state: ThreadState): Call[] {
+  return itemsOf(state.open)
+}
+
+/** The calls that the run waits for, which leaves out the detached ones. They are all of its last step. */
 export function openCallsOf(state: ThreadState, run: Run): Call[] {
-  return state.open.filter((call) => call.runId === run.id && !call.detached)
+  const calls: Call[] = []
+  for (const { id, settlement, detached } of run.steps?.last.calls ?? []) {
+    const call = settlement || detached ? undefined : openCall(state, id)
+    if (call) calls.push(call)
+  }
+  return calls
 }
 
-/** The newest run that matches, whether it is queued, active or ended. */
-export function findRun(state: ThreadState, matches: (run: Run) => boolean): Run | undefined {
-  return state.queued.findLast(matches) ?? state.active.findLast(matches) ?? findLast(state.ended, matches)
+/** A run that is queued, active or ended. */
+export function findRun(state: ThreadState, runId: string | undefined): Run | undefined {
+  const matches = (run: Run): boolean => run.id === runId
+  return activeRun(state, runId) ?? state.queued.find(matches) ?? findLast(state.ended, matches)
+}
+
+/** The newest root run that matches, whether it is queued, active or ended. */
+export function latestRoot(state: ThreadState, matches: (run: Run) => boolean = () => true): Run | undefined {
+  return unfinishedRoots(state).findLast(matches) ?? findLast(state.ended, (run) => !run.parent && matches(run))
 }
 
 const queueIndexes = new WeakMap<readonly Run[], ReadonlyMap<string, Run>>()
@@ -193,7 +217,7 @@ export function runOfMessage(state: ThreadState, messageId: string): Run | undef
     queueIndexes.set(queued, index)
     if (index.has(messageId)) return index.get(messageId)
   }
-  return findRun(state, (run) => run.messageIds.includes(messageId))
+  return latestRoot(state, (run) => run.messageIds.includes(messageId))
 }
 
 /** The model repeats either what it sent, or the input that it was told had run. */
@@ -225,13 +249,9 @@ export function readQuestionId(id: string): { readonly callId: string; readonly 
 }
 
 /** The root runs that have not ended, in the order of their turns. */
-export function unfinishedRoots({ active, queued }: ThreadState): Run[] {
-  return [...active.filter((run) => !run.parent), ...queued]
-}
-
-export function parentOf(state: ThreadState, { parent }: Pick<Run, 'parent'>): Run | undefined {
-  const runId = openCall(state, parent?.callId)?.runId
-  return runId === undefined ? undefined : findRun(state, (run) => run.id === runId)
+export function unfinishedRoots(state: ThreadState): readonly Run[] {
+  const root = rootRun(state)
+  return root ? [root, ...state.queued] : state.queued
 }
 
 /** The step's calls, if every one of them succeeded and is for the caller. A failure goes back to the model. */

@@ -1,10 +1,11 @@
 import { failureOf, isStoreFault } from '../core/errors.js'
+import type { JournalEvent } from '../core/events/index.js'
 import { LIMITS } from '../core/limits.js'
 import { CALL_ENDED, endRun, failCall } from '../core/next/endings.js'
-import { type Action, next, type Plan, recoverCalls } from '../core/next/index.js'
+import { type Action, next, type Plan, recoverCalls, scopeOf } from '../core/next/index.js'
 import { deadlineOf, isStalled } from '../core/next/order.js'
 import { worksInBackground } from '../core/result.js'
-import { activeRun, isWrite, openCall, rootRun } from '../core/state.js'
+import { activeRun, findRun, isWrite, openCall, openCalls, rootRun } from '../core/state.js'
 import { dueAtOnce, type Lease } from '../core/store/journal.js'
 import { soon } from '../support/soon.js'
 import { Activity, type Admitted, type Commit, type Drive, UNWANTED } from './activity.js'
@@ -44,8 +45,10 @@ export class Driver implements Drive, Observer {
   readonly #deferred = new Set<string>()
   readonly #deferredSince: number
   #phase: 'driving' | 'draining' | 'stopped' = 'driving'
+  /** The runs and calls that have changed since the last step. Undefined when any of them may have. */
+  #changed: Set<string> | undefined
   #stepQueued = false
-  #cancelTimer: (() => void) | undefined
+  #timer: { readonly at: number; cancel(): void } | undefined
   #finish: (release: Release) => void = () => {}
   #fail: (error: unknown) => void = () => {}
 
@@ -68,8 +71,20 @@ export class Driver implements Drive, Observer {
     })
   }
 
-  /** Queues a step. The changes of one tick share it. */
-  onChange(): void {
+  onChange(events?: readonly JournalEvent[]): void {
+    if (!events) this.#changed = undefined
+    for (const event of events ?? []) {
+      this.#changed?.add(event.runId)
+      if ('callId' in event) this.#changed?.add(event.callId)
+      // The end of a child wakes the call that waits for it.
+      const parent = event.type === 'run.ended' && findRun(this.thread.state, event.runId)?.parent
+      if (parent) this.#changed?.add(parent.callId)
+    }
+    this.#queueStep()
+  }
+
+  /** The changes of one tick share a step. */
+  #queueStep(): void {
     if (this.#stepQueued) return
     this.#stepQueued = true
     soon(() => {
@@ -109,13 +124,19 @@ export class Driver implements Drive, Observer {
     const { clock } = this.deps
     const { state } = this.thread
     const now = clock.now()
-    const plan: Plan = state.isTooNew ? { events: [], actions: [] } : next(state, now)
+    // Among many sub-agents, planning for all of them at each change would cost their number squared.
+    const isPartial = this.#running.size > 0 && this.#phase === 'driving' && !state.isTooNew
+    const changed = isPartial ? this.#changed : undefined
+    const plan: Plan = state.isTooNew
+      ? { events: [], actions: [] }
+      : next(state, now, changed && scopeOf(state, changed))
     if (plan.events.length > 0) {
       void this.write((latest, at) => (latest === state ? plan : next(latest, at)).events)
-      this.onChange()
+      this.#queueStep()
       return
     }
-    this.#abortUnwanted()
+    this.#changed = new Set()
+    this.#abortUnwanted(changed)
     let wakeAt = plan.deadline
     let isDeferred = state.isTooNew === true
     for (const action of plan.actions) {
@@ -125,11 +146,20 @@ export class Driver implements Drive, Observer {
       if (at <= now && this.#phase === 'driving') void this.#perform(action)
       else wakeAt = Math.min(at, wakeAt ?? at)
     }
-    this.#cancelTimer?.()
-    if (this.#running.size === 0 && (isDeferred || !this.#lingers(wakeAt, now))) void this.#release(wakeAt, isDeferred)
-    else if (wakeAt !== undefined && this.#phase === 'driving') {
-      this.#cancelTimer = clock.after(wakeAt - now, () => this.onChange())
-    }
+    const isIdle = this.#running.size === 0
+    if (changed) {
+      if (isIdle) this.onChange()
+      else if (wakeAt !== undefined && wakeAt < (this.#timer?.at ?? Infinity)) this.#setTimer(wakeAt)
+    } else if (isIdle && (isDeferred || !this.#lingers(wakeAt, now))) {
+      this.#setTimer(undefined)
+      void this.#release(wakeAt, isDeferred)
+    } else this.#setTimer(this.#phase === 'driving' ? wakeAt : undefined)
+  }
+
+  #setTimer(at: number | undefined): void {
+    const { clock } = this.deps
+    this.#timer?.cancel()
+    this.#timer = at === undefined ? undefined : { at, cancel: clock.after(at - clock.now(), () => this.onChange()) }
   }
 
   async #perform({ type, id }: Action): Promise<void> {
@@ -151,7 +181,8 @@ export class Driver implements Drive, Observer {
       if (commit?.wakeAt === undefined) this.#wakeAt.delete(id)
       else this.#wakeAt.set(id, commit.wakeAt)
       writing = commit && this.write(commit.decide, commit.sync)
-      this.onChange()
+      this.#changed?.add(id)
+      this.#queueStep()
     }
     if (commit?.discard && !(await writing) && !openCall(this.thread.state, id)) await commit.discard()
   }
@@ -168,20 +199,23 @@ export class Driver implements Drive, Observer {
     return type === 'wake' && !openCall(this.thread.state, id)?.woken ? Math.max(at, this.#wakeAt.get(id) ?? at) : at
   }
 
-  #abortUnwanted(): void {
+  #abortUnwanted(changed: ReadonlySet<string> | undefined): void {
     const { state } = this.thread
-    for (const [id, { type, activity }] of this.#running) {
+    for (const id of changed ?? this.#running.keys()) {
+      const running = this.#running.get(id)
+      if (!running) continue
       const call = openCall(state, id)
       const isOpen = (call ?? activeRun(state, id)) !== undefined
       const mustFinish = call?.placement?.client || (call?.state === 'running' && isWrite(call))
       // Withdrawing is short, and saves the cost of a job that nobody wants.
-      if (type === 'withdraw' || (this.#phase === 'draining' ? mustFinish : isOpen)) continue
+      if (running.type === 'withdraw' || (this.#phase === 'draining' ? mustFinish : isOpen)) continue
       this.#running.delete(id)
-      activity.abort(isOpen ? UNWANTED : CALL_ENDED)
+      running.activity.abort(isOpen ? UNWANTED : CALL_ENDED)
     }
-    for (const [callId, { run, early }] of this.admitted) {
-      if (this.#running.has(run.id) || openCall(state, callId)) continue
-      early?.activity.abort(UNWANTED)
+    for (const callId of changed ?? this.admitted.keys()) {
+      const admitted = this.admitted.get(callId)
+      if (!admitted || this.#running.has(admitted.run.id) || openCall(state, callId)) continue
+      admitted.early?.activity.abort(UNWANTED)
       this.admitted.delete(callId)
     }
   }
@@ -199,7 +233,7 @@ export class Driver implements Drive, Observer {
     const { state } = this.thread
     await this.write(() => [])
     if (this.#phase === 'stopped' || this.thread.state !== state || this.#running.size > 0) return
-    const isDue = isDeferred || state.open.some((call) => call.state === 'running')
+    const isDue = isDeferred || openCalls(state).some((call) => call.state === 'running')
     this.#halt(undefined)
     this.#finish({ seq: state.seq, wakeAt: isDue ? dueAtOnce(this.deps.clock.now()) : wakeAt, isDeferred })
   }
@@ -207,7 +241,7 @@ export class Driver implements Drive, Observer {
   #halt(reason: unknown): void {
     this.#phase = 'stopped'
     this.thread.observers.delete(this)
-    this.#cancelTimer?.()
+    this.#setTimer(undefined)
     for (const { activity } of this.#running.values()) activity.abort(reason)
     for (const { early } of this.admitted.values()) early?.activity.abort(UNWANTED)
     this.#running.clear()

@@ -29,7 +29,7 @@ export async function wakeCall(activity: Activity, callId: string): Promise<Comm
   const { tool } = resolved
   if (!tool.resume) throw new MissingCode(`The tool "${call.name}" can no longer resume a call.`)
   const { state = null, childRunId, heard = 0, deadline = Infinity } = call.wait
-  const childRun = childRunId === undefined ? undefined : findRun(thread.state, (run) => run.id === childRunId)
+  const childRun = childRunId === undefined ? undefined : findRun(thread.state, childRunId)
   const child = childRun && resultOf(thread.id, thread.state, childRun)
   const wake = {
     state: copyOf(state),

@@ -19,8 +19,8 @@ export interface WriteOptions {
 }
 
 export interface Observer {
-  /** `state` has changed, though perhaps not durably yet. */
-  onChange?(): void
+  /** `state` has changed, though perhaps not durably yet: by these events, or else in any way. */
+  onChange?(events?: readonly JournalEvent[]): void
   onCommit?(events: readonly JournalEvent[]): void
   onLive?(event: LiveEvent): void
   onFailure?(error: unknown): void
@@ -77,7 +77,7 @@ export class OpenThread {
     return new Promise((resolve, reject) => {
       const write: Write = { decide, lease, sync, events: [], resolve, reject }
       this.#apply(write)
-      if (write.events.length > 0) this.#changed()
+      if (write.events.length > 0) this.#changed(write.events)
       if (!this.#flushing) void this.#flush()
     })
   }
@@ -218,7 +218,7 @@ export class OpenThread {
     for (const observer of this.observers) observer.onCommit?.(events)
   }
 
-  #changed(): void {
-    for (const observer of this.observers) observer.onChange?.()
+  #changed(events?: readonly JournalEvent[]): void {
+    for (const observer of this.observers) observer.onChange?.(events)
   }
 }

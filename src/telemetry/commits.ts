@@ -18,7 +18,7 @@ export function reportCommit(spans: ThreadSpans, events: readonly JournalEvent[]
 
 function reportEvent(spans: ThreadSpans, event: JournalEvent): void {
   const { committed } = spans.thread
-  const run = findRun(committed, ({ id }) => id === event.runId)
+  const run = findRun(committed, event.runId)
   if (!run) return
   if (event.type === 'run.started') spans.runSpanOf(run)
   if (event.type === 'run.ended') spans.endRun(run)

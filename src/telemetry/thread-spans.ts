@@ -70,7 +70,7 @@ export class ThreadSpans {
     for (const [runId, runSpan] of this.#runSpans) {
       if (worksIn(committed, runId) || worksIn(state, runId)) continue
       if (activeRun(committed, runId)) runSpan.span.setAttribute('toolyard.run.status', 'waiting')
-      else if (!findRun(committed, ({ id }) => id === runId)?.ending) continue
+      else if (!findRun(committed, runId)?.ending) continue
       this.#runSpans.delete(runId)
       runSpan.end()
     }

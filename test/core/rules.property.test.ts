@@ -65,7 +65,7 @@ function brokenPromises(thread: Simulation): string[] {
     ),
     'each call is settled once': same('call.proposed', 'call.settled'),
     'each run ends once': same('run.started', 'run.ended'),
-    'nothing is left over': thread.state.open.length + thread.state.active.length + thread.state.queued.length === 0,
+    'nothing is left over': thread.state.open.size + thread.state.active.size + thread.state.queued.length === 0,
     'every history is valid': histories.every((history) => !faultInHistory(listOf(history))),
     'no message is lost': thread.accepted.every((input) => input.type !== 'message' || said.includes(input.messageId)),
     'a write runs at most once': placed.every(

@@ -4,7 +4,7 @@ import { replay } from '../../src/core/fold/index.js'
 import { endRun, settleCall } from '../../src/core/next/endings.js'
 import { type Action, expire, next, recoverCalls } from '../../src/core/next/index.js'
 import { following } from '../../src/core/next/move.js'
-import { activeRun, type Call, EMPTY_THREAD, openCall } from '../../src/core/state.js'
+import { activeRun, type Call, EMPTY_THREAD, openCall, openCalls } from '../../src/core/state.js'
 import { toolLoop } from '../../src/core/strategy.js'
 
 const LATER = ['later', 'gated-later', 'later-client'] as const
@@ -59,7 +59,9 @@ export class Simulation {
     if (plan.events.length > 0) return this.append(plan.events) === undefined
     const choices = [
       ...plan.actions.filter((task) => task.at <= this.now).map((task) => () => this.#perform(task, kinds, ending)),
-      ...this.state.open.filter((call) => call.state === 'running').map((call) => () => this.#end(call, ending)),
+      ...openCalls(this.state)
+        .filter((call) => call.state === 'running')
+        .map((call) => () => this.#end(call, ending)),
     ]
     const choice = choices[pick % choices.length]
     if (choice) this.append(choice())

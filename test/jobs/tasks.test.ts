@@ -2,6 +2,7 @@ import { expect, test, vi } from 'vitest'
 import { assemble } from '../../src/agent/create-agent.js'
 import { define } from '../../src/agent/definition.js'
 import { listTasks } from '../../src/agent/tasks.js'
+import { openCalls } from '../../src/core/state.js'
 import { fakeClock, scriptedModel } from '../../src/testing/index.js'
 import { collect, eventually, gate, journalOf, ownConnection } from '../support/agents.js'
 import { parrot, reaches, studio } from './helpers.js'
@@ -163,7 +164,10 @@ test('a waiting task holds neither an open thread nor a lease', async () => {
   const { taskId, threadId } = (await agent.runTool('render', { key: 'k' })).meta
   await reaches(agent, taskId!, 'PROCESSING')
   await eventually(() =>
-    expect([runtime.load, onLeave.mock.lastCall?.[0].state.open[0]?.state]).toEqual([0, 'waiting']),
+    expect([runtime.load, onLeave.mock.lastCall && openCalls(onLeave.mock.lastCall[0].state)[0]?.state]).toEqual([
+      0,
+      'waiting',
+    ]),
   )
   expect(await runtime.deps.journal.claim(threadId, 1)).toBeDefined()
   await agent.close()

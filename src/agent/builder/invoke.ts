@@ -1,7 +1,7 @@
 import { listOf } from '../../core/chain.js'
 import { waitingFor } from '../../core/next/order.js'
 import type { RunResult } from '../../core/result.js'
-import { findCall, findRun, openCall, type ThreadState } from '../../core/state.js'
+import { findCall, findRun, openCall, openCalls, type ThreadState } from '../../core/state.js'
 import { untilRest } from '../../runtime/following/watch.js'
 import type { Runtime } from '../../runtime/runtime.js'
 import type { Observer, OpenThread } from '../../runtime/thread.js'
@@ -52,12 +52,12 @@ export function untilHandedOut(runtime: Runtime, threadId: string, callId: strin
 }
 
 function continueRun(runtime: Runtime, thread: OpenThread, runId: string): Promise<RunResult> {
-  return untilRest(runtime, thread, (state) => findRun(state, (run) => run.id === runId))
+  return untilRest(runtime, thread, (state) => findRun(state, runId))
 }
 
 /** True once no call waits for its result any more. False if the builder closes first. */
 function untilAnswered({ deps: { closing } }: Runtime, thread: OpenThread): Promise<boolean> {
-  const waits = (state: ThreadState): boolean => state.open.some((call) => waitingFor(call) === 'result')
+  const waits = (state: ThreadState): boolean => openCalls(state).some((call) => waitingFor(call) === 'result')
   if (closing.aborted || !waits(thread.committed)) return Promise.resolve(!closing.aborted)
   return new Promise<boolean>((resolve, reject) => {
     const observer: Observer = {
@@ -77,6 +77,6 @@ function untilAnswered({ deps: { closing } }: Runtime, thread: OpenThread): Prom
 }
 
 function withMessages({ committed }: OpenThread, result: RunResult): InvokeResult {
-  const { history } = findRun(committed, (run) => run.id === result.runId) ?? committed
+  const { history } = findRun(committed, result.runId) ?? committed
   return { ...result, messages: listOf(history) }
 }

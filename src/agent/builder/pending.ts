@@ -1,6 +1,7 @@
 import type { ThreadView } from '../../core/instruments.js'
 import { deadlineOf, waitingFor } from '../../core/next/order.js'
 import type { Call } from '../../core/state.js'
+import { openCalls } from '../../core/state.js'
 import type { Runtime } from '../../runtime/runtime.js'
 import { copyOf } from '../../support/to-json.js'
 import { cancelThread } from '../answers.js'
@@ -37,7 +38,7 @@ export class PendingCalls {
   }
 
   note({ id, committed }: ThreadView): void {
-    const calls = committed.open.filter(waitingFor)
+    const calls = openCalls(committed).filter(waitingFor)
     if (calls.length > 0) this.#byThread.set(id, calls)
     else this.#byThread.delete(id)
   }

@@ -1,6 +1,7 @@
 import { ToolyardError } from '../../core/errors.js'
 import type { JournalEvent } from '../../core/events/index.js'
 import { replay } from '../../core/fold/index.js'
+import { unfinishedRoots } from '../../core/state.js'
 import type { Agent } from '../../index.js'
 
 const RECENT = 100
@@ -23,6 +24,6 @@ export async function latestThread(agent: Agent): Promise<{ id: string; unfinish
   const { items } = await agent.threads({ limit: RECENT })
   const [latest] = items.filter((row) => row.owner === undefined).sort((a, b) => b.updatedAt - a.updatedAt)
   if (!latest) return undefined
-  const { active, queued } = replay(await storedEvents(agent, latest.id))
-  return { id: latest.id, unfinished: (active.find((run) => !run.parent) ?? queued[0])?.prompt }
+  const [unfinished] = unfinishedRoots(replay(await storedEvents(agent, latest.id)))
+  return { id: latest.id, unfinished: unfinished?.prompt }
 }

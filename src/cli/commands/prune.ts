@@ -41,7 +41,7 @@ export function prune({ olderThan, dryRun, ...flags }: PruneFlags): Promise<void
 /** A server may be running, so a thread that has moved since it was listed is not finished. */
 async function isFinished({ journal }: Store, { id, seq }: ThreadRow): Promise<boolean> {
   const state = replay(await journal.read(id, 0))
-  return state.seq === seq && !state.isTooNew && unfinishedRoots(state).length === 0 && state.open.length === 0
+  return state.seq === seq && !state.isTooNew && unfinishedRoots(state).length === 0 && state.open.size === 0
 }
 
 async function remove(store: Store, { id }: ThreadRow): Promise<void> {

@@ -1,5 +1,6 @@
 import { changeLast, extend } from '../chain.js'
 import type { JournalEvent } from '../events/index.js'
+import { withItem, withoutItem } from '../id-map.js'
 import type { Message } from '../messages.js'
 import { activeRun, type Call, isSameCall, isWrite, openCall, type Run, type ThreadState } from '../state.js'
 import { deliverLater, toolMessage } from './outcomes.js'
@@ -94,7 +95,7 @@ function propose(state: ThreadState, event: EventOf<'call.proposed'>): ThreadSta
     message.role === 'assistant'
       ? { ...message, calls: [...(message.calls ?? []), { id, wireId, name, input, echo }] }
       : message
-  return updateRun({ ...state, open: [...state.open, call] }, runId, (run) => ({
+  return updateRun({ ...state, open: withItem(state.open, call) }, runId, (run) => ({
     history: changeLast(run.history, withCall),
     steps: changeLast(run.steps, (step) => ({ ...step, calls: [...step.calls, call] })),
   }))
@@ -106,7 +107,7 @@ function settle(state: ThreadState, event: EventOf<'call.settled'>): ThreadState
   const call: Call = { ...open, state: 'settled', settlement: event }
   const settled = {
     ...state,
-    open: state.open.filter((other) => other !== open),
+    open: withoutItem(state.open, call.id),
     settled: extend(state.settled, [call]),
     abandoned: leavesWork(call) ? [...state.abandoned, call] : state.abandoned,
     doubtful: doubtsAfter(state.doubtful, call),

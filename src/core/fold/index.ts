@@ -3,10 +3,12 @@ import type { JsonObject } from '../json.js'
 import { EMPTY_THREAD, type ThreadState } from '../state.js'
 import { foldCall } from './call.js'
 import { foldRun } from './run.js'
+import { withSpending } from './update.js'
 
 /** The thread after one more event. It only records: every decision was made before the event was written. */
 export function fold(before: ThreadState, event: JournalEvent): ThreadState {
   const state = { ...before, seq: event.seq }
+  if ('usage' in event && event.usage) state.chainTokens = withSpending(before, event, event.usage)
   if (event.type === 'state.changed') return { ...state, values: withChanges(state.values, event.values) }
   return 'callId' in event ? foldCall(state, event) : foldRun(state, event)
 }

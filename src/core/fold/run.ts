@@ -2,10 +2,11 @@ import { extend, listOf } from '../chain.js'
 import type { JournalEvent } from '../events/index.js'
 import { repositioned } from '../history/remedies.js'
 import { originsAfterSummary, summarised } from '../history/summary.js'
+import { withItem, withoutItem } from '../id-map.js'
 import { type AssistantMessage, type Message, textOf } from '../messages.js'
 import { oneMore } from '../retry.js'
-import { activeRun, newRun, openCall, type Run, type Step, type ThreadState } from '../state.js'
-import { addUsage, totalTokens } from '../usage.js'
+import { activeRun, newRun, openCall, openCalls, type Run, type Step, type ThreadState } from '../state.js'
+import { addUsage } from '../usage.js'
 import { charge, updateCall, updateRun } from './update.js'
 
 type RunEvent = Exclude<JournalEvent, { callId: string } | { type: 'state.changed' }>
@@ -126,7 +127,8 @@ function start(state: ThreadState, { runId, parent }: EventOf<'run.started'>): T
     ...state,
     notes: above ? state.notes : [],
     queued: state.queued.filter((other) => other !== queued),
-    active: [...state.active, { ...run, ...deliver(run) }],
+    active: withItem(state.active, { ...run, ...deliver(run) }),
+    rootId: above ? state.rootId : runId,
   }
 }
 
@@ -142,25 +144,25 @@ function takeStep(run: Run, step: Step, messages: readonly Message[]): Partial<R
   }
 }
 
-function chainTokensAfter({ chainTokens, open, queued }: ThreadState, ended: Run): ThreadState['chainTokens'] {
-  const { chainId } = ended
-  const all = { ...chainTokens, [chainId]: (chainTokens[chainId] ?? 0) + totalTokens(ended.usage) }
-  const going = new Set([...open.map((call) => call.origin.run), ...queued].map((run) => run.chainId))
-  return Object.fromEntries(Object.entries(all).filter(([id]) => going.has(id)))
+function tokensOfChainsGoingOn(state: ThreadState): ThreadState['chainTokens'] {
+  const runs = [...openCalls(state).map((call) => call.origin.run), ...state.queued]
+  const going = new Set(runs.map((run) => run.chainId))
+  return Object.fromEntries(Object.entries(state.chainTokens).filter(([id]) => going.has(id)))
 }
 
 function end(state: ThreadState, event: EventOf<'run.ended'>): ThreadState {
   const active = activeRun(state, event.runId)
   if (!active) return state
   const run: Run = { ...active, history: deliver(active).history, inbox: [], ending: event }
-  const rest = { ...state, active: state.active.filter((other) => other !== active), ended: extend(state.ended, [run]) }
+  const rest = { ...state, active: withoutItem(state.active, run.id), ended: extend(state.ended, [run]) }
   if (!run.parent)
     return {
       ...rest,
       history: run.history,
       remedies: run.remedies,
       speaker: run.speaker,
-      chainTokens: chainTokensAfter(rest, run),
+      rootId: undefined,
+      chainTokens: tokensOfChainsGoingOn(rest),
     }
   const { callId } = run.parent
   const charged = charge(rest, { callId, runId: openCall(state, callId)?.runId ?? '' }, run.usage)

@@ -1,12 +1,27 @@
-import { type Call, openCall, type Run, type ThreadState } from '../state.js'
-import { addUsage, NO_USAGE, type Usage } from '../usage.js'
+import { withItem } from '../id-map.js'
+import { activeRun, type Call, openCall, type Run, type ThreadState } from '../state.js'
+import { addUsage, NO_USAGE, totalTokens, type Usage } from '../usage.js'
 
 export function updateRun(state: ThreadState, runId: string, change: (run: Run) => Partial<Run>): ThreadState {
-  return { ...state, active: state.active.map((run) => (run.id === runId ? { ...run, ...change(run) } : run)) }
+  const run = activeRun(state, runId)
+  return run ? { ...state, active: withItem(state.active, { ...run, ...change(run) }) } : state
 }
 
 export function updateCall(state: ThreadState, callId: string, change: (call: Call) => Partial<Call>): ThreadState {
-  return { ...state, open: state.open.map((call) => (call.id === callId ? { ...call, ...change(call) } : call)) }
+  const call = openCall(state, callId)
+  return call ? { ...state, open: withItem(state.open, { ...call, ...change(call) }) } : state
+}
+
+/** The tokens of each chain, after a run or a call has spent more. */
+export function withSpending(
+  state: ThreadState,
+  { runId, callId }: { readonly runId: string; readonly callId?: string },
+  spent: Usage,
+): ThreadState['chainTokens'] {
+  const { chainTokens } = state
+  const chainId = (activeRun(state, runId) ?? openCall(state, callId)?.origin.run)?.chainId
+  if (chainId === undefined) return chainTokens
+  return { ...chainTokens, [chainId]: (chainTokens[chainId] ?? 0) + totalTokens(spent) }
 }
 
 /** Adds tokens that were spent for a call to its run, or to the call itself once it has left its run. */

@@ -1,6 +1,16 @@
 import type { Draft } from '../events/index.js'
 import { LIMITS } from '../limits.js'
-import { type Call, openCallsOf, type Run, rootRun, type ThreadState } from '../state.js'
+import {
+  activeRun,
+  activeRuns,
+  type Call,
+  openCall,
+  openCalls,
+  openCallsOf,
+  type Run,
+  rootRun,
+  type ThreadState,
+} from '../state.js'
 import { abandonCall, MAY_HAVE_HAPPENED, settleCall } from './endings.js'
 import { deadlineOf, inTurn, isPolled, waitsOnSomeone } from './order.js'
 
@@ -19,17 +29,44 @@ export interface Plan {
   readonly deadline?: number
 }
 
-/** What the thread needs now. */
-export function next(state: ThreadState, now: number): Plan {
+/** The part of a thread that a plan covers. The calls are the open ones of these runs, and any detached ones. */
+export interface Scope {
+  readonly runs: readonly Run[]
+  readonly calls: readonly Call[]
+}
+
+/** What a change to these runs and calls can affect: their own runs, and the runs above them. */
+export function scopeOf(state: ThreadState, changedIds: Iterable<string>): Scope {
+  const runs = new Set<Run>()
+  const detached = new Set<Call>()
+  const include = (id: string | undefined): void => {
+    const call = openCall(state, id)
+    const run = activeRun(state, call?.runId ?? id)
+    if (call?.detached) detached.add(call)
+    else if (run && !runs.has(run)) {
+      runs.add(run)
+      include(run.parent?.callId)
+    }
+  }
+  for (const id of changedIds) include(id)
+  return { runs: [...runs], calls: [...detached, ...[...runs].flatMap((run) => openCallsOf(state, run))] }
+}
+
+/** What the thread needs now, or what one part of it needs. */
+export function next(
+  state: ThreadState,
+  now: number,
+  { runs, calls }: Scope = { runs: activeRuns(state), calls: openCalls(state) },
+): Plan {
   const [first] = state.queued
   if (first && !rootRun(state)) return { events: [{ type: 'run.started', runId: first.id }], actions: [] }
 
-  const overdue = state.open.find((call) => (expiryOf(call) ?? Infinity) <= now)
+  const overdue = calls.find((call) => (expiryOf(call) ?? Infinity) <= now)
   if (overdue) return { events: expire(state, overdue), actions: [] }
 
   const actions: Action[] = state.abandoned.map(({ id }) => ({ type: 'withdraw', id, at: now }))
-  const ready = state.open.filter((call) => call.detached && call.state === 'ready')
-  for (const run of state.active) {
+  const ready = calls.filter((call) => call.detached && call.state === 'ready')
+  for (const run of runs) {
     const steered = steer(state, run)
     if (steered.length > 0) return { events: steered, actions: [] }
     if (openCallsOf(state, run).length === 0) actions.push({ type: 'turn', id: run.id, at: run.retryAt ?? now })
@@ -44,7 +81,7 @@ export function next(state: ThreadState, now: number): Plan {
   }
 
   let deadline: number | undefined
-  for (const call of state.open) {
+  for (const call of calls) {
     const at = wakeTimeOf(call, now)
     if (at !== undefined) actions.push({ type: 'wake', id: call.id, at })
     const expiry = expiryOf(call)
@@ -55,7 +92,7 @@ export function next(state: ThreadState, now: number): Plan {
 
 /** What a new holder of the thread does about the calls that its last holder left running. */
 export function recoverCalls(state: ThreadState, now: number): Draft[] {
-  return state.open.flatMap((call): Draft[] => {
+  return openCalls(state).flatMap((call): Draft[] => {
     if (call.state !== 'running') return []
     const effect = call.placement?.effect
     if (effect !== 'write' && call.crashes < LIMITS.recoveries) {

@@ -2,9 +2,10 @@ import { activeRun, type Call, openCallsOf, type Run, type ThreadState } from '.
 
 /** The ready calls of a run whose turn it is, highest priority first. */
 export function inTurn(state: ThreadState, run: Run): Call[] {
-  const calls = openCallsOf(state, run).sort((a, b) => (b.placement?.priority ?? 0) - (a.placement?.priority ?? 0))
-  const working = calls.filter((call) => isWorking(state, call))
-  if (!working.every(overlaps)) return []
+  const calls = openCallsOf(state, run)
+  if (!calls.some((call) => call.state === 'ready')) return []
+  calls.sort((a, b) => (b.placement?.priority ?? 0) - (a.placement?.priority ?? 0))
+  if (calls.some((call) => !overlaps(call) && isWorking(state, call))) return []
   const chosen: Call[] = []
   for (const call of calls) {
     if (call.state !== 'ready') {
@@ -12,7 +13,7 @@ export function inTurn(state: ThreadState, run: Run): Call[] {
     } else if (overlaps(call)) {
       chosen.push(call)
     } else {
-      return working.length + chosen.length === 0 ? [call] : chosen
+      return chosen.length === 0 && !calls.some((other) => isWorking(state, other)) ? [call] : chosen
     }
   }
   return chosen

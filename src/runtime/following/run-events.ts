@@ -1,7 +1,7 @@
 import type { SettledEvent } from '../../core/events/envelope.js'
 import type { AgentEvent, JournalEvent, LiveEvent } from '../../core/events/index.js'
 import { asText } from '../../core/json.js'
-import { findCall } from '../../core/state.js'
+import { activeRuns, findCall } from '../../core/state.js'
 import type { Journal } from '../../core/store/journal.js'
 import type { Observer, OpenThread } from '../thread.js'
 import type { PickRun } from './watch.js'
@@ -124,9 +124,9 @@ export class RunEvents implements Observer {
   #findRuns(): void {
     const { committed } = this.#thread
     const run = this.#pick(committed)
-    if (!run) return
+    if (!run || this.#runs.has(run.id)) return
     this.#add(run.id)
-    for (const { id, rootId } of committed.active) if (rootId === run.id) this.#add(id)
+    for (const { id, rootId } of activeRuns(committed)) if (rootId === run.id) this.#add(id)
   }
 
   #add(runId: string): void {

@@ -1,6 +1,7 @@
 import type { AnswerReceipt } from '../../agent/types.js'
 import { type PendingCall, pendingCall } from '../../core/result.js'
 import type { ThreadState } from '../../core/state.js'
+import { openCalls } from '../../core/state.js'
 import type { FileInput } from '../../support/files.js'
 import { authoriseCall, receiptOf } from '../call-access.js'
 import type { Caller } from '../config.js'
@@ -19,7 +20,7 @@ export type Answer =
   | { readonly output: unknown; readonly isError?: boolean; readonly files?: readonly FileInput[] }
 
 export function waitsIn(state: ThreadState): Wait[] {
-  return state.open.flatMap((call) => {
+  return openCalls(state).flatMap((call) => {
     const pending = pendingCall(call)
     if (!pending) return []
     const approval = pending.approvers === undefined ? 'approval' : 'approver'

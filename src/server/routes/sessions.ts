@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { isAtRest, pendingCall } from '../../core/result.js'
-import { findRun } from '../../core/state.js'
+import { latestRoot, openCalls } from '../../core/state.js'
 import type { Session } from '../../core/store/directory.js'
 import { openSession, ownSession, stateOf, stop } from '../conversation.js'
 import { route } from '../http/route.js'
@@ -62,14 +62,14 @@ export const sessionRoutes = [
     async handle({ services, caller, params }) {
       const session = await ownSession(services, caller, params.sessionCode)
       const state = await stateOf(services, session.id)
-      const run = findRun(state, ({ parent }) => !parent)
+      const run = latestRoot(state)
       const progress = !run || run.ending ? 'idle' : isAtRest(state, run, Date.now()) ? 'waiting' : 'running'
       const status = session.endedAt === undefined ? progress : 'ended'
       return {
         ...shown(session),
         seq: state.seq,
         status,
-        pending: state.open.flatMap((call) => pendingCall(call) ?? []),
+        pending: openCalls(state).flatMap((call) => pendingCall(call) ?? []),
       }
     },
   }),

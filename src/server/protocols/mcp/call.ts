@@ -8,6 +8,7 @@ import {
 import { listOf } from '../../../core/chain.js'
 import type { JsonObject } from '../../../core/json.js'
 import type { RunResult } from '../../../core/result.js'
+import { openCalls } from '../../../core/state.js'
 import type { Session } from '../../../core/store/directory.js'
 import { digestOf } from '../../../support/digest.js'
 import { mintId } from '../../../support/ids.js'
@@ -75,7 +76,7 @@ async function repeatedCallSession({ services, caller, name }: McpCall, prefix: 
   const session = row && (await services.sessions.get(row.threadId))
   if (!row || !session || session.endedAt !== undefined) return undefined
   const state = await stateOf(services, session.id)
-  const calls = [...state.open, ...listOf(state.settled)]
+  const calls = [...openCalls(state), ...listOf(state.settled)]
   const waited = calls.some(
     ({ placement, wait, answers, detached }) => placement?.gate || placement?.client || wait || answers || detached,
   )
