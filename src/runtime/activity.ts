@@ -4,15 +4,18 @@ import type { LiveEvent } from '../core/events/index.js'
 import type { Warning } from '../core/events/run.js'
 import { activeRun } from '../core/state.js'
 import type { Dependencies } from './dependencies.js'
+import type { Hold } from './hold.js'
 import { TimeLimit } from './limits/timed.js'
 import type { ResolvedTool, ThreadContext } from './resolve.js'
-import type { Decide, OpenThread } from './thread.js'
+import type { Decide, OpenThread, WriteOptions } from './thread.js'
 
 /** What an activity returns for the driver to write. */
 export interface Commit {
   readonly decide: Decide
   /** The events hold what cannot be had again, such as the handle of an outside job. */
   readonly sync?: boolean
+  /** The events are the result of a quick call that is safe to repeat. */
+  readonly mayWait?: boolean
   /** When to wake the call next. A poll that found nothing new writes no event to say so. */
   readonly wakeAt?: number
   /** Called if the events will never be written, because the call was settled first. It never rejects. */
@@ -34,7 +37,7 @@ export interface Drive {
   /** By call id. */
   readonly admitted: Map<string, Admitted>
   /** Writes under the lease, and resolves to whether any event was committed. */
-  write(decide: Decide, sync?: boolean): Promise<boolean>
+  write(decide: Decide, options?: Omit<WriteOptions, 'lease'>): Promise<boolean>
 }
 
 export const UNWANTED = new ToolyardError(
@@ -51,6 +54,7 @@ export class Activity implements Drive, ThreadContext {
   readonly #revision: number
   readonly #controller = new AbortController()
   #aborted = false
+  #hold: Hold | undefined
   #interrupt: ((reason: unknown) => void) | undefined
 
   constructor({ deps, thread, admitted, write }: Drive) {
@@ -72,6 +76,17 @@ export class Activity implements Drive, ThreadContext {
     return !this.isStale && !this.#aborted
   }
 
+  /** Like `confirm`, but it goes ahead of results that wait for the next commit. Its events must then check `isVoid`. */
+  confirmOrGoAhead(): Awaitable<boolean> {
+    this.#hold = this.thread.hold
+    return this.#hold ? !this.isStale && !this.#aborted : this.confirm()
+  }
+
+  /** Whether it went ahead of results that will never be committed. */
+  get isVoid(): boolean {
+    return this.#hold?.status === 'lost'
+  }
+
   get aborted(): boolean {
     return this.#aborted
   }
@@ -88,7 +103,8 @@ export class Activity implements Drive, ThreadContext {
   }
 
   publish(event: LiveEvent): void {
-    this.deps.feed.publishLive(this.thread.id, event)
+    if (this.#hold?.status === 'waiting') this.#hold.deltas.push(event)
+    else if (!this.isVoid) this.deps.feed.publishLive(this.thread.id, event)
   }
 
   warn(runId: string, warning: Warning): void {

@@ -19,6 +19,7 @@ import { Activity, type Admitted, type Commit } from './activity.js'
 import { approvedInput, askAgain } from './approval.js'
 import { openConfig } from './config.js'
 import { type Attempt, type AttemptResult, CallContext, changesIn } from './context.js'
+import { QUICK_CALL_MS } from './hold.js'
 import { watchForBlocking } from './limits/blocking.js'
 import { keepRate, withSlot } from './limits/slots.js'
 import { checkInTime, TimeLimit, timed } from './limits/timed.js'
@@ -38,7 +39,7 @@ export async function startCall(activity: Activity, callId: string): Promise<Com
   const call = openCall(activity.thread.state, callId)
   if (!call) return undefined
   const commitStart = (): Promise<boolean> =>
-    activity.write((state) => (activity.isStale ? [] : started(state, callId)), isWrite(call))
+    activity.write((state) => (activity.isStale ? [] : started(state, callId)), { sync: isWrite(call) })
   const admitted = activity.admitted.get(callId)
   const early = admitted?.early
   if (!early) return execute(activity, call, await resolveTool(activity, call), commitStart)
@@ -121,6 +122,7 @@ export async function attempt(
   const runInTime = (): Promise<unknown> =>
     activity.within(limitMs, prepares ? 'Preparing the call' : 'The call', runCode)
   const endWatch = watchForBlocking(call.name)
+  const began = performance.now()
   let result: AttemptResult
   try {
     const returned = await (deps.instruments.aroundTool?.({ thread, run, call, tool }, runInTime) ?? runInTime())
@@ -136,7 +138,11 @@ export async function attempt(
     } else {
       const settlement = await settlementOf(current, returned, limitMs)
       const [changes, actions] = settlement.outcome === 'ok' ? [changesIn(current), current.actions] : [[], undefined]
-      result = { events: (state, open) => [...changes, ...settleCall(state, open, { ...settlement, actions })] }
+      const mayWait = !isWrite(call) && !call.wait && !call.detached && performance.now() - began < QUICK_CALL_MS
+      result = {
+        mayWait,
+        events: (state, open) => [...changes, ...settleCall(state, open, { ...settlement, actions })],
+      }
     }
   } catch (error) {
     // The driver stopped this activity, and wants nothing more of it.

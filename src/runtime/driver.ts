@@ -107,9 +107,9 @@ export class Driver implements Drive, Observer {
     this.#fail(reason)
   }
 
-  readonly write = (decide: Decide, sync?: boolean): Promise<boolean> => {
+  readonly write: Drive['write'] = (decide, options) => {
     if (this.#phase === 'stopped') return Promise.resolve(false)
-    return this.thread.write(decide, { lease: this.#lease, sync }).then(
+    return this.thread.write(decide, { lease: this.#lease, sync: options?.sync, mayWait: options?.mayWait }).then(
       (events) => events.length > 0,
       (error: unknown) => {
         this.stop(error)
@@ -180,7 +180,7 @@ export class Driver implements Drive, Observer {
       this.#running.delete(id)
       if (commit?.wakeAt === undefined) this.#wakeAt.delete(id)
       else this.#wakeAt.set(id, commit.wakeAt)
-      writing = commit && this.write(commit.decide, commit.sync)
+      writing = commit && this.write(commit.decide, commit)
       this.#changed?.add(id)
       this.#queueStep()
     }

@@ -7,6 +7,7 @@ import { callRow } from '../core/result.js'
 import { EMPTY_THREAD, findCall, type ThreadState } from '../core/state.js'
 import type { CallRow, Lease } from '../core/store/journal.js'
 import type { Dependencies } from './dependencies.js'
+import { Hold } from './hold.js'
 import { endOfTick } from './limits/ticks.js'
 import { appendOnce } from './outage.js'
 
@@ -16,6 +17,8 @@ export type Decide = (state: ThreadState, now: number) => readonly Draft[]
 export interface WriteOptions {
   readonly lease?: Lease
   readonly sync?: boolean
+  /** It may wait a moment for the next commit. See `Hold`. */
+  readonly mayWait?: boolean
 }
 
 export interface Observer {
@@ -28,6 +31,7 @@ export interface Observer {
 
 interface Write extends WriteOptions {
   readonly decide: Decide
+  readonly hold: Hold | undefined
   events: readonly JournalEvent[]
   resolve(events: readonly JournalEvent[]): void
   reject(error: unknown): void
@@ -55,6 +59,7 @@ export class OpenThread {
   #refreshes: Pick<Write, 'resolve' | 'reject'>[] = []
   #writes: Write[] = []
   #flushing = false
+  #hold: Hold | undefined
   #fullSince: number | undefined
 
   constructor(id: string, deps: Dependencies) {
@@ -72,13 +77,20 @@ export class OpenThread {
     })
   }
 
+  /** Set while nothing is uncommitted but results that wait for the next commit. */
+  get hold(): Hold | undefined {
+    return this.#flushing ? undefined : this.#hold
+  }
+
   /** Resolves to the events that were written, once they and all before them are committed. */
-  write(decide: Decide, { lease, sync }: WriteOptions = {}): Promise<readonly JournalEvent[]> {
+  write(decide: Decide, { lease, sync, mayWait }: WriteOptions = {}): Promise<readonly JournalEvent[]> {
     return new Promise((resolve, reject) => {
-      const write: Write = { decide, lease, sync, events: [], resolve, reject }
+      const waits = mayWait === true && !this.#flushing
+      if (waits) this.#hold ??= new Hold(this.state, () => this.#startFlush())
+      const write: Write = { decide, lease, sync, hold: waits ? this.#hold : undefined, events: [], resolve, reject }
       this.#apply(write)
       if (write.events.length > 0) this.#changed(write.events)
-      if (!this.#flushing) void this.#flush()
+      if (!waits || write.events.length === 0) this.#startFlush()
     })
   }
 
@@ -90,7 +102,7 @@ export class OpenThread {
   refresh(): Promise<unknown> {
     return new Promise((resolve, reject) => {
       this.#refreshes.push({ resolve, reject })
-      if (!this.#flushing) void this.#flush()
+      this.#startFlush()
     })
   }
 
@@ -101,9 +113,15 @@ export class OpenThread {
       write.events = write.decide(this.state, at).map((draft, index) => ({ seq: seq + index + 1, at, ...draft }))
       this.state = replay(write.events, this.state)
       this.#writes.push(write)
+      if (write.hold) write.hold.state = this.state
+      if (write.events.length === 0) this.#loseHoldOf(write)
     } catch (error) {
-      write.reject(error)
+      this.#reject(write, error)
     }
+  }
+
+  #startFlush(): void {
+    if (!this.#flushing) void this.#flush()
   }
 
   async #flush(): Promise<void> {
@@ -158,7 +176,7 @@ export class OpenThread {
 
   async #commit(): Promise<void> {
     const { id: threadId, agent, state } = this
-    const { journal, closing, feed } = this.#deps
+    const { journal, closing } = this.#deps
     const batch = [...this.#writes]
     const events: JournalEvent[] = []
     let lease: Lease | undefined
@@ -176,12 +194,39 @@ export class OpenThread {
       if (result === 'fenced') return this.#drop((write) => write.lease === lease, FENCED)
       if (result === 'clash') return this.#recoverFromClash()
       this.#fullSince = undefined
-      this.committed = state
-      this.#tell(events, true)
-      feed.publish(threadId, state.seq, events)
+      this.#announce(this.#endHold(events), state)
     }
     this.#writes.splice(0, batch.length)
     for (const write of batch) write.resolve(write.events)
+  }
+
+  /** Tells readers of the results that waited, and then of the deltas that followed. Returns the other events. */
+  #endHold(events: readonly JournalEvent[]): readonly JournalEvent[] {
+    const hold = this.#hold
+    if (!hold) return events
+    const count = hold.state.seq - this.committed.seq
+    this.#hold = undefined
+    hold.end('committed')
+    this.#announce(events.slice(0, count), hold.state)
+    for (const delta of hold.deltas.splice(0)) this.#deps.feed.publishLive(this.id, delta)
+    return events.slice(count)
+  }
+
+  #loseHoldOf({ hold }: Write): void {
+    hold?.end('lost')
+    if (hold === this.#hold) this.#hold = undefined
+  }
+
+  #announce(events: readonly JournalEvent[], state: ThreadState): void {
+    if (events.length === 0) return
+    this.committed = state
+    this.#tell(events, true)
+    this.#deps.feed.publish(this.id, state.seq, events)
+  }
+
+  #reject(write: Write, error: unknown): void {
+    this.#loseHoldOf(write)
+    write.reject(error)
   }
 
   async #recoverFromClash(): Promise<void> {
@@ -201,7 +246,7 @@ export class OpenThread {
   }
 
   #drop(matches: (write: Write) => boolean, error: unknown): void {
-    for (const write of this.#writes.filter(matches)) write.reject(error)
+    for (const write of this.#writes.filter(matches)) this.#reject(write, error)
     this.#decideAgain(this.#writes.filter((write) => !matches(write)))
   }
 

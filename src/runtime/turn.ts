@@ -46,10 +46,10 @@ export async function takeTurn(activity: Activity, runId: string): Promise<Commi
     return { decide: (state) => (!activity.isStale && activeRun(state, runId)?.inbox.length === 0 ? ending : []) }
   }
 
-  if (!(await activity.confirm())) return undefined
+  if (!(await activity.confirmOrGoAhead())) return undefined
   const turn = { ...resolved, offer: await offerOf(activity, resolved) }
   const events = await (move.type === 'ask' ? ask(activity, turn, move) : propose(activity, turn, move))
-  return { decide: (state) => (activeRun(state, runId) ? events : []) }
+  return { decide: (state) => (!activity.isVoid && activeRun(state, runId) ? events : []) }
 }
 
 /** A step whose calls come from the strategy. */
