@@ -97,10 +97,15 @@ export function resultOf(threadId: string, state: ThreadState, run: Run): RunRes
     ...(sources.length > 0 && { sources }),
     usage: run.usage,
     calls: steps.flatMap((step) => step.calls.map(current)),
-    pending: openCalls(state).flatMap((call) =>
-      ending && call.origin.run.rootId === rootRun(state)?.id ? [] : (pendingCall(call) ?? []),
-    ),
+    pending: run.parent ? [] : pendingBeside(state, run),
   }
+}
+
+/** Once a run has ended, the calls of the run after it are not its business. */
+function pendingBeside(state: ThreadState, { ending }: Run): PendingCall[] {
+  return openCalls(state).flatMap((call) =>
+    ending && call.origin.run.rootId === state.rootId ? [] : (pendingCall(call) ?? []),
+  )
 }
 
 /** An answer that no model of this run wrote is made of the last calls' outputs, which may be other models' answers. */
