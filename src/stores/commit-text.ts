@@ -55,7 +55,7 @@ export function decodeCommit(text: string, lastSeq: number, after: number, event
     if (++seq <= after) continue
     const [type, listed] = typeof code === 'number' ? (LAYOUTS[code] ?? [`unknown.${code}`, []]) : [code, []]
     const event: Fields = concernsCall(type) ? { type, seq, at, runId, callId } : { type, seq, at, runId }
-    for (const [location, key] of listed.entries()) if (values[location] !== null) event[key] = values[location]
+    for (const [index, key] of listed.entries()) if (values[index] !== null) event[key] = values[index]
     // A newer release's layout lists values that cannot be named here.
     const named = typeof code === 'string' || LAYOUTS[code] ? values[listed.length] : undefined
     events.push(Object.assign(event, named) as unknown as JournalEvent)

@@ -108,7 +108,7 @@ for (const version of versions) {
       for (const session of Object.values(sessions)) await endOf(session)
       const calls: { name: string; envelope: { code: string } }[] = (await ann.json('GET', '/calls')).items
       const outcomes = Object.fromEntries(calls.map(({ name, envelope }) => [name, envelope.code]))
-      expect(outcomes).toMatchObject({ quote: 'ok', pay: 'timeout', parseLocation: 'timeout', cover: 'timeout' })
+      expect(outcomes).toMatchObject({ quote: 'ok', pay: 'timeout', locate: 'timeout', cover: 'timeout' })
       expect(world.effects).toEqual([])
     })
   })

@@ -44,12 +44,15 @@ it.each(Object.keys(TOOLS))("keeps a provider's words from the user and the mode
 })
 
 it("keeps a toolset's exception from the user when it comes as a call starts", async () => {
-  const tools = { work: anyTool({ execute: () => 'done' }) }
+  const tools = { work: anyTool({ needsApproval: true, execute: () => 'done' }) }
   let listings = 0
   const flaky = toolset(() => (++listings === 2 ? Promise.reject(new Error('db-77 is down')) : tools))
   const { ann, logs } = await testServer({ model: callThenEcho(call('work')), toolsets: [flaky] })
   const session = await ann.session()
-  const seen = await (await ann.request('POST', `${session}/messages?wait=true`, { content: 'Hi' })).text()
+  const { pending } = await ann.say(session)
+  await ann.json(200, 'POST', `/api/calls/${pending[0].id}/approve`, {})
+  await expect.poll(async () => (await ann.json(200, 'GET', session)).status).toBe('done')
+  const seen = await (await ann.request('GET', `${session}/messages`)).text()
   expect(seen).toContain('Error: Something went wrong on the server.')
   expect(seen).not.toContain('db-77')
   expect(JSON.stringify(logs)).toContain('db-77')

@@ -16,7 +16,9 @@ export interface Toolyard {
 }
 
 /** No public API takes a store of one's own, so the simulation reaches behind the handle to make it fail. */
-export const storeBehind = (handle: StoreHandle) => handle.connection.store
+export const storeBehind = (handle: StoreHandle) =>
+  // In 0.1.0 the connection is named `host`.
+  (handle.connection ?? (handle as unknown as { host: StoreHandle['connection'] }).host).store
 
 export type Store = ReturnType<typeof storeBehind>
 export type Version = 'old' | 'new'
