@@ -1,5 +1,5 @@
 // Does cost grow faster than the work? Each case runs on SQLite at one and ten times the size, in a fresh process.
-// SHRINK divides the sizes, and CASES (waiting,resume,crowd,tools) picks some.
+// SHRINK divides the sizes, and CASES (waiting,resume,crowd,stats,tools) picks some.
 import assert from 'node:assert/strict'
 import { join } from 'node:path'
 import { obedientModel } from './script.mjs'
@@ -10,6 +10,7 @@ const CASES = {
   waiting: { unit: 'threads waiting', size: 10_000, baseline: 10, fill: 'fillWaiting' },
   resume: { unit: 'events resumed', size: 1000, fill: 'fillThread' },
   crowd: { unit: 'runs at once', size: 500 },
+  stats: { unit: 'calls in 30 days', size: 1_000_000, fill: 'fillCalls' },
   tools: { unit: 'tools declared', size: 50 },
 }
 const names = process.env.CASES?.split(',') ?? Object.keys(CASES)

@@ -1,7 +1,8 @@
 // One job of scale.mjs. Stores are filled by another process than the one that is measured.
 import assert from 'node:assert/strict'
+import { monitorEventLoopDelay } from 'node:perf_hooks'
 import { setTimeout as sleep } from 'node:timers/promises'
-import { createAgent } from 'toolyard'
+import { createAgent, openStore } from 'toolyard'
 import { start } from './contender.mjs'
 import { costPerStep, script } from './script.mjs'
 import { costOf, heapMB, inputSchema, peakMB, percentile, report, sampleInput } from './support.mjs'
@@ -10,6 +11,9 @@ const { job, size, store, model } = sampleInput()
 const BATCH = 500
 const IDLE_S = 3
 const ANSWERS = 9
+const DAY = 86_400_000
+/** It starts in the middle of a minute, as a request for the last 30 days does. */
+const MONTH = { since: 20_000 * DAY + 45_678_901, until: 20_030 * DAY + 45_678_901, bucketMs: DAY }
 
 /** Its model is in the process, and calls the tool that the message names. */
 function localAgent() {
@@ -81,6 +85,42 @@ const jobs = {
     const run = check(start({ model, tools, store }))
     await run('steps', 1)
     return { ...(await costOf(() => run('wait', 2000, size))), 'peak memory, MB': peakMB() }
+  },
+
+  /** Of 20 tools. Half of the threads are one owner's, and the rest belong to 100 others. */
+  async fillCalls() {
+    const { journal } = openStore(store).connection.store
+    for (let at = 0; at < size; at += BATCH) {
+      const turn = at / BATCH
+      const thread = { threadId: `t${turn}`, agent: 'default', owner: turn % 2 ? `user${turn % 200}` : 'busy' }
+      const calls = Array.from({ length: Math.min(BATCH, size - at) }, (_, n) => ({
+        ...thread,
+        id: `call_${String(at + n).padStart(10, '0')}`,
+        name: `tool_${n % 20}`,
+        state: 'settled',
+        side: 'server',
+        outcome: n % 17 ? 'ok' : 'error',
+        proposedAt: MONTH.since + Math.floor(((at + n) / size) * 30 * DAY),
+        elapsedMs: Math.floor(2 ** ((((at + n) * 7919) % 1300) / 100)),
+      }))
+      const events = [{ type: 'run.started', seq: 1, at: MONTH.since, runId: 'run' }]
+      await journal.append({ ...thread, events, calls, sync: false })
+    }
+    await journal.stats(MONTH)
+  },
+
+  async stats() {
+    const { journal } = openStore(store).connection.store
+    assert.equal((await journal.stats(MONTH)).totals.calls, size)
+    const delay = monitorEventLoopDelay({ resolution: 1 })
+    delay.enable()
+    const everyone = await costOf(() => journal.stats(MONTH))
+    const owner = await costOf(() => journal.stats({ ...MONTH, owner: 'busy' }))
+    return {
+      "everyone's statistics, CPU ms": everyone['CPU, ms'],
+      "an owner's statistics, CPU ms": owner['CPU, ms'],
+      'longest pause of the event loop, ms': delay.max / 1e6,
+    }
   },
 
   async tools() {

@@ -150,6 +150,7 @@ export function callRow(call: Call, thread: Pick<CallRow, 'threadId' | 'agent' |
     proposedAt: call.proposedAt,
     settledAt: call.settlement?.at,
     elapsedMs: call.settlement?.startedAt === undefined ? undefined : envelopeOf(call.settlement).elapsedMs,
+    knownTool: call.settlement && !call.placement ? !call.settlement.unknownTool : undefined,
   }
 }
 

@@ -67,7 +67,7 @@ export async function decide(activity: Activity, turn: Turn, callId: string, pro
       outcome: 'error',
       error: `The tool "${call.name}" cannot be called now: it is switched off, or not offered in this step.`,
     }
-  if (!tool) return { outcome: 'error', error: unknownTool(call.name, turn.offer) }
+  if (!tool) return { outcome: 'error', error: unknownTool(call.name, turn.offer), unknownTool: true }
   if (call.malformed) return { outcome: 'error', error: `The call did not run. ${call.malformed.problem}` }
 
   // The journal holds JSON, so the schema's defaults and transforms are applied to a copy.

@@ -3,7 +3,7 @@ import type { CallQuery, CallRow, Journal, Lease, ThreadRow } from '../core/stor
 import { dueAtOnce } from '../core/store/journal.js'
 import { decodeCommit, encodeCommit } from './commit-text.js'
 import { MemoryContents } from './memory-contents.js'
-import { statsOf } from './memory-stats.js'
+import { scanStats } from './memory-stats.js'
 import { checkAppend, endsOf, indexedName, isPending, pageOf, pageSize, serialBefore } from './rules.js'
 
 interface Thread {
@@ -178,9 +178,7 @@ export function memoryJournal(): Journal {
       return pageOf(found, pageSize(query), ({ id }) => id, present)
     },
 
-    async stats(query) {
-      return statsOf([...calls.values()], query)
-    },
+    stats: (query) => scanStats(calls.values(), query),
   }
 }
 

@@ -1,29 +1,21 @@
+import { setImmediate as nextTurn } from 'node:timers/promises'
 import type { CallRow, CallStats, StatsQuery } from '../core/store/journal.js'
-import { busiestFirst, MOST_TOOLS, tallyOf } from './stats.js'
+import { mayBeTool, type Sums, statsOf, sumsAt } from './stats.js'
 
-export function statsOf(all: readonly CallRow[], { owner, since, until, bucketMs }: StatsQuery): CallStats {
-  const calls = all.filter(
-    (call) => (owner === undefined || call.owner === owner) && call.proposedAt >= since && call.proposedAt < until,
-  )
-  return {
-    totals: tallyOf(calls),
-    tools: groupsOf(calls, ({ name }) => name)
-      .filter(([, group]) => group.some(({ side }) => side))
-      .map(([name, group]) => ({ name, ...tallyOf(group) }))
-      .sort(busiestFirst)
-      .slice(0, MOST_TOOLS),
-    series: groupsOf(calls, ({ proposedAt }) => Math.floor((proposedAt - since) / bucketMs))
-      .map(([bucket, group]) => ({ at: since + bucket * bucketMs, ...tallyOf(group) }))
-      .sort((a, b) => a.at - b.at),
-  }
-}
+const CALLS_A_TURN = 10_000
 
-function groupsOf<Key>(calls: readonly CallRow[], keyOf: (call: CallRow) => Key): [Key, CallRow[]][] {
-  const groups = new Map<Key, CallRow[]>()
+/** A store in memory keeps no totals. It goes through its calls, and lets other work run in between. */
+export async function scanStats(
+  calls: Iterable<CallRow>,
+  { owner, since, until, bucketMs }: StatsQuery,
+): Promise<CallStats> {
+  const [series, tools] = [new Map<number, Sums>(), new Map<string, Sums>()]
+  let seen = 0
   for (const call of calls) {
-    const group = groups.get(keyOf(call)) ?? []
-    group.push(call)
-    groups.set(keyOf(call), group)
+    if (++seen % CALLS_A_TURN === 0) await nextTurn()
+    if ((owner !== undefined && call.owner !== owner) || call.proposedAt < since || call.proposedAt >= until) continue
+    sumsAt(series, since + Math.floor((call.proposedAt - since) / bucketMs) * bucketMs).addCall(call)
+    if (mayBeTool(call)) sumsAt(tools, call.name).addCall(call)
   }
-  return [...groups]
+  return statsOf(series, tools)
 }

@@ -1,27 +1,104 @@
 import type { Outcome, Side } from '../core/events/call.js'
+import { LIMITS } from '../core/limits.js'
 import type { CallRow, CallStats, Tally } from '../core/store/journal.js'
 
 /** Clients may declare tools under any name, so even the names that were placed have no bound. */
-export const MOST_TOOLS = 200
-export const OUTCOMES: readonly Outcome[] = ['ok', 'error', 'denied', 'cancelled', 'timeout', 'unknown']
-export const SIDES: readonly Side[] = ['server', 'client']
+const MOST_TOOLS = 200
+const OUTCOMES: readonly Outcome[] = ['ok', 'error', 'denied', 'cancelled', 'timeout', 'unknown']
+const SIDES: readonly Side[] = ['server', 'client']
 
-export function countsOf<Key extends string>(keys: readonly Key[], count: (key: Key) => number): Record<Key, number> {
-  return Object.fromEntries(keys.map((key) => [key, count(key)])) as Record<Key, number>
+export type CountedCall = Pick<
+  CallRow,
+  'id' | 'owner' | 'name' | 'side' | 'outcome' | 'knownTool' | 'proposedAt' | 'elapsedMs'
+>
+
+/** `known` counts the calls that show their name to be a tool's. A number is a bin of the histogram of latencies. */
+export type Counter = 'calls' | 'known' | 'elapsedMs' | Outcome | Side | number
+
+/** Counters that can be added and subtracted in any order. One that is missing is 0. */
+export class Sums extends Map<Counter, number> {
+  add(counter: Counter, amount: number): void {
+    const sum = (this.get(counter) ?? 0) + amount
+    if (sum === 0) this.delete(counter)
+    else this.set(counter, sum)
+  }
+
+  addAll(sums: Iterable<readonly [Counter, number]>): void {
+    for (const [counter, amount] of sums) this.add(counter, amount)
+  }
+
+  addCall({ side, outcome, knownTool, elapsedMs }: CountedCall, sign = 1): void {
+    this.add('calls', sign)
+    if (side || knownTool || outcome === 'denied') this.add('known', sign)
+    if (side) this.add(side, sign)
+    if (outcome) this.add(outcome, sign)
+    if (elapsedMs === undefined) return
+    this.add('elapsedMs', sign * Math.round(elapsedMs))
+    this.add(binOf(elapsedMs), sign)
+  }
+
+  tally(): Tally {
+    const countsOf = <Key extends Counter>(keys: readonly Key[]) =>
+      Object.fromEntries(keys.map((key) => [key, this.get(key) ?? 0])) as Record<Key, number>
+    const latencyMs = this.#latency()
+    return {
+      calls: this.get('calls') ?? 0,
+      outcomes: countsOf(OUTCOMES),
+      sides: countsOf(SIDES),
+      ...(latencyMs && { latencyMs }),
+    }
+  }
+
+  #latency(): Tally['latencyMs'] {
+    const bins = [...this].filter((bin): bin is [number, number] => typeof bin[0] === 'number')
+    bins.sort(([a], [b]) => a - b)
+    const ran = bins.reduce((sum, [, count]) => sum + count, 0)
+    if (ran === 0) return undefined
+    function percentile(percent: number): number {
+      let seen = 0
+      for (const [ms, count] of bins) {
+        seen += count
+        if (seen * 100 >= ran * percent) return ms
+      }
+      return 0
+    }
+    return { mean: (this.get('elapsedMs') ?? 0) / ran, p50: percentile(50), p95: percentile(95) }
+  }
 }
 
-export function busiestFirst(a: CallStats['tools'][number], b: CallStats['tools'][number]): number {
-  return b.calls - a.calls || (a.name < b.name ? -1 : 1)
+/** Whole milliseconds to two significant digits, which is within 5%. */
+function binOf(ms: number): number {
+  let unit = 1
+  while (ms >= 100 * unit) unit *= 10
+  return Math.round(ms / unit) * unit
 }
 
-export function tallyOf(calls: readonly CallRow[]): Tally {
-  const times = calls.flatMap(({ elapsedMs }) => elapsedMs ?? []).sort((a, b) => a - b)
-  const percentile = (percent: number): number => times[Math.ceil((times.length * percent) / 100) - 1] as number
-  const mean = times.reduce((sum, time) => sum + time, 0) / times.length
+/** False for a name that a model made up. Such a call is only in the total. */
+export function mayBeTool({ name, knownTool }: CountedCall): boolean {
+  return knownTool !== false && name.length <= LIMITS.idLength
+}
+
+export function sumsAt<Key>(all: Map<Key, Sums>, key: Key): Sums {
+  const sums = all.get(key) ?? new Sums()
+  all.set(key, sums)
+  return sums
+}
+
+/** `series` has the sums of each stretch, under its start. */
+export function statsOf(series: Map<number, Sums>, tools: Map<string, Sums>): CallStats {
+  const totals = new Sums()
+  for (const sums of series.values()) totals.addAll(sums)
+  const callsIn = (sums: Sums): number => sums.get('calls') ?? 0
   return {
-    calls: calls.length,
-    outcomes: countsOf(OUTCOMES, (outcome) => calls.filter((call) => call.outcome === outcome).length),
-    sides: countsOf(SIDES, (side) => calls.filter((call) => call.side === side).length),
-    ...(times.length > 0 && { latencyMs: { mean, p50: percentile(50), p95: percentile(95) } }),
+    totals: totals.tally(),
+    tools: [...tools]
+      .filter(([, sums]) => sums.has('known'))
+      .sort(([a, ofA], [b, ofB]) => callsIn(ofB) - callsIn(ofA) || (a < b ? -1 : 1))
+      .slice(0, MOST_TOOLS)
+      .map(([name, sums]) => ({ name, ...sums.tally() })),
+    series: [...series]
+      .filter(([, sums]) => sums.has('calls'))
+      .sort(([a], [b]) => a - b)
+      .map(([at, sums]) => ({ at, ...sums.tally() })),
   }
 }

@@ -79,6 +79,22 @@ it('times the calls of a real run', async () => {
   })
 })
 
+it('lists a tool whose every call was invalid or denied', async () => {
+  const tools = {
+    strict: anyTool({ inputSchema: { type: 'object', required: ['id'] }, execute: () => 1 }),
+    guarded: anyTool({ needsApproval: () => Promise.reject(new Error('No.')), execute: () => 1 }),
+  }
+  const { ann } = await testServer({ tools, model: callThenEcho(call('strict'), call('guarded'), call('made_up')) })
+  await ann.say(await ann.session())
+  expect(await ann.json(200, 'GET', '/api/stats')).toMatchObject({
+    tools: [
+      { name: 'guarded', outcomes: { denied: 1 } },
+      { name: 'strict', outcomes: { error: 1 } },
+    ],
+    otherCalls: 1,
+  })
+})
+
 it('leaves the wait for approval out of the time', async () => {
   const clock = fakeClock(Date.now() - 10 * MINUTE)
   const tools = { pay: anyTool({ needsApproval: true, execute: () => 1 }) }

@@ -1,7 +1,9 @@
 import { ToolyardError } from '../../core/errors.js'
 import { connect, versionAt } from '../../stores/connect.js'
+import { refuseUnfinishedCopy } from '../../stores/copy/marker.js'
 import { parseLocation, redactLocation } from '../../stores/location.js'
 import { MIGRATIONS } from '../../stores/sql/migrations.js'
+import { RollUp } from '../../stores/sql/totals.js'
 import type { ConfigFlags } from '../config.js'
 import { terminal } from '../terminal.js'
 import { storeOf } from '../with-store.js'
@@ -20,12 +22,25 @@ export async function migrate({ check, ...flags }: MigrateFlags): Promise<void> 
   const [version, latest] = [await versionAt(place), MIGRATIONS.length]
   const store = `The store at ${redactLocation(place)}`
   if (version === latest) {
+    // An earlier run may have been stopped while it counted.
+    if (!check) await upgrade(place)
     terminal.line(`${store} is up to date, at version ${latest}.`)
   } else if (check) {
     terminal.line(`${store} needs migrating from version ${version} to ${latest}.`)
     process.exitCode = 2
   } else {
-    await (await connect(place)).close()
+    await upgrade(place)
     terminal.line(`${store} was migrated from version ${version} to ${latest}.`)
+  }
+}
+
+/** Also adds the stored calls to the totals, so that the first request for statistics does not wait for that. */
+async function upgrade(place: string): Promise<void> {
+  const database = await connect(place)
+  try {
+    await database.read((dialect) => refuseUnfinishedCopy(dialect, place))
+    await new RollUp(database).run()
+  } finally {
+    await database.close()
   }
 }

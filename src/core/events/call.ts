@@ -170,6 +170,8 @@ export interface Settlement {
   readonly inDoubt?: boolean
   /** @internal It ended as an `error` while its outside work may still be going on. */
   readonly givenUp?: boolean
+  /** @internal No tool has the name that it called. */
+  readonly unknownTool?: boolean
   /** @internal It was settled from outside: by a client's result or by a denial. */
   readonly answered?: boolean
   readonly by?: string

@@ -42,6 +42,8 @@ export interface CallRow {
   readonly settledAt?: number
   /** From its first start to its end. Absent if it never started. */
   readonly elapsedMs?: number
+  /** For a call that ended before it was placed: whether its name is a tool's. 0.1.0 did not record it. */
+  readonly knownTool?: boolean
 }
 
 export interface Append {
@@ -113,13 +115,16 @@ export interface Tally {
   readonly outcomes: Readonly<Record<Outcome, number>>
   /** A call that was refused before it was placed has none. */
   readonly sides: Readonly<Record<Side, number>>
-  /** Of the calls that started and have ended, so no wait for approval is in it. Percentiles are by nearest rank. */
+  /**
+   * Of the calls that started and have ended, so no wait for approval is in it. Percentiles are by nearest rank,
+   * rounded to two significant digits.
+   */
   readonly latencyMs?: { readonly mean: number; readonly p50: number; readonly p95: number }
 }
 
 export interface CallStats {
   readonly totals: Tally
-  /** The busiest first. A name under which no call was placed, such as one that a model made up, is left out. */
+  /** The busiest first. A name that a model made up is left out. */
   readonly tools: readonly (Tally & { readonly name: string })[]
   /** Oldest first, without the stretches that had no call. */
   readonly series: readonly (Tally & { readonly at: number })[]
@@ -149,7 +154,7 @@ export interface Journal {
   release(lease: Lease, seq: number, wakeAt: number | undefined): Promise<void>
   /** Newest first, by creation. */
   list(query: ThreadQuery): Promise<Page<ThreadRow>>
-  /** Removes the thread, its events and its calls. */
+  /** Removes the thread, its events and its calls, which also leave the statistics. */
   delete(threadId: string): Promise<void>
   call(callId: string): Promise<CallRow | undefined>
   /** Newest first. */

@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { tallyOf } from '../../stores/stats.js'
+import { Sums } from '../../stores/stats.js'
 import { forbidden, invalidField } from '../http/problem.js'
 import { route } from '../http/route.js'
 import { Flag, Time } from '../http/schemas.js'
@@ -22,7 +22,7 @@ const Tally = z.object({
   latencyMs: z
     .object({ mean: z.number(), p50: z.number(), p95: z.number() })
     .optional()
-    .describe('From start to end, of the calls that ran. A wait for approval is not in it'),
+    .describe('From start to end, of the calls that ran. A wait for approval is not in it. Percentiles are within 5%'),
 })
 
 const Stats = z
@@ -67,7 +67,7 @@ export const statsRoutes = [
         tools: [...tools],
         // Calls may have come between the two counts.
         otherCalls: Math.max(totals.calls - listed, 0),
-        series: starts.map((at) => series.find((bucket) => bucket.at === at) ?? { at, ...tallyOf([]) }),
+        series: starts.map((at) => series.find((bucket) => bucket.at === at) ?? { at, ...new Sums().tally() }),
       }
     },
   }),

@@ -46,7 +46,6 @@ export const mysql: Dialect = {
     json: 'LONGTEXT',
   },
   now: '(UNIX_TIMESTAMP(NOW(3)) * 1000)',
-  floor: (expression) => `FLOOR(${expression})`,
   forUpdate: 'FOR UPDATE',
   findTable: 'SELECT 1 FROM information_schema.tables WHERE table_schema = DATABASE() AND table_name = ?',
   findColumn:

@@ -34,7 +34,6 @@ export const postgres: Dialect = {
     json: 'TEXT',
   },
   now: '(EXTRACT(EPOCH FROM clock_timestamp())::float8 * 1000)',
-  floor: (expression) => `FLOOR(${expression})`,
   forUpdate: 'FOR UPDATE',
   findTable: 'SELECT 1 FROM pg_tables WHERE schemaname = current_schema() AND tablename = ?',
   findColumn:

@@ -9,8 +9,6 @@ export interface Dialect extends UpsertSyntax {
   readonly forUpdate: string
   /** Selects a row if the table named by its one value exists. */
   readonly findTable: string
-  /** Rounds down an expression that is never negative. */
-  floor(expression: string): string
   /** The next two queries take the table's name, and then the name of the column or the index. */
   readonly findColumn: string
   readonly findIndex: string

@@ -8,19 +8,24 @@ import { type Database, SYNCED } from './database.js'
 import { claimLease, dueThreads, releaseLease, renewLeases } from './leases.js'
 import { callStats } from './stats.js'
 import { deleteThread, findHeads, findThread, listThreads } from './threads.js'
+import { RollUp } from './totals.js'
 
 /** Leases are not synced to disk: a power cut that loses a lease also kills its holder. */
 const LEASING = { sync: false, autocommit: true, alreadyBatched: true }
 const RENEWING = { ...LEASING, urgent: true }
 
-export function sqlJournal({ read, write }: Database): Journal {
+export function sqlJournal(database: Database): Journal {
+  const { read, write } = database
+  const rollUp = new RollUp(database)
   return {
-    append: (append) =>
-      write((dialect) => appendCommit(dialect, append), {
+    append(append) {
+      rollUp.notice(append.calls)
+      return write((dialect) => appendCommit(dialect, append), {
         sync: append.sync,
         alreadyBatched: true,
         inOneStatement: (dialect) => appendInOneStatement(dialect, append),
-      }),
+      })
+    },
     read: (threadId, after, atLeast) => read(() => readEvents(threadId, after, atLeast)),
     content: (hash, part) => read(() => readContent(hash, part)),
     thread: (threadId) => read(() => findThread(threadId)),
@@ -36,6 +41,6 @@ export function sqlJournal({ read, write }: Database): Journal {
     delete: (threadId) => write((dialect) => deleteThread(dialect, threadId), SYNCED),
     call: (callId) => read(() => findCall(callId)),
     calls: (query) => read(() => listCalls(query)),
-    stats: (query) => read((dialect) => callStats(dialect, query)),
+    stats: (query) => rollUp.run().then(() => callStats(database, query)),
   }
 }

@@ -97,7 +97,7 @@ export const callTotals = table('call_totals', {
   key: ['everyone', 'span', 'owner', 'start'],
 })
 
-/** One row, which is locked to change or read the totals. No commit touches it. */
+/** One row, which is locked to change the totals. No commit touches it. */
 export const totalsLock = table('totals_lock', { columns: { id: 'integer', held: 'integer' }, key: ['id'] })
 
 /** An owner or a thread that has artifacts or memories. */

@@ -6,6 +6,7 @@ import type { Dialect } from './dialect.js'
 import { newestFirst } from './pages.js'
 import { execute, idParameter, idParameters, type Program, placeholders, type Row, select, slices } from './program.js'
 import { threads } from './schema.js'
+import { uncountThread } from './totals.js'
 
 interface Head {
   readonly number: number
@@ -86,6 +87,7 @@ export function listThreads(query: ThreadQuery): Program<Page<ThreadRow>> {
 export function* deleteThread(dialect: Dialect, threadId: string): Program<void> {
   const head = yield* lockThread(dialect, threadId)
   if (!head) return
+  yield* uncountThread(dialect, head.number)
   yield* execute('DELETE FROM toolyard_calls WHERE thread = ?', [head.number])
   yield* execute('DELETE FROM toolyard_journal WHERE thread = ?', [head.number])
   yield* releaseContents(dialect, head.number)

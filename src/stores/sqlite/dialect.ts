@@ -6,7 +6,6 @@ export const sqlite: Dialect = {
   now: "(unixepoch('subsec') * 1000)",
   // A writer has the whole file.
   forUpdate: '',
-  floor: (expression) => `CAST(${expression} AS INTEGER)`,
   findTable: "SELECT 1 FROM sqlite_schema WHERE type = 'table' AND name = ?",
   findColumn: 'SELECT 1 FROM pragma_table_info(?) WHERE name = ?',
   findIndex: 'SELECT 1 FROM pragma_index_list(?) WHERE name = ?',

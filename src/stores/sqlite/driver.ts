@@ -1,4 +1,6 @@
+import { createRequire } from 'node:module'
 import type { DatabaseSync } from 'node:sqlite'
+import { pathToFileURL } from 'node:url'
 import { backOff, type Fault, storeError } from '../sql/faults.js'
 
 export type Driver = typeof DatabaseSync
@@ -20,6 +22,13 @@ const FAULTS: Readonly<Record<number, Fault>> = {
 
 export async function loadDriver(): Promise<Driver> {
   return builtInDriver() ?? ((await import('@photostructure/sqlite')).DatabaseSync as unknown as Driver)
+}
+
+/** What another thread imports to get the same driver. */
+export function driverModule(): string {
+  return builtInDriver()
+    ? 'node:sqlite'
+    : pathToFileURL(createRequire(import.meta.url).resolve('@photostructure/sqlite')).href
 }
 
 function builtInDriver(): Driver | undefined {

@@ -8,7 +8,7 @@ import { MIGRATIONS } from '../sql/migrations.js'
 import { execute, type Program, select } from '../sql/program.js'
 import { Connection } from './connection.js'
 import { batchingDatabase } from './database.js'
-import { type Driver, loadDriver, resultCode, retryWhileBusy } from './driver.js'
+import { type Driver, faultOf, loadDriver, resultCode, retryWhileBusy } from './driver.js'
 
 /** "Tool" in ASCII. It marks the file's header as ours. */
 const APPLICATION_ID = 0x546f6f6c
@@ -22,29 +22,33 @@ const SETTINGS = `PRAGMA page_size = ${PAGE_BYTES}; PRAGMA synchronous = NORMAL;
 
 export async function openSqlite(path: string, { upgrade = true }: OpenOptions = {}): Promise<Database> {
   const driver = await loadDriver()
-  const connection = await retryWhileBusy(path, () => {
-    if (path !== ':memory:') inspect(driver, path)
-    return connect(driver, path, upgrade)
-  })
+  const version = path === ':memory:' ? 0 : await retryWhileBusy(path, () => inspect(driver, path))
+  if (upgrade && version > 0 && version < MIGRATIONS.length) {
+    const { upgradeFile } = await import('./upgrade.js')
+    await upgradeFile(path).catch((error: unknown) => Promise.reject(storeError(faultOf(error), path, error)))
+  }
+  const connection = await retryWhileBusy(path, () => connect(driver, path, upgrade))
   return batchingDatabase(connection, path)
 }
 
 /**
- * Opens the file read-only, because closing a writable handle can checkpoint another program's WAL into its database.
+ * Returns the schema's version. It opens the file read-only, because closing a writable handle can checkpoint
+ * another program's WAL into its database.
  */
-function inspect(driver: Driver, path: string): void {
+function inspect(driver: Driver, path: string): number {
   mkdirSync(dirname(path), { recursive: true })
   const file = statSync(path, { throwIfNoEntry: false })
   if (file && !file.isFile()) throw storeError('invalid', path, 'it is not a file')
-  if (!file?.size) return
+  if (!file?.size) return 0
   // SQLite would take a file of one byte for an empty one.
   if (file.size < SMALLEST_DATABASE) throw storeError('invalid', path, 'file is not a database')
   const connection = new Connection(new driver(path, { readOnly: true }))
   try {
-    connection.run((dialect) => checkedVersion(dialect, path))
+    return connection.run((dialect) => checkedVersion(dialect, path))
   } catch (error) {
     // A process died while it created the file. Only a writer can recover that, and it checks again.
     if (resultCode(error) !== READONLY_ROLLBACK) throw error
+    return 0
   } finally {
     connection.close()
   }
