@@ -2,7 +2,8 @@ import type { Artifacts, DataScope } from '../core/store/artifacts.js'
 import type { Store } from '../core/store/index.js'
 import type { Memories } from '../memory/memories.js'
 import { checkMemoryOptions, type MemoryOptions } from '../memory/options.js'
-import { proxiesInEnvironment, sharedDispatcher } from '../models/dispatcher.js'
+import { type HttpRequest, sendUntil } from '../models/http.js'
+import { proxiesInEnvironment } from '../models/proxies.js'
 import { publicError } from '../models/public-error.js'
 import type { Dependencies } from '../runtime/dependencies.js'
 
@@ -38,6 +39,9 @@ export function portsOf(store: Store, options: MemoryOptions | undefined, onErro
 async function loadMemories(store: Store, { embeddings }: MemoryOptions, onError: OnError): Promise<Memories> {
   const { Memories } = await import('../memory/memories.js')
   const { embedderOf } = await import('../memory/embedder.js')
-  const network = { dispatcher: () => sharedDispatcher(proxiesInEnvironment()), publicError }
+  const network = {
+    request: (request: HttpRequest, signal: AbortSignal) => sendUntil(signal, request, proxiesInEnvironment()),
+    publicError,
+  }
   return new Memories(store.memories, embeddings && embedderOf(embeddings, network), onError)
 }

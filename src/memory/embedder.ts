@@ -1,4 +1,3 @@
-import type { Dispatcher } from 'undici'
 import { messageOf, ToolyardError } from '../core/errors.js'
 import type { EmbeddingModel, EmbeddingSettings } from './options.js'
 
@@ -20,7 +19,15 @@ export interface Embedder {
 
 /** What embeddings share with language models: connections, proxies, and keeping keys out of errors. */
 interface Network {
-  dispatcher(): Promise<Dispatcher>
+  request(
+    request: {
+      url: URL
+      method: string
+      headers: Record<string, string>
+      body: string
+    },
+    signal: AbortSignal,
+  ): Promise<{ statusCode: number; body: AsyncIterable<Buffer> }>
   publicError(error: ToolyardError, source: string, secrets: readonly string[]): ToolyardError
 }
 
@@ -81,14 +88,15 @@ function fromEndpoint(settings: EmbeddingSettings, network: Network): Source {
     secrets: [apiKey ?? '', ...own.map(([, value]) => value.replace(/^\w+ /, '')), ...searchParams.values()],
     batchSize: async () => BATCH,
     async request(input, signal) {
-      const { request } = await import('undici')
-      const { statusCode, body } = await request(origin + path + search, {
-        dispatcher: await network.dispatcher(),
-        method: 'POST',
-        headers: { ...sent, ...Object.fromEntries(own) },
-        body: JSON.stringify({ model: name, input, dimensions }),
+      const { statusCode, body } = await network.request(
+        {
+          url: new URL(origin + path + search),
+          method: 'POST',
+          headers: { ...sent, ...Object.fromEntries(own) },
+          body: JSON.stringify({ model: name, input, dimensions }),
+        },
         signal,
-      })
+      )
       const text = await readAll(body)
       if (statusCode !== 200) throw Object.assign(new Error(`HTTP ${statusCode} ${text}`), { statusCode })
       return embeddingsIn(text)

@@ -1,6 +1,5 @@
-import type { Dispatcher } from 'undici'
-import { soon } from '../support/soon.js'
 import { networkFailure, type ResponseHeaders } from './failures.js'
+import type { HttpResponse, SentRequest } from './http.js'
 import { type TimeLimits, Watchdog } from './time-limits.js'
 
 /** Turns a response into a result. Any method may throw, which ends the request. */
@@ -15,25 +14,25 @@ export interface BodyReader<Result> {
 /** How long to wait for a server to close a complete response, before the connection is aborted. */
 const LINGER_MS = 1000
 
-/** One HTTP request, fed to its reader straight from undici's parser, with no stream between them. */
-export class Exchange<Result> implements Dispatcher.DispatchHandler {
+/** Feeds the response of one request to its reader, within the time limits and until the signal aborts. */
+export class Exchange<Result> {
   readonly result: Promise<Result>
+  readonly #request: SentRequest
   readonly #reader: BodyReader<Result>
   readonly #signal: AbortSignal
   readonly #watchdog: Watchdog
   #resolve!: (result: Result) => void
   #reject!: (error: unknown) => void
-  #controller: Dispatcher.DispatchController | undefined
   #lingering: NodeJS.Timeout | undefined
-  readonly #unread: Buffer[] = []
   #settled = false
   #ended = false
 
-  constructor(reader: BodyReader<Result>, limits: TimeLimits, signal: AbortSignal) {
+  constructor(request: SentRequest, reader: BodyReader<Result>, limits: TimeLimits, signal: AbortSignal) {
     this.result = new Promise((resolve, reject) => {
       this.#resolve = resolve
       this.#reject = reject
     })
+    this.#request = request
     this.#reader = reader
     this.#signal = signal
     this.#watchdog = new Watchdog(limits, (error) => {
@@ -41,46 +40,34 @@ export class Exchange<Result> implements Dispatcher.DispatchHandler {
       this.#disconnect()
     })
     signal.addEventListener('abort', this.#onAbort)
+    request.response.then((response) => this.#start(response), this.#onEnd)
   }
 
-  onRequestStart(controller: Dispatcher.DispatchController): void {
-    this.#controller = controller
-    if (this.#settled) this.#disconnect()
+  #start({ statusCode, headers, body }: HttpResponse): void {
+    this.#reader.start(statusCode, headers)
+    // One read from the socket can hold hundreds of chunks. `read` joins them, and they cost less to decode together.
+    body.on('readable', () => {
+      for (let bytes = body.read(); bytes; bytes = body.read()) this.#read(bytes)
+    })
+    body.on('end', this.#onEnd).on('error', this.#onEnd)
   }
 
-  onResponseStart(_: unknown, status: number, headers: ResponseHeaders): void {
-    this.#reader.start(status, headers)
-  }
-
-  /** One read from the socket can hold hundreds of chunks, and they cost less when they are decoded together. */
-  onResponseData(_: unknown, bytes: Buffer): void {
-    if (!this.#settled && this.#unread.push(bytes) === 1) soon(() => this.#read())
-  }
-
-  onResponseEnd(): void {
-    this.#ended = true
-    clearTimeout(this.#lingering)
-    this.#read()
-    this.#finish()
-  }
-
-  onResponseError(_: unknown, error: Error): void {
-    this.#ended = true
-    this.#read()
-    this.#finish(networkFailure(error))
-  }
-
-  #read(): void {
-    const chunks = this.#unread.splice(0)
-    if (this.#settled || chunks.length === 0) return
+  #read(bytes: Buffer): void {
+    if (this.#settled) return
     this.#watchdog.onActivity()
     try {
-      if (!this.#reader.push(chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks))) return
+      if (!this.#reader.push(bytes)) return
       this.#finish()
-      if (!this.#ended) this.#lingering = setTimeout(() => this.#disconnect(), LINGER_MS).unref()
+      this.#lingering = setTimeout(() => this.#disconnect(), LINGER_MS).unref()
     } catch (error) {
       this.#fail(error)
     }
+  }
+
+  readonly #onEnd = (error?: unknown): void => {
+    this.#ended = true
+    clearTimeout(this.#lingering)
+    this.#finish(error ? networkFailure(error) : undefined)
   }
 
   readonly #onAbort = (): void => this.#fail(this.#signal.reason)
@@ -108,6 +95,6 @@ export class Exchange<Result> implements Dispatcher.DispatchHandler {
   }
 
   #disconnect(): void {
-    if (!this.#ended) this.#controller?.abort(new Error('The reply is no longer needed.'))
+    if (!this.#ended) this.#request.abort()
   }
 }

@@ -1,6 +1,7 @@
 import { once } from 'node:events'
 import type { ServerResponse } from 'node:http'
 import { type AddressInfo, createServer } from 'node:net'
+import { setImmediate } from 'node:timers/promises'
 import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest'
 import { connect, DONE, finish, replyTo, say, serve } from './server.js'
 
@@ -95,6 +96,44 @@ test('a broken connection can be retried, unless the reply was complete', async 
   const cutAfter = (text: string) => replyTo((response) => response.write(text, () => response.destroy()))
   await expect(cutAfter(say('a'))).rejects.toMatchObject({ code: 'unavailable', retryable: true })
   expect(await cutAfter(say('a') + finish())).toMatchObject({ text: 'a' })
+})
+
+test('requests share a connection, and one that the server has closed is replaced', async () => {
+  const sockets: unknown[] = []
+  const { ask } = await connect((response) => {
+    sockets.push(response.socket)
+    if (sockets.length === 2) response.setHeader('connection', 'close')
+    response.end(say('a') + DONE)
+  })
+  for (let count = 0; count < 3; count++) {
+    await ask()
+    await setImmediate()
+  }
+  expect(sockets.map((socket) => sockets.indexOf(socket))).toEqual([0, 0, 2])
+})
+
+test.each([
+  ['closes the connection', '', true, 'the other side closed it'],
+  ['does not speak HTTP', 'SSH-2.0\r\n\r\n', true, 'Parse Error'],
+  ['switches protocols', 'HTTP/1.1 101 OK\r\nconnection: upgrade\r\nupgrade: x\r\n\r\n', false, 'HTTP 101'],
+])('a server that %s is unavailable', async (_name, bytes, retryable, said) => {
+  const error = await replyTo((response) => response.socket?.end(bytes)).catch((thrown) => thrown)
+  expect(error).toMatchObject({ code: 'unavailable', retryable, message: expect.stringContaining(said) })
+})
+
+test('a TLS handshake that never ends fails after 30 seconds', async () => {
+  const silent = createServer((socket) => socket.resume())
+  await once(silent.listen(0, '127.0.0.1'), 'listening')
+  const { ask } = await connect(undefined, { baseURL: `https://127.0.0.1:${(silent.address() as AddressInfo).port}` })
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] })
+  onTestFinished(() => {
+    vi.useRealTimers()
+    silent.close()
+  })
+  const failure = ask().catch((error) => error)
+  await once(silent, 'connection')
+  vi.advanceTimersByTime(30_000)
+  expect(await failure).toMatchObject({ retryable: true, message: expect.stringContaining('within 30000 ms') })
 })
 
 describe('a proxy', () => {

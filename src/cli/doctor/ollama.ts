@@ -2,7 +2,7 @@ import { isRecord } from '../../core/json.js'
 import { fetchThrough } from '../../models/ai-sdk/transport.js'
 import { endpointOf } from '../../models/chat/endpoint.js'
 import { PRESETS, type Preset } from '../../models/chat/presets.js'
-import { proxiesInEnvironment } from '../../models/dispatcher.js'
+import { proxiesInEnvironment } from '../../models/proxies.js'
 import type { ModelSettings } from '../../models/settings.js'
 import { type Check, passed, warning } from './checks.js'
 

@@ -1,5 +1,5 @@
 import { loadOptional } from '../../support/optional-package.js'
-import { proxiesInEnvironment } from '../dispatcher.js'
+import { proxiesInEnvironment } from '../proxies.js'
 import { invalidOption, type ModelSettings } from '../settings.js'
 import type { LanguageModel } from './spec.js'
 import { fetchThrough } from './transport.js'

@@ -1,9 +1,9 @@
-import type { Dispatcher } from 'undici'
 import { ToolyardError } from '../../core/errors.js'
 import { isRecord } from '../../core/json.js'
 import { parseJson } from '../arguments.js'
-import { type Proxies, sharedDispatcher } from '../dispatcher.js'
 import { networkFailure, providerFailure, reportsFailure, tooLarge } from '../failures.js'
+import { type HttpResponse, sendUntil } from '../http.js'
+import type { Proxies } from '../proxies.js'
 import { type TimeLimits, Watchdog } from '../time-limits.js'
 
 const MOST_BYTES = 256 * 1024 * 1024
@@ -83,25 +83,21 @@ export async function withinLimits<Result>(
 /** A `fetch` for provider packages: it honours proxies, follows no redirect, and has no time limits but ours. */
 export function fetchThrough(proxies: Proxies): typeof fetch {
   return async (url, { method = 'POST', headers, body, signal } = {}) => {
-    const [{ request }, dispatcher] = await Promise.all([import('undici'), sharedDispatcher(proxies)])
-    const response = await request(String(url), {
-      dispatcher,
+    const request = {
+      url: new URL(String(url)),
       method,
       headers: Object.fromEntries([...new Headers(headers)].filter(([, value]) => value)),
       body: body as string | undefined,
-      signal,
-      headersTimeout: 0,
-      bodyTimeout: 0,
-    }).catch((error: unknown) => Promise.reject(networkFailure(error)))
+    }
+    const response = await sendUntil(signal ?? new AbortController().signal, request, proxies).catch((error) =>
+      Promise.reject(networkFailure(error)),
+    )
     return responseOf(response, (signal as ObservedSignal | undefined)?.observer)
   }
 }
 
 /** Error responses are parsed here, because the packages drop the message of an error whose shape they do not know. */
-async function responseOf(
-  { statusCode, headers, body }: Dispatcher.ResponseData,
-  observer?: ResponseObserver,
-): Promise<Response> {
+async function responseOf({ statusCode, headers, body }: HttpResponse, observer?: ResponseObserver): Promise<Response> {
   const succeeded = statusCode >= 200 && statusCode < 300
   const type = String(headers['content-type'] ?? '')
   const init = { headers: { 'content-type': type } }

@@ -1,8 +1,9 @@
 import { ToolyardError } from '../../core/errors.js'
 import type { Model, ModelReply, ModelRequest, RespondOptions } from '../../core/model.js'
 import { digestOf } from '../../support/digest.js'
-import { proxiesInEnvironment, sharedDispatcher } from '../dispatcher.js'
 import { Exchange } from '../exchange.js'
+import { send } from '../http.js'
+import { proxiesInEnvironment } from '../proxies.js'
 import { publicError } from '../public-error.js'
 import { needForResponses, type Respond, withResponses } from '../responses/choose-api.js'
 import { responsesProtocol } from '../responses/protocol.js'
@@ -29,14 +30,12 @@ export function chatModel(provider: string, providerPreset: Preset, given: Model
 
   function client(protocol: Protocol, path: string, rules: Preset): Respond {
     const writer = new RequestWriter(protocol, rules, settings, isOwn)
+    const url = new URL(origin + path)
     return async (request, { abortSignal, onDelta }) => {
-      const dispatcher = await sharedDispatcher(proxies)
       abortSignal.throwIfAborted()
       const { body, names } = writer.write(request)
-      const exchange = new Exchange(new ResponseReader(protocol.reader(names, onDelta)), limits, abortSignal)
-      // undici's own limits would cut a slow model at 300 s. The exchange keeps ours.
-      dispatcher.dispatch({ origin, path, method: 'POST', headers, body, headersTimeout: 0, bodyTimeout: 0 }, exchange)
-      return exchange.result
+      const sent = send({ url, method: 'POST', headers, body }, proxies)
+      return new Exchange(sent, new ResponseReader(protocol.reader(names, onDelta)), limits, abortSignal).result
     }
   }
 

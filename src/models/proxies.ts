@@ -1,0 +1,56 @@
+import type { Dispatcher } from 'undici'
+import { invalidOption } from './settings.js'
+
+interface ProxyVariable {
+  readonly name: string
+  /** Empty when the variable is not set, and undefined when its value is not a usable proxy URL. */
+  readonly url?: string
+}
+
+export interface Proxies {
+  readonly http: ProxyVariable
+  readonly https: ProxyVariable
+}
+
+const dispatchers = new Map<string, Promise<Dispatcher>>()
+
+export function proxiesInEnvironment(): Proxies {
+  const [http, https] = [proxyIn('http_proxy'), proxyIn('https_proxy')]
+  return { http, https: https.url === '' ? http : https }
+}
+
+function proxyIn(lowerCase: string): ProxyVariable {
+  const name = process.env[lowerCase] ? lowerCase : lowerCase.toUpperCase()
+  const value = process.env[name]?.trim()
+  if (!value) return { name, url: '' }
+  // undici always lets a SOCKS proxy resolve the host, which is what the `h` asks for.
+  const url = value.includes('://') ? value.replace(/^socks5h:/i, 'socks5:') : `http://${value}`
+  return /^(https?|socks5?):/i.test(url) && URL.canParse(url) ? { name, url } : { name }
+}
+
+/** The proxy's URL, if one applies. An invalid variable fails only those requests: they must not bypass the proxy. */
+export function proxyFor(target: URL, { http, https }: Proxies): string | undefined {
+  const { name, url } = target.protocol === 'https:' ? https : http
+  if (url === '' || isInNoProxy(target)) return undefined
+  if (url) return url
+  const problem = `must be an http, https, socks5 or socks5h URL, like http://proxy.example:3128. Correct it, or list ${target.hostname} in NO_PROXY`
+  throw invalidOption(name, problem)
+}
+
+/** undici takes longer to load than all the rest of a first run, so only requests through a proxy use it. */
+export function proxyDispatcher(uri: string, connectTimeout: number): Promise<Dispatcher> {
+  const dispatcher =
+    dispatchers.get(uri) ??
+    // Many proxies allow tunnels to port 443 only, so plain HTTP is forwarded.
+    import('undici').then(({ ProxyAgent }) => new ProxyAgent({ uri, connectTimeout, proxyTunnel: false }))
+  dispatchers.set(uri, dispatcher)
+  return dispatcher
+}
+
+/** An entry covers a host and its subdomains, on any port or on the one that it names. */
+function isInNoProxy({ protocol, hostname, port }: URL): boolean {
+  const list = process.env.no_proxy ?? process.env.NO_PROXY ?? ''
+  const forms = [`.${hostname}`, `.${hostname}:${port || (protocol === 'https:' ? 443 : 80)}`]
+  const entries = list.toLowerCase().match(/[^,\s]+/g) ?? []
+  return list === '*' || entries.some((entry) => forms.some((form) => form.endsWith(`.${entry.replace(/^\*?\./, '')}`)))
+}
