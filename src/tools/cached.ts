@@ -1,5 +1,3 @@
-import { isDeepStrictEqual } from 'node:util'
-import { deserialize, serialize } from 'node:v8'
 import type { LRUCache } from 'lru-cache'
 import { ToolyardError } from '../core/errors.js'
 import type { Actions } from '../core/events/call.js'
@@ -63,7 +61,7 @@ export function withCache<Wrapped extends Tool>(tool: Wrapped, options: CacheOpt
     let entry = cache.get(key)
     while (!entry && inFlight.has(key)) entry = await inFlight.get(key)
     context.abortSignal.throwIfAborted()
-    if (entry) return replay(deserialize(entry), context)
+    if (entry) return replay(process.getBuiltinModule('node:v8').deserialize(entry), context)
 
     const attempt = record(tool, context, (recording) => tool.execute?.call(this, input, recording))
     // An abort releases the waiting callers even if the tool ignores its signal, so that one of them can take over.
@@ -145,6 +143,9 @@ async function entryOf(
 ): Promise<Buffer | undefined> {
   const parts: Entry['parts'] = returned instanceof ToolResult ? returned.parts : { output: returned }
   if (returned instanceof Suspension || parts.error !== undefined) return undefined
+  // Importing these would slow every `import 'toolyard'`.
+  const { deserialize, serialize } = process.getBuiltinModule('node:v8')
+  const { isDeepStrictEqual } = process.getBuiltinModule('node:util')
   if (!outputSchema) return serialize({ parts: { ...parts, ...(await readOutput(parts, 'It', signal)) }, recorded })
   // A Response or a stream would be copied as an empty object.
   if (holdsStream(parts.output, 'It')) return undefined

@@ -1,6 +1,5 @@
 import { availableParallelism } from 'node:os'
 import { join } from 'node:path'
-import { MessageChannel, receiveMessageOnPort } from 'node:worker_threads'
 import type { Piscina } from 'piscina'
 import { messageOf, ToolyardError } from '../../core/errors.js'
 import type { ToolContext } from '../../core/tool.js'
@@ -40,6 +39,8 @@ export async function runOnThread(
 ): Promise<ThreadReply> {
   pool ??= start()
   const threads = await pool
+  // Importing this would slow every `import 'toolyard'`.
+  const { MessageChannel, receiveMessageOnPort } = process.getBuiltinModule('node:worker_threads')
   const { port1: progress, port2: port } = new MessageChannel()
   progress.on('message', emit)
   try {
