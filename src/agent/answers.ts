@@ -80,7 +80,7 @@ async function answer(
   runtime.deps.closing.throwIfAborted()
   const row = await runtime.deps.journal.call(callId)
   if (!row) return { status: 'unknown-call' }
-  return runtime.use(row.threadId, async (thread) => {
+  return runtime.use({ threadId: row.threadId, kind: 'call', id: callId }, async (thread) => {
     const placement = findCall(thread.committed, callId)?.placement
     if (token !== undefined && !sameSecret(token, placement?.token)) return { status: 'unknown-call' }
     let input: AnswerInput

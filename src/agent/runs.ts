@@ -41,7 +41,7 @@ export async function runMessage(
   const { threadId, message } = incoming
   const pick: PickRun = (state) => runOfMessage(state, message.messageId)
   try {
-    return await runtime.use(threadId, async (thread) => {
+    return await runtime.use({ threadId, kind: 'message', id: message.messageId }, async (thread) => {
       checkCaller(runtime, thread, message.owner)
       return observing(runtime, thread, pick, {
         send,

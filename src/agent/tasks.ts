@@ -1,12 +1,14 @@
 import { ToolyardError } from '../core/errors.js'
 import type { Outcome } from '../core/events/call.js'
 import { envelopeOf } from '../core/events/envelope.js'
-import { fold, replay } from '../core/fold/index.js'
+import { fold } from '../core/fold/index.js'
 import { sameJson } from '../core/json.js'
 import { deadlineOf, waitingFor } from '../core/next/order.js'
-import { type Call, findCall, type ThreadState } from '../core/state.js'
+import { type Call, findCall } from '../core/state.js'
 import type { CallRow, Journal, Page } from '../core/store/journal.js'
 import { followThread } from '../runtime/following/follow.js'
+import { loadCall } from '../runtime/loading/call.js'
+import { stateWith } from '../runtime/loading/state.js'
 import type { Runtime } from '../runtime/runtime.js'
 import { checkOptions, is, type Rules } from '../support/options.js'
 import { submit } from './answers.js'
@@ -44,7 +46,7 @@ export function tasksOf(runtime: Runtime): Tasks {
 
 export async function getTask(journal: Journal, id: string): Promise<Task | undefined> {
   const row = await rowOf(journal, id)
-  return row && taskIn(await stateOf(journal, row), row)
+  return row && taskOf(await loadCall(journal, row), row)
 }
 
 /** Without `agent`, it lists the tasks of every agent in the store. */
@@ -52,17 +54,20 @@ export async function listTasks(journal: Journal, query: TaskQuery = {}, agent?:
   checkOptions(query, QUERY_RULES)
   const { toolName: name, ...filters } = query
   const page = await journal.calls({ ...filters, name, agent, task: true })
-  const states = new Map<string, ThreadState>()
-  for (const row of page.items) if (!states.has(row.threadId)) states.set(row.threadId, await stateOf(journal, row))
-  return { ...page, items: page.items.flatMap((row) => taskIn(states.get(row.threadId), row) ?? []) }
+  const items: Task[] = []
+  for (const row of page.items) {
+    const task = taskOf(await loadCall(journal, row), row)
+    if (task) items.push(task)
+  }
+  return { ...page, items }
 }
 
 export async function* watchTask(runtime: Runtime, id: string, options: WatchOptions = {}): AsyncGenerator<Task, void> {
   checkOptions(options, { signal: is.record })
   runtime.deps.closing.throwIfAborted()
   const row = await rowOf(runtime.deps.journal, id)
-  let state = row && (await stateOf(runtime.deps.journal, row))
-  let stored = row && taskIn(state, row)
+  let state = row && (await stateWith(runtime.deps.journal, row.threadId, { kind: 'call', id }))
+  let stored = row && state && taskOf(findCall(state, id), row)
   if (!row || !state || !stored) throw new ToolyardError('invalid-input', `There is no task "${id}".`)
   yield stored
   if (stored.envelope) return
@@ -70,7 +75,7 @@ export async function* watchTask(runtime: Runtime, id: string, options: WatchOpt
     if (event.type === 'call.progress' && event.callId === id) yield { ...stored, progress: event.data }
     if (!('seq' in event)) continue
     state = fold(state, event)
-    const task = 'callId' in event && event.callId === id ? taskIn(state, row) : undefined
+    const task = 'callId' in event && event.callId === id ? taskOf(findCall(state, id), row) : undefined
     if (!task || sameJson(task, stored)) continue
     stored = task
     yield task
@@ -84,7 +89,9 @@ export async function cancelTask(runtime: Runtime, id: string, options: AnswerOp
   runtime.deps.closing.throwIfAborted()
   const row = await rowOf(runtime.deps.journal, id)
   if (!row) return { status: 'unknown-call' }
-  return runtime.use(row.threadId, (thread) => submit(runtime, thread, { type: 'cancel', callId: id, ...options }, []))
+  return runtime.use({ threadId: row.threadId, kind: 'call', id }, (thread) =>
+    submit(runtime, thread, { type: 'cancel', callId: id, ...options }, []),
+  )
 }
 
 /** A task with an outside job is `PENDING` until the job's provider has accepted it. */
@@ -98,12 +105,7 @@ async function rowOf(journal: Journal, id: string): Promise<CallRow | undefined>
   return row?.task ? row : undefined
 }
 
-async function stateOf(journal: Journal, { threadId }: CallRow): Promise<ThreadState> {
-  return replay(await journal.read(threadId, 0))
-}
-
-function taskIn(state: ThreadState | undefined, { id, agent, threadId, owner }: CallRow): Task | undefined {
-  const call = state && findCall(state, id)
+function taskOf(call: Call | undefined, { id, agent, threadId, owner }: CallRow): Task | undefined {
   if (!call) return undefined
   const { name: toolName, runId, input, prepared, wait, proposedAt: createdAt, startedAt, settlement } = call
   const task: Task = {

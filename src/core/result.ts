@@ -133,7 +133,7 @@ export function pendingCall(call: Call): PendingCall | undefined {
   })
 }
 
-export function callRow(call: Call, thread: Pick<CallRow, 'threadId' | 'agent' | 'owner'>): CallRow {
+export function callRow(call: Call, thread: Pick<CallRow, 'threadId' | 'agent' | 'owner'>, lastSeq: number): CallRow {
   return {
     id: call.id,
     threadId: thread.threadId,
@@ -151,6 +151,8 @@ export function callRow(call: Call, thread: Pick<CallRow, 'threadId' | 'agent' |
     settledAt: call.settlement?.at,
     elapsedMs: call.settlement?.startedAt === undefined ? undefined : envelopeOf(call.settlement).elapsedMs,
     knownTool: call.settlement && !call.placement ? !call.settlement.unknownTool : undefined,
+    firstSeq: call.seq,
+    lastSeq,
   }
 }
 

@@ -21,6 +21,8 @@ export interface Call {
   readonly sent: Json
   readonly state: CallState
   readonly proposedAt: number
+  /** Of its first event. */
+  readonly seq: number
   /** The run and the session state as they were when the call was made. */
   readonly origin: { readonly run: Run; readonly values: JsonObject }
   readonly detached?: boolean
@@ -55,6 +57,8 @@ export interface Step {
 
 export interface Run {
   readonly id: string
+  /** Of the event that queued it. */
+  readonly seq: number
   readonly parent?: RunStarted['parent']
   /** Its own id for a root run. */
   readonly rootId: string
@@ -92,8 +96,11 @@ export interface Run {
   readonly retryAt?: number
   readonly corrections: number
   readonly usage: Usage
-  readonly ending?: Ending
+  readonly ending?: Ending & { readonly seq: number }
 }
+
+/** A doubt may last for good, so it keeps only what tells a repeat of its call. */
+export type Doubt = Pick<Call, 'id' | 'name' | 'input' | 'sent'>
 
 export interface ThreadState {
   readonly seq: number
@@ -110,13 +117,14 @@ export interface ThreadState {
   readonly active: IdMap<Run>
   /** The id of the root run that is active. */
   readonly rootId?: string
+  /** Like `settled`, it lacks what a snapshot has dropped. */
   readonly ended: Chain<Run>
   readonly open: IdMap<Call>
   readonly settled: Chain<Call>
   /** Settled calls whose outside work has yet to be stopped. */
   readonly abandoned: readonly Call[]
   /** Writes that may or may not have happened. */
-  readonly doubtful: readonly Call[]
+  readonly doubtful: readonly Doubt[]
   /** The tokens that each chain of runs has spent, for as long as it goes on. */
   readonly chainTokens: Readonly<Record<string, number>>
   /** A newer release has written an event that this one does not know, so this state may be wrong. */
@@ -139,9 +147,10 @@ export const EMPTY_THREAD: ThreadState = {
   chainTokens: {},
 }
 
-export function newRun(id: string, caller: Caller): Run {
+export function newRun(id: string, caller: Caller, seq = 0): Run {
   return {
     id,
+    seq,
     rootId: id,
     chainId: id,
     depth: 0,
@@ -207,6 +216,11 @@ export function latestRoot(state: ThreadState, matches: (run: Run) => boolean = 
   return unfinishedRoots(state).findLast(matches) ?? findLast(state.ended, (run) => !run.parent && matches(run))
 }
 
+/** Whether it is a root run that a message began, and not the outcome of a long-running call. */
+export function isAnswer(run: Run): boolean {
+  return !run.parent && run.messageIds.length > 0
+}
+
 const queueIndexes = new WeakMap<readonly Run[], ReadonlyMap<string, Run>>()
 
 /** The sender of each queued message asks this at every commit, so a long queue is indexed once for all of them. */
@@ -221,7 +235,7 @@ export function runOfMessage(state: ThreadState, messageId: string): Run | undef
 }
 
 /** The model repeats either what it sent, or the input that it was told had run. */
-export function isSameCall(call: Call, name: string, input: Json): boolean {
+export function isSameCall(call: Doubt, name: string, input: Json): boolean {
   return call.name === name && (sameJson(call.input, input) || sameJson(call.sent, input))
 }
 

@@ -92,6 +92,7 @@ export class EarlyStart {
       state: 'ready',
       placement,
       proposedAt,
+      seq: this.#activity.thread.state.seq,
       errors: 0,
       crashes: 0,
     }

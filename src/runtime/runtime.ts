@@ -4,7 +4,7 @@ import { LIMITS } from '../core/limits.js'
 import { endRoots } from '../core/next/endings.js'
 import type { Scheduler, Worker } from '../core/scheduler.js'
 import { unfinishedRoots } from '../core/state.js'
-import { dueAtOnce, type Lease } from '../core/store/journal.js'
+import { dueAtOnce, type Lease, type Reference } from '../core/store/journal.js'
 import type { Dependencies } from './dependencies.js'
 import { Driver } from './driver.js'
 import { Backoff, LONGEST_PAUSE_MS } from './leases/backoff.js'
@@ -14,6 +14,10 @@ import { FENCED, OpenThread } from './thread.js'
 
 export interface RuntimeOptions extends Omit<Dependencies, 'closing' | 'resources'> {
   startScheduler(worker: Worker): Scheduler
+}
+
+interface ThreadReference extends Reference {
+  readonly threadId: string
 }
 
 interface OpenEntry {
@@ -67,13 +71,19 @@ export class Runtime implements Worker {
     return due.filter((threadId) => !this.#backoff.isPaused(threadId)).slice(0, limit)
   }
 
-  /** Keeps the thread in memory, up to date, for as long as `work` takes. */
-  async use<Value>(threadId: string, work: (thread: OpenThread) => Promise<Value>): Promise<Value> {
-    const entry = this.#enter(threadId)
+  /**
+   * Keeps the thread in memory, up to date, for as long as `work` takes. Given a message or a call too, the thread's
+   * state has its run, however old.
+   */
+  async use<Value>(target: string | ThreadReference, work: (thread: OpenThread) => Promise<Value>): Promise<Value> {
+    const entry = this.#enter(typeof target === 'string' ? target : target.threadId)
+    const wanted = typeof target === 'string' ? undefined : { ...target }
+    if (wanted) entry.thread.pinned.add(wanted)
     try {
-      await this.#refresh(entry.thread)
+      await this.#refresh(entry.thread, wanted)
       return await work(entry.thread)
     } finally {
+      if (wanted) entry.thread.pinned.delete(wanted)
       this.#leave(entry)
     }
   }
@@ -133,8 +143,8 @@ export class Runtime implements Worker {
     this.deps.instruments.onLeave?.(entry.thread)
   }
 
-  async #refresh(thread: OpenThread): Promise<void> {
-    await thread.refresh()
+  async #refresh(thread: OpenThread, wanted?: Reference): Promise<void> {
+    await thread.refresh(wanted)
     const failed = this.#unrecorded.get(thread.id)
     if (!failed) return
     await thread.write((state) => {

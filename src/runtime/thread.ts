@@ -4,11 +4,13 @@ import type { Draft, JournalEvent, LiveEvent } from '../core/events/index.js'
 import { replay } from '../core/fold/index.js'
 import { LIMITS } from '../core/limits.js'
 import { callRow } from '../core/result.js'
+import { rootOf, stateToSave, withoutRoots } from '../core/snapshot.js'
 import { EMPTY_THREAD, findCall, type ThreadState } from '../core/state.js'
-import type { CallRow, Lease } from '../core/store/journal.js'
+import type { CallRow, Lease, Reference } from '../core/store/journal.js'
 import type { Dependencies } from './dependencies.js'
 import { Hold } from './hold.js'
 import { endOfTick } from './limits/ticks.js'
+import { findDropped, loadSnapshot, saveSnapshot } from './loading/state.js'
 import { appendOnce } from './outage.js'
 
 /** Says what to write, given the thread as it is. It is asked again if another writer gets in first. */
@@ -37,6 +39,10 @@ interface Write extends WriteOptions {
   reject(error: unknown): void
 }
 
+interface Refresh extends Pick<Write, 'resolve' | 'reject'> {
+  readonly wanted?: Reference
+}
+
 const OUTAGE_PAUSE_MS = 200
 
 export const FENCED = new ToolyardError('busy', 'Another worker has taken over the thread.')
@@ -48,6 +54,8 @@ export const FENCED = new ToolyardError('busy', 'Another worker has taken over t
 export class OpenThread {
   readonly id: string
   readonly observers = new Set<Observer>()
+  /** Messages and calls that someone is asking about. Their runs stay in memory when a snapshot drops them. */
+  readonly pinned = new Set<Reference>()
   readonly close: () => void
   /** The agent that it belongs to. */
   agent: string
@@ -56,11 +64,13 @@ export class OpenThread {
   /** Counts the times that uncommitted events were taken back. Work that was begun on them must begin again. */
   revision = 0
   readonly #deps: Dependencies
-  #refreshes: Pick<Write, 'resolve' | 'reject'>[] = []
+  #refreshes: Refresh[] = []
   #writes: Write[] = []
   #flushing = false
   #hold: Hold | undefined
   #fullSince: number | undefined
+  #snapshotSeq = 0
+  #toSave: ThreadState | undefined
 
   constructor(id: string, deps: Dependencies) {
     this.id = id
@@ -98,10 +108,10 @@ export class OpenThread {
     if (this.#writes.length > 0) await this.write(() => [])
   }
 
-  /** Reads what other writers have added. */
-  refresh(): Promise<unknown> {
+  /** Reads what other writers have added, and the run of `wanted` if a snapshot has dropped it. */
+  refresh(wanted?: Reference): Promise<unknown> {
     return new Promise((resolve, reject) => {
-      this.#refreshes.push({ resolve, reject })
+      this.#refreshes.push({ wanted, resolve, reject })
       this.#startFlush()
     })
   }
@@ -126,7 +136,8 @@ export class OpenThread {
 
   async #flush(): Promise<void> {
     this.#flushing = true
-    while (this.#writes.length + this.#refreshes.length > 0) {
+    while (this.#toSave || this.#writes.length + this.#refreshes.length > 0) {
+      if (this.#toSave) await this.#saveSnapshot(this.#toSave)
       if (this.#refreshes.length > 0) await this.#answerRefreshes()
       if (this.#writes.length === 0) continue
       await endOfTick()
@@ -154,6 +165,7 @@ export class OpenThread {
     const refreshes = this.#refreshes.splice(0)
     try {
       await this.#catchUp()
+      if (this.#snapshotSeq > 0) await Promise.all(refreshes.map(({ wanted }) => wanted && this.#restore(wanted)))
       for (const { resolve } of refreshes) resolve([])
     } catch (error) {
       for (const { reject } of refreshes) reject(error)
@@ -162,14 +174,17 @@ export class OpenThread {
 
   async #catchUp(): Promise<void> {
     const { journal } = this.#deps
-    if (this.committed.seq === 0) {
+    let before = this.committed
+    if (before.seq === 0) {
       const row = await journal.thread(this.id)
       if (!row) return
       this.agent = row.agent
+      before = await loadSnapshot(journal, this.id, row.seq - 1)
+      this.#snapshotSeq = before.seq
     }
-    const events = await journal.read(this.id, this.committed.seq)
+    const events = await journal.read(this.id, before.seq)
     if (events.length === 0) return
-    this.committed = replay(events, this.committed)
+    this.#advance(before, events, replay(events, before))
     this.#decideAgain(this.#writes)
     this.#tell(events, false)
   }
@@ -219,7 +234,7 @@ export class OpenThread {
 
   #announce(events: readonly JournalEvent[], state: ThreadState): void {
     if (events.length === 0) return
-    this.committed = state
+    this.#advance(this.committed, events, state)
     this.#tell(events, true)
     this.#deps.feed.publish(this.id, state.seq, events)
   }
@@ -227,6 +242,36 @@ export class OpenThread {
   #reject(write: Write, error: unknown): void {
     this.#loseHoldOf(write)
     write.reject(error)
+  }
+
+  #advance(before: ThreadState, events: readonly JournalEvent[], after: ThreadState): void {
+    this.committed = after
+    this.#toSave = stateToSave(before, events, after, this.#snapshotSeq) ?? this.#toSave
+  }
+
+  /** A snapshot is only a cache. If it cannot be saved, the next run tries again. */
+  async #saveSnapshot(state: ThreadState): Promise<void> {
+    this.#toSave = undefined
+    try {
+      const dropped = await saveSnapshot(this.#deps.journal, this.id, state)
+      this.#snapshotSeq = state.seq
+      for (const reference of this.pinned) dropped.delete(rootOf(this.committed, reference) ?? '')
+      this.#changePast((current) => withoutRoots(current, dropped))
+    } catch (error) {
+      if (!isOutage(error) && failureOf(error).code !== 'store-full') this.#deps.onError(error)
+    }
+  }
+
+  async #restore(wanted: Reference): Promise<void> {
+    const restore = await findDropped(this.#deps.journal, this.id, this.committed, wanted)
+    if (restore) this.#changePast(restore)
+  }
+
+  /** Never while a commit is under way, which would put back the state that it began with. */
+  #changePast(change: (state: ThreadState) => ThreadState): void {
+    this.committed = change(this.committed)
+    if (this.#hold) this.#hold.state = change(this.#hold.state)
+    this.state = this.state.seq === this.committed.seq ? this.committed : change(this.state)
   }
 
   async #recoverFromClash(): Promise<void> {
@@ -237,12 +282,12 @@ export class OpenThread {
 
   #rowsOf(events: readonly JournalEvent[]): CallRow[] {
     const thread = { threadId: this.id, agent: this.agent, owner: this.state.owner }
-    const rows = new Map<string, CallRow>()
-    for (const event of events) {
-      const call = 'callId' in event && !rows.has(event.callId) && findCall(this.state, event.callId)
-      if (call) rows.set(call.id, callRow(call, thread))
-    }
-    return [...rows.values()]
+    const lastSeqs = new Map<string, number>()
+    for (const event of events) if ('callId' in event) lastSeqs.set(event.callId, event.seq)
+    return [...lastSeqs].flatMap(([callId, lastSeq]) => {
+      const call = findCall(this.state, callId)
+      return call ? [callRow(call, thread, lastSeq)] : []
+    })
   }
 
   #drop(matches: (write: Write) => boolean, error: unknown): void {

@@ -2,9 +2,9 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { readInput, type ThreadMessage } from '../agent/input.js'
 import type { Input, RunOptions } from '../agent/types.js'
 import { ToolyardError } from '../core/errors.js'
-import { replay } from '../core/fold/index.js'
 import type { ThreadState } from '../core/state.js'
 import type { Session } from '../core/store/directory.js'
+import { stateAt } from '../runtime/loading/state.js'
 import { mintId } from '../support/ids.js'
 import type { ServedAgent } from './backend.js'
 import type { Caller } from './config.js'
@@ -53,8 +53,8 @@ export function servedFor({ backend }: Services, agent: string): ServedAgent {
   return backend.agents.get(agent) ?? backend.main
 }
 
-export async function stateOf({ backend }: Services, threadId: string): Promise<ThreadState> {
-  return replay(await backend.store.journal.read(threadId, 0))
+export function stateOf({ backend }: Services, threadId: string): Promise<ThreadState> {
+  return stateAt(backend.store.journal, threadId)
 }
 
 export interface MessageRequest extends Pick<RunOptions, 'id' | 'metadata' | 'config' | 'onBusy'> {

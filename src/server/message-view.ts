@@ -3,6 +3,11 @@ import type { JournalEvent } from '../core/events/index.js'
 import { asText, type Json } from '../core/json.js'
 import { type FilePart, type Message, textOf } from '../core/messages.js'
 import type { Journal, Page } from '../core/store/journal.js'
+import { EVENTS_AT_ONCE, eventsBetween } from '../runtime/loading/state.js'
+
+/** A turn has about this many events for each message that it shows. */
+const EVENTS_PER_MESSAGE = 3
+const SMALLEST_READ = 16
 
 interface MessageView {
   readonly seq: number
@@ -23,20 +28,56 @@ export async function readMessages(
   after: number,
   limit: number,
 ): Promise<Page<MessageView>> {
-  const all = messagesOf(await journal.read(threadId, 0)).filter(({ seq }) => seq > after)
-  // Messages that came in one event stay on one page, as the cursor is that event's.
-  const last = all[limit - 1]?.seq ?? Infinity
-  const items = all.filter(({ seq }) => seq <= last)
-  return items.length < all.length ? { items, nextCursor: String(last) } : { items }
+  const items: MessageView[] = []
+  const isChild = new Map<string, boolean>()
+  const pageSize = Math.min(SMALLEST_READ + EVENTS_PER_MESSAGE * limit, EVENTS_AT_ONCE)
+  for await (const events of eventsBetween(journal, threadId, after, undefined, pageSize)) {
+    noteRuns(events, isChild)
+    for (const message of messagesOf(events)) {
+      // Messages that came in one event stay on one page, as the cursor is that event's.
+      const last = items[limit - 1]?.seq ?? Infinity
+      if (!isChild.has(message.runId)) await lookBack(journal, threadId, message, after, isChild)
+      if (isChild.get(message.runId)) continue
+      if (message.seq > last) return { items, nextCursor: String(last) }
+      items.push(message)
+    }
+  }
+  return { items }
 }
 
-export function messagesOf(events: readonly JournalEvent[]): MessageView[] {
-  const children = new Set(events.flatMap((event) => (event.type === 'run.started' && event.parent ? event.runId : [])))
+/** Notes whether each run is a child, where an event tells. Only a root run hears from the user or speaks to them. */
+function noteRuns(events: readonly JournalEvent[], isChild: Map<string, boolean>): void {
+  for (const event of events) {
+    if (event.type === 'run.started') isChild.set(event.runId, event.parent !== undefined)
+    if (event.type === 'message.received' && !event.synthetic) isChild.set(event.runId, false)
+    if (event.type === 'model.responded' && !event.aside) isChild.set(event.runId, false)
+  }
+}
+
+/** Reads backwards from the page until an event tells what kind of run the message is from. */
+async function lookBack(
+  journal: Journal,
+  threadId: string,
+  { runId, callId }: MessageView,
+  after: number,
+  isChild: Map<string, boolean>,
+): Promise<void> {
+  // A long-running call may end many turns after its run.
+  const proposed = callId === undefined ? undefined : (await journal.call(callId))?.firstSeq
+  let until = Math.min(after, proposed ?? after)
+  for (let size = SMALLEST_READ; until > 0 && !isChild.has(runId); size *= 2) {
+    const from = Math.max(until - size, 0)
+    for await (const events of eventsBetween(journal, threadId, from, until)) noteRuns(events, isChild)
+    until = from
+  }
+}
+
+/** A step and its calls are in one commit, so `events` may end wherever a commit does. */
+function messagesOf(events: readonly JournalEvent[]): MessageView[] {
   const messages: MessageView[] = []
   let step: MessageView | undefined
   for (const event of events) {
     const { seq, at, runId } = event
-    if (children.has(runId)) continue
     if (event.type === 'message.received' && !event.synthetic) {
       for (const { role, content } of event.messages) {
         const files = typeof content === 'string' ? undefined : content.filter((part) => part.type === 'file')

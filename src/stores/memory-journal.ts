@@ -1,5 +1,5 @@
 import type { JournalEvent } from '../core/events/index.js'
-import type { CallQuery, CallRow, Journal, Lease, ThreadRow } from '../core/store/journal.js'
+import type { CallQuery, CallRow, Journal, Lease, Snapshot, ThreadRow } from '../core/store/journal.js'
 import { dueAtOnce } from '../core/store/journal.js'
 import { decodeCommit, encodeCommit } from './commit-text.js'
 import { MemoryContents } from './memory-contents.js'
@@ -15,6 +15,9 @@ interface Thread {
   /** Kept as text, so that no caller can alter history. */
   readonly commits: { readonly seq: number; readonly text: string }[]
   readonly callIds: Set<string>
+  /** In the order of `seq`. */
+  readonly snapshots: Snapshot[]
+  readonly dropped: Map<string, number>
   seq: number
   updatedAt: number
   epoch: number | undefined
@@ -39,6 +42,8 @@ export function memoryJournal(): Journal {
       createdAt: at,
       commits: [],
       callIds: new Set(),
+      snapshots: [],
+      dropped: new Map(),
       seq: 0,
       updatedAt: at,
       epoch: undefined,
@@ -81,7 +86,8 @@ export function memoryJournal(): Journal {
     async read(threadId, after, atLeast = Number.POSITIVE_INFINITY) {
       const commits = threads.get(threadId)?.commits ?? []
       const events: JournalEvent[] = []
-      for (const { text, seq } of commits.slice(commits.findLastIndex(({ seq }) => seq <= after) + 1)) {
+      for (let at = countUpTo(commits, after); at < commits.length; at++) {
+        const { text, seq } = commits[at] as Thread['commits'][number]
         decodeCommit(text, seq, after, events)
         if (events.length >= atLeast) break
       }
@@ -89,6 +95,25 @@ export function memoryJournal(): Journal {
     },
 
     content: async (hash, part) => contents.read(hash, part),
+
+    async saveSnapshot(threadId, snapshot, dropped) {
+      const thread = threads.get(threadId)
+      if (!thread || thread.seq < snapshot.seq) return
+      thread.snapshots.splice(countUpTo(thread.snapshots, snapshot.seq), 0, snapshot)
+      for (const { kind, id, seq } of dropped) thread.dropped.set(`${kind} ${id}`, seq)
+    },
+
+    async snapshot(threadId, version, seq) {
+      const snapshots = threads.get(threadId)?.snapshots ?? []
+      for (let at = countUpTo(snapshots, seq) - 1; at >= 0; at--) {
+        if (snapshots[at]?.version === version) return snapshots[at]
+      }
+      return undefined
+    },
+
+    async dropped(threadId, { kind, id }) {
+      return threads.get(threadId)?.dropped.get(`${kind} ${id}`)
+    },
 
     async thread(threadId) {
       const thread = threads.get(threadId)
@@ -180,6 +205,17 @@ export function memoryJournal(): Journal {
 
     stats: (query) => scanStats(calls.values(), query),
   }
+}
+
+/** How many of the sorted items are at or before `seq`. */
+function countUpTo(items: readonly { readonly seq: number }[], seq: number): number {
+  let [low, high] = [0, items.length]
+  while (low < high) {
+    const middle = (low + high) >>> 1
+    if ((items[middle]?.seq ?? 0) <= seq) low = middle + 1
+    else high = middle
+  }
+  return low
 }
 
 function waitsOn(

@@ -1,3 +1,4 @@
+import { SNAPSHOT_SPACING } from '../../src/core/snapshot.js'
 import { createAgent, openStore } from '../../src/index.js'
 import { createServer } from '../../src/server/index.js'
 import { Cluster } from './cluster.js'
@@ -11,6 +12,8 @@ import { ask, say, useThread } from './users.js'
 
 export const SOURCE: Toolyard = { createAgent, createServer, openStore }
 
+const USUAL_SPACING = { ...SNAPSHOT_SPACING }
+
 /** How long users and faults are at work. */
 const BUSY_MS = 15_000
 /** Long enough for a queue of runs to meet every deadline, even the ten minutes for a tool that no worker has. */
@@ -23,12 +26,14 @@ export async function simulate(
   possibleFaults = Object.keys(FAULTS),
 ): Promise<History> {
   const history = new History(seed)
-  const store = storeBehind(builds[0]!.openStore())
+  const store = storeBehind(builds.at(-1)!.openStore())
   // Its first use loads SQLite, which takes real time.
   await store.directory.users.list({})
 
   await inVirtualTime(seed, async () => {
     for (const name of Object.keys(FEATURES)) if (chance(0.3)) history.features.add(name)
+    // Half of the histories take a snapshot every few runs, which their short threads would otherwise never have.
+    Object.assign(SNAPSHOT_SPACING, seed % 2 ? { floor: seed % 20, perLiveItem: 0 } : USUAL_SPACING)
     const faults = Array.from({ length: between(1, 3) }, () => pick(possibleFaults))
     history.tell('features', [...history.features].join(', '))
 

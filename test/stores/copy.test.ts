@@ -40,6 +40,15 @@ describeEach(DURABLE, 'a copy', (kind) => {
     expect(await journal.read('new', 0)).toEqual([said(1)])
   })
 
+  it('takes snapshots along', async () => {
+    const { from, to, source } = await stores()
+    const [snapshot, message] = [{ seq: 1, version: 1, text: 'state' }, { kind: 'message', id: 'm' } as const]
+    await source.journal.saveSnapshot('B', snapshot, [{ ...message, seq: 1 }])
+    await copyStore(from, to)
+    const { journal } = open(to)
+    expect([await journal.snapshot('B', 1, 1), await journal.dropped('B', message)]).toEqual([snapshot, 1])
+  })
+
   it('cannot be used while it is unfinished, and can be resumed', async () => {
     const { from, to, data } = await stores()
     await expect(copyStore(from, to, interrupted)).rejects.toThrow('stop')

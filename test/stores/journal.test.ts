@@ -175,6 +175,29 @@ describeEach(KINDS, 'leases', (kind) => {
     expect(await journal.due([], 99, 9)).toEqual([])
   })
 
+  it('keeps snapshots by version and seq, with what they dropped, until their thread is deleted', async () => {
+    const journal = await freshJournal(kind)
+    const at = (seq: number, version: number, text = `${seq} of ${version}`) => ({ seq, version, text })
+    const [message, call] = [{ kind: 'message', id: '😀'.repeat(191) } as const, { kind: 'call', id: 'c' } as const]
+    const large = at(3, 1, '😀'.repeat(700_000))
+    for (const seq of [1, 2, 3]) await journal.append(commit('t', seq))
+    await journal.append(commit('other', 1))
+    for (const snapshot of [large, at(1, 1, large.text), at(1, 1), at(2, 2), at(4, 1)]) {
+      await journal.saveSnapshot('t', snapshot, [{ ...message, seq: 1 }])
+    }
+    await journal.saveSnapshot('missing', at(1, 1), [{ ...call, seq: 1 }])
+    const found = await Promise.all([0, 2, Number.MAX_SAFE_INTEGER].map((seq) => journal.snapshot('t', 1, seq)))
+    expect(found).toEqual([undefined, at(1, 1), large])
+    expect(await journal.snapshot('t', 2, 9)).toEqual(at(2, 2))
+    expect(await journal.snapshot('other', 1, 9)).toBeUndefined()
+    expect(await journal.dropped('t', message)).toBe(1)
+    expect(await journal.dropped('t', { ...message, kind: 'call' })).toBeUndefined()
+    expect(await journal.dropped('other', message)).toBeUndefined()
+    for (const id of ['other', 't']) await journal.delete(id)
+    await journal.append(commit('t', 1))
+    expect([await journal.snapshot('t', 1, 9), await journal.dropped('t', message)]).toEqual([undefined, undefined])
+  })
+
   it('deletes a thread whole, and keeps its holder out of a new one of that id', async () => {
     const journal = await freshJournal(kind)
     for (const id of ['other', 't']) await journal.append(commit(id, 1, { calls: [callRow(id, id)] }))

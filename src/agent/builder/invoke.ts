@@ -17,16 +17,19 @@ export function invoke(runtime: Runtime, request: InvokeRequest, waitForResult =
   const { threadId, owner = BUILDER, permissions, sessionContext } = metadata
   const incoming = readInput(runtime.agent, messages, { threadId, owner, permissions, metadata }, 'steer')
   const stays = sessionContext?.waitForResult ?? waitForResult
-  return runtime.use(incoming.threadId, async (thread) => {
-    let result = await runMessage(runtime, incoming)
-    while (
-      stays &&
-      result.pending.some((call) => call.waitingFor === 'result') &&
-      (await untilAnswered(runtime, thread))
-    )
-      result = await continueRun(runtime, thread, result.runId)
-    return withMessages(thread, result)
-  })
+  return runtime.use(
+    { threadId: incoming.threadId, kind: 'message', id: incoming.message.messageId },
+    async (thread) => {
+      let result = await runMessage(runtime, incoming)
+      while (
+        stays &&
+        result.pending.some((call) => call.waitingFor === 'result') &&
+        (await untilAnswered(runtime, thread))
+      )
+        result = await continueRun(runtime, thread, result.runId)
+      return withMessages(thread, result)
+    },
+  )
 }
 
 export function latestRun(runtime: Runtime, threadId: string): Promise<InvokeResult> {
@@ -37,7 +40,7 @@ export function latestRun(runtime: Runtime, threadId: string): Promise<InvokeRes
 
 /** The result of the call's run, once it ends or waits. Undefined if the thread belongs to another agent. */
 export function runOfCall(runtime: Runtime, threadId: string, callId: string): Promise<InvokeResult | undefined> {
-  return runtime.use(threadId, async (thread) => {
+  return runtime.use({ threadId, kind: 'call', id: callId }, async (thread) => {
     const call = thread.agent === runtime.agent ? findCall(thread.committed, callId) : undefined
     return call && withMessages(thread, await continueRun(runtime, thread, call.runId))
   })
@@ -45,7 +48,7 @@ export function runOfCall(runtime: Runtime, threadId: string, callId: string): P
 
 /** Waits for an approved call to reach the requester, if that is where it runs. */
 export function untilHandedOut(runtime: Runtime, threadId: string, callId: string): Promise<void> {
-  return runtime.use(threadId, async (thread) => {
+  return runtime.use({ threadId, kind: 'call', id: callId }, async (thread) => {
     const call = thread.agent === runtime.agent ? openCall(thread.committed, callId) : undefined
     if (call?.placement?.side === 'client' && !waitingFor(call)) await continueRun(runtime, thread, call.runId)
   })

@@ -1,7 +1,7 @@
-import { replay } from '../../core/fold/index.js'
 import { unfinishedRoots } from '../../core/state.js'
 import type { Store } from '../../core/store/index.js'
 import type { ThreadRow } from '../../core/store/journal.js'
+import { stateAt } from '../../runtime/loading/state.js'
 import { everyItem } from '../../server/pages.js'
 import type { Flags } from '../flags.js'
 import { answer } from '../output.js'
@@ -40,7 +40,7 @@ export function prune({ olderThan, dryRun, ...flags }: PruneFlags): Promise<void
 
 /** A server may be running, so a thread that has moved since it was listed is not finished. */
 async function isFinished({ journal }: Store, { id, seq }: ThreadRow): Promise<boolean> {
-  const state = replay(await journal.read(id, 0))
+  const state = await stateAt(journal, id)
   return state.seq === seq && !state.isTooNew && unfinishedRoots(state).length === 0 && state.open.size === 0
 }
 

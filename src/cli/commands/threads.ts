@@ -2,11 +2,11 @@ import { findLast } from '../../core/chain.js'
 import { ToolyardError } from '../../core/errors.js'
 import type { JournalEvent } from '../../core/events/index.js'
 import { publicEvent } from '../../core/events/public.js'
-import { replay } from '../../core/fold/index.js'
 import { textOf } from '../../core/messages.js'
 import { isAtRest, resultOf } from '../../core/result.js'
-import { unfinishedRoots } from '../../core/state.js'
+import { type ThreadState, unfinishedRoots } from '../../core/state.js'
 import type { ThreadQuery, ThreadRow } from '../../core/store/journal.js'
+import { stateAt } from '../../runtime/loading/state.js'
 import { publicResult } from '../../server/redact.js'
 import type { Flags } from '../flags.js'
 import { localTime, printJson, printMore, printTable } from '../output.js'
@@ -19,7 +19,7 @@ export function listThreads(flags: Flags & ThreadQuery): Promise<void> {
   return withStore(flags, async ({ journal }) => {
     const { items: rows, nextCursor } = await journal.list({ owner, agent, limit, cursor })
     const items = []
-    for (const row of rows) items.push(summaryOf(row, await journal.read(row.id, 0)))
+    for (const row of rows) items.push(summaryOf(row, await journal.read(row.id, 0, 1), await stateAt(journal, row.id)))
     if (flags.json) return printJson({ items, nextCursor })
     if (items.length === 0) return terminal.line('No threads.')
     printTable([
@@ -42,10 +42,11 @@ export function showThread(id: string, flags: Flags): Promise<void> {
     const row = await journal.thread(id)
     if (!row) throw new ToolyardError('unknown-thread', `There is no thread "${id}". "toolyard threads" lists them.`)
     const events = await journal.read(id, 0)
-    const { status, result } = latestOf(id, events)
+    const state = await stateAt(journal, id, events.length)
+    const { status, result } = latestOf(id, state)
     if (flags.json)
       return printJson({
-        ...summaryOf(row, events),
+        ...summaryOf(row, events, state),
         result: result && publicResult(result),
         events: events.map(publicEvent),
       })
@@ -65,14 +66,19 @@ export function showThread(id: string, flags: Flags): Promise<void> {
   })
 }
 
-function summaryOf({ id, agent, owner, seq, createdAt, updatedAt }: ThreadRow, events: readonly JournalEvent[]) {
-  const first = events.find((event) => event.type === 'message.received')?.messages.find(({ role }) => role === 'user')
+function summaryOf(
+  { id, agent, owner, seq, createdAt, updatedAt }: ThreadRow,
+  firstEvents: readonly JournalEvent[],
+  state: ThreadState,
+) {
+  const first = firstEvents
+    .find((event) => event.type === 'message.received')
+    ?.messages.find(({ role }) => role === 'user')
   const title = oneLine(textOf(first?.content ?? ''), 50)
-  return { id, agent, owner, seq, createdAt, updatedAt, status: latestOf(id, events).status, title }
+  return { id, agent, owner, seq, createdAt, updatedAt, status: latestOf(id, state).status, title }
 }
 
-function latestOf(threadId: string, events: readonly JournalEvent[]) {
-  const state = replay(events)
+function latestOf(threadId: string, state: ThreadState) {
   const run = unfinishedRoots(state)[0] ?? findLast(state.ended, ({ parent }) => !parent)
   const result = run && isAtRest(state, run, Date.now()) ? resultOf(threadId, state, run) : undefined
   return { status: result?.status ?? 'running', result }

@@ -2,7 +2,16 @@ import { changeLast, extend } from '../chain.js'
 import type { JournalEvent } from '../events/index.js'
 import { withItem, withoutItem } from '../id-map.js'
 import type { Message } from '../messages.js'
-import { activeRun, type Call, isSameCall, isWrite, openCall, type Run, type ThreadState } from '../state.js'
+import {
+  activeRun,
+  type Call,
+  type Doubt,
+  isSameCall,
+  isWrite,
+  openCall,
+  type Run,
+  type ThreadState,
+} from '../state.js'
 import { deliverLater, toolMessage } from './outcomes.js'
 import { charge, updateCall, updateRun } from './update.js'
 
@@ -88,6 +97,7 @@ function propose(state: ThreadState, event: EventOf<'call.proposed'>): ThreadSta
     origin,
     state: 'proposed',
     proposedAt: at,
+    seq: event.seq,
     errors: 0,
     crashes: 0,
   }
@@ -128,14 +138,14 @@ function leavesWork({ placement, wait, settlement }: Call): boolean {
 }
 
 /** A doubt lasts until the same call has been approved and has succeeded. */
-function doubtsAfter(doubtful: readonly Call[], call: Call): readonly Call[] {
+function doubtsAfter(doubtful: readonly Doubt[], call: Call): readonly Doubt[] {
+  const { id, name, input, sent } = call
   const outcome = call.settlement?.outcome
   const cutShort = (outcome === 'timeout' || outcome === 'cancelled') && call.startedAt !== undefined
-  if (outcome === 'unknown' || call.settlement?.inDoubt || (cutShort && isWrite(call))) return [...doubtful, call]
+  if (outcome === 'unknown' || call.settlement?.inDoubt || (cutShort && isWrite(call)))
+    return [...doubtful, { id, name, input, sent }]
   if (outcome !== 'ok' || !call.approval) return doubtful
-  return doubtful.filter(
-    (doubt) => !isSameCall(doubt, call.name, call.input) && !isSameCall(doubt, call.name, call.sent),
-  )
+  return doubtful.filter((doubt) => !isSameCall(doubt, name, input) && !isSameCall(doubt, name, sent))
 }
 
 /** Results enter the history together, in the order proposed, once the step's last call has one or a receipt. */

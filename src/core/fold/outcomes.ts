@@ -42,7 +42,7 @@ export function deliverLater(state: ThreadState, call: Call): ThreadState {
   if (call.settlement?.outcome === 'cancelled') return { ...state, notes: [...state.notes, message] }
   const { caller, prompt, trace, chainId, settings } = call.origin.run
   const run = {
-    ...newRun(`run_${call.id}`, caller),
+    ...newRun(`run_${call.id}`, caller, state.seq),
     prompt,
     trace,
     chainId,

@@ -86,7 +86,7 @@ function receive(state: ThreadState, event: EventOf<'message.received'>): Thread
     }))
   }
   const run: Run = {
-    ...newRun(runId, heard.caller),
+    ...newRun(runId, heard.caller, event.seq),
     prompt: heard.prompt,
     trace: event.trace,
     settings: event.settings ?? {},

@@ -44,6 +44,27 @@ export interface CallRow {
   readonly elapsedMs?: number
   /** For a call that ended before it was placed: whether its name is a tool's. 0.1.0 did not record it. */
   readonly knownTool?: boolean
+  /** The range that holds its events. The first release wrote none. */
+  readonly firstSeq?: number
+  readonly lastSeq?: number
+}
+
+/** A thread's state after event `seq`. It is only a cache of what the events give. */
+export interface Snapshot {
+  readonly seq: number
+  readonly version: number
+  readonly text: string
+}
+
+/** A message or a call of one thread. */
+export interface Reference {
+  readonly kind: 'message' | 'call'
+  readonly id: string
+}
+
+/** What a snapshot leaves out. The state at `seq` has it, and nothing changed it later. */
+export interface Dropped extends Reference {
+  readonly seq: number
 }
 
 export interface Append {
@@ -141,6 +162,12 @@ export interface Journal {
   read(threadId: string, after: number, atLeast?: number): Promise<JournalEvent[]>
   /** A text that a commit stored, or one of its short parts, counted from 0. Undefined if there is no such text or part. */
   content(hash: string, part?: number): Promise<string | undefined>
+  /** All or nothing, and nothing if the thread is gone. Earlier snapshots stay. */
+  saveSnapshot(threadId: string, snapshot: Snapshot, dropped: readonly Dropped[]): Promise<void>
+  /** The newest snapshot of this version at or before `seq`. */
+  snapshot(threadId: string, version: number, seq: number): Promise<Snapshot | undefined>
+  /** The `seq` that a snapshot recorded when it dropped this message or call. */
+  dropped(threadId: string, reference: Reference): Promise<number | undefined>
   thread(threadId: string): Promise<ThreadRow | undefined>
   /** The last `seq` of each of these threads that exists. */
   heads(threadIds: readonly string[]): Promise<Map<string, number>>
@@ -154,7 +181,7 @@ export interface Journal {
   release(lease: Lease, seq: number, wakeAt: number | undefined): Promise<void>
   /** Newest first, by creation. */
   list(query: ThreadQuery): Promise<Page<ThreadRow>>
-  /** Removes the thread, its events and its calls, which also leave the statistics. */
+  /** Removes the thread, its events, its snapshots and its calls, which also leave the statistics. */
   delete(threadId: string): Promise<void>
   call(callId: string): Promise<CallRow | undefined>
   /** Newest first. */

@@ -1,8 +1,10 @@
 import type { SettledEvent } from '../../core/events/envelope.js'
 import type { AgentEvent, JournalEvent, LiveEvent } from '../../core/events/index.js'
 import { asText } from '../../core/json.js'
+import { finishedRoots } from '../../core/snapshot.js'
 import { activeRuns, findCall } from '../../core/state.js'
 import type { Journal } from '../../core/store/journal.js'
+import { eventsBetween } from '../loading/state.js'
 import type { Observer, OpenThread } from '../thread.js'
 import type { PickRun } from './watch.js'
 
@@ -28,9 +30,13 @@ export class RunEvents implements Observer {
 
   /** Sends what the run did before this reader came. */
   async catchUp(journal: Journal): Promise<void> {
-    for (let seq = 0; seq < this.#thread.committed.seq; ) {
-      const head = this.#thread.committed.seq
-      this.onCommit((await journal.read(this.#thread.id, seq)).filter((event) => event.seq <= head))
+    const thread = this.#thread
+    const run = this.#pick(thread.committed)
+    if (!run) return
+    const end = finishedRoots(thread.committed).get(run.id) ?? Infinity
+    for (let seq = run.seq - 1; seq < Math.min(end, thread.committed.seq); ) {
+      const head = Math.min(end, thread.committed.seq)
+      for await (const events of eventsBetween(journal, thread.id, seq, head)) this.onCommit(events)
       seq = head
     }
   }

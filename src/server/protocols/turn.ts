@@ -1,5 +1,5 @@
 import type { Input } from '../../agent/types.js'
-import { latestRoot, type Run, type ThreadState } from '../../core/state.js'
+import { isAnswer, latestRoot, type Run, type ThreadState } from '../../core/state.js'
 import type { Session } from '../../core/store/directory.js'
 import type { Caller } from '../config.js'
 import { type MessageRequest, prepareMessage, servedFor, stateOf } from '../conversation.js'
@@ -25,7 +25,7 @@ export interface Turn {
 }
 
 export function lastAnswered(state: ThreadState): Run | undefined {
-  return latestRoot(state, (run) => run.messageIds.length > 0)
+  return latestRoot(state, isAnswer)
 }
 
 /**

@@ -2,11 +2,11 @@ import { z } from 'zod'
 import { submit } from '../../agent/answers.js'
 import { envelopeOf } from '../../core/events/envelope.js'
 import { pendingCall } from '../../core/result.js'
-import { findCall, type ThreadState } from '../../core/state.js'
 import type { CallRow } from '../../core/store/journal.js'
+import { loadCall } from '../../runtime/loading/call.js'
 import { authoriseCall, receiptOf } from '../call-access.js'
 import type { Caller } from '../config.js'
-import { servedFor, stateOf } from '../conversation.js'
+import { servedFor } from '../conversation.js'
 import { readJson } from '../http/body.js'
 import { notFound } from '../http/problem.js'
 import { route } from '../http/route.js'
@@ -46,12 +46,10 @@ async function detailed(
   viewer: Caller,
   rows: readonly CallRow[],
 ): Promise<z.infer<typeof CallSchema>[]> {
-  const states = new Map<string, ThreadState>()
   const calls = []
-  for (const { id, threadId, owner = '' } of rows) {
-    const state = states.get(threadId) ?? (await stateOf(services, threadId))
-    states.set(threadId, state)
-    const call = findCall(state, id)
+  for (const row of rows) {
+    const { id, threadId, owner = '' } = row
+    const call = await loadCall(services.backend.store.journal, row)
     if (!call) continue
     const { name, input, placement, proposedAt, settlement } = call
     const owns = owner === viewer.id
@@ -114,7 +112,7 @@ export const callRoutes = [
     async handle({ services, caller, params, body }) {
       const { runtime, row } = await authoriseCall(services, caller, params.id, 'answer')
       return receiptOf(
-        await runtime.use(row.threadId, (thread) =>
+        await runtime.use({ threadId: row.threadId, kind: 'call', id: row.id }, (thread) =>
           submit(runtime, thread, { type: 'claim', callId: row.id, ...body }, []),
         ),
       )

@@ -5,7 +5,8 @@ import { idParameter, type Program, placeholders, type Row, select, slices, type
 import { calls } from './schema.js'
 
 const SELECT = `SELECT id, agent, owner, name, state, side, task, waiting_for, approvers, deadline, outcome,
-  proposed_at, settled_at, elapsed_ms, known_tool, (SELECT t.id FROM toolyard_threads t WHERE t.number = thread) AS thread_id
+  proposed_at, settled_at, elapsed_ms, known_tool, first_seq, last_seq,
+  (SELECT t.id FROM toolyard_threads t WHERE t.number = thread) AS thread_id
   FROM toolyard_calls`
 
 /** This many rows of the largest size fit in a statement of 4 MB. */

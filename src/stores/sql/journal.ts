@@ -6,6 +6,7 @@ import { appendCommit, readEvents } from './commits.js'
 import { readContent } from './contents.js'
 import { type Database, SYNCED } from './database.js'
 import { claimLease, dueThreads, releaseLease, renewLeases } from './leases.js'
+import { findDropped, findSnapshot, saveSnapshot } from './snapshots.js'
 import { callStats } from './stats.js'
 import { deleteThread, findHeads, findThread, listThreads } from './threads.js'
 import { RollUp } from './totals.js'
@@ -28,6 +29,10 @@ export function sqlJournal(database: Database): Journal {
     },
     read: (threadId, after, atLeast) => read(() => readEvents(threadId, after, atLeast)),
     content: (hash, part) => read(() => readContent(hash, part)),
+    saveSnapshot: (threadId, snapshot, dropped) =>
+      write((dialect) => saveSnapshot(dialect, threadId, snapshot, dropped), { sync: false, alreadyBatched: true }),
+    snapshot: (threadId, version, seq) => read(() => findSnapshot(threadId, version, seq)),
+    dropped: (threadId, reference) => read(() => findDropped(threadId, reference)),
     thread: (threadId) => read(() => findThread(threadId)),
     heads: (threadIds) => read(() => findHeads(threadIds)),
     due: (agents, now, limit) => read((dialect) => dueThreads(dialect, agents, now, limit)),

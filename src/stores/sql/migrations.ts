@@ -37,12 +37,22 @@ export const MIGRATIONS: readonly Migration[] = [
     ],
   },
   {
-    tables: [schema.callTotals, schema.totalsLock, schema.contents, schema.contentParts, schema.contentUses],
+    tables: [
+      schema.callTotals,
+      schema.totalsLock,
+      schema.contents,
+      schema.contentParts,
+      schema.contentUses,
+      schema.snapshots,
+      schema.dropped,
+    ],
     // 0.1.0 checks the version only when it connects. This stops it from reading, writing or deleting a thread.
     renamed: [[schema.commits, 'toolyard_commits']],
     columns: [
       [schema.calls, 'known_tool'],
       [schema.calls, 'counted'],
+      [schema.calls, 'first_seq'],
+      [schema.calls, 'last_seq'],
     ],
     indexes: [[schema.calls, 'toolyard_calls_by_counted']],
     droppedIndexes: [[schema.calls, 'toolyard_calls_by_time']],

@@ -44,6 +44,18 @@ export const contentUses = table('content_uses', {
   indexes: { byThread: { on: ['thread', 'hash'] } },
 })
 
+/** A large one has several parts. */
+export const snapshots = table('snapshots', {
+  columns: { thread: 'integer', version: 'integer', seq: 'integer', part: 'integer', body: 'text' },
+  key: ['thread', 'version', 'seq', 'part'],
+})
+
+/** The messages and calls that snapshots have left out, each with the `seq` of a state that has it. */
+export const dropped = table('dropped', {
+  columns: { thread: 'integer', kind: 'id', id: 'id', seq: 'integer' },
+  key: ['thread', 'kind', 'id'],
+})
+
 export const calls = table('calls', {
   columns: {
     id: 'id',
@@ -69,6 +81,8 @@ export const calls = table('calls', {
     knownTool: 'json?',
     /** 1 once the call is in the totals, else NULL. */
     counted: 'integer?',
+    firstSeq: 'integer?',
+    lastSeq: 'integer?',
   },
   key: ['id'],
   fixed: ['thread', 'agent', 'owner', 'name', 'proposedAt', 'counted'],

@@ -91,5 +91,7 @@ export function* deleteThread(dialect: Dialect, threadId: string): Program<void>
   yield* execute('DELETE FROM toolyard_calls WHERE thread = ?', [head.number])
   yield* execute('DELETE FROM toolyard_journal WHERE thread = ?', [head.number])
   yield* releaseContents(dialect, head.number)
+  yield* execute('DELETE FROM toolyard_snapshots WHERE thread = ?', [head.number])
+  yield* execute('DELETE FROM toolyard_dropped WHERE thread = ?', [head.number])
   yield* execute('DELETE FROM toolyard_threads WHERE number = ?', [head.number])
 }

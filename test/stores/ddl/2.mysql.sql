@@ -4,8 +4,12 @@ CREATE TABLE IF NOT EXISTS toolyard_totals_lock (id BIGINT NOT NULL, held BIGINT
 CREATE TABLE IF NOT EXISTS toolyard_contents (hash VARCHAR(191) NOT NULL, size BIGINT NOT NULL, PRIMARY KEY (hash)) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_0900_bin;
 CREATE TABLE IF NOT EXISTS toolyard_content_parts (hash VARCHAR(191) NOT NULL, part BIGINT NOT NULL, body LONGTEXT NOT NULL, PRIMARY KEY (hash, part)) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_0900_bin;
 CREATE TABLE IF NOT EXISTS toolyard_content_uses (hash VARCHAR(191) NOT NULL, thread BIGINT NOT NULL, PRIMARY KEY (hash, thread), KEY toolyard_content_uses_by_thread (thread, hash)) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_0900_bin;
+CREATE TABLE IF NOT EXISTS toolyard_snapshots (thread BIGINT NOT NULL, version BIGINT NOT NULL, seq BIGINT NOT NULL, part BIGINT NOT NULL, body LONGTEXT NOT NULL, PRIMARY KEY (thread, version, seq, part)) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_0900_bin;
+CREATE TABLE IF NOT EXISTS toolyard_dropped (thread BIGINT NOT NULL, kind VARCHAR(191) NOT NULL, id VARCHAR(191) NOT NULL, seq BIGINT NOT NULL, PRIMARY KEY (thread, kind, id)) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_0900_bin;
 ALTER TABLE toolyard_commits RENAME TO toolyard_journal;
 ALTER TABLE toolyard_calls ADD COLUMN known_tool LONGTEXT;
 ALTER TABLE toolyard_calls ADD COLUMN counted BIGINT;
+ALTER TABLE toolyard_calls ADD COLUMN first_seq BIGINT;
+ALTER TABLE toolyard_calls ADD COLUMN last_seq BIGINT;
 CREATE INDEX toolyard_calls_by_counted ON toolyard_calls (counted, proposed_at, id);
 DROP INDEX toolyard_calls_by_time ON toolyard_calls;

@@ -5,8 +5,12 @@ CREATE TABLE IF NOT EXISTS toolyard_contents (hash VARCHAR(191) COLLATE "C" NOT 
 CREATE TABLE IF NOT EXISTS toolyard_content_parts (hash VARCHAR(191) COLLATE "C" NOT NULL, part BIGINT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (hash, part));
 CREATE TABLE IF NOT EXISTS toolyard_content_uses (hash VARCHAR(191) COLLATE "C" NOT NULL, thread BIGINT NOT NULL, PRIMARY KEY (hash, thread));
 CREATE INDEX IF NOT EXISTS toolyard_content_uses_by_thread ON toolyard_content_uses (thread, hash);
+CREATE TABLE IF NOT EXISTS toolyard_snapshots (thread BIGINT NOT NULL, version BIGINT NOT NULL, seq BIGINT NOT NULL, part BIGINT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (thread, version, seq, part));
+CREATE TABLE IF NOT EXISTS toolyard_dropped (thread BIGINT NOT NULL, kind VARCHAR(191) COLLATE "C" NOT NULL, id VARCHAR(191) COLLATE "C" NOT NULL, seq BIGINT NOT NULL, PRIMARY KEY (thread, kind, id));
 ALTER TABLE toolyard_commits RENAME TO toolyard_journal;
 ALTER TABLE toolyard_calls ADD COLUMN known_tool TEXT;
 ALTER TABLE toolyard_calls ADD COLUMN counted BIGINT;
+ALTER TABLE toolyard_calls ADD COLUMN first_seq BIGINT;
+ALTER TABLE toolyard_calls ADD COLUMN last_seq BIGINT;
 CREATE INDEX toolyard_calls_by_counted ON toolyard_calls (counted, proposed_at, id);
 DROP INDEX toolyard_calls_by_time;

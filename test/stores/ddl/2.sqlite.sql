@@ -5,8 +5,12 @@ CREATE TABLE IF NOT EXISTS toolyard_contents (hash TEXT NOT NULL, size INTEGER N
 CREATE TABLE IF NOT EXISTS toolyard_content_parts (hash TEXT NOT NULL, part INTEGER NOT NULL, body TEXT NOT NULL, PRIMARY KEY (hash, part));
 CREATE TABLE IF NOT EXISTS toolyard_content_uses (hash TEXT NOT NULL, thread INTEGER NOT NULL, PRIMARY KEY (hash, thread)) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS toolyard_content_uses_by_thread ON toolyard_content_uses (thread, hash);
+CREATE TABLE IF NOT EXISTS toolyard_snapshots (thread INTEGER NOT NULL, version INTEGER NOT NULL, seq INTEGER NOT NULL, part INTEGER NOT NULL, body TEXT NOT NULL, PRIMARY KEY (thread, version, seq, part));
+CREATE TABLE IF NOT EXISTS toolyard_dropped (thread INTEGER NOT NULL, kind TEXT NOT NULL, id TEXT NOT NULL, seq INTEGER NOT NULL, PRIMARY KEY (thread, kind, id)) WITHOUT ROWID;
 ALTER TABLE toolyard_commits RENAME TO toolyard_journal;
 ALTER TABLE toolyard_calls ADD COLUMN known_tool TEXT;
 ALTER TABLE toolyard_calls ADD COLUMN counted INTEGER;
+ALTER TABLE toolyard_calls ADD COLUMN first_seq INTEGER;
+ALTER TABLE toolyard_calls ADD COLUMN last_seq INTEGER;
 CREATE INDEX toolyard_calls_by_counted ON toolyard_calls (counted, proposed_at, id);
 DROP INDEX toolyard_calls_by_time;

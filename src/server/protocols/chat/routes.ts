@@ -1,6 +1,6 @@
 import type { Session } from '../../../core/store/directory.js'
 import type { Caller } from '../../config.js'
-import { ownSession, stateOf } from '../../conversation.js'
+import { ownSession } from '../../conversation.js'
 import { route } from '../../http/route.js'
 import type { Frame } from '../../http/sse.js'
 import { streamTo } from '../../runs.js'
@@ -53,11 +53,12 @@ export const chatRoutes = [
       const session = await sessionOf(services, caller, { ...query, id: body.id })
       const asked = turnRequestOf(body)
       const { message } = asked
+      const { journal } = services.backend.store
       if (message && body.trigger === 'regenerate-message') {
-        const id = regenerationOf(await services.backend.store.journal.read(session.id, 0), message.id)
+        const id = await regenerationOf(journal, session.id, message.id)
         return answer(services, caller, session, { ...asked, message: { ...message, id } })
       }
-      if (message && message.id === body.messageId) refuseEdit(await stateOf(services, session.id), message.id)
+      if (message && message.id === body.messageId) await refuseEdit(journal, session.id, message.id)
       return answer(services, caller, session, asked, continuedIn(body))
     },
   }),
@@ -73,7 +74,7 @@ export const chatRoutes = [
     ],
     async handle({ services, caller, query, params }) {
       const id = sessionIdOf(services, caller, { ...query, id: params.chatId })
-      if (!isResumable(await services.backend.store.journal.read(id, 0))) return undefined
+      if (!(await isResumable(services.backend.store.journal, id))) return undefined
       return answer(services, caller, await ownSession(services, caller, id), {})
     },
   }),
