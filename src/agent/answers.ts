@@ -1,5 +1,5 @@
 import { createHash, timingSafeEqual } from 'node:crypto'
-import { type AnswerInput, accept, type OutsideInput, type Verdict } from '../core/accept.js'
+import { type AnswerInput, accept, type OutsideInput, type Validate, type Verdict } from '../core/accept.js'
 import type { Awaitable } from '../core/context.js'
 import { type Issue, messageOf } from '../core/errors.js'
 import { type Json, nestsDeeperThan } from '../core/json.js'
@@ -11,6 +11,7 @@ import { resolveTool } from '../runtime/resolve.js'
 import type { Runtime } from '../runtime/runtime.js'
 import type { OpenThread } from '../runtime/thread.js'
 import { checkJson } from '../schema/schema.js'
+import { contentComparer } from '../support/content.js'
 import { toFileParts } from '../support/files.js'
 import { checkOptions, is, type Rules } from '../support/options.js'
 import { readOutput } from '../support/output.js'
@@ -105,10 +106,11 @@ export async function submit(
   input: OutsideInput,
   known: readonly Issue[],
 ): Promise<AnswerReceipt> {
+  const validate: Validate = (schema, value) => (known.length > 0 ? known : checkJson(schema, value))
   let verdict: Verdict = { status: 'unknown-call', events: [] }
   await thread.write(
     (state, now) => {
-      verdict = accept(state, input, now, (schema, value) => (known.length > 0 ? known : checkJson(schema, value)))
+      verdict = accept(state, input, now, validate, contentComparer())
       return verdict.events
     },
     { sync: true },

@@ -4,6 +4,7 @@ import type { Instruments } from '../core/instruments.js'
 import { DEFAULTS } from '../core/limits.js'
 import type { RunResult } from '../core/result.js'
 import type { DataScope } from '../core/store/artifacts.js'
+import type { Journal } from '../core/store/journal.js'
 import type { Tools } from '../core/toolset.js'
 import type { Dependencies } from '../runtime/dependencies.js'
 import { type FollowOptions, followThread, unknownThread } from '../runtime/following/follow.js'
@@ -12,6 +13,7 @@ import { startScheduler } from '../schedulers/scheduler.js'
 import { compileSchema, type Infer, type Schema } from '../schema/schema.js'
 import { Channel } from '../support/channel.js'
 import { LONGEST_TIMER_MS, systemClock } from '../support/clock.js'
+import { filledStream } from '../support/content.js'
 import { checkOptions, is, type Rules } from '../support/options.js'
 import { copyOf } from '../support/to-json.js'
 import { instrument } from '../telemetry/telemetry.js'
@@ -81,6 +83,7 @@ export function assemble(
     journal: connection.store.journal,
     isShared: connection.store.shared,
     feed: connection.feed,
+    contentBudget: connection.contentBudget,
     clock,
     leaseMs,
     ...ports,
@@ -113,12 +116,13 @@ export function assemble(
   const agent: Agent = {
     name,
     generate: (input, runOptions) => run(input, runOptions),
-    stream: (input, runOptions) => streamOf((send) => run(input, runOptions, send)),
+    stream: (input, runOptions) => streamOf(runtime.deps.journal, (send) => run(input, runOptions, send)),
     runTool: (code, input = {}, toolOptions = {}) => runTool(runtime, code, input, toolOptions),
     tasks: tasksOf(runtime),
     catalogue: catalogueSetup.catalogue,
     wait: (threadId, waiting = {}) => typed(runThread(runtime, threadId, waiting)),
-    resume: (threadId, waiting = {}) => streamOf((send) => typed(runThread(runtime, threadId, waiting, send))),
+    resume: (threadId, waiting = {}) =>
+      streamOf(runtime.deps.journal, (send) => typed(runThread(runtime, threadId, waiting, send))),
     resolve: (callId, output, answer = {}) => resolveCall(runtime, callId, output, answer),
     approve: (callId, answer = {}) => approveCall(runtime, callId, answer),
     deny: (callId, answer = {}) => denyCall(runtime, callId, answer),
@@ -155,14 +159,14 @@ function checked(scope: DataScope): DataScope {
   throw new ToolyardError('invalid-option', 'Give an owner or a threadId.')
 }
 
-function streamOf(run: (send: Send) => Promise<RunResult>): RunStream {
+function streamOf(journal: Journal, run: (send: Send) => Promise<RunResult>): RunStream {
   const channel = new Channel<AgentEvent>()
   const result = run((event) => channel.push(event))
   result.then(
     () => channel.end(),
     (error: unknown) => channel.end(error),
   )
-  return { result, [Symbol.asyncIterator]: () => channel }
+  return { result, [Symbol.asyncIterator]: () => filledStream(journal, channel) }
 }
 
 /** A store that is down gives the same error twice a second, so repeats are dropped. */

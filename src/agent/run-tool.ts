@@ -21,7 +21,7 @@ export async function runTool(
   if (!is.id.test(name)) throw new ToolyardError('invalid-input', `A tool's code must be ${is.id.expected}.`)
   // A model may read the thread later, and providers want a user's turn before a call.
   const { threadId, message } = readInput(runtime.agent, `Run the tool "${name}".`, options, 'queue')
-  const call = { name, input: toJson(input, 'The input') ?? null }
+  const direct = { threadId, message: { ...message, call: { name, input: toJson(input, 'The input') ?? null } } }
   const { onToken } = options
   return new Promise((resolve, reject) => {
     /** Stops following a task once it has an id, unless `onToken` is listening. */
@@ -30,9 +30,7 @@ export async function runTool(
       if (started) resolve(started)
       return started !== undefined && !onToken
     }
-    runMessage(runtime, { threadId, message: { ...message, call } }, withTokens(runtime, onToken), { enough })
-      .then(envelopeAtRest)
-      .then(resolve, reject)
+    runMessage(runtime, direct, withTokens(runtime, onToken), { enough }).then(envelopeAtRest).then(resolve, reject)
   })
 }
 

@@ -6,7 +6,7 @@ import { findRun, latestRoot, runOfMessage } from '../core/state.js'
 import { NO_USAGE } from '../core/usage.js'
 import { unknownThread } from '../runtime/following/follow.js'
 import { RunEvents } from '../runtime/following/run-events.js'
-import { type Enough, type PickRun, untilRest } from '../runtime/following/watch.js'
+import { type PickRun, untilRest, type Watching } from '../runtime/following/watch.js'
 import type { Runtime } from '../runtime/runtime.js'
 import type { OpenThread } from '../runtime/thread.js'
 import { checkJson } from '../schema/schema.js'
@@ -14,6 +14,9 @@ import { checkOptions, is } from '../support/options.js'
 import type { ThreadMessage } from './input.js'
 import type { OnToken, WaitOptions } from './types.js'
 
+const EMPTIED = { messages: [], call: undefined, metadata: undefined, config: undefined, profile: undefined }
+
+/** Takes events whose stored content is not filled in. */
 export type Send = (event: AgentEvent) => void
 
 /** Also gives the text of prompt tools to `onToken`. A consumer that fails is reported, and does not stop the run. */
@@ -31,12 +34,12 @@ export function withTokens(
   }
 }
 
-/** Adds a message to its thread, and follows the run that takes it. */
+/** Adds a message to its thread, and follows the run that takes it. Once it is stored, `incoming` is emptied. */
 export async function runMessage(
   runtime: Runtime,
   incoming: ThreadMessage,
   send?: Send,
-  { enough, onPosted }: { readonly enough?: Enough; readonly onPosted?: (runId: string) => void } = {},
+  { onPosted, ...watching }: Watching & { readonly onPosted?: (runId: string) => void } = {},
 ): Promise<RunResult> {
   const { threadId, message } = incoming
   const pick: PickRun = (state) => runOfMessage(state, message.messageId)
@@ -45,10 +48,12 @@ export async function runMessage(
       checkCaller(runtime, thread, message.owner)
       return observing(runtime, thread, pick, {
         send,
-        enough,
+        watching,
         fromStart: pick(thread.committed) !== undefined,
         async begin() {
           await post(runtime, thread, incoming)
+          // The message may wait long in the queue, and those who wait for it would keep its content in memory.
+          Object.assign(message, EMPTIED)
           onPosted?.(pick(thread.committed)?.id ?? message.runId)
         },
       })
@@ -75,6 +80,7 @@ export async function runThread(
   threadId: string,
   options: WaitOptions,
   send?: Send,
+  watching?: Watching,
 ): Promise<RunResult> {
   checkOptions(options, { background: is.flag })
   if (!is.id.test(threadId)) throw unknownThread(threadId)
@@ -88,7 +94,7 @@ export async function runThread(
       : (state) => findRun(state, latest?.id)
     // The latest run may have ended or be waiting while its long-running calls still need a worker.
     if (worksInBackground(thread.committed)) void runtime.advance(threadId)
-    return observing(runtime, thread, pick, { send })
+    return observing(runtime, thread, pick, { send, watching })
   })
 }
 
@@ -113,7 +119,7 @@ async function post(runtime: Runtime, thread: OpenThread, { message }: ThreadMes
 
 interface Observing {
   readonly send?: Send
-  readonly enough?: Enough
+  readonly watching?: Watching
   readonly fromStart?: boolean
   begin?(): Promise<void>
 }
@@ -122,16 +128,19 @@ async function observing(
   runtime: Runtime,
   thread: OpenThread,
   pick: PickRun,
-  { send, enough, fromStart, begin }: Observing,
+  { send, watching, fromStart, begin }: Observing,
 ): Promise<RunResult> {
-  const events = send && new RunEvents(thread, pick, send)
+  const events = send && new RunEvents(runtime.deps.journal, thread, pick, send)
   try {
-    if (fromStart) await events?.catchUp(runtime.deps.journal)
+    if (fromStart) await events?.catchUp()
     if (events) thread.observers.add(events)
     await begin?.()
-    return await untilRest(runtime, thread, pick, enough)
+    return await untilRest(runtime, thread, pick, watching)
   } finally {
-    if (events) thread.observers.delete(events)
+    if (events) {
+      thread.observers.delete(events)
+      await events.flushed()
+    }
   }
 }
 

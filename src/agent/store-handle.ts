@@ -1,5 +1,6 @@
 import { ToolyardError } from '../core/errors.js'
 import type { Store } from '../core/store/index.js'
+import { ContentBudget } from '../runtime/content/budget.js'
 import { Feed } from '../runtime/following/feed.js'
 import type { Broker } from '../schedulers/broker.js'
 import { openBus } from '../schedulers/bus.js'
@@ -46,6 +47,7 @@ const connections = new Map<string, StoreConnection>()
 export class StoreConnection {
   readonly store: Store
   readonly feed: Feed
+  readonly contentBudget = new ContentBudget()
   readonly #location: string | undefined
   readonly #agents = new Set<RegisteredAgent>()
   #broker: Broker | undefined

@@ -2,7 +2,7 @@ import type { Issue } from './errors.js'
 import type { Answer } from './events/call.js'
 import type { Draft } from './events/index.js'
 import type { Caller, MessageReceived, RunSettings } from './events/run.js'
-import { asText, type Json, type JsonObject, sameJson } from './json.js'
+import { asText, type Json, type JsonObject, type Same, sameJson } from './json.js'
 import { LIMITS } from './limits.js'
 import type { Message } from './messages.js'
 import { cancelCall, endRoots, settleCall } from './next/endings.js'
@@ -69,7 +69,13 @@ export interface Verdict extends Receipt {
 export type Validate = (schema: JsonObject, value: Json) => readonly Issue[]
 
 /** What input from outside adds to the journal. It needs no lease and no tool, so any process can run it. */
-export function accept(state: ThreadState, input: OutsideInput, now: number, validate: Validate): Verdict {
+export function accept(
+  state: ThreadState,
+  input: OutsideInput,
+  now: number,
+  validate: Validate,
+  same: Same = sameJson,
+): Verdict {
   if (input.type === 'message') return acceptMessage(state, input)
   if (input.type === 'cancel')
     return input.callId === undefined ? cancelAll(state, input.by) : cancelOne(state, input.callId, input.by)
@@ -77,13 +83,13 @@ export function accept(state: ThreadState, input: OutsideInput, now: number, val
   const call = findCall(state, readQuestionId(input.callId).callId)
   if (!call) return refuse('unknown-call')
   if (input.type === 'claim') return acceptClaim(call, input.claimant, now)
-  if (input.type === 'callback') return acceptCallback(call, input, now)
+  if (input.type === 'callback') return acceptCallback(call, input, now, same)
   const awaited = waitingFor(call) === (input.type === 'result' ? 'result' : 'approval')
   if (!awaited || input.callId !== (input.type === 'result' ? questionId(call) : approvalId(call)))
-    return refuse(tooLate(call, input))
+    return refuse(tooLate(call, input, same))
   if ((deadlineOf(call) ?? Infinity) <= now) return refuse('expired')
   const issues = issuesOf(call, input, validate)
-  return issues.length > 0 ? { ...refuse('invalid'), issues } : accepted(answer(state, call, input))
+  return issues.length > 0 ? { ...refuse('invalid'), issues } : accepted(answer(state, call, input, same))
 }
 
 function acceptMessage(state: ThreadState, { type: _, onBusy, runId, ...message }: MessageInput): Verdict {
@@ -108,9 +114,9 @@ function acceptMessage(state: ThreadState, { type: _, onBusy, runId, ...message 
 }
 
 /** A provider may call back many times, and before the request that started its job has returned. */
-function acceptCallback(call: Call, { output, by }: Answer, now: number): Verdict {
+function acceptCallback(call: Call, { output, by }: Answer, now: number, same: Same): Verdict {
   const { id, runId, answers = [], startedAt, settlement } = call
-  if (answers.some((answer) => sameJson(answer.output, output))) return refuse('duplicate')
+  if (answers.some((answer) => same(answer.output, output))) return refuse('duplicate')
   if (settlement?.outcome === 'timeout' || (deadlineOf(call) ?? Infinity) <= now) return refuse('expired')
   if (settlement || startedAt === undefined) return refuse('conflict')
   if (answers.length >= LIMITS.callbacks) return atLimit(`The limit is ${LIMITS.callbacks} callbacks for one job.`)
@@ -147,11 +153,11 @@ function issuesOf(call: Call, input: AnswerInput, validate: Validate): readonly 
   return input.type === 'result' && schema && !input.isError ? validate(schema, input.output) : []
 }
 
-function answer(state: ThreadState, call: Call, input: AnswerInput): Draft[] {
+function answer(state: ThreadState, call: Call, input: AnswerInput, same: Same): Draft[] {
   const { by } = input
   const about = { runId: call.runId, callId: call.id }
   if (input.type === 'approval') {
-    const edit = sameJson(input.input, call.input) ? undefined : input.input
+    const edit = same(call.input, input.input) ? undefined : input.input
     return [{ type: 'call.approved', ...about, input: edit, by }]
   }
   if (input.type === 'denial') {
@@ -165,26 +171,26 @@ function answer(state: ThreadState, call: Call, input: AnswerInput): Draft[] {
 }
 
 /** The receipt for an answer that the call is not waiting for. */
-function tooLate(call: Call, input: AnswerInput): Receipt['status'] {
+function tooLate(call: Call, input: AnswerInput, same: Same): Receipt['status'] {
   const isFirstApproval = input.type === 'approval' && input.callId === call.id && approvalId(call) !== call.id
-  if (isFirstApproval) return input.input === undefined || sameJson(input.input, call.sent) ? 'duplicate' : 'conflict'
-  if (repeats(call, input)) return 'duplicate'
+  if (isFirstApproval) return input.input === undefined || same(call.sent, input.input) ? 'duplicate' : 'conflict'
+  if (repeats(call, input, same)) return 'duplicate'
   const wanted = input.type === 'result' ? call.wait?.question : call.placement?.gate && !call.approval
   return wanted && call.settlement?.outcome === 'timeout' ? 'expired' : 'conflict'
 }
 
-function repeats({ settlement, approval, answers, input: approved }: Call, input: AnswerInput): boolean {
+function repeats({ settlement, approval, answers, input: approved }: Call, input: AnswerInput, same: Same): boolean {
   if (input.type === 'denial') return settlement?.outcome === 'denied' && settlement.answered === true
   if (input.type === 'approval') {
-    return input.input === undefined ? approval === 'as-proposed' : !!approval && sameJson(input.input, approved)
+    return input.input === undefined ? approval === 'as-proposed' : !!approval && same(approved, input.input)
   }
-  const same = (output: Json | undefined, files: unknown): boolean =>
-    sameJson(output, input.output) && sameJson(files, input.files)
+  const sameResult = (output: Json | undefined, files: unknown): boolean =>
+    same(output, input.output) && same(files, input.files)
   const answer = answers?.[readQuestionId(input.callId).index]
-  if (answer) return !answer.isError === !input.isError && same(answer.output, answer.files)
+  if (answer) return !answer.isError === !input.isError && sameResult(answer.output, answer.files)
   if (!settlement?.answered) return false
-  if (input.isError) return settlement.outcome === 'error' && settlement.error === asText(input.output)
-  return settlement.outcome === 'ok' && same(settlement.output, settlement.files)
+  if (input.isError) return settlement.outcome === 'error' && same(settlement.error, asText(input.output))
+  return settlement.outcome === 'ok' && sameResult(settlement.output, settlement.files)
 }
 
 function accepted(events: readonly Draft[]): Verdict {

@@ -21,6 +21,9 @@ export interface Stored {
 /** Gives the same object with its large values put back. */
 export type Fill = <Holder extends Stored>(holder: Holder) => Holder
 
+/** For content that nobody will read, or that is not stored apart. */
+export const keepPreviews: Fill = (holder) => holder
+
 export function fillWith(read: (ref: ContentRef) => Json): Fill {
   return (holder) => {
     if (!holder.stored) return holder

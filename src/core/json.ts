@@ -12,6 +12,9 @@ export function canonical(value: unknown): string {
   )
 }
 
+/** Compares a value that the state has kept with one that was given just now. */
+export type Same = (kept: unknown, given: unknown) => boolean
+
 export function sameJson(a: unknown, b: unknown): boolean {
   return a === b || canonical(a) === canonical(b)
 }

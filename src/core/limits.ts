@@ -11,6 +11,8 @@ export const LIMITS = {
   payloadSize: 32 * MEBI,
   /** A larger value is stored outside its event. */
   inlineSize: 32 * 1024,
+  /** A page of events or messages ends early, before it has more stored content than this. */
+  pageContentSize: 16 * MEBI,
   /** Of a call's arguments. */
   nesting: 64,
   payloadNesting: 256,

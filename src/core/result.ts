@@ -1,8 +1,10 @@
 import { listOf } from './chain.js'
+import { type Fill, keepPreviews } from './content.js'
 import type { Failure } from './errors.js'
 import type { Outcome } from './events/call.js'
 import { type Envelope, envelopeOf } from './events/envelope.js'
 import type { Warning } from './events/run.js'
+import { filledCall, filledStep } from './fill.js'
 import type { Json, JsonObject } from './json.js'
 import type { FilePart } from './messages.js'
 import type { Source } from './model.js'
@@ -76,10 +78,11 @@ export function worksInBackground(state: ThreadState): boolean {
   return openCalls(state).some((call) => call.detached && !waitsOnSomeone(state, call))
 }
 
-export function resultOf(threadId: string, state: ThreadState, run: Run): RunResult {
-  const { ending } = run
-  const last = run.steps?.last
-  const current = (call: Call): CallResult => callResult(call.settlement ? call : (findCall(state, call.id) ?? call))
+export function resultOf(threadId: string, state: ThreadState, run: Run, fill: Fill = keepPreviews): RunResult {
+  const ending = run.ending && fill(run.ending)
+  const last = run.steps && filledStep(run.steps.last, fill)
+  const current = (call: Call): CallResult =>
+    callResult(filledCall(call.settlement ? call : (findCall(state, call.id) ?? call), fill))
   const direct = ending?.status === 'done' ? directCalls(last) : undefined
   const steps = listOf(run.steps)
   const sources = steps.flatMap((step) => step.sources ?? [])
@@ -97,14 +100,14 @@ export function resultOf(threadId: string, state: ThreadState, run: Run): RunRes
     ...(sources.length > 0 && { sources }),
     usage: run.usage,
     calls: steps.flatMap((step) => step.calls.map(current)),
-    pending: run.parent ? [] : pendingBeside(state, run),
+    pending: run.parent ? [] : pendingBeside(state, run, fill),
   }
 }
 
 /** Once a run has ended, the calls of the run after it are not its business. */
-function pendingBeside(state: ThreadState, { ending }: Run): PendingCall[] {
+function pendingBeside(state: ThreadState, { ending }: Run, fill: Fill): PendingCall[] {
   return openCalls(state).flatMap((call) =>
-    ending && call.origin.run.rootId === state.rootId ? [] : (pendingCall(call) ?? []),
+    ending && call.origin.run.rootId === state.rootId ? [] : (pendingCall(call, fill) ?? []),
   )
 }
 
@@ -119,14 +122,14 @@ function callResult({ id, name, input, settlement }: Call): CallResult {
   return withoutGaps({ id, name, input, outcome, output, files, error, envelope: settlement && envelopeOf(settlement) })
 }
 
-export function pendingCall(call: Call): PendingCall | undefined {
+export function pendingCall(call: Call, fill: Fill = keepPreviews): PendingCall | undefined {
   const kind = waitingFor(call)
   if (!kind) return undefined
   const terms = kind === 'approval' ? call.placement?.gate : call.wait?.question
   return withoutGaps({
     id: call.id,
     name: call.name,
-    input: call.input,
+    input: fill(call).input,
     waitingFor: kind,
     ...terms,
     deadline: deadlineOf(call),

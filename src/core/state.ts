@@ -1,17 +1,18 @@
 import { type Chain, findLast } from './chain.js'
+import type { Stored } from './content.js'
 import type { Answer, Placement, Wait } from './events/call.js'
 import type { SettledEvent } from './events/envelope.js'
 import type { Caller, Ending, MessageReceived, RunSettings, RunStarted, Warning } from './events/run.js'
 import type { KeptRemedy } from './history/remedies.js'
 import { EMPTY_MAP, getItem, type IdMap, itemsOf } from './id-map.js'
-import { type Json, type JsonObject, sameJson } from './json.js'
+import { type Json, type JsonObject, type Same, sameJson } from './json.js'
 import type { Message } from './messages.js'
 import type { Source } from './model.js'
 import { FIRST_TRY, type Tries } from './retry.js'
 import type { CallState } from './store/journal.js'
 import { NO_USAGE, type Usage } from './usage.js'
 
-export interface Call {
+export interface Call extends Stored {
   readonly id: string
   readonly runId: string
   readonly name: string
@@ -40,13 +41,22 @@ export interface Call {
   /** What it waits for has come: the answer, or the end of the child run. */
   readonly woken?: boolean
   /** To each of the tool's questions so far. */
-  readonly answers?: readonly Answer[]
+  readonly answers?: readonly (Answer & Stored)[]
   readonly startedAt?: number
   readonly settlement?: SettledEvent
 }
 
+/** What a call's message to the model is made from. */
+export type CallReport = Pick<
+  Call,
+  'id' | 'name' | 'input' | 'approval' | 'placement' | 'settlement' | 'detached' | 'stored'
+>
+
+/** A message as the state holds it. One with a `report` is made again from that, once its content is loaded. */
+export type KeptMessage = Message & Stored & { readonly report?: CallReport }
+
 /** One reply, or one move of the strategy, with its calls in the order proposed. */
-export interface Step {
+export interface Step extends Stored {
   readonly node?: string
   readonly text: string
   readonly aside?: boolean
@@ -55,7 +65,7 @@ export interface Step {
   readonly calls: readonly Call[]
 }
 
-export interface Run {
+export interface Run extends Stored {
   readonly id: string
   /** Of the event that queued it. */
   readonly seq: number
@@ -68,15 +78,17 @@ export interface Run {
   /** The member of the team that it was handed to. */
   readonly speaker?: string
   readonly warnings: readonly Warning[]
-  readonly caller: Caller
+  readonly caller: Caller & Stored
   readonly trace?: string
   /** The messages that it answers. */
   readonly messageIds: readonly string[]
   /** The text of the last thing that the user said. */
   readonly prompt: string
+  /** The message that has it, if `prompt` may be only a preview. */
+  readonly said?: KeptMessage
   /** Received, and not yet in the history. */
   readonly inbox: readonly Message[]
-  readonly history: Chain<Message>
+  readonly history: Chain<KeptMessage>
   /** The first of the messages that began the run. What came before it in the same input is a history from elsewhere. */
   readonly opening?: Message
   readonly remedies: readonly KeptRemedy[]
@@ -96,7 +108,7 @@ export interface Run {
   readonly retryAt?: number
   readonly corrections: number
   readonly usage: Usage
-  readonly ending?: Ending & { readonly seq: number }
+  readonly ending?: Ending & Stored & { readonly seq: number }
 }
 
 /** A doubt may last for good, so it keeps only what tells a repeat of its call. */
@@ -106,7 +118,7 @@ export interface ThreadState {
   readonly seq: number
   readonly owner?: string
   /** The conversation as the last root run left it. */
-  readonly history: Chain<Message>
+  readonly history: Chain<KeptMessage>
   readonly remedies: readonly KeptRemedy[]
   /** Messages that join the history when the next run starts. */
   readonly notes: readonly Message[]
@@ -127,6 +139,8 @@ export interface ThreadState {
   readonly doubtful: readonly Doubt[]
   /** The tokens that each chain of runs has spent, for as long as it goes on. */
   readonly chainTokens: Readonly<Record<string, number>>
+  /** Some event has content that is stored apart. */
+  readonly hasStored?: boolean
   /** A newer release has written an event that this one does not know, so this state may be wrong. */
   readonly isTooNew?: boolean
 }
@@ -235,8 +249,8 @@ export function runOfMessage(state: ThreadState, messageId: string): Run | undef
 }
 
 /** The model repeats either what it sent, or the input that it was told had run. */
-export function isSameCall(call: Doubt, name: string, input: Json): boolean {
-  return call.name === name && (sameJson(call.input, input) || sameJson(call.sent, input))
+export function isSameCall(call: Doubt, name: string, input: Json, same: Same = sameJson): boolean {
+  return call.name === name && (same(call.input, input) || same(call.sent, input))
 }
 
 export function isWrite({ placement }: Call): boolean {

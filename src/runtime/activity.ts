@@ -3,6 +3,7 @@ import { ToolyardError } from '../core/errors.js'
 import type { LiveEvent } from '../core/events/index.js'
 import type { Warning } from '../core/events/run.js'
 import { activeRun } from '../core/state.js'
+import { LoadedContent } from './content/loaded.js'
 import type { Dependencies } from './dependencies.js'
 import type { Hold } from './hold.js'
 import { TimeLimit } from './limits/timed.js'
@@ -51,6 +52,7 @@ export class Activity implements Drive, ThreadContext {
   readonly thread: OpenThread
   readonly admitted: Drive['admitted']
   readonly write: Drive['write']
+  readonly content: LoadedContent = new LoadedContent(this)
   readonly #revision: number
   readonly #controller = new AbortController()
   #aborted = false

@@ -12,6 +12,7 @@ import { dataScope } from '../core/store/artifacts.js'
 import type { Tool } from '../core/tool.js'
 import { UNDESCRIBED } from '../schema/describe.js'
 import { compileSchema, describeIssues, repairNearMiss } from '../schema/schema.js'
+import { contentComparer } from '../support/content.js'
 import { is } from '../support/options.js'
 import { copyOf } from '../support/to-json.js'
 import type { Activity } from './activity.js'
@@ -118,7 +119,7 @@ async function gateFor(
       : rule
   const repeats =
     (tool.effect ?? 'write') === 'write' &&
-    activity.thread.state.doubtful.some((doubt) => isSameCall(doubt, call.name, call.input))
+    activity.thread.state.doubtful.some((doubt) => isSameCall(doubt, call.name, call.input, contentComparer()))
   if (!needed && !repeats) return undefined
   return {
     deadline: activity.deps.clock.now() + approvalTimeoutMs,
@@ -228,7 +229,7 @@ function contextFor(activity: Activity, { run, offer }: Turn, { callId, call }: 
     toolCallId: callId,
     toolName: call.name,
     input: copyOf(call.input),
-    userMessage: run.prompt,
+    userMessage: activity.content.prompt(run),
     warn: (message) => activity.warn(run.id, { message }),
     isOffered: (name) => offer.tools.has(name),
     pastSuccesses: async () => (await activity.deps.journal.calls(query)).items.flatMap(({ side }) => side ?? []),

@@ -42,7 +42,14 @@ export async function startCall(activity: Activity, callId: string): Promise<Com
     activity.write((state) => (activity.isStale ? [] : started(state, callId)), { sync: isWrite(call) })
   const admitted = activity.admitted.get(callId)
   const early = admitted?.early
-  if (!early) return execute(activity, call, await resolveTool(activity, call), commitStart)
+  if (!early) {
+    // What admission kept of a large input must not stay in memory while the call waits for room.
+    if (call.stored || call.origin.run.caller.stored) {
+      activity.admitted.delete(callId)
+      if (activity.content.isNeeded) await activity.content.loadCall(call)
+    }
+    return execute(activity, activity.content.fill(call), await resolveTool(activity, call), commitStart)
+  }
   admitted.early = undefined
   activity.signal.addEventListener('abort', () => early.activity.abort(activity.signal.reason))
   return (await commitStart()) ? early.commit : undefined
@@ -65,6 +72,7 @@ export async function execute(
 
   if (tool.prepare && call.prepared === undefined) {
     if (!(await activity.confirm())) return undefined
+    if (activity.content.isNeeded) await activity.content.loadCall(call)
     return attempt(activity, call, resolved, {
       limitMs: tool.prepareTimeoutMs ?? DEFAULTS.prepareTimeoutMs,
       prepares: true,
@@ -73,6 +81,7 @@ export async function execute(
   }
 
   return withSlot(tool, activity, async () => {
+    if (activity.content.isNeeded) await activity.content.loadCall(call)
     if (activity.aborted || !(await commitStart())) return undefined
     if (tool.rateLimit) await keepRate(tool, activity.signal)
     return attempt(activity, call, resolved, {

@@ -1,4 +1,3 @@
-import { listOf } from '../core/chain.js'
 import { failureOf, ToolyardError } from '../core/errors.js'
 import type { Actions } from '../core/events/call.js'
 import type { Draft } from '../core/events/index.js'
@@ -80,7 +79,8 @@ export class CallContext implements ToolContext {
   }
 
   get messages(): readonly Message[] {
-    return listOf(this[ATTEMPT].run.history)
+    const { activity, run } = this[ATTEMPT]
+    return activity.content.history(run)
   }
 
   get abortSignal(): AbortSignal {

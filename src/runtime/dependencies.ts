@@ -7,6 +7,7 @@ import type { Artifacts, DataScope } from '../core/store/artifacts.js'
 import type { Journal } from '../core/store/journal.js'
 import type { Memory } from '../core/store/memory.js'
 import type { Tool } from '../core/tool.js'
+import type { ContentBudget } from './content/budget.js'
 import type { Feed } from './following/feed.js'
 import type { Resources } from './resources.js'
 
@@ -19,6 +20,7 @@ export interface Dependencies {
   /** Whether workers in other processes can reach the journal. */
   readonly isShared: boolean
   readonly feed: Feed
+  readonly contentBudget: ContentBudget
   readonly clock: Clock
   readonly leaseMs: number
   /** Aborts when the agent closes. */

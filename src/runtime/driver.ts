@@ -7,6 +7,7 @@ import { deadlineOf, isStalled } from '../core/next/order.js'
 import { worksInBackground } from '../core/result.js'
 import { activeRun, findRun, isWrite, openCall, openCalls, rootRun } from '../core/state.js'
 import { dueAtOnce, type Lease } from '../core/store/journal.js'
+import { ContentGone } from '../support/content.js'
 import { soon } from '../support/soon.js'
 import { Activity, type Admitted, type Commit, type Drive, UNWANTED } from './activity.js'
 import { startCall } from './call.js'
@@ -173,8 +174,10 @@ export class Driver implements Drive, Observer {
     } catch (error) {
       if (error instanceof MissingCode && this.#mayDefer(id)) this.#deferred.add(id)
       else if (isStoreFault(error) && isWanted()) this.stop(error)
-      else commit = afterError(activity, id, error)
+      // Events that were taken back never stored their content. The work begins again.
+      else if (!(error instanceof ContentGone && activity.isStale)) commit = afterError(activity, id, error)
     }
+    activity.content.release()
     let writing: Promise<boolean> | undefined
     if (isWanted()) {
       this.#running.delete(id)

@@ -99,7 +99,7 @@ export class EarlyStart {
     const activity = new Activity(this.#activity)
     const commit = execute(activity, call, admitted, async () => true)
     // `startCall` handles a failure when it takes the attempt over. If the call is withdrawn, nobody needs to.
-    commit.catch(() => {})
+    commit.catch(() => {}).finally(() => activity.content.release())
     admitted.early = { activity, commit }
     return true
   }

@@ -9,6 +9,7 @@ import { LIMITS } from '../core/limits.js'
 import { following, oneCall } from '../core/next/move.js'
 import { type Call, findCall, type Run, type ThreadState } from '../core/state.js'
 import { dataScope } from '../core/store/artifacts.js'
+import { withContent } from '../support/content.js'
 import type { Dependencies } from './dependencies.js'
 import { timed } from './limits/timed.js'
 
@@ -45,7 +46,10 @@ export class MissingCode extends ToolyardError {
 }
 
 /** Applies the team and the caller's role. A child's agent is reached through the tool that started it. */
-export async function resolveRun(context: ThreadContext, run: Run): Promise<ResolvedRun> {
+export async function resolveRun(context: ThreadContext, kept: Run): Promise<ResolvedRun> {
+  const run = kept.caller.stored
+    ? { ...kept, caller: await withContent(context.deps.journal, (fill) => fill(kept.caller)) }
+    : kept
   const parent = run.parent && (await resolveParent(context, run.parent))
   const base = parent?.child ?? context.deps.definition
   const { profile } = run.caller
@@ -113,7 +117,7 @@ function policyOf(run: Run, lead: Definition, speaker: Definition, parent: Polic
   const maxTotalTokens = limit('maxTotalTokens')
   const budgets = [...(maxTotalTokens === undefined ? [] : [{ run, maxTotalTokens }]), ...(parent?.budgets ?? [])]
   // A direct run makes one call and ends, so nothing that governs a model's calls or answers applies to it.
-  if (run.call) return { nextMove: oneCall(run.call), budgets, detaches: false }
+  if (run.call) return { nextMove: oneCall, budgets, detaches: false }
   return {
     nextMove: following(speaker.strategy, limit('maxSteps') ?? speaker.defaultMaxSteps),
     budgets,

@@ -6,6 +6,7 @@ import { LIMITS } from '../core/limits.js'
 import { resultOf } from '../core/result.js'
 import { backoffMs } from '../core/retry.js'
 import { type Call, findRun, isWrite, openCall } from '../core/state.js'
+import { withContent } from '../support/content.js'
 import { hideSecrets } from '../support/secrets.js'
 import { copyOf } from '../support/to-json.js'
 import type { Activity, Commit } from './activity.js'
@@ -21,19 +22,23 @@ const FIRST_ANNOUNCE_DELAY_MS = 500
 /** Carries a suspended call on. Nothing is written first, because a wake is safe to repeat. */
 export async function wakeCall(activity: Activity, callId: string): Promise<Commit | undefined> {
   const { thread, deps } = activity
-  const call = openCall(thread.state, callId)
-  if (!call?.wait || !(await activity.confirm())) return undefined
+  const kept = openCall(thread.state, callId)
+  if (!kept?.wait || !(await activity.confirm())) return undefined
+  if (activity.content.isNeeded) await activity.content.loadCall(kept)
+  const call = activity.content.fill(kept)
+  const { state = null, childRunId, heard = 0, deadline = Infinity } = kept.wait
+  const answer = call.answers?.[heard] && activity.content.fill(call.answers[heard])
   const resolved = await resolveTool(activity, call)
   if (call.placement?.client) return announce(activity, call, resolved)
 
   const { tool } = resolved
   if (!tool.resume) throw new MissingCode(`The tool "${call.name}" can no longer resume a call.`)
-  const { state = null, childRunId, heard = 0, deadline = Infinity } = call.wait
   const childRun = childRunId === undefined ? undefined : findRun(thread.state, childRunId)
-  const child = childRun && resultOf(thread.id, thread.state, childRun)
+  const child =
+    childRun && (await withContent(deps.journal, resultOf.bind(undefined, thread.id, thread.state, childRun)))
   const wake = {
     state: copyOf(state),
-    answer: call.answers?.[heard],
+    answer,
     waitedMs: deps.clock.now() - (call.startedAt ?? call.proposedAt),
     child: child?.error ? { ...child, error: deps.conceal(child.error) } : child,
   }
@@ -70,6 +75,7 @@ async function announce(activity: Activity, call: Call, { run, tool }: ResolvedT
 export async function withdrawCall(activity: Activity, callId: string): Promise<Commit | undefined> {
   const call = activity.thread.state.abandoned.find(({ id }) => id === callId)
   if (!call || !(await activity.confirm())) return undefined
+  if (activity.content.isNeeded) await activity.content.loadCall(call)
   const resolved = await resolveTool(activity, call)
   const opened = await openConfig(activity.deps, resolved.tool, call.placement?.config)
   const context = new CallContext({ activity, call, ...resolved, ...opened })

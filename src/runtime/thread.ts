@@ -7,6 +7,7 @@ import { callRow } from '../core/result.js'
 import { rootOf, stateToSave, withoutRoots } from '../core/snapshot.js'
 import { EMPTY_THREAD, findCall, type ThreadState } from '../core/state.js'
 import type { CallRow, Lease, Reference } from '../core/store/journal.js'
+import { Contents } from '../support/content.js'
 import type { Dependencies } from './dependencies.js'
 import { Hold } from './hold.js'
 import { endOfTick } from './limits/ticks.js'
@@ -35,6 +36,8 @@ interface Write extends WriteOptions {
   readonly decide: Decide
   readonly hold: Hold | undefined
   events: readonly JournalEvent[]
+  /** The large values that were taken out of `events`. */
+  contents?: ReadonlyMap<string, string>
   resolve(events: readonly JournalEvent[]): void
   reject(error: unknown): void
 }
@@ -120,7 +123,11 @@ export class OpenThread {
     try {
       const at = this.#deps.clock.now()
       const { seq } = this.state
-      write.events = write.decide(this.state, at).map((draft, index) => ({ seq: seq + index + 1, at, ...draft }))
+      const contents = new Contents()
+      write.events = write
+        .decide(this.state, at)
+        .map((draft, index) => ({ seq: seq + index + 1, at, ...contents.takeFrom(draft) }))
+      write.contents = contents.texts
       this.state = replay(write.events, this.state)
       this.#writes.push(write)
       if (write.hold) write.hold.state = this.state
@@ -195,16 +202,18 @@ export class OpenThread {
     const batch = [...this.#writes]
     const events: JournalEvent[] = []
     let lease: Lease | undefined
+    let contents: Map<string, string> | undefined
     let sync = false
     for (const write of batch) {
       if (write.events.length === 0) continue
       events.push(...write.events)
+      for (const [hash, text] of write.contents ?? []) contents = (contents ?? new Map()).set(hash, text)
       lease ??= write.lease
       sync ||= write.sync === true
     }
     if (events.length > 0) {
       const calls = this.#rowsOf(events)
-      const append = { threadId, agent, owner: state.owner, events, calls, epoch: lease?.epoch, sync }
+      const append = { threadId, agent, owner: state.owner, events, calls, contents, epoch: lease?.epoch, sync }
       const result = await appendOnce(journal, append, closing)
       if (result === 'fenced') return this.#drop((write) => write.lease === lease, FENCED)
       if (result === 'clash') return this.#recoverFromClash()

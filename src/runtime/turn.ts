@@ -1,10 +1,9 @@
 // One move of a run: build the request, ask the model and record its reply, or else propose calls or end the run.
 
-import { listOf } from '../core/chain.js'
 import type { Policy } from '../core/definition.js'
 import { failureOf } from '../core/errors.js'
 import type { Draft } from '../core/events/index.js'
-import type { Ending } from '../core/events/run.js'
+import type { Ending, Warning } from '../core/events/run.js'
 import { remediesOf, withNotes } from '../core/history/remedies.js'
 import { LIMITS } from '../core/limits.js'
 import { isAnswer } from '../core/next/move.js'
@@ -29,6 +28,11 @@ import { refusalIn } from './recovery/refusals.js'
 import { reshape } from './recovery/reshape.js'
 import { offerOf, resolveRun, type Turn } from './resolve.js'
 
+const TOO_LARGE: Warning = {
+  code: 'messages-withheld',
+  message: 'The conversation is too large to send whole, so the model cannot read its oldest long messages and files.',
+}
+
 /** The driver starts a turn when the run has no open call. */
 export async function takeTurn(activity: Activity, runId: string): Promise<Commit | undefined> {
   const run = activeRun(activity.thread.state, runId)
@@ -38,10 +42,12 @@ export async function takeTurn(activity: Activity, runId: string): Promise<Commi
     return { decide: (state) => (!activity.isStale && activeRun(state, runId) ? [delivered] : []) }
   }
 
+  const { content } = activity
+  if (content.isNeeded) await content.loadTurn(run)
   const resolved = await resolveRun(activity, run)
-  const move = resolved.policy.nextMove(run, activity.thread.state.values)
+  const move = resolved.policy.nextMove(content.run(run), activity.thread.state.values)
   if (move.type === 'end') {
-    const ending = await finish(activity, run, resolved.policy, move)
+    const ending = await finish(activity, content.run(run), resolved.policy, move)
     // A message that came meanwhile is still owed an answer.
     return { decide: (state) => (!activity.isStale && activeRun(state, runId)?.inbox.length === 0 ? ending : []) }
   }
@@ -66,7 +72,8 @@ async function ask(activity: Activity, turn: Turn, move: Ask): Promise<Draft[]> 
 
   const attempts = new Attempts(activity, run, modelAt(definition.models, run.tries), move)
   const remedies = remediesOf(run.remedies, attempts.model.id)
-  const history = withNotes(listOf(run.history), remedies)
+  const history = withNotes(activity.content.history(run), remedies)
+  if (activity.content.isPartial) activity.warn(run.id, TOO_LARGE)
   const request = await requestFor(activity, turn, move, history)
   if (isNearlyFull(turn, request)) {
     const summary = await summariseAhead(activity, turn, readableHistory(history, request, move), attempts)

@@ -1,4 +1,4 @@
-import { runMessage, type Send } from '../agent/runs.js'
+import { runMessage, runThread, type Send } from '../agent/runs.js'
 import type { AnswerReceipt } from '../agent/types.js'
 import { ToolyardError } from '../core/errors.js'
 import type { AgentEvent } from '../core/events/index.js'
@@ -6,6 +6,7 @@ import type { RunResult } from '../core/result.js'
 import type { CallRow } from '../core/store/journal.js'
 import type { Runtime } from '../runtime/runtime.js'
 import { Channel } from '../support/channel.js'
+import { filledStream } from '../support/content.js'
 import type { Caller } from './config.js'
 import { type PreparedMessage, servedFor } from './conversation.js'
 import { eventStream, type Frame } from './http/sse.js'
@@ -21,6 +22,8 @@ export interface Started {
   readonly result: Promise<RunResult>
   /** Empty unless they were asked for. */
   readonly events: AsyncIterable<AgentEvent>
+  /** The same, with references in place of stored content. Read only one of the two. */
+  readonly storedEvents: AsyncIterable<AgentEvent>
 }
 
 /** Resolves once the message is on disk. The run counts against the caller's limit until it ends or waits. */
@@ -29,7 +32,7 @@ export async function startRun(
   caller: Caller,
   runtime: Runtime,
   prepared: PreparedMessage,
-  withEvents = false,
+  reads: 'nothing' | 'result' | 'events',
 ): Promise<Started> {
   const release = services.runs.take(caller.id, prepared.threadId)
   await prepared.giveAnswers?.().catch((error: unknown) => {
@@ -39,8 +42,10 @@ export async function startRun(
   const events = new Channel<AgentEvent>()
   const send: Send = (event) => (events.backlog < BACKLOG ? events.push(event) : void events.return())
   const started = await new Promise<Started>((resolve, reject) => {
-    const result: Promise<RunResult> = runMessage(runtime, prepared, withEvents ? send : undefined, {
-      onPosted: (runId) => resolve({ runId, result, events }),
+    const result: Promise<RunResult> = runMessage(runtime, prepared, reads === 'events' ? send : undefined, {
+      isUnread: reads === 'nothing',
+      onPosted: (runId) =>
+        resolve({ runId, result, events: filledStream(runtime.deps.journal, events), storedEvents: events }),
     }).then((whole) => {
       const { runId, threadId, error } = whole
       if (error) services.log.warn({ runId, threadId, err: error }, 'a run failed')
@@ -79,7 +84,9 @@ export async function resumeRun(
   const release = services.runs.join(owner, threadId, always || waitingFor === undefined)
   try {
     const receipt = await answer()
-    if (receipt.status === 'accepted') servedFor(services, agent).agent.wait(threadId).then(release, release)
+    const { runtime } = servedFor(services, agent)
+    if (receipt.status === 'accepted')
+      runThread(runtime, threadId, {}, undefined, { isUnread: true }).then(release, release)
     else release()
     return receipt
   } catch (error) {

@@ -1,9 +1,9 @@
 // Takes large values out of events on their way to the store, and puts them back for those who read them.
 import { createHash } from 'node:crypto'
-import { type ContentRef, type Fill, fillWith, type Path, refsIn, type Stored } from '../core/content.js'
+import { type ContentRef, type Fill, fillWith, type Path, refsIn, type Stored, storedSize } from '../core/content.js'
 import { ToolyardError } from '../core/errors.js'
 import type { Draft } from '../core/events/index.js'
-import { type Json, sameJson } from '../core/json.js'
+import { type Json, type Same, sameJson } from '../core/json.js'
 import { LIMITS } from '../core/limits.js'
 import type { Journal } from '../core/store/journal.js'
 import { digestOf } from './digest.js'
@@ -17,8 +17,9 @@ const SHORTEST_MESSAGE = 512
 /** The fields that are stored apart when they are large, besides the content of messages and a direct call's input. */
 const FIELDS: { readonly [Type in Draft['type']]?: readonly (keyof Extract<Draft, { type: Type }>)[] } = {
   'message.received': ['metadata', 'config', 'profile'],
-  'model.responded': ['files'],
+  'model.responded': ['text', 'reasoning', 'files'],
   'call.proposed': ['input'],
+  'call.approved': ['input'],
   'call.answered': ['output', 'files'],
   'call.settled': ['output', 'files', 'content', 'error'],
   'run.ended': ['text', 'output'],
@@ -26,25 +27,20 @@ const FIELDS: { readonly [Type in Draft['type']]?: readonly (keyof Extract<Draft
 
 /** Collects the large values of one commit. */
 export class Contents {
-  /** Each value's JSON, by its hash. */
-  readonly texts = new Map<string, string>()
-  readonly #inlineSize: number
-
-  constructor(inlineSize: number = LIMITS.inlineSize) {
-    this.#inlineSize = inlineSize
-  }
+  /** Each value's JSON, by its hash. Most commits have none. */
+  texts: Map<string, string> | undefined
 
   /** The event with previews and references in place of its large values. */
   takeFrom<Event extends Draft>(event: Event): Event {
     const fields: readonly string[] | undefined = FIELDS[event.type]
-    if (!fields || event.stored || !isLarger(event, this.#inlineSize)) return event
+    if (!fields || event.stored || !isLarger(event, LIMITS.inlineSize)) return event
     const stored: ContentRef[] = []
     const small: Record<string, unknown> = { ...event }
     for (const field of fields) if (field in small) small[field] = this.shrink(small[field], [field], stored)
     if (event.type === 'message.received') {
       const { messages, call } = event
       // The messages of one input share the room, so that many short ones cannot add up to a large event.
-      const share = Math.max(this.#inlineSize / messages.length, Math.min(SHORTEST_MESSAGE, this.#inlineSize))
+      const share = Math.max(LIMITS.inlineSize / messages.length, Math.min(SHORTEST_MESSAGE, LIMITS.inlineSize))
       small.messages = messages.map((message, at) => ({
         ...message,
         content: this.shrink(message.content, ['messages', at, 'content'], stored, share),
@@ -55,7 +51,7 @@ export class Contents {
   }
 
   /** Large strings are stored one by one, so that a file is stored once whatever surrounds it. */
-  shrink(value: unknown, path: Path, refs: ContentRef[], room = this.#inlineSize): unknown {
+  shrink(value: unknown, path: Path, refs: ContentRef[], room: number = LIMITS.inlineSize): unknown {
     if (!isLarger(value, room)) return value
     const strings: string[] = []
     const rest = mapLongStrings(value, path, room, (text) => strings.push(text) && '')
@@ -67,6 +63,7 @@ export class Contents {
   #store(value: unknown, path: Path, refs: ContentRef[]): string {
     const text = JSON.stringify(value)
     const hash = createHash('sha256').update(text).digest('hex')
+    this.texts ??= new Map()
     this.texts.set(hash, text)
     refs.push({ path, hash, size: text.length })
     if (typeof value !== 'string') return `[${digestOf(value)}]`
@@ -75,15 +72,23 @@ export class Contents {
   }
 }
 
-/** Whether a value from the state, which may be a preview, equals one that is whole. */
-export function sameContent(kept: unknown, given: unknown, inlineSize: number): boolean {
-  return sameJson(kept, given) || sameJson(kept, new Contents(inlineSize).shrink(given, [], []))
+/** Makes a test of whether a value from the state, which may be a preview, equals one that is whole. */
+export function contentComparer(): Same {
+  const previews = new Map<unknown, unknown>()
+  return (kept, given) => {
+    if (!previews.has(given)) previews.set(given, new Contents().shrink(given, [], []))
+    const preview = previews.get(given)
+    return sameJson(kept, preview) || (preview !== given && isLarger(kept, LIMITS.inlineSize) && sameJson(kept, given))
+  }
 }
 
-/** What `build` makes of events or state, with their content. It is called twice, so it must be pure. */
+/** What `build` makes of events or state, with their content. It may be called twice, so it must be pure. */
 export async function withContent<Value>(journal: Journal, build: (fill: Fill) => Value): Promise<Value> {
+  let built: Value | undefined
+  const refs = refsIn((fill) => (built = build(fill)))
+  if (refs.length === 0) return built as Value
   const values = new Map<string, Json>()
-  for (const { hash } of refsIn(build)) if (!values.has(hash)) values.set(hash, await loadContent(journal, hash))
+  for (const { hash } of refs) if (!values.has(hash)) values.set(hash, await loadContent(journal, hash))
   return build(fillWith(({ hash }) => values.get(hash) ?? null))
 }
 
@@ -92,14 +97,46 @@ export function filledEvents<Event extends Stored>(journal: Journal, events: rea
   return withContent(journal, (fill) => events.map(fill))
 }
 
+/** The views of the first items whose content fits in a page, and of one at least. */
+export function pageWithContent<Item, View>(
+  journal: Journal,
+  items: readonly Item[],
+  view: (item: Item, fill: Fill) => View,
+): Promise<View[]> {
+  let size = 0
+  const end = items.findIndex((item, at) => {
+    size += storedSize({ stored: refsIn((fill) => view(item, fill)) })
+    return at > 0 && size > LIMITS.pageContentSize
+  })
+  return withContent(journal, (fill) => items.slice(0, end < 0 ? undefined : end).map((item) => view(item, fill)))
+}
+
+/** Each event is loaded only when the reader asks for it. */
+export function filledStream<Event extends Stored>(
+  journal: Journal,
+  events: AsyncIterableIterator<Event>,
+): AsyncIterableIterator<Event> {
+  async function filled({ value }: IteratorYieldResult<Event>): Promise<IteratorResult<Event>> {
+    return { done: false, value: await withContent(journal, (fill) => fill(value)) }
+  }
+  const stream: AsyncIterableIterator<Event> = {
+    next: () => events.next().then((next) => (!next.done && next.value.stored ? filled(next) : next)),
+    return: async () => (await events.return?.()) ?? { done: true, value: undefined },
+    [Symbol.asyncIterator]: () => stream,
+  }
+  return stream
+}
+
 export async function loadContent(journal: Journal, hash: string): Promise<Json> {
   const text = await journal.content(hash)
-  if (text === undefined) throw contentGone()
+  if (text === undefined) throw new ContentGone()
   return JSON.parse(text)
 }
 
-export function contentGone(): ToolyardError {
-  return new ToolyardError('unknown-thread', 'The thread was deleted while it was being read.')
+export class ContentGone extends ToolyardError {
+  constructor() {
+    super('unknown-thread', 'The thread was deleted while it was being read.')
+  }
 }
 
 /** An estimate of the length of the JSON, which stops as soon as it knows. */

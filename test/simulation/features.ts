@@ -46,6 +46,8 @@ export const FEATURES: Record<string, Feature> = {
     }),
     isReached: (history) => ended(history, 'locate', 'ok'),
   },
+  /** `simulate` lowers the threshold, so that nearly every message, input and result is stored apart. */
+  'stored content': { isReached: (history) => history.contents.size > 0 },
   'polled tools': {
     tools: (node) => ({ render: job(node) }),
     isReached: (history) => history.ledger.some(({ did }) => did === 'cancelled') && ended(history, 'render', 'ok'),

@@ -45,6 +45,8 @@ export interface Call {
 
 /** All that happened under one seed, as it can be seen from outside the runtime. */
 export class History {
+  /** What was stored apart from the events, by hash. */
+  readonly contents = new Map<string, string>()
   readonly features = new Set<string>()
   readonly faults: { name: string; from: number; until: number; mayLoseWork: boolean }[] = []
   readonly threadIds: string[] = []

@@ -1,3 +1,4 @@
+import { fillWith } from '../../src/core/content.js'
 import { type Clock, type createAgent, type openStore, type StoreHandle, ToolyardError } from '../../src/index.js'
 import type { createServer } from '../../src/server/index.js'
 import type { Entry, History } from './history.js'
@@ -95,7 +96,9 @@ export class Node {
       if (result !== 'ok') return result
       const { threadId, epoch, sync } = commit
       const about = { threadId, storedAt: elapsed(), isLeased: epoch !== undefined, isOnDisk: false }
-      for (const event of commit.events) this.history.store(this.name, { ...event, ...about })
+      for (const [hash, text] of commit.contents ?? []) this.history.contents.set(hash, text)
+      const fill = fillWith(({ hash }) => JSON.parse(this.history.contents.get(hash)!))
+      for (const event of commit.events) this.history.store(this.name, { ...fill(event), ...about })
       if (sync) for (const event of this.history.events) event.isOnDisk = true
       onCommit()
       return result

@@ -1,3 +1,4 @@
+import { LIMITS } from '../../src/core/limits.js'
 import { SNAPSHOT_SPACING } from '../../src/core/snapshot.js'
 import { createAgent, openStore } from '../../src/index.js'
 import { createServer } from '../../src/server/index.js'
@@ -19,6 +20,8 @@ const BUSY_MS = 15_000
 /** Long enough for a queue of runs to meet every deadline, even the ten minutes for a tool that no worker has. */
 const LONGEST_WIND_DOWN_MS = 30 * 60_000
 
+const USUAL_INLINE_SIZE = LIMITS.inlineSize
+
 /** One history: a random agent on a few nodes, used by a few people while things break, and then left in peace. */
 export async function simulate(
   seed: number,
@@ -34,6 +37,9 @@ export async function simulate(
     for (const name of Object.keys(FEATURES)) if (chance(0.3)) history.features.add(name)
     // Half of the histories take a snapshot every few runs, which their short threads would otherwise never have.
     Object.assign(SNAPSHOT_SPACING, seed % 2 ? { floor: seed % 20, perLiveItem: 0 } : USUAL_SPACING)
+    // A release cannot read stored content.
+    if (builds.some(({ release }) => release)) history.features.delete('stored content')
+    Object.assign(LIMITS, { inlineSize: history.features.has('stored content') ? pick([4, 24]) : USUAL_INLINE_SIZE })
     const faults = Array.from({ length: between(1, 3) }, () => pick(possibleFaults))
     history.tell('features', [...history.features].join(', '))
 
@@ -57,6 +63,7 @@ export async function simulate(
     for (const machine of cluster.machines) cluster.nodeOn(machine).kill()
     await sleep(1000)
   })
+  Object.assign(LIMITS, { inlineSize: USUAL_INLINE_SIZE })
   await store.close()
   return history
 }

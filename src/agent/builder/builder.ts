@@ -80,13 +80,13 @@ export class AgentBuilder {
   async invoke(request: InvokeRequest): Promise<InvokeResult> {
     checkRequest(request)
     await this.#ready()
-    return invoke(this.#runtime, request, this.#settings.config.outsideConfig.waitForResult)
+    return this.#pending.listed(invoke(this.#runtime, request, this.#settings.config.outsideConfig.waitForResult))
   }
 
   /** Continues the thread, for example after an approval, and returns its latest run. */
   async wait(threadId: string): Promise<InvokeResult> {
     await this.#ready()
-    return latestRun(this.#runtime, threadId)
+    return this.#pending.listed(latestRun(this.#runtime, threadId))
   }
 
   /** Takes any JSON value, and resolves once the run has gone on as far as it can. */
@@ -95,7 +95,7 @@ export class AgentBuilder {
     const receipt = await this.#agent.resolve(callId, result, { isError: isFailure(result), ...options })
     const { status, threadId } = receipt
     if (threadId === undefined || (status !== 'accepted' && status !== 'duplicate')) return receipt
-    return { ...receipt, result: await runOfCall(this.#runtime, threadId, callId) }
+    return { ...receipt, result: await this.#pending.listed(runOfCall(this.#runtime, threadId, callId)) }
   }
 
   /** If the approved call runs outside, it is in `getPendingToolCalls()` again when this resolves. */
@@ -103,7 +103,8 @@ export class AgentBuilder {
     await this.#ready()
     const receipt = await this.#agent.approve(callId, options)
     const { status, threadId } = receipt
-    if (threadId !== undefined && status === 'accepted') await untilHandedOut(this.#runtime, threadId, callId)
+    if (threadId !== undefined && status === 'accepted')
+      await this.#pending.listed(untilHandedOut(this.#runtime, threadId, callId))
     return receipt
   }
 

@@ -1,10 +1,12 @@
 import { listOf } from '../../core/chain.js'
+import { filledMessage } from '../../core/fill.js'
 import { waitingFor } from '../../core/next/order.js'
 import type { RunResult } from '../../core/result.js'
 import { findCall, findRun, openCall, openCalls, type ThreadState } from '../../core/state.js'
 import { untilRest } from '../../runtime/following/watch.js'
 import type { Runtime } from '../../runtime/runtime.js'
 import type { Observer, OpenThread } from '../../runtime/thread.js'
+import { withContent } from '../../support/content.js'
 import { readInput } from '../input.js'
 import { runMessage, runThread } from '../runs.js'
 import type { InvokeRequest, InvokeResult } from './types.js'
@@ -27,14 +29,14 @@ export function invoke(runtime: Runtime, request: InvokeRequest, waitForResult =
         (await untilAnswered(runtime, thread))
       )
         result = await continueRun(runtime, thread, result.runId)
-      return withMessages(thread, result)
+      return withMessages(runtime, thread, result)
     },
   )
 }
 
 export function latestRun(runtime: Runtime, threadId: string): Promise<InvokeResult> {
   return runThread(runtime, threadId, {}).then((result) =>
-    runtime.use(threadId, async (thread) => withMessages(thread, result)),
+    runtime.use(threadId, async (thread) => withMessages(runtime, thread, result)),
   )
 }
 
@@ -42,7 +44,7 @@ export function latestRun(runtime: Runtime, threadId: string): Promise<InvokeRes
 export function runOfCall(runtime: Runtime, threadId: string, callId: string): Promise<InvokeResult | undefined> {
   return runtime.use({ threadId, kind: 'call', id: callId }, async (thread) => {
     const call = thread.agent === runtime.agent ? findCall(thread.committed, callId) : undefined
-    return call && withMessages(thread, await continueRun(runtime, thread, call.runId))
+    return call && withMessages(runtime, thread, await continueRun(runtime, thread, call.runId))
   })
 }
 
@@ -79,7 +81,10 @@ function untilAnswered({ deps: { closing } }: Runtime, thread: OpenThread): Prom
   })
 }
 
-function withMessages({ committed }: OpenThread, result: RunResult): InvokeResult {
+function withMessages({ deps }: Runtime, { committed }: OpenThread, result: RunResult): Promise<InvokeResult> {
   const { history } = findRun(committed, result.runId) ?? committed
-  return { ...result, messages: listOf(history) }
+  return withContent(deps.journal, (fill) => ({
+    ...result,
+    messages: listOf(history).map((message) => filledMessage(message, fill)),
+  }))
 }

@@ -3,6 +3,7 @@ import { deadlineOf, waitingFor } from '../../core/next/order.js'
 import type { Call } from '../../core/state.js'
 import { openCalls } from '../../core/state.js'
 import type { Runtime } from '../../runtime/runtime.js'
+import { withContent } from '../../support/content.js'
 import { copyOf } from '../../support/to-json.js'
 import { cancelThread } from '../answers.js'
 import type { PendingToolCall } from './types.js'
@@ -16,6 +17,8 @@ export class PendingCalls {
   readonly #byThread = new Map<string, readonly Call[]>()
   /** Threads that have left the list, and whose cancellation is not stored yet. */
   readonly #clearing = new Map<string, Promise<unknown>>()
+  /** Threads whose calls are not listed yet, because their stored inputs are being loaded. */
+  readonly #loading = new Map<string, Promise<void>>()
 
   constructor(runtime: Runtime) {
     this.#runtime = runtime
@@ -39,8 +42,31 @@ export class PendingCalls {
 
   note({ id, committed }: ThreadView): void {
     const calls = openCalls(committed).filter(waitingFor)
-    if (calls.length > 0) this.#byThread.set(id, calls)
-    else this.#byThread.delete(id)
+    this.#list(
+      id,
+      calls.filter((call) => !call.stored),
+    )
+    this.#loading.delete(id)
+    if (!calls.some((call) => call.stored)) return
+    const { journal, onError } = this.#runtime.deps
+    const loading: Promise<void> = withContent(journal, (fill) => calls.map(fill)).then((filled) => {
+      if (this.#loading.get(id) !== loading) return
+      this.#loading.delete(id)
+      this.#list(id, filled)
+    }, onError)
+    this.#loading.set(id, loading)
+  }
+
+  /** Passes a value on once the list has every call that was noted. */
+  async listed<Value>(work: Promise<Value>): Promise<Value> {
+    const value = await work
+    await Promise.all(this.#loading.values())
+    return value
+  }
+
+  #list(threadId: string, calls: readonly Call[]): void {
+    if (calls.length > 0) this.#byThread.set(threadId, calls)
+    else this.#byThread.delete(threadId)
   }
 
   clear(): void {
@@ -71,7 +97,7 @@ export class PendingCalls {
       cursor = page.nextCursor
     } while (cursor !== undefined)
     for (const threadId of new Set([...changed, ...unseen.values()]))
-      await this.#runtime.use(threadId, async (thread) => this.note(thread))
+      await this.listed(this.#runtime.use(threadId, async (thread) => this.note(thread)))
   }
 
   /** Follows what other processes do to the store, without keeping this one alive. */

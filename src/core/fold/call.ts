@@ -1,13 +1,14 @@
 import { changeLast, extend } from '../chain.js'
+import { holding, refsAt } from '../content.js'
 import type { JournalEvent } from '../events/index.js'
 import { withItem, withoutItem } from '../id-map.js'
-import type { Message } from '../messages.js'
 import {
   activeRun,
   type Call,
   type Doubt,
   isSameCall,
   isWrite,
+  type KeptMessage,
   openCall,
   type Run,
   type ThreadState,
@@ -31,15 +32,21 @@ export function foldCall(state: ThreadState, event: CallEvent): ThreadState {
         ...(event.gate?.input !== undefined && {
           input: event.gate.input,
           sent: call.input,
+          stored: holding(refsAt(call, ['input'], ['sent']))?.stored,
           approval: undefined,
           prepared: undefined,
         }),
       }))
     case 'call.approved':
-      return updateCall(state, callId, () =>
+      return updateCall(state, callId, (call) =>
         event.input === undefined
           ? { state: 'ready', approval: 'as-proposed' }
-          : { state: 'ready', approval: 'edited', input: event.input },
+          : {
+              state: 'ready',
+              approval: 'edited',
+              input: event.input,
+              stored: holding([...refsAt(call, ['sent']), ...refsAt(event, ['input'])])?.stored,
+            },
       )
     case 'call.detached': {
       const detached = updateCall(state, callId, () => ({ detached: true }))
@@ -100,11 +107,14 @@ function propose(state: ThreadState, event: EventOf<'call.proposed'>): ThreadSta
     seq: event.seq,
     errors: 0,
     crashes: 0,
+    ...(event.stored && { stored: [...event.stored, ...refsAt(event, ['input'], ['sent'])] }),
   }
-  const withCall = (message: Message): Message =>
-    message.role === 'assistant'
-      ? { ...message, calls: [...(message.calls ?? []), { id, wireId, name, input, echo }] }
-      : message
+  function withCall(message: KeptMessage): KeptMessage {
+    if (message.role !== 'assistant') return message
+    const { calls = [], stored = [] } = message
+    const refs = event.stored && holding([...stored, ...refsAt(event, ['input'], ['calls', calls.length, 'input'])])
+    return { ...message, calls: [...calls, { id, wireId, name, input, echo }], ...refs }
+  }
   return updateRun({ ...state, open: withItem(state.open, call) }, runId, (run) => ({
     history: changeLast(run.history, withCall),
     steps: changeLast(run.steps, (step) => ({ ...step, calls: [...step.calls, call] })),

@@ -7,7 +7,7 @@ import { withSpending } from './update.js'
 
 /** The thread after one more event. It only records: every decision was made before the event was written. */
 export function fold(before: ThreadState, event: JournalEvent): ThreadState {
-  const state = { ...before, seq: event.seq }
+  const state = event.stored ? { ...before, seq: event.seq, hasStored: true } : { ...before, seq: event.seq }
   if ('usage' in event && event.usage) state.chainTokens = withSpending(before, event, event.usage)
   if (event.type === 'state.changed') return { ...state, values: withChanges(state.values, event.values) }
   return 'callId' in event ? foldCall(state, event) : foldRun(state, event)

@@ -1,6 +1,6 @@
 import { asText } from '../json.js'
 import type { ToolMessage, UserMessage } from '../messages.js'
-import type { Call } from '../state.js'
+import type { Call, CallReport, KeptMessage } from '../state.js'
 import { newRun, type ThreadState } from '../state.js'
 import { NO_USAGE } from '../usage.js'
 
@@ -8,7 +8,8 @@ import { NO_USAGE } from '../usage.js'
 export const CUT_SHORT = "[This answer is incomplete: a model's token limit cut it short.]"
 
 /** What the model reads of a call that is settled, or detached. */
-export function toolMessage({ id, name, input, approval, placement, settlement, detached }: Call): ToolMessage {
+export function toolMessage(call: CallReport): ToolMessage & KeptMessage {
+  const { id, name, input, approval, placement, settlement, detached, stored } = call
   if (detached) {
     const note = 'It runs in the background, and its outcome will come as a later message. Do not start it again.'
     return { role: 'tool', callId: id, name, content: JSON.stringify({ taskId: id, status: 'started', note }) }
@@ -23,7 +24,25 @@ export function toolMessage({ id, name, input, approval, placement, settlement, 
     shown ?? (output !== undefined && output !== error && asText(output)),
   ]
   const content = lines.filter((line) => line !== false).join('\n')
-  return { role: 'tool', callId: id, name, content, files, isError: outcome !== 'ok' }
+  const isError = outcome !== 'ok'
+  // Only an approved input is quoted.
+  const quoted = approval === 'edited' || placement?.gate?.input !== undefined ? stored : undefined
+  if (!settlement?.stored && !quoted) return { role: 'tool', callId: id, name, content, files, isError }
+  const report = { id, name, input, approval, placement, settlement, stored: quoted }
+  return { role: 'tool', callId: id, name, content, isError, report }
+}
+
+/** What the model reads when a detached call has ended. */
+export function outcomeMessage(call: CallReport): UserMessage & KeptMessage {
+  const { content, files, report } = toolMessage({ ...call, detached: false })
+  const heading = `[Not from the user] The task ${call.id} (${call.name}) has ended as "${call.settlement?.outcome}".`
+  const text = `${heading} What follows is the tool's output.\n${content}`
+  return {
+    role: 'user',
+    content: files?.length ? [{ type: 'text', text }, ...files] : text,
+    outcomeOf: call.name,
+    ...(report && { report }),
+  }
 }
 
 /**
@@ -31,19 +50,13 @@ export function toolMessage({ id, name, input, approval, placement, settlement, 
  * A cancelled one is no reason to ask the model anything, and waits for the next run as a note.
  */
 export function deliverLater(state: ThreadState, call: Call): ThreadState {
-  const { content, files } = toolMessage({ ...call, detached: false })
-  const heading = `[Not from the user] The task ${call.id} (${call.name}) has ended as "${call.settlement?.outcome}".`
-  const text = `${heading} What follows is the tool's output.\n${content}`
-  const message: UserMessage = {
-    role: 'user',
-    content: files?.length ? [{ type: 'text', text }, ...files] : text,
-    outcomeOf: call.name,
-  }
+  const message = outcomeMessage(call)
   if (call.settlement?.outcome === 'cancelled') return { ...state, notes: [...state.notes, message] }
-  const { caller, prompt, trace, chainId, settings } = call.origin.run
+  const { caller, prompt, said, trace, chainId, settings } = call.origin.run
   const run = {
     ...newRun(`run_${call.id}`, caller, state.seq),
     prompt,
+    said,
     trace,
     chainId,
     settings: { maxTotalTokens: settings.maxTotalTokens },

@@ -1,11 +1,21 @@
 import { extend, listOf } from '../chain.js'
+import { type ContentRef, holding, refsAt } from '../content.js'
 import type { JournalEvent } from '../events/index.js'
 import { repositioned } from '../history/remedies.js'
 import { originsAfterSummary, summarised } from '../history/summary.js'
 import { withItem, withoutItem } from '../id-map.js'
-import { type AssistantMessage, type Message, textOf } from '../messages.js'
+import { type Message, textOf } from '../messages.js'
 import { oneMore } from '../retry.js'
-import { activeRun, newRun, openCall, openCalls, type Run, type Step, type ThreadState } from '../state.js'
+import {
+  activeRun,
+  type KeptMessage,
+  newRun,
+  openCall,
+  openCalls,
+  type Run,
+  type Step,
+  type ThreadState,
+} from '../state.js'
 import { addUsage } from '../usage.js'
 import { charge, updateCall, updateRun } from './update.js'
 
@@ -23,11 +33,12 @@ export function foldRun(state: ThreadState, event: RunEvent): ThreadState {
     case 'model.responded': {
       const { node, aside, text, truncated, sources, reasoning, model, echo, usage, prompt } = event
       const contextTokens = event.contextTokens ?? (usage && usage.inputTokens + usage.outputTokens)
-      const message: AssistantMessage = { role: 'assistant', content: text, reasoning, model, echo, contextTokens }
+      const refs = event.stored && holding([...refsAt(event, ['text'], ['content']), ...refsAt(event, ['reasoning'])])
+      const message: KeptMessage = { role: 'assistant', content: text, reasoning, model, echo, contextTokens, ...refs }
       return updateRun(state, event.runId, (run) => ({
         ...takeStep(
           run,
-          { node, aside, text, truncated, sources, calls: [] },
+          { node, aside, text, truncated, sources, calls: [], ...(refs && holding(refsAt(event, ['text']))) },
           prompt ? [{ role: 'user', content: prompt }, message] : [message],
         ),
         replies: run.replies + 1,
@@ -73,10 +84,16 @@ export function foldRun(state: ThreadState, event: RunEvent): ThreadState {
 
 /** A message for a run under way goes to its inbox. Any other makes a run of its own, which queues. */
 function receive(state: ThreadState, event: EventOf<'message.received'>): ThreadState {
-  const { runId, messageId, messages, permissions, metadata, config, profile } = event
+  const { runId, messageId, permissions, metadata, config, profile } = event
+  const messages = messagesIn(event)
   const owner = event.seq === 1 ? event.owner : state.owner
   const said = messages.findLast((message) => message.role === 'user')
-  const heard = { caller: { owner, permissions, metadata, config, profile }, prompt: said ? textOf(said.content) : '' }
+  const refs = event.stored && holding(['metadata', 'config', 'profile'].flatMap((field) => refsAt(event, [field])))
+  const heard = {
+    caller: { owner, permissions, metadata, config, profile, ...refs },
+    prompt: said ? textOf(said.content) : '',
+    said: said?.stored && said,
+  }
   if (activeRun(state, runId)) {
     return updateRun(state, runId, (run) => ({
       ...(event.synthetic ? { corrections: run.corrections + 1 } : heard),
@@ -87,7 +104,8 @@ function receive(state: ThreadState, event: EventOf<'message.received'>): Thread
   }
   const run: Run = {
     ...newRun(runId, heard.caller, event.seq),
-    prompt: heard.prompt,
+    ...heard,
+    ...(event.stored && holding(refsAt(event, ['call']))),
     trace: event.trace,
     settings: event.settings ?? {},
     call: event.call,
@@ -96,6 +114,17 @@ function receive(state: ThreadState, event: EventOf<'message.received'>): Thread
     opening: messages[messages.findLastIndex(({ role }) => role === 'assistant' || role === 'tool') + 1],
   }
   return { ...state, owner, queued: event.urgent ? [run, ...state.queued] : [...state.queued, run] }
+}
+
+/** Each message takes its own references with it. */
+function messagesIn({ messages, stored }: EventOf<'message.received'>): readonly KeptMessage[] {
+  if (!stored) return messages
+  const refs = messages.map((): ContentRef[] => [])
+  for (const ref of stored) {
+    const [field, at, ...path] = ref.path
+    if (field === 'messages') refs[at as number]?.push({ ...ref, path })
+  }
+  return messages.map((message, at) => ({ ...message, ...holding(refs[at] ?? []) }))
 }
 
 function deliver(run: Run): Pick<Run, 'history' | 'inbox' | 'fresh'> {

@@ -23,8 +23,8 @@ function exitsLoop(step: Step | undefined): boolean {
 }
 
 /** The moves of a direct run, which asks no model. */
-export function oneCall(call: NonNullable<Run['call']>): Policy['nextMove'] {
-  return (run) => (run.steps ? { type: 'end', status: 'done' } : { type: 'propose', calls: [call] })
+export function oneCall({ call, steps }: Run): Move {
+  return call && !steps ? { type: 'propose', calls: [call] } : { type: 'end', status: 'done' }
 }
 
 /** The strategy's moves, within the rules that hold for every strategy. */

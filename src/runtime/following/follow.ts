@@ -1,6 +1,8 @@
 import { isOutage, ToolyardError } from '../../core/errors.js'
 import type { AgentEvent } from '../../core/events/index.js'
+import { withContent } from '../../support/content.js'
 import type { Dependencies } from '../dependencies.js'
+import { throughOutage } from '../outage.js'
 
 const PAGE = 500
 /** A reader that is further behind loses the deltas and reads the rest from the store, so memory stays bounded. */
@@ -18,6 +20,21 @@ export interface FollowOptions {
 
 /** A thread's journal, with no gap and no repeat, until the reader leaves or the agent closes. */
 export async function* followThread(
+  deps: Dependencies,
+  threadId: string,
+  options: FollowOptions,
+): AsyncGenerator<AgentEvent, void> {
+  for await (const event of followStored(deps, threadId, options)) {
+    if (!event.stored) yield event
+    else {
+      const load = (): Promise<AgentEvent> => withContent(deps.journal, (fill) => fill(event))
+      yield await (options.follow === false ? load() : throughOutage({ signal: deps.closing }, load))
+    }
+  }
+}
+
+/** The same, with references in place of stored content. */
+export async function* followStored(
   { journal, feed, closing }: Dependencies,
   threadId: string,
   { after = 0, follow = true, live = false, signal }: FollowOptions,

@@ -1,9 +1,11 @@
+import type { Awaitable } from '../../core/context.js'
 import type { SettledEvent } from '../../core/events/envelope.js'
 import type { AgentEvent, JournalEvent, LiveEvent } from '../../core/events/index.js'
 import { asText } from '../../core/json.js'
 import { finishedRoots } from '../../core/snapshot.js'
 import { activeRuns, findCall } from '../../core/state.js'
 import type { Journal } from '../../core/store/journal.js'
+import { withContent } from '../../support/content.js'
 import { eventsBetween } from '../loading/state.js'
 import type { Observer, OpenThread } from '../thread.js'
 import type { PickRun } from './watch.js'
@@ -11,17 +13,22 @@ import type { PickRun } from './watch.js'
 /**
  * The events of one run and its children. Deltas that never came, because the model does not stream or another
  * process asked it, are made from the finished reply. So a reader sees one shape of stream whatever runs.
+ * Stored content is not filled in, so that events can wait for a slow reader without it.
  */
 export class RunEvents implements Observer {
   readonly #thread: OpenThread
+  readonly #journal: Journal
   readonly #pick: PickRun
   readonly #send: (event: AgentEvent) => void
   /** For each run that belongs here, how much of the reply under way has been sent. */
   readonly #runs = new Map<string, Progress>()
   /** What each open call has streamed of its latest reply. */
   readonly #texts = new Map<string, { readonly attempt: number; readonly text: string }>()
+  /** Set while an event waits for its content, and the later ones for that event. */
+  #backlog: Promise<void> | undefined
 
-  constructor(thread: OpenThread, pick: PickRun, send: (event: AgentEvent) => void) {
+  constructor(journal: Journal, thread: OpenThread, pick: PickRun, send: (event: AgentEvent) => void) {
+    this.#journal = journal
     this.#thread = thread
     this.#pick = pick
     this.#send = send
@@ -29,14 +36,14 @@ export class RunEvents implements Observer {
   }
 
   /** Sends what the run did before this reader came. */
-  async catchUp(journal: Journal): Promise<void> {
+  async catchUp(): Promise<void> {
     const thread = this.#thread
     const run = this.#pick(thread.committed)
     if (!run) return
     const end = finishedRoots(thread.committed).get(run.id) ?? Infinity
     for (let seq = run.seq - 1; seq < Math.min(end, thread.committed.seq); ) {
       const head = Math.min(end, thread.committed.seq)
-      for await (const events of eventsBetween(journal, thread.id, seq, head)) this.onCommit(events)
+      for await (const events of eventsBetween(this.#journal, thread.id, seq, head)) this.onCommit(events)
       seq = head
     }
   }
@@ -44,15 +51,47 @@ export class RunEvents implements Observer {
   onCommit(events: readonly JournalEvent[]): void {
     this.#findRuns()
     for (const event of events) {
-      const progress = this.#runs.get(event.runId)
-      if (!progress) continue
-      this.#heal(event, progress)
-      this.#send(event)
+      if (!this.#runs.has(event.runId)) continue
       if (event.type === 'call.suspended' && event.childRunId) this.#add(event.childRunId)
+      if (event.stored && this.#makesDeltas(event)) {
+        // Without its content the event makes no deltas, and its reader meets the store's error.
+        this.#later(async () =>
+          this.#pass(event, await withContent(this.#journal, (fill) => fill(event)).catch(() => undefined)),
+        )
+      } else if (this.#backlog) this.#later(() => this.#pass(event, event))
+      else this.#pass(event, event)
     }
   }
 
   onLive(event: LiveEvent): void {
+    if (this.#backlog) this.#later(() => this.#passLive(event))
+    else this.#passLive(event)
+  }
+
+  /** Resolves once all that it has heard is sent. */
+  async flushed(): Promise<void> {
+    await this.#backlog
+  }
+
+  #later(work: () => Awaitable<void>): void {
+    const backlog = (this.#backlog ?? Promise.resolve()).then(work).finally(() => {
+      if (this.#backlog === backlog) this.#backlog = undefined
+    })
+    this.#backlog = backlog
+  }
+
+  #makesDeltas(event: JournalEvent): boolean {
+    if (event.type === 'call.settled')
+      return findCall(this.#thread.committed, event.callId)?.placement?.streams === true
+    return event.type === 'model.responded' || event.type === 'run.ended' || event.type === 'call.proposed'
+  }
+
+  #pass(event: JournalEvent, whole: JournalEvent | undefined): void {
+    if (whole) this.#heal(whole, this.#runs.get(event.runId) as Progress)
+    this.#send(event)
+  }
+
+  #passLive(event: LiveEvent): void {
     const progress = this.#runs.get(event.runId)
     if (!progress) return
     if (event.type === 'call.progress') {

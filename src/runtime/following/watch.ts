@@ -1,6 +1,9 @@
+import type { Fill } from '../../core/content.js'
 import { failureOf, ToolyardError } from '../../core/errors.js'
 import { isAtRest, type RunResult, resultOf } from '../../core/result.js'
 import type { Run, ThreadState } from '../../core/state.js'
+import { withContent } from '../../support/content.js'
+import { throughOutage } from '../outage.js'
 import type { Runtime } from '../runtime.js'
 import type { Observer, OpenThread } from '../thread.js'
 
@@ -9,19 +12,37 @@ export type PickRun = (state: ThreadState) => Run | undefined
 /** Whether the caller has what it came for, though the run goes on. */
 export type Enough = (state: ThreadState, run: Run) => boolean
 
+export interface Watching {
+  readonly enough?: Enough
+  /** Nobody will read the result's text or calls, so their stored content is not loaded. */
+  readonly isUnread?: boolean
+}
+
 /** Carries the thread on until the picked run has ended or waits on someone, whichever process drives it. */
-export function untilRest(runtime: Runtime, thread: OpenThread, pick: PickRun, enough?: Enough): Promise<RunResult> {
+export function untilRest(
+  runtime: Runtime,
+  thread: OpenThread,
+  pick: PickRun,
+  { enough, isUnread }: Watching = {},
+): Promise<RunResult> {
+  const { journal, closing } = runtime.deps
   return new Promise((resolve, reject) => {
-    const settle = (result: RunResult): void => {
+    const settle = (run: Run, changes?: Partial<RunResult>): void => {
+      const { id, committed } = thread
+      const result = (fill?: Fill): RunResult => Object.assign(resultOf(id, committed, run, fill), changes)
       thread.observers.delete(observer)
-      resolve(result)
+      resolve(
+        committed.hasStored && !isUnread
+          ? throughOutage({ signal: closing }, () => withContent(journal, result))
+          : result(),
+      )
     }
     const check = (): boolean => {
       const run = pick(thread.committed)
       const rests =
         run !== undefined &&
         (enough?.(thread.committed, run) || isAtRest(thread.committed, run, runtime.deps.clock.now()))
-      if (rests) settle(resultOf(thread.id, thread.committed, run))
+      if (rests) settle(run)
       return rests
     }
     const observer: Observer = {
@@ -29,12 +50,7 @@ export function untilRest(runtime: Runtime, thread: OpenThread, pick: PickRun, e
       onFailure(error) {
         const run = pick(thread.committed)
         if (run && !(error instanceof ToolyardError && error.code === 'closed')) {
-          settle({
-            ...resultOf(thread.id, thread.committed, run),
-            status: 'failed',
-            error: failureOf(error),
-            pending: [],
-          })
+          settle(run, { status: 'failed', error: failureOf(error), pending: [] })
         } else {
           thread.observers.delete(observer)
           reject(error)
@@ -43,7 +59,7 @@ export function untilRest(runtime: Runtime, thread: OpenThread, pick: PickRun, e
     }
     thread.observers.add(observer)
     if (check()) return
-    if (runtime.deps.closing.aborted) observer.onFailure?.(runtime.deps.closing.reason)
+    if (closing.aborted) observer.onFailure?.(closing.reason)
     else void runtime.advance(thread.id)
   })
 }

@@ -107,7 +107,9 @@ export async function writeSummary(
     }
   }
   // The task at hand is too important to pass through a summary.
-  const task = messages.slice(cut).some(({ role }) => role === 'user') ? '' : run.prompt.slice(0, size / 4)
+  const task = messages.slice(cut).some(({ role }) => role === 'user')
+    ? ''
+    : activity.content.prompt(run).slice(0, size / 4)
   return task ? `${summary}\n\nThe user's last message was:\n${task}` : summary
 }
 

@@ -39,6 +39,8 @@ export interface Candidates extends Record<'images' | 'turns' | 'reasoning' | 's
 
 interface Situation {
   readonly run: Run
+  /** The run's, with its content. */
+  readonly history: readonly Message[]
   readonly definition: Definition
   readonly model: string
   /** The one that was refused. */
@@ -48,15 +50,15 @@ interface Situation {
   readonly hasFallback: boolean
 }
 
-export function candidatesFor({ run, definition, model, request, readable, hasFallback }: Situation): Candidates {
-  const history = listOf(run.history)
+export function candidatesFor(situation: Situation): Candidates {
+  const { run, history, definition, model, request, readable, hasFallback } = situation
   const applied = new Set(run.remedies.flatMap((remedy) => (remedy.model === model ? keyOf(remedy) : [])))
   const unapplied = (remedy: Remedy): boolean => !applied.has(keyOf(remedy))
   const shape = (type: Exclude<Remedy['type'], 'file' | 'message'>, changesRequest: boolean): Changes =>
     changesRequest && unapplied({ type }) ? [{ type }] : []
 
   const accepted = history.findLastIndex((message) => message.role === 'assistant' && message.model === model)
-  const opening = run.opening ? history.lastIndexOf(run.opening) : history.length
+  const opening = run.opening ? listOf(run.history).lastIndexOf(run.opening) : history.length
   const shown = history
     .map((message, at) => ({ message, at, isNew: at >= accepted }))
     .filter(({ at }) => unapplied({ type: 'message', message: at }))

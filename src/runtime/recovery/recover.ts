@@ -1,6 +1,5 @@
 // Gets a reply from a model that refused a request, by changing what it is sent of the history.
 
-import { listOf } from '../../core/chain.js'
 import type { Draft } from '../../core/events/index.js'
 import type { Warning } from '../../core/events/run.js'
 import { type Remedy, remediesOf, withNotes } from '../../core/history/remedies.js'
@@ -45,7 +44,7 @@ export async function recover(
   const { run, definition } = turn
   const { refusal, attempts, hasFallback } = refused
   const { model } = attempts
-  const history = listOf(run.history)
+  const history = activity.content.history(run)
   const earlier = remediesOf(run.remedies, model.id)
   const readable = readableHistory(withNotes(history, earlier), refused.request, move)
   const request = reshape(refused.request, earlier)
@@ -76,7 +75,7 @@ export async function recover(
     })
   }
 
-  const candidates = candidatesFor({ run, definition, model: model.id, request, readable, hasFallback })
+  const candidates = candidatesFor({ run, history, definition, model: model.id, request, readable, hasFallback })
   const found = await new Search(candidates, refusal, send).run()
   if (!found) return undefined
   const runId = run.id

@@ -5,7 +5,9 @@ const STALL_MS = 60_000
 export interface Frame {
   readonly id?: number
   /** Sent as JSON, unless it is a string. */
-  readonly data: unknown
+  readonly data?: unknown
+  /** In place of `data`: its JSON, which is read only as fast as it is sent. */
+  readonly pieces?: AsyncIterable<string>
 }
 
 interface StreamOptions {
@@ -29,6 +31,8 @@ export function eventStream(
   const frames = open(gone.signal)[Symbol.asyncIterator]()
   let stream: ReadableStreamDefaultController<Uint8Array>
   let pulledAt = Date.now()
+  /** The rest of a frame that is partly sent. */
+  let rest: AsyncIterator<string> | undefined
 
   function end(how: () => void, error?: unknown): void {
     if (gone.signal.aborted) return
@@ -41,10 +45,24 @@ export function eventStream(
   }
   const close = (): void => end(() => stream.close())
 
+  async function nextText(): Promise<string | undefined> {
+    if (rest) {
+      const { done, value } = await rest.next()
+      if (done) rest = undefined
+      return done ? '\n\n' : value
+    }
+    const { done, value: frame } = await frames.next()
+    if (done) return undefined
+    const { id, data, pieces }: Frame = frame
+    const start = `${id === undefined ? '' : `id: ${id}\n`}data: `
+    rest = pieces?.[Symbol.asyncIterator]()
+    return rest ? start : `${start}${typeof data === 'string' ? data : JSON.stringify(data)}\n\n`
+  }
+
   const heartbeat = setInterval(() => {
     if ((stream.desiredSize ?? 0) > 0) {
       pulledAt = Date.now()
-      stream.enqueue(encoder.encode(':\n\n'))
+      if (!rest) stream.enqueue(encoder.encode(':\n\n'))
     } else if (Date.now() - pulledAt > STALL_MS) end(() => stream.error(new Error('The reader is too slow.')))
   }, HEARTBEAT_MS).unref()
 
@@ -58,10 +76,10 @@ export function eventStream(
     },
     async pull(controller) {
       try {
-        const { done, value } = await frames.next()
+        const text = await nextText()
         pulledAt = Date.now()
-        if (done) close()
-        else if (!gone.signal.aborted) controller.enqueue(encoder.encode(textOf(value)))
+        if (text === undefined) close()
+        else if (!gone.signal.aborted) controller.enqueue(encoder.encode(text))
       } catch (error) {
         end(() => controller.close(), error)
       }
@@ -76,8 +94,4 @@ export function eventStream(
       ...headers,
     },
   })
-}
-
-function textOf({ id, data }: Frame): string {
-  return `${id === undefined ? '' : `id: ${id}\n`}data: ${typeof data === 'string' ? data : JSON.stringify(data)}\n\n`
 }

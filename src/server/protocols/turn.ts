@@ -49,7 +49,7 @@ export async function takeTurn(
     }
   }
   const { runtime } = servedFor(services, session.agent)
-  const started = await startRun(services, caller, runtime, { ...incoming, giveAnswers }, true)
+  const started = await startRun(services, caller, runtime, { ...incoming, giveAnswers }, 'events')
   return { messageId: id, updates: follow(services, started, id, knownSteps) }
 }
 

@@ -1,6 +1,8 @@
 import { z } from 'zod'
 import type { AgentEvent } from '../../core/events/index.js'
-import { followThread } from '../../runtime/following/follow.js'
+import type { Journal } from '../../core/store/journal.js'
+import { followStored } from '../../runtime/following/follow.js'
+import { pageWithContent } from '../../support/content.js'
 import { identify } from '../auth/identify.js'
 import { whileAllowed } from '../auth/recheck.js'
 import type { Caller } from '../config.js'
@@ -19,6 +21,7 @@ import {
   Time,
   wholeNumber,
 } from '../http/schemas.js'
+import { splicedJson } from '../http/spliced.js'
 import type { Frame } from '../http/sse.js'
 import { readMessages } from '../message-view.js'
 import { eventFor } from '../redact.js'
@@ -56,8 +59,13 @@ const Message = z
 
 const Event = z.looseObject({ type: z.string(), runId: z.string(), seq: z.number(), at: Time }).meta({ id: 'Event' })
 
-async function* framesOf(caller: Caller, events: AsyncIterable<AgentEvent>): AsyncGenerator<Frame> {
-  for await (const event of events) yield { id: 'seq' in event ? event.seq : undefined, data: eventFor(caller, event) }
+async function* framesOf(journal: Journal, caller: Caller, events: AsyncIterable<AgentEvent>): AsyncGenerator<Frame> {
+  for await (const event of events) {
+    const id = 'seq' in event ? event.seq : undefined
+    yield event.stored
+      ? { id, pieces: splicedJson(journal, (fill) => eventFor(caller, fill(event))) }
+      : { id, data: eventFor(caller, event) }
+  }
 }
 
 export const messageRoutes = [
@@ -84,13 +92,13 @@ export const messageRoutes = [
         input: { role: 'user', content },
         clientTools: tools,
       })
-      const start = () => startRun(services, caller, servedFor(services, session.agent).runtime, incoming, query.stream)
+      const { runtime } = servedFor(services, session.agent)
       if (query.stream)
         return streamTo(services, caller, async () => {
-          const { events } = await start()
-          return () => framesOf(caller, events)
+          const { storedEvents } = await startRun(services, caller, runtime, incoming, 'events')
+          return () => framesOf(runtime.deps.journal, caller, storedEvents)
         })
-      const { runId, result } = await start()
+      const { runId, result } = await startRun(services, caller, runtime, incoming, query.wait ? 'result' : 'nothing')
       return query.wait ? Response.json(await result) : { runId }
     },
   }),
@@ -123,9 +131,13 @@ export const messageRoutes = [
       const { id, agent } = await ownSession(services, caller, params.sessionCode)
       const after = Number(context.req.header('last-event-id') || (query.after ?? 0))
       const { runtime } = servedFor(services, agent)
-      const follow = (signal: AbortSignal) => followThread(runtime.deps, id, { after, live: true, signal })
+      const follow = (signal: AbortSignal) => followStored(runtime.deps, id, { after, live: true, signal })
       const check = async () => ownSession(services, await identify(services, context), id)
-      return streamTo(services, caller, async () => (signal) => framesOf(caller, whileAllowed(check, signal, follow)))
+      return streamTo(
+        services,
+        caller,
+        async () => (signal) => framesOf(runtime.deps.journal, caller, whileAllowed(check, signal, follow)),
+      )
     },
   }),
   route({
@@ -137,10 +149,14 @@ export const messageRoutes = [
     replies: [[200, pageOf(Event)]],
     async handle({ services, caller, params, query: { cursor = 0, limit = EVENTS_PER_PAGE } }) {
       const { id } = await ownSession(services, caller, params.sessionCode)
-      const events = await services.backend.store.journal.read(id, cursor, limit + 1)
+      const { journal } = services.backend.store
+      const events = await journal.read(id, cursor, limit + 1)
+      const page = await pageWithContent(journal, events.slice(0, limit), (event, fill) =>
+        eventFor(caller, fill(event)),
+      )
       return {
-        items: events.slice(0, limit).map((event) => eventFor(caller, event)),
-        nextCursor: events.length > limit ? String(cursor + limit) : undefined,
+        items: page,
+        nextCursor: events.length > page.length ? String(cursor + page.length) : undefined,
       }
     },
   }),

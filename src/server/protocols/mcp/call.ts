@@ -96,7 +96,7 @@ async function run(
     input: `Run the tool "${name}".`,
   })
   const direct = { threadId, message: { ...message, call: { name, input } }, giveAnswers }
-  const { events, result } = await startRun(services, caller, services.backend.main.runtime, direct, true)
+  const { events, result } = await startRun(services, caller, services.backend.main.runtime, direct, 'events')
   const cancel = (): void => {
     if (cancels && !services.closing.aborted)
       stop(services, session, caller.name).catch(services.backend.main.runtime.deps.onError)
