@@ -1,15 +1,17 @@
 import { ToolyardError } from '../core/errors.js'
 import type { Outcome } from '../core/events/call.js'
 import { envelopeOf } from '../core/events/envelope.js'
+import { filledCall } from '../core/fill.js'
 import { fold } from '../core/fold/index.js'
 import { sameJson } from '../core/json.js'
 import { deadlineOf, waitingFor } from '../core/next/order.js'
-import { type Call, findCall } from '../core/state.js'
+import { type Call, findCall, type ThreadState } from '../core/state.js'
 import type { CallRow, Journal, Page } from '../core/store/journal.js'
-import { followThread } from '../runtime/following/follow.js'
-import { loadCall } from '../runtime/loading/call.js'
+import { followStored } from '../runtime/following/follow.js'
+import { loadCalls } from '../runtime/loading/call.js'
 import { stateWith } from '../runtime/loading/state.js'
 import type { Runtime } from '../runtime/runtime.js'
+import { withContent } from '../support/content.js'
 import { checkOptions, is, type Rules } from '../support/options.js'
 import { submit } from './answers.js'
 import type { AnswerOptions, AnswerReceipt, Task, TaskQuery, TaskStatus, Tasks, WatchOptions } from './types.js'
@@ -46,20 +48,24 @@ export function tasksOf(runtime: Runtime): Tasks {
 
 export async function getTask(journal: Journal, id: string): Promise<Task | undefined> {
   const row = await rowOf(journal, id)
-  return row && taskOf(await loadCall(journal, row), row)
+  return row && (await tasksIn(journal, { items: [row] })).items[0]
 }
 
 /** Without `agent`, it lists the tasks of every agent in the store. */
 export async function listTasks(journal: Journal, query: TaskQuery = {}, agent?: string): Promise<Page<Task>> {
   checkOptions(query, QUERY_RULES)
   const { toolName: name, ...filters } = query
-  const page = await journal.calls({ ...filters, name, agent, task: true })
-  const items: Task[] = []
-  for (const row of page.items) {
-    const task = taskOf(await loadCall(journal, row), row)
-    if (task) items.push(task)
-  }
-  return { ...page, items }
+  return tasksIn(journal, await journal.calls({ ...filters, name, agent, task: true }))
+}
+
+async function tasksIn(journal: Journal, rows: Page<CallRow>): Promise<Page<Task>> {
+  const page = await loadCalls(journal, rows)
+  return { ...page, items: page.items.map(({ call, row }) => taskOf(call, row)) }
+}
+
+async function taskIn(journal: Journal, state: ThreadState, row: CallRow): Promise<Task | undefined> {
+  const call = findCall(state, row.id)
+  return call && taskOf(await withContent(journal, (fill) => filledCall(call, fill)), row)
 }
 
 export async function* watchTask(runtime: Runtime, id: string, options: WatchOptions = {}): AsyncGenerator<Task, void> {
@@ -67,15 +73,15 @@ export async function* watchTask(runtime: Runtime, id: string, options: WatchOpt
   runtime.deps.closing.throwIfAborted()
   const row = await rowOf(runtime.deps.journal, id)
   let state = row && (await stateWith(runtime.deps.journal, row.threadId, { kind: 'call', id }))
-  let stored = row && state && taskOf(findCall(state, id), row)
+  let stored = row && state && (await taskIn(runtime.deps.journal, state, row))
   if (!row || !state || !stored) throw new ToolyardError('invalid-input', `There is no task "${id}".`)
   yield stored
   if (stored.envelope) return
-  for await (const event of followThread(runtime.deps, row.threadId, { ...options, after: state.seq, live: true })) {
+  for await (const event of followStored(runtime.deps, row.threadId, { ...options, after: state.seq, live: true })) {
     if (event.type === 'call.progress' && event.callId === id) yield { ...stored, progress: event.data }
     if (!('seq' in event)) continue
     state = fold(state, event)
-    const task = 'callId' in event && event.callId === id ? taskOf(findCall(state, id), row) : undefined
+    const task = 'callId' in event && event.callId === id ? await taskIn(runtime.deps.journal, state, row) : undefined
     if (!task || sameJson(task, stored)) continue
     stored = task
     yield task
@@ -105,8 +111,7 @@ async function rowOf(journal: Journal, id: string): Promise<CallRow | undefined>
   return row?.task ? row : undefined
 }
 
-function taskOf(call: Call | undefined, { id, agent, threadId, owner }: CallRow): Task | undefined {
-  if (!call) return undefined
+function taskOf(call: Call, { id, agent, threadId, owner }: CallRow): Task {
   const { name: toolName, runId, input, prepared, wait, proposedAt: createdAt, startedAt, settlement } = call
   const task: Task = {
     id,

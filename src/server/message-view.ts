@@ -1,9 +1,12 @@
+import { storedSize } from '../core/content.js'
 import type { Outcome } from '../core/events/call.js'
 import type { JournalEvent } from '../core/events/index.js'
 import { asText, type Json } from '../core/json.js'
+import { LIMITS } from '../core/limits.js'
 import { type FilePart, type Message, textOf } from '../core/messages.js'
 import type { Journal, Page } from '../core/store/journal.js'
 import { EVENTS_AT_ONCE, eventsBetween } from '../runtime/loading/state.js'
+import { filledEvents } from '../support/content.js'
 
 /** A turn has about this many events for each message that it shows. */
 const EVENTS_PER_MESSAGE = 3
@@ -30,16 +33,23 @@ export async function readMessages(
 ): Promise<Page<MessageView>> {
   const items: MessageView[] = []
   const isChild = new Map<string, boolean>()
+  let size = 0
   const pageSize = Math.min(SMALLEST_READ + EVENTS_PER_MESSAGE * limit, EVENTS_AT_ONCE)
   for await (const events of eventsBetween(journal, threadId, after, undefined, pageSize)) {
     noteRuns(events, isChild)
-    for (const message of messagesOf(events)) {
-      // Messages that came in one event stay on one page, as the cursor is that event's.
-      const last = items[limit - 1]?.seq ?? Infinity
+    // Messages that came in one event stay on one page, as the cursor is that event's.
+    for (const group of groupsOf(events)) {
+      const previews = messagesOf(group)
+      const [message] = previews
+      if (!message) continue
       if (!isChild.has(message.runId)) await lookBack(journal, threadId, message, after, isChild)
       if (isChild.get(message.runId)) continue
-      if (message.seq > last) return { items, nextCursor: String(last) }
-      items.push(message)
+      const more = group.reduce((sum, event) => sum + storedSize(event), 0)
+      size += more
+      const last = items.at(-1)
+      if (last && (items.length >= limit || size > LIMITS.pageContentSize))
+        return { items, nextCursor: String(last.seq) }
+      for (const whole of more > 0 ? messagesOf(await filledEvents(journal, group)) : previews) items.push(whole)
     }
   }
   return { items }
@@ -72,7 +82,18 @@ async function lookBack(
   }
 }
 
-/** A step and its calls are in one commit, so `events` may end wherever a commit does. */
+/** Each event by itself, but a step with its calls. They are in one commit, so `events` may end wherever one does. */
+function groupsOf(events: readonly JournalEvent[]): JournalEvent[][] {
+  const groups: JournalEvent[][] = []
+  let step: JournalEvent[] | undefined
+  for (const event of events) {
+    if (event.type === 'call.proposed') step?.push(event)
+    else groups.push([event])
+    if (event.type === 'model.responded' || event.type === 'step.planned') step = groups.at(-1)
+  }
+  return groups
+}
+
 function messagesOf(events: readonly JournalEvent[]): MessageView[] {
   const messages: MessageView[] = []
   let step: MessageView | undefined

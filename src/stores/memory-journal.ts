@@ -83,13 +83,15 @@ export function memoryJournal(): Journal {
       return 'ok'
     },
 
-    async read(threadId, after, atLeast = Number.POSITIVE_INFINITY) {
+    async read(threadId, after, atLeast = Number.POSITIVE_INFINITY, maxBytes = Number.POSITIVE_INFINITY) {
+      let size = 0
       const commits = threads.get(threadId)?.commits ?? []
       const events: JournalEvent[] = []
       for (let at = countUpTo(commits, after); at < commits.length; at++) {
         const { text, seq } = commits[at] as Thread['commits'][number]
         decodeCommit(text, seq, after, events)
-        if (events.length >= atLeast) break
+        size += text.length
+        if (events.length >= atLeast || size >= maxBytes) break
       }
       return events
     },

@@ -144,7 +144,8 @@ function isLarger(value: unknown, size: number): boolean {
   return roomAfter(value, size) < 0
 }
 
-function roomAfter(value: unknown, room: number): number {
+/** How much of `room` is left after the value. Below zero, it is not exact. */
+export function roomAfter(value: unknown, room: number): number {
   if (typeof value === 'string') return room - value.length
   if (value === undefined) return room
   let left = room - 4

@@ -1,4 +1,5 @@
 import { findLast } from '../../core/chain.js'
+import type { Fill } from '../../core/content.js'
 import { ToolyardError } from '../../core/errors.js'
 import type { JournalEvent } from '../../core/events/index.js'
 import { publicEvent } from '../../core/events/public.js'
@@ -8,6 +9,7 @@ import { type ThreadState, unfinishedRoots } from '../../core/state.js'
 import type { ThreadQuery, ThreadRow } from '../../core/store/journal.js'
 import { stateAt } from '../../runtime/loading/state.js'
 import { publicResult } from '../../server/redact.js'
+import { filledEvents, withContent } from '../../support/content.js'
 import type { Flags } from '../flags.js'
 import { localTime, printJson, printMore, printTable } from '../output.js'
 import { oneLine, terminal } from '../terminal.js'
@@ -19,7 +21,14 @@ export function listThreads(flags: Flags & ThreadQuery): Promise<void> {
   return withStore(flags, async ({ journal }) => {
     const { items: rows, nextCursor } = await journal.list({ owner, agent, limit, cursor })
     const items = []
-    for (const row of rows) items.push(summaryOf(row, await journal.read(row.id, 0, 1), await stateAt(journal, row.id)))
+    for (const row of rows)
+      items.push(
+        summaryOf(
+          row,
+          await filledEvents(journal, (await journal.read(row.id, 0, 1)).slice(0, 1)),
+          await stateAt(journal, row.id),
+        ),
+      )
     if (flags.json) return printJson({ items, nextCursor })
     if (items.length === 0) return terminal.line('No threads.')
     printTable([
@@ -41,9 +50,9 @@ export function showThread(id: string, flags: Flags): Promise<void> {
   return withStore(flags, async ({ journal }) => {
     const row = await journal.thread(id)
     if (!row) throw new ToolyardError('unknown-thread', `There is no thread "${id}". "toolyard threads" lists them.`)
-    const events = await journal.read(id, 0)
+    const events = await filledEvents(journal, await journal.read(id, 0))
     const state = await stateAt(journal, id, events.length)
-    const { status, result } = latestOf(id, state)
+    const { status, result } = await withContent(journal, (fill) => latestOf(id, state, fill))
     if (flags.json)
       return printJson({
         ...summaryOf(row, events, state),
@@ -78,8 +87,8 @@ function summaryOf(
   return { id, agent, owner, seq, createdAt, updatedAt, status: latestOf(id, state).status, title }
 }
 
-function latestOf(threadId: string, state: ThreadState) {
+function latestOf(threadId: string, state: ThreadState, fill?: Fill) {
   const run = unfinishedRoots(state)[0] ?? findLast(state.ended, ({ parent }) => !parent)
-  const result = run && isAtRest(state, run, Date.now()) ? resultOf(threadId, state, run) : undefined
+  const result = run && isAtRest(state, run, Date.now()) ? resultOf(threadId, state, run, fill) : undefined
   return { status: result?.status ?? 'running', result }
 }

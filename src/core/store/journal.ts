@@ -158,8 +158,11 @@ export interface CallStats {
 export interface Journal {
   /** All or nothing. It makes the thread due, at `dueAtOnce` of the last event's time at the latest. */
   append(append: Append): Promise<AppendResult>
-  /** The events after `seq`, in order: all of them, or at least `atLeast` where that many exist. */
-  read(threadId: string, after: number, atLeast?: number): Promise<JournalEvent[]>
+  /**
+   * The events after `seq`, in order: all of them, or at least `atLeast` where that many exist. With `maxBytes` there may
+   * be fewer: they end with the commit that reaches that size, if not before, and only an empty list means the end.
+   */
+  read(threadId: string, after: number, atLeast?: number, maxBytes?: number): Promise<JournalEvent[]>
   /** A text that a commit stored, or one of its short parts, counted from 0. Undefined if there is no such text or part. */
   content(hash: string, part?: number): Promise<string | undefined>
   /** All or nothing, and nothing if the thread is gone. Earlier snapshots stay. */

@@ -1,12 +1,15 @@
 import { isOutage, ToolyardError } from '../../core/errors.js'
-import type { AgentEvent } from '../../core/events/index.js'
-import { withContent } from '../../support/content.js'
+import type { AgentEvent, JournalEvent } from '../../core/events/index.js'
+import type { Journal } from '../../core/store/journal.js'
+import { roomAfter, withContent } from '../../support/content.js'
 import type { Dependencies } from '../dependencies.js'
 import { throughOutage } from '../outage.js'
 
 const PAGE = 500
 /** A reader that is further behind loses the deltas and reads the rest from the store, so memory stays bounded. */
 const BACKLOG = 2000
+/** About how much of the journal is in memory for one reader, whether it is a page or a backlog. */
+const QUEUE_SIZE = 256 * 1024
 
 export interface FollowOptions {
   /** The `seq` of the last event already seen. */
@@ -41,6 +44,7 @@ export async function* followStored(
 ): AsyncGenerator<AgentEvent, void> {
   if (!follow && !(await journal.thread(threadId))) throw unknownThread(threadId)
   let queue: AgentEvent[] = []
+  let room = QUEUE_SIZE
   let seq = after
   let hinted = 0
   let behind = true
@@ -50,8 +54,9 @@ export async function* followStored(
   const unfollow = feed.follow(threadId, {
     onHead(head, events) {
       if (head <= seq) return
-      if (!behind && events[0]?.seq === seq + 1 && queue.length < BACKLOG) {
+      if (!behind && events[0]?.seq === seq + 1 && queue.length < BACKLOG && room >= 0) {
         queue = queue.concat(events)
+        room = roomAfter(events, room)
         seq = head
       } else behind = true
       hinted = Math.max(hinted, head)
@@ -66,18 +71,19 @@ export async function* followStored(
   try {
     while (!stopped()) {
       if (queue.length > 0) {
+        room = QUEUE_SIZE
         for (const event of queue.splice(0)) if (!stopped()) yield event
         continue
       }
       if (behind) {
         const known = hinted
-        const page = await journal.read(threadId, seq, PAGE).catch((error: unknown) => {
+        const page = await readPage(journal, threadId, seq).catch((error: unknown) => {
           if (!follow || !isOutage(error)) throw error
         })
         if (page) {
-          queue = page
-          seq = page.at(-1)?.seq ?? seq
-          behind = page.length >= PAGE || hinted > Math.max(seq, known)
+          queue = page.events
+          seq = queue.at(-1)?.seq ?? seq
+          behind = page.hasMore || hinted > Math.max(seq, known)
           continue
         }
       }
@@ -90,6 +96,23 @@ export async function* followStored(
     unfollow()
     for (const source of [closing, signal]) source?.removeEventListener('abort', onStop)
   }
+}
+
+/** It may end inside a commit, as the many calls of one step can make a large one. */
+async function readPage(
+  journal: Journal,
+  threadId: string,
+  after: number,
+): Promise<{ events: JournalEvent[]; hasMore: boolean }> {
+  const read = await journal.read(threadId, after, PAGE, QUEUE_SIZE)
+  let room = QUEUE_SIZE
+  const events = read.filter((event) => {
+    if (room < 0) return false
+    room = roomAfter(event, room)
+    return true
+  })
+  const last = events.at(-1)
+  return { events, hasMore: last !== undefined && last.seq < ((await journal.heads([threadId])).get(threadId) ?? 0) }
 }
 
 export function unknownThread(threadId: string): ToolyardError {

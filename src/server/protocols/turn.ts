@@ -43,7 +43,7 @@ export async function takeTurn(
   if (id === undefined) throw invalidField('messages', 'must end with a message from the user')
   const incoming = await prepareMessage(services, caller, session, { id, input: message?.input ?? id, clientTools })
   async function giveAnswers(): Promise<void> {
-    for (const wait of waitsIn(state)) {
+    for (const wait of await waitsIn(services, state)) {
       const answer = answerTo?.(wait)
       if (answer) await answerWait(services, caller, wait, answer)
     }
@@ -63,7 +63,7 @@ async function* follow(
     yield* updatesOf(events, runId, messageId, knownSteps)
     const result = await resting
     const ids = new Set(result.pending.map(({ id }) => id))
-    const waits = ids.size > 0 ? waitsIn(await stateOf(services, result.threadId)) : []
+    const waits = ids.size > 0 ? await waitsIn(services, await stateOf(services, result.threadId)) : []
     yield { type: 'end', result, waits: waits.filter(({ id }) => ids.has(id)) }
   } catch (err) {
     if (!services.closing.aborted) services.log.error({ err }, 'a run could not be followed')

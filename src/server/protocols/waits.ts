@@ -1,7 +1,9 @@
 import type { AnswerReceipt } from '../../agent/types.js'
+import type { Fill } from '../../core/content.js'
 import { type PendingCall, pendingCall } from '../../core/result.js'
 import type { ThreadState } from '../../core/state.js'
 import { openCalls } from '../../core/state.js'
+import { withContent } from '../../support/content.js'
 import type { FileInput } from '../../support/files.js'
 import { authoriseCall, receiptOf } from '../call-access.js'
 import type { Caller } from '../config.js'
@@ -19,9 +21,13 @@ export type Answer =
   | { readonly approved: boolean; readonly input?: unknown; readonly reason?: string }
   | { readonly output: unknown; readonly isError?: boolean; readonly files?: readonly FileInput[] }
 
-export function waitsIn(state: ThreadState): Wait[] {
+export function waitsIn({ backend }: Services, state: ThreadState): Promise<Wait[]> {
+  return withContent(backend.store.journal, (fill) => waitsOf(state, fill))
+}
+
+function waitsOf(state: ThreadState, fill: Fill): Wait[] {
   return openCalls(state).flatMap((call) => {
-    const pending = pendingCall(call)
+    const pending = pendingCall(call, fill)
     if (!pending) return []
     const approval = pending.approvers === undefined ? 'approval' : 'approver'
     const result = call.placement?.client ? 'result' : 'question'

@@ -2,8 +2,8 @@ import { z } from 'zod'
 import { submit } from '../../agent/answers.js'
 import { envelopeOf } from '../../core/events/envelope.js'
 import { pendingCall } from '../../core/result.js'
-import type { CallRow } from '../../core/store/journal.js'
-import { loadCall } from '../../runtime/loading/call.js'
+import type { CallRow, Page } from '../../core/store/journal.js'
+import { loadCalls } from '../../runtime/loading/call.js'
 import { authoriseCall, receiptOf } from '../call-access.js'
 import type { Caller } from '../config.js'
 import { servedFor } from '../conversation.js'
@@ -44,13 +44,12 @@ const CallSchema = z
 async function detailed(
   services: Services,
   viewer: Caller,
-  rows: readonly CallRow[],
-): Promise<z.infer<typeof CallSchema>[]> {
+  rows: Page<CallRow>,
+): Promise<Page<z.infer<typeof CallSchema>>> {
+  const page = await loadCalls(services.backend.store.journal, rows)
   const calls = []
-  for (const row of rows) {
+  for (const { row, call } of page.items) {
     const { id, threadId, owner = '' } = row
-    const call = await loadCall(services.backend.store.journal, row)
-    if (!call) continue
     const { name, input, placement, proposedAt, settlement } = call
     const owns = owner === viewer.id
     calls.push({
@@ -66,7 +65,7 @@ async function detailed(
       envelope: owns && settlement ? envelopeOf(settlement) : undefined,
     })
   }
-  return calls
+  return { ...page, items: calls }
 }
 
 export const callRoutes = [
@@ -85,7 +84,7 @@ export const callRoutes = [
     async handle({ services, caller, query: { pending, sessionCode: threadId, ...query } }) {
       const whose = pending ? { pending, inboxOf: caller } : { owner: caller.id }
       const page = await services.backend.store.journal.calls({ ...query, threadId, ...whose })
-      return { ...page, items: await detailed(services, caller, page.items) }
+      return detailed(services, caller, page)
     },
   }),
   route({
@@ -96,7 +95,7 @@ export const callRoutes = [
     replies: [[200, CallSchema]],
     async handle({ services, caller, params }) {
       const { row } = await authoriseCall(services, caller, params.id, 'see')
-      const [call] = await detailed(services, caller, [row])
+      const [call] = (await detailed(services, caller, { items: [row] })).items
       if (!call) throw notFound('call')
       return call
     },

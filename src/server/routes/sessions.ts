@@ -2,6 +2,7 @@ import { z } from 'zod'
 import { isAtRest, pendingCall } from '../../core/result.js'
 import { latestRoot, openCalls } from '../../core/state.js'
 import type { Session } from '../../core/store/directory.js'
+import { withContent } from '../../support/content.js'
 import { openSession, ownSession, stateOf, stop } from '../conversation.js'
 import { route } from '../http/route.js'
 import { Id, PageQuery, PendingCall, pageOf, Receipt, Time } from '../http/schemas.js'
@@ -69,7 +70,9 @@ export const sessionRoutes = [
         ...shown(session),
         seq: state.seq,
         status,
-        pending: openCalls(state).flatMap((call) => pendingCall(call) ?? []),
+        pending: await withContent(services.backend.store.journal, (fill) =>
+          openCalls(state).flatMap((call) => pendingCall(call, fill) ?? []),
+        ),
       }
     },
   }),

@@ -52,6 +52,7 @@ export const mysql: Dialect = {
     'SELECT 1 FROM information_schema.columns WHERE table_schema = DATABASE() AND table_name = ? AND column_name = ?',
   findIndex:
     'SELECT 1 FROM information_schema.statistics WHERE table_schema = DATABASE() AND table_name = ? AND index_name = ?',
+  beginAfterDdl: 'BEGIN',
   hasSparseIndexes: false,
   dropIndex: (table, index) => `DROP INDEX ${index} ON ${table}`,
   onConflict: (_key, columns) =>

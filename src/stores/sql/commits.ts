@@ -5,7 +5,7 @@ import { checkAppend, endsOf, partsOf } from '../rules.js'
 import { saveCalls } from './calls.js'
 import { saveContents } from './contents.js'
 import type { Dialect } from './dialect.js'
-import { idParameter, type Program, select } from './program.js'
+import { idParameter, type Program, select, type Value } from './program.js'
 import { commits } from './schema.js'
 import { advanceThread, createThread, lockThread } from './threads.js'
 
@@ -14,6 +14,8 @@ export const PART_LENGTH = 1024 * 1024
 
 const AFTER = `SELECT c.seq, c.body FROM toolyard_journal c
   WHERE c.thread = (SELECT number FROM toolyard_threads WHERE id = ?) AND c.seq > ?`
+const SIZES_AFTER = `SELECT seq, OCTET_LENGTH(body) AS size FROM toolyard_journal
+  WHERE thread = (SELECT number FROM toolyard_threads WHERE id = ?) AND seq > ? ORDER BY seq, part LIMIT 100`
 const ALL_AFTER = `${AFTER} ORDER BY c.seq, c.part`
 const SOME_AFTER = `${AFTER} AND c.seq <= COALESCE((
     SELECT MIN(seq) FROM toolyard_journal WHERE thread = (SELECT number FROM toolyard_threads WHERE id = ?) AND seq >= ?
@@ -26,22 +28,28 @@ export function* appendCommit(dialect: Dialect, append: Append): Program<AppendR
   const [, last] = endsOf(append.events)
   if (head) yield* advanceThread(head, last)
   const thread = head?.number ?? (yield* createThread(dialect, append))
-  let part = 0
-  for (const body of partsOf(encodeCommit(append.events), PART_LENGTH)) {
-    yield* commits.insert({ thread, seq: last.seq, part: part++, body })
-  }
+  yield* insertCommit(thread, append.events)
   yield* saveCalls(dialect, thread, append.calls)
   if (append.contents) yield* saveContents(dialect, thread, append.contents)
   return 'ok'
+}
+
+export function* insertCommit(thread: number, events: readonly JournalEvent[]): Program<void> {
+  const [, { seq }] = endsOf(events)
+  let part = 0
+  for (const body of partsOf(encodeCommit(events), PART_LENGTH))
+    yield* commits.insert({ thread, seq, part: part++, body })
 }
 
 export function* readEvents(
   threadId: string,
   after: number,
   atLeast = Number.POSITIVE_INFINITY,
+  maxBytes?: number,
 ): Program<JournalEvent[]> {
   const id = idParameter(threadId)
-  const until = after + Math.max(atLeast, 1)
+  let until = after + Math.max(atLeast, 1)
+  if (maxBytes !== undefined) until = Math.min(until, yield* seqAtSize(id, after, maxBytes))
   const rows = yield* Number.isSafeInteger(until)
     ? select<{ seq: number; body: string }>(SOME_AFTER, [id, after, id, until])
     : select<{ seq: number; body: string }>(ALL_AFTER, [id, after])
@@ -54,4 +62,16 @@ export function* readEvents(
     text = ''
   }
   return events
+}
+
+/** The commit at which those after `after` reach this size, or else the last that was measured. */
+function* seqAtSize(id: Value, after: number, maxBytes: number): Program<number> {
+  let last = after + 1
+  let left = maxBytes
+  for (const { seq, size } of yield* select<{ seq: number; size: number }>(SIZES_AFTER, [id, after])) {
+    last = seq
+    left -= Number(size)
+    if (left <= 0) break
+  }
+  return last
 }

@@ -12,6 +12,8 @@ export interface Dialect extends UpsertSyntax {
   /** The next two queries take the table's name, and then the name of the column or the index. */
   readonly findColumn: string
   readonly findIndex: string
+  /** Starts a transaction again, where DDL commits the one that it is in. */
+  readonly beginAfterDdl?: string
   readonly hasSparseIndexes: boolean
   dropIndex(table: string, index: string): string
   /** Moves a serial column's counter past the rows that were given their numbers, where it does not follow by itself. */

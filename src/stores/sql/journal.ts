@@ -27,7 +27,7 @@ export function sqlJournal(database: Database): Journal {
         inOneStatement: (dialect) => appendInOneStatement(dialect, append),
       })
     },
-    read: (threadId, after, atLeast) => read(() => readEvents(threadId, after, atLeast)),
+    read: (threadId, after, atLeast, maxBytes) => read(() => readEvents(threadId, after, atLeast, maxBytes)),
     content: (hash, part) => read(() => readContent(hash, part)),
     saveSnapshot: (threadId, snapshot, dropped) =>
       write((dialect) => saveSnapshot(dialect, threadId, snapshot, dropped), { sync: false, alreadyBatched: true }),

@@ -24,15 +24,15 @@ export function* schemaVersion(dialect: Dialect, location: string, migrations = 
  */
 export function* migrate(dialect: Dialect, location: string, migrations = MIGRATIONS): Program<void> {
   let version = yield* schemaVersion(dialect, location, migrations)
-  for (const { tables = [], renamed = [], columns = [], indexes = [], droppedIndexes = [] } of migrations.slice(
-    version,
-  )) {
+  for (const migration of migrations.slice(version)) {
+    const { tables = [], renamed = [], columns = [], indexes = [], droppedIndexes = [], rewrite } = migration
     const created = tables.map((table) => asFirstReleased(table, migrations))
     for (const sql of [applied, ...created].flatMap(dialect.create)) yield* execute(sql)
     for (const [table, formerName] of renamed) yield* rename(dialect, table, formerName)
     for (const [table, name] of columns) yield* addColumn(dialect, table, name)
     for (const [table, name] of indexes) yield* addIndex(dialect, table, name)
     for (const [table, name] of droppedIndexes) yield* dropIndex(dialect, table, name)
+    if (rewrite) yield* rewrite(dialect)
     yield* applied.insert({ version: ++version })
   }
 }

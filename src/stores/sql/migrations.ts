@@ -1,3 +1,6 @@
+import type { Dialect } from './dialect.js'
+import { moveContent } from './move-content.js'
+import type { Program } from './program.js'
 import * as schema from './schema.js'
 import type { Table } from './table.js'
 
@@ -12,6 +15,8 @@ export interface Migration {
   readonly indexes?: readonly (readonly [table: Table, index: string])[]
   /** They stay declared, as an earlier version creates them. */
   readonly droppedIndexes?: readonly (readonly [table: Table, index: string])[]
+  /** Changes the rows that are there. It runs last, and commits with the new version's number. */
+  rewrite?(dialect: Dialect): Program<void>
 }
 
 /** The schema's version is the length of this list. Add to its end, and never change an entry that was released. */
@@ -56,6 +61,7 @@ export const MIGRATIONS: readonly Migration[] = [
     ],
     indexes: [[schema.calls, 'toolyard_calls_by_counted']],
     droppedIndexes: [[schema.calls, 'toolyard_calls_by_time']],
+    rewrite: moveContent,
   },
 ]
 

@@ -42,7 +42,7 @@ export async function callTool(call: McpCall): Promise<CallToolResult | InputReq
   const prefix = `mcp_${digestOf(caller.id, name, input)}`
   const earlier = await repeatedCallSession(call, prefix)
   const session = earlier ?? (await openSession(services, caller, { title: `MCP: ${name}` }, mintId(prefix)))
-  const waits = async () => waitsIn(await stateOf(services, session.id))
+  const waits = async () => waitsIn(services, await stateOf(services, session.id))
 
   const replies = (earlier ? await waits() : []).map((wait) => ({
     wait,
