@@ -82,7 +82,7 @@ export async function* followStored(
         })
         if (page) {
           queue = page.events
-          seq = queue.at(-1)?.seq ?? seq
+          seq = page.events.at(-1)?.seq ?? seq
           behind = page.hasMore || hinted > Math.max(seq, known)
           continue
         }
