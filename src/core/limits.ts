@@ -49,6 +49,8 @@ export const LIMITS = {
   retryAfterMs: MINUTE,
   /** How long instructions, a schema or an approval rule may take to answer. */
   decisionMs: 30_000,
+  /** How long a pattern or a recursive schema may hold the event loop over a small value. */
+  checkMs: 1000,
   /** How long toolsets may take to list their tools. */
   listingMs: 2 * MINUTE,
 } as const

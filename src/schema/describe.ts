@@ -44,6 +44,10 @@ export const UNDESCRIBED: JsonObject = { type: 'object', properties: {}, additio
 
 let warned = false
 
+export function isStandard(schema: unknown): schema is StandardSchemaV1 {
+  return typeof (schema as Partial<StandardSchemaV1> | null | undefined)?.['~standard']?.validate === 'function'
+}
+
 /** The JSON Schema of what a Standard Schema takes. */
 export function describeStandard(schema: StandardSchemaV1): Pick<CompiledSchema, 'json' | 'marked'> {
   const { vendor, jsonSchema }: StandardSchemaV1.Props & Partial<StandardJSONSchemaV1.Props> = schema['~standard']

@@ -3,8 +3,8 @@ const TOKEN = new RegExp(String.raw`${ESCAPE}|\[(?:\\[^]|[^\]\\])*\]|\{\d+(?:,\d
 const CLASS_TOKEN = new RegExp(String.raw`-?\\[dDsSwW]-?|${ESCAPE}`, 'gu')
 
 /**
- * The validator compiles every pattern with the `u` flag, which rejects common forms such as `\_` and `[\w-.]`. This
- * returns an equivalent pattern that it accepts.
+ * Patterns are compiled with the `u` flag, which rejects common forms such as `\_` and `[\w-.]`. This returns an
+ * equivalent pattern that it accepts.
  */
 export function unicodePattern(pattern: string, at: string): string {
   if (compiles(pattern)) return pattern

@@ -1,18 +1,16 @@
-import { validate } from '@cfworker/json-schema'
 import { messageOf, ToolyardError } from '../core/errors.js'
 import { isRecord, nestsDeeperThan } from '../core/json.js'
 import { LIMITS } from '../core/limits.js'
-import { explain } from './explain.js'
-import { type Checked, type CompiledSchema, refuse, refuseUnchecked } from './issues.js'
+import { isStandard } from './describe.js'
+import { issueOf } from './faults.js'
+import { type Checked, type CompiledSchema, MAX_KEPT, refuse, refuseUnchecked } from './issues.js'
 import { type Prepared, prepare } from './prepare.js'
-import { isStandard } from './standard.js'
+import { type TimeLimited, timeLimitFor } from './time-limit.js'
+import { Validation } from './validate.js'
 
 interface PlainSchema extends CompiledSchema {
   check(value: unknown): Checked
 }
-
-/** More faults than any message shows. */
-const MANY = 1000
 
 const plainSchemas = new WeakMap<object, PlainSchema>()
 
@@ -22,7 +20,9 @@ export function compilePlain(schema: object): PlainSchema {
   try {
     const text = textOf(schema)
     const prepared = prepare(text)
-    const compiled: PlainSchema = { json: JSON.parse(text), check: (value) => check(prepared, value) }
+    const json = JSON.parse(text)
+    const limited = timeLimitFor(json, false)
+    const compiled: PlainSchema = { json, check: (value) => check(prepared, limited, value) }
     plainSchemas.set(schema, compiled)
     return compiled
   } catch (cause) {
@@ -42,45 +42,23 @@ function textOf(schema: unknown): string {
   return JSON.stringify(schema)
 }
 
-function check(prepared: Prepared, value: unknown): Checked {
-  try {
-    return validateJson(prepared, value, value)
-  } catch (fault) {
-    try {
-      // The validator throws at what JSON leaves out, such as a field that is undefined.
-      if (!(fault instanceof RangeError))
-        return validateJson(prepared, JSON.parse(JSON.stringify(value) ?? 'null'), value)
-      // It also overflows the stack with a huge number of faults. A part of the value shows the first ones.
-      const checked = validateJson(prepared, partOf(value, prepared.names), value)
-      return checked.ok ? refuseUnchecked(fault) : checked
-    } catch (error) {
-      return refuseUnchecked(error)
-    }
+function check(prepared: Prepared, limited: TimeLimited, value: unknown): Checked {
+  function checkAs(json: unknown): Checked {
+    // To learn that a value fits, one fault is enough to rule out a branch.
+    if (new Validation(prepared, 1).faultsOf(json).length === 0) return { ok: true, value }
+    return refuse(new Validation(prepared, MAX_KEPT).faultsOf(json).map((fault) => issueOf(fault, json)))
   }
-}
-
-function validateJson(prepared: Prepared, json: unknown, value: unknown): Checked {
-  const { root, draft, lookup, unique } = prepared
   try {
-    unique?.findIn(json)
-    const first = validate(json, root, draft, lookup, true)
-    if (first.valid) return { ok: true, value }
-    try {
-      const errors = first.errors.length > MANY ? first.errors : validate(json, root, draft, lookup, false).errors
-      return refuse(explain(errors, prepared, json))
-    } catch {
-      // A list of every fault of a huge value overflows the stack.
-      return refuse(explain(first.errors, prepared, json))
-    }
-  } finally {
-    unique?.forget()
+    return limited(value, () => {
+      try {
+        return checkAs(value)
+      } catch (error) {
+        if (!(error instanceof TypeError)) throw error
+        // The value holds what JSON leaves out, such as a field that is undefined.
+        return checkAs(JSON.parse(JSON.stringify(value) ?? 'null'))
+      }
+    })
+  } catch (error) {
+    return refuseUnchecked(error)
   }
-}
-
-/** The value with only the first fields of each object, and those that the schema names. */
-function partOf(value: unknown, names: ReadonlySet<string>): unknown {
-  if (Array.isArray(value)) return value.map((item) => partOf(item, names))
-  if (!isRecord(value)) return value
-  const kept = Object.keys(value).filter((name, index) => index < MANY || names.has(name))
-  return Object.fromEntries(kept.map((name) => [name, partOf(value[name], names)]))
 }

@@ -1,11 +1,12 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec'
 import { messageOf } from '../core/errors.js'
 import type { Json, JsonObject } from '../core/json.js'
+import { isStandard } from './describe.js'
 import type { CompiledSchema, Issue } from './issues.js'
 import { compilePlain } from './plain.js'
 import { withPlainReferences } from './references.js'
 import { repairInput } from './repair.js'
-import { compileStandard, isStandard } from './standard.js'
+import { compileStandard } from './standard.js'
 
 export { type Checked, type CompiledSchema, describeIssues, type Issue } from './issues.js'
 

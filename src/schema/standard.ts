@@ -23,24 +23,26 @@ import {
   type Zod3Issue,
 } from './native.js'
 import { matches } from './pattern.js'
+import { compilePlain } from './plain.js'
 import { withPlainReferences } from './references.js'
+import { sizeOf, timeLimitFor } from './time-limit.js'
 import { walkValue } from './walk.js'
 
 type Result = StandardSchemaV1.Result<unknown>
 type Key = PropertyKey | StandardSchemaV1.PathSegment
 
 interface ZodLike {
-  safeParseAsync(value: unknown): Promise<{ data?: unknown; error?: StandardSchemaV1.FailureResult }>
+  safeParseAsync(value: unknown, context?: object): Promise<{ data?: unknown; error?: StandardSchemaV1.FailureResult }>
 }
 
-export function isStandard(schema: unknown): schema is StandardSchemaV1 {
-  return typeof (schema as Partial<StandardSchemaV1> | null | undefined)?.['~standard']?.validate === 'function'
-}
+/** Zod is asked to stop at the first fault of a value that is larger than this. */
+const LARGE = 100_000
 
 export function compileStandard(schema: StandardSchemaV1): CompiledSchema {
   const validate = validatorOf(schema)
   const { json, marked } = describeStandard(schema)
   const shape = marked && withPlainReferences(marked)
+  const limited = timeLimitFor(json, true)
 
   function check(value: unknown): Checked | Promise<Checked> {
     if (schema['~standard'].vendor === 'ai-sdk') return checkAndConvert(value, { inner: new Map() })
@@ -61,15 +63,27 @@ export function compileStandard(schema: StandardSchemaV1): CompiledSchema {
     )
   }
 
+  /** Libraries overflow the stack as they gather a huge number of faults. The JSON form then names the first ones. */
+  function afterThrow(error: unknown, value: unknown): Checked {
+    if (!(error instanceof RangeError && error.message.includes('call stack'))) return refuseUnchecked(error)
+    try {
+      const checked = compilePlain(json).check(value)
+      if (!checked.ok) return checked
+    } catch {
+      // Its JSON form has a pattern that only the library can read.
+    }
+    return refuseUnchecked('it has too many faults to list, or nests too deeply')
+  }
+
   return {
     json,
     marked,
     check(value) {
       try {
-        const checked = check(value)
-        return 'then' in checked ? checked.catch(refuseUnchecked) : checked
+        const checked = limited(value, () => check(value))
+        return 'then' in checked ? checked.catch((error) => afterThrow(error, value)) : checked
       } catch (error) {
-        return refuseUnchecked(error)
+        return afterThrow(error, value)
       }
     },
   }
@@ -103,7 +117,10 @@ function validatorOf(schema: StandardSchemaV1 & Partial<ZodLike>): StandardSchem
   const standard = schema['~standard']
   if (standard.vendor !== 'zod' || !schema.safeParseAsync) return (value) => standard.validate(value)
   // Zod's own `validate` starts an async refinement twice and drops the first promise, whose rejection ends the process.
-  return (value) => (schema as ZodLike).safeParseAsync(value).then(({ data, error }) => error ?? { value: data })
+  return (value) =>
+    (schema as ZodLike)
+      .safeParseAsync(value, sizeOf(value, LARGE) > LARGE ? { abortEarly: true } : undefined)
+      .then(({ data, error }) => error ?? { value: data })
 }
 
 function checkedOf(result: Result, input: unknown): Checked {

@@ -126,6 +126,48 @@ describe('a plain JSON Schema', () => {
     expect(JSON.stringify(await compileSchema(z.strictObject({})).check(fields)).length).toBeLessThan(1500)
   })
 
+  it('reads no item of a list that is too long', async () => {
+    const list = Object.defineProperty([1, 2, 3], 0, { get: () => expect.unreachable() })
+    expect(await verdict({ maxItems: 2, uniqueItems: true, items: {} }, list)).toBe('expected at most 2 items')
+  })
+
+  it('reads each level of a recursive union once', async () => {
+    const branch = (op) => object({ left: { $ref: '#' }, op: { const: op } })
+    const schema = { oneOf: [branch('+'), branch('*'), { type: 'number' }] }
+    const product = (leaf) => Array.from({ length: 50 }).reduce((left) => ({ left, op: '*' }), leaf)
+    expect(await verdict(schema, product(1))).toBe('ok')
+    expect(await verdict(schema, product('1'))).toMatch(/^left\.left.*: expected object or number, got string$/)
+  })
+
+  it('accepts a value of which a branch, or `contains`, refuses a huge number of parts', async () => {
+    const list = [...Array(150_000).fill(1), 'one']
+    expect(await verdict({ anyOf: [{ contains: { type: 'null' } }, { contains: { type: 'string' } }] }, list)).toBe(
+      'ok',
+    )
+  })
+
+  it('looks a value up in a large enum', async () => {
+    const codes = Array.from({ length: 20_000 }, (_, n) => `c${n}`)
+    expect(await verdict({ items: { enum: codes } }, codes)).toBe('ok')
+    const said = await verdict({ items: { enum: codes } }, [...codes.keys()])
+    expect(said).toMatch(/^\[0\]: expected one of "c0", .*and many more$/)
+    expect(said.length).toBeLessThan(4000)
+  })
+
+  it.each([
+    ['https://me:pw@a-b.example.com:8080/x?y', 'ok'],
+    ['ftp://8.8.8.8', 'ok'],
+    ['http://192.168.0.1/', 'expected the format url'],
+    ['http://example.com/a b', 'expected the format url'],
+    [`http://${'a'.repeat(100)}!`, 'expected the format url'],
+  ])('checks the url %s', async (url, said) => {
+    expect(await verdict({ format: 'url' }, url)).toBe(said)
+  })
+
+  it('refuses a reference that leads only to itself', async () => {
+    expect(await verdict({ $ref: '#' }, 1)).toBe('could not be checked: the schema refers to itself without end')
+  })
+
   it('accepts nothing when it comes broken from the journal', () => {
     expect(checkJson({ type: 'str' }, 'a')).toHaveLength(1)
   })
@@ -149,6 +191,13 @@ describe('a Standard Schema', () => {
     )
   })
 
+  it.each([z.object({ tags: z.array(z.string()) }), z.object({ tags: z.array(z.number().min(2)) })])(
+    'names the first of a huge number of faults',
+    async (schema) => {
+      expect(await verdict(schema, { tags: Array(150_000).fill(1) })).toMatch(/^tags\[0\]: .{0,1000}$/)
+    },
+  )
+
   it('turns a throw into an issue', async () => {
     const rejects = z.string().refine(() => Promise.reject(new Error('down')))
     expect(await verdict(rejects, 'a')).toBe('could not be checked: down')
@@ -161,3 +210,11 @@ describe('a Standard Schema', () => {
     expect(warn).toHaveBeenCalledExactlyOnceWith(expect.stringContaining('toStandardJsonSchema'), expect.anything())
   })
 })
+
+it.each([{ pattern: '^(a+)+$' }, z.string().regex(/^(a+)+$/)])(
+  'stops a pattern that backtracks for ever',
+  async (schema) => {
+    expect(await verdict(schema, `${'a'.repeat(60)}!`)).toMatch(/^could not be checked: .* limit of 1000 ms$/)
+    expect(await verdict(schema, 'aaa')).toBe('ok')
+  },
+)

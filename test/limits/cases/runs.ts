@@ -131,6 +131,12 @@ tryRows('Runs', {
     const gated = agentWith({ ...work, needsApproval: never }, time)
     await expectCall(gated, await ends(gated), 'denied', limit)
   },
+  async 'time for a `pattern` or a recursive Zod schema, plus 1 ms for each 1,000 characters of the value'(limit) {
+    const inputSchema = { type: 'object', properties: { word: { pattern: '^(a+)+$' } } }
+    const agent = agentWith(anyTool({ inputSchema, execute: () => 'ok' }))
+    expect((await agent.runTool('work', { word: `${'a'.repeat(60)}!` })).message).toEqual(naming(limit))
+    expect((await agent.runTool('work', { word: 'a'.repeat(60) })).code).toBe('ok')
+  },
   async 'time for toolsets to list their tools'(limit) {
     const time = stillTime()
     const agent = testAgent({ model: chatty(), toolsets: [{ tools: stuckOnce({}) }], ...time })
