@@ -16,7 +16,7 @@ import { contentComparer } from '../support/content.js'
 import { is } from '../support/options.js'
 import { copyOf } from '../support/to-json.js'
 import type { Activity } from './activity.js'
-import { parsedForm } from './approval.js'
+import { parsedForm, parsesTo } from './approval.js'
 import { configure } from './config.js'
 import { checkInTime, timed } from './limits/timed.js'
 import { throughOutage } from './outage.js'
@@ -107,19 +107,14 @@ async function decideValid(activity: Activity, turn: Turn, valid: ValidCall): Pr
   }
 }
 
-async function gateFor(
-  activity: Activity,
-  { run }: Turn,
-  { callId, call, tool, value }: ValidCall,
-): Promise<Gate | undefined> {
+async function gateFor(activity: Activity, { run }: Turn, valid: ValidCall): Promise<Gate | undefined> {
+  const { callId, tool, value } = valid
   const { needsApproval: rule, approvers, approvalTimeoutMs = DEFAULTS.approvalTimeoutMs } = tool
   const needed =
     typeof rule === 'function'
       ? await timed(activity.deps, 'The rule', () => rule(value, { ...runContext(activity, run), toolCallId: callId }))
       : rule
-  const repeats =
-    (tool.effect ?? 'write') === 'write' &&
-    activity.thread.state.doubtful.some((doubt) => isSameCall(doubt, call.name, call.input, contentComparer()))
+  const repeats = (tool.effect ?? 'write') === 'write' && (await repeatsDoubt(activity, valid))
   if (!needed && !repeats) return undefined
   return {
     deadline: activity.deps.clock.now() + approvalTimeoutMs,
@@ -127,6 +122,16 @@ async function gateFor(
     reason: repeats ? 'It repeats a call that may already have taken effect.' : undefined,
     schema: compileSchema(tool.inputSchema).json,
   }
+}
+
+async function repeatsDoubt({ thread, deps }: Activity, { call, tool, value }: ValidCall): Promise<boolean> {
+  if (thread.state.doubtful.length === 0) return false
+  const same = contentComparer()
+  for (const doubt of thread.state.doubtful) {
+    if (isSameCall(doubt, call.name, call.input, same)) return true
+    if (doubt.name === call.name && (await parsesTo(deps, tool, doubt.input, value))) return true
+  }
+  return false
 }
 
 function bounded(call: ReplyCall): ReplyCall {

@@ -30,9 +30,15 @@ export async function approvedInput(deps: Dependencies, tool: Tool, call: Call):
   const { gate, parsed } = call.placement ?? {}
   const wasEdited = call.approval === 'edited'
   // The first release did not journal `parsed`, and its approvals stand.
-  if (!gate || !parsed || (wasEdited && gate.input !== undefined)) return { value: await parse(call.input) }
+  if (!gate || !parsed) return { value: await parse(call.input) }
   // It has been approved again, and nobody is asked a third time.
-  if (gate.input !== undefined) return { value: restored(await parse(call.sent), gate.input) }
+  if (gate.input !== undefined && !wasEdited) return { value: restored(await parse(call.sent), gate.input) }
+  if (gate.input !== undefined) {
+    // The approver was shown a parsed input, so a transform could be applied to their edit a second time.
+    const [value, shown] = [await parse(call.input), await parse(gate.input).catch(() => gate.input)]
+    if (sameJson(jsonOf(value), call.input) || sameJson(jsonOf(shown), gate.input)) return { value }
+    throw new Error('The call did not run: its schema would change the edited input to one that nobody approved.')
+  }
 
   const schema = compileSchema(tool.inputSchema).json
   const approved = parsed.input ?? call.sent
@@ -50,6 +56,12 @@ export async function approvedInput(deps: Dependencies, tool: Tool, call: Call):
   if (sameJson(jsonOf(value), call.input)) return { value }
   const before = await parseAsBefore().catch(() => undefined)
   return before && 'value' in before && sameFields(schema, gate) ? { value } : { changedTo: jsonOf(value) }
+}
+
+/** Whether the tool would run with the same value as for `earlier`, however the two inputs are written. */
+export async function parsesTo(deps: Dependencies, tool: Tool, earlier: Json, value: unknown): Promise<boolean> {
+  const checked = await checkInTime(deps, tool.inputSchema, copyOf(earlier))
+  return checked.ok && sameJson(jsonOf(checked.value), jsonOf(value))
 }
 
 /** Places the call as before, behind a new gate. */

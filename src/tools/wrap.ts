@@ -46,7 +46,10 @@ export function wrapTool(tool: Tool, options: WrapOptions): Tool {
 
   async function prepare(this: Tool | undefined, input: unknown, context: ToolContext): Promise<unknown> {
     const next = await begin(this, input, context)
-    return next instanceof ToolResult ? next : inner.prepare?.call(this, next, context)
+    if (next instanceof ToolResult) return next
+    const prepared = await drain(inner.prepare?.call(this, next, context), context)
+    // A result ends the call here, so it is the call's output.
+    return prepared instanceof ToolResult ? finish(prepared, context) : prepared
   }
 
   async function execute(this: Tool | undefined, input: unknown, context: ToolContext): Promise<unknown> {

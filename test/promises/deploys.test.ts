@@ -84,6 +84,19 @@ describe('an approval', () => {
     await agent.approve(id, { input: { id: '42', amount: 5 } })
     expect((await agent.wait('t')).status).toBe(status)
   })
+
+  it.each([
+    ['runs as it was written', before.extend({ all: z.boolean().default(true) }), 'ok'],
+    ['is not scaled a second time', before.extend({ amount: z.number().transform((n) => n * 100) }), 'error'],
+  ])('that edits the input which it was asked for again %s', async (_, after, outcome) => {
+    const { id, ran, deploy } = await proposed(before)
+    const agent = deploy(after)
+    await agent.approve(id)
+    const again = await agent.wait('t')
+    const input = { ...(again.pending[0]?.input as object), amount: 20_000 }
+    await agent.approve(pendingId(again), { input })
+    expect([outcomes(await agent.wait('t')), ran]).toEqual([[outcome], outcome === 'ok' ? [input] : []])
+  })
 })
 
 describe('an old worker', () => {

@@ -1,4 +1,5 @@
 import { describe, expect, it, vi } from 'vitest'
+import { z } from 'zod'
 import { hybridTool, type Tool, toolError, wrapTool } from '../../src/index.js'
 import { scriptedModel } from '../../src/testing/index.js'
 import { anyTool, call, callThenEcho, eventually, gate, outcomes, pendingId, testAgent } from '../support/agents.js'
@@ -99,4 +100,15 @@ describe('a suspended call', () => {
     await agent.close()
     expect(cancel).not.toHaveBeenCalled()
   })
+})
+
+it.each([
+  [{ amount: 5, currency: 'usd' }, 'waiting'],
+  [{ amount: 5, note: 'second try' }, 'waiting'],
+  [{ amount: 5, currency: 'eur' }, 'done'],
+])('knows a repeat by what its input parses to: %j is %s', async (second, status) => {
+  const inputSchema = z.object({ amount: z.number(), currency: z.string().default('usd') })
+  const pay = anyTool({ inputSchema, outputSchema: z.string(), execute: () => 1 })
+  const model = scriptedModel([{ calls: [call('pay', { amount: 5 })] }, { calls: [call('pay', second)] }, 'done'])
+  expect((await testAgent({ model, tools: { pay } }).generate('Pay')).status).toBe(status)
 })

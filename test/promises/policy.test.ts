@@ -1,6 +1,6 @@
 import { describe, expect, it, vi } from 'vitest'
 import { z } from 'zod'
-import { hybridTool, type Strategy, toolError, wrapTool } from '../../src/index.js'
+import { hybridTool, type Strategy, toolError, withFiles, wrapTool } from '../../src/index.js'
 import { scriptedModel } from '../../src/testing/index.js'
 import { anyTool, call, testAgent } from '../support/agents.js'
 
@@ -75,6 +75,13 @@ it("runs a wrapper's before hook ahead of a tool's first phase", async () => {
   const run = await testAgent({ model, tools: { draw } }).generate('Go')
   expect(run.calls).toMatchObject([{ output: 'Draw nice cats' }, { error: 'No.' }])
   expect(model.requests.filter(({ tools }) => tools.length === 0)).toHaveLength(1)
+})
+
+it("runs a wrapper's after hook on a result with which the first phase ends the call", async () => {
+  const inner = anyTool({ prepare: () => withFiles('secret', []), execute: () => 'not reached' })
+  const tools = { look: wrapTool(inner, { after: () => 'hidden' }) }
+  const run = await testAgent({ model: scriptedModel([{ calls: [call('look')] }, 'done']), tools }).generate('Go')
+  expect(run.calls).toMatchObject([{ outcome: 'ok', output: 'hidden' }])
 })
 
 it.each([
