@@ -1,5 +1,5 @@
 // Does cost grow faster than the work? Each case runs on SQLite at one and ten times the size, in a fresh process.
-// SHRINK divides the sizes, and CASES (waiting,resume,crowd,stats,tools) picks some.
+// SHRINK divides the sizes, and CASES, such as waiting,tools, picks some.
 import assert from 'node:assert/strict'
 import { join } from 'node:path'
 import { obedientModel } from './script.mjs'
@@ -11,6 +11,10 @@ const CASES = {
   resume: { unit: 'events resumed', size: 1000, fill: 'fillThread' },
   crowd: { unit: 'runs at once', size: 500 },
   stats: { unit: 'calls in 30 days', size: 1_000_000, fill: 'fillCalls' },
+  unique: { unit: 'items against uniqueItems', size: 10_000 },
+  // A body may hold a million values, so these two are largest at ten times the size.
+  messages: { unit: 'invalid chat messages', size: 40_000 },
+  keys: { unit: 'unknown keys', size: 50_000 },
   tools: { unit: 'tools declared', size: 50 },
 }
 const names = process.env.CASES?.split(',') ?? Object.keys(CASES)

@@ -2,7 +2,10 @@
 import assert from 'node:assert/strict'
 import { monitorEventLoopDelay } from 'node:perf_hooks'
 import { setTimeout as sleep } from 'node:timers/promises'
+import pino from 'pino'
 import { createAgent, openStore } from 'toolyard'
+import { createServer } from 'toolyard/server'
+import { z } from 'zod'
 import { start } from './contender.mjs'
 import { costPerStep, script } from './script.mjs'
 import { costOf, heapMB, inputSchema, peakMB, percentile, report, sampleInput } from './support.mjs'
@@ -30,6 +33,39 @@ function assertDone({ status, error, calls }) {
   assert.equal(status, 'done', error?.message)
   assert.equal(calls[0].outcome, 'ok', calls[0].error)
 }
+
+/** Posts each body to a server that has seen a small one, and gives the cost and the size of each answer. */
+async function costOfPosts(posts) {
+  const tool = (inputSchema) => ({ inputSchema, execute: () => 'ok' })
+  const server = createServer({
+    model: { id: 'bench:local', respond: async () => ({ text: 'done', calls: [] }) },
+    store,
+    logger: pino({ level: 'silent' }),
+    authenticate: () => ({ id: 'ann', admin: true }),
+    tools: {
+      bounded: tool({ type: 'object', properties: { items: { uniqueItems: true, maxItems: 100 } } }),
+      unbounded: tool({ type: 'object', properties: { items: { uniqueItems: true } } }),
+      closed: tool({ type: 'object', additionalProperties: false }),
+      strict: tool(z.strictObject({})),
+    },
+  })
+  const headers = { 'content-type': 'application/json' }
+  const post = async (path, body) =>
+    (await server.fetch(new Request(`http://localhost/api/${path}`, { method: 'POST', headers, body }))).text()
+  const figures = {}
+  for (const [label, path, value, expected] of posts) {
+    await post(path, '{"input":{}}')
+    const body = JSON.stringify(value)
+    let answer
+    figures[`${label}, CPU ms`] = (await costOf(async () => (answer = await post(path, body))))['CPU, ms']
+    figures[`${label}, answer's length`] = answer.length
+    assert.match(answer, expected)
+  }
+  await server.close()
+  return figures
+}
+
+const many = (itemOf) => Array.from({ length: size }, (_, n) => itemOf(n))
 
 const jobs = {
   async fillWaiting() {
@@ -121,6 +157,31 @@ const jobs = {
       "an owner's statistics, CPU ms": owner['CPU, ms'],
       'longest pause of the event loop, ms': delay.max / 1e6,
     }
+  },
+
+  unique() {
+    const input = { items: many((n) => ({ n })) }
+    return costOfPosts([
+      ['refused by maxItems', 'tools/bounded/run', { input }, /at most 100 items/],
+      ['accepted', 'tools/unbounded/run', { input }, /"ok":true/],
+    ])
+  },
+
+  messages() {
+    const messages = many(() => ({}))
+    return costOfPosts([
+      ['useChat', 'chat', { id: 'a', messages }, /required, but missing/],
+      ['AG-UI', 'ag-ui', { threadId: 'a', runId: 'r', messages }, /required, but missing/],
+    ])
+  },
+
+  keys() {
+    const input = Object.fromEntries(many((n) => [`k${n}`, 1]))
+    return costOfPosts([
+      ['a route', 'sessions', input, /Unrecognized keys/],
+      ['a JSON Schema tool', 'tools/closed/run', { input }, /not allowed/],
+      ['a Zod tool', 'tools/strict/run', { input }, /Unrecognized keys/],
+    ])
   },
 
   async tools() {

@@ -32,7 +32,9 @@ export function warn(error: unknown): void {
 /** The first row is the heading. */
 export function printTable(table: readonly (readonly string[])[]): void {
   const rows = table.map((row) => row.map((cell) => oneLine(cell)))
-  const widths = (rows[0] ?? []).map((_, column) => Math.max(...rows.map((row) => row[column]?.length ?? 0)))
+  const widths = (rows[0] ?? []).map((_, column) =>
+    rows.reduce((width, row) => Math.max(width, row[column]?.length ?? 0), 0),
+  )
   for (const [index, row] of rows.entries()) {
     const cells = row.map((cell, column) => cell.padEnd(widths[column] ?? 0))
     terminal.line(cells.join('  ').trimEnd(), index === 0 ? 'bold' : undefined)

@@ -33,12 +33,13 @@ export function describeIssues(issues: readonly Issue[]): string {
 }
 
 export function refuse(issues: readonly Issue[]): Checked {
-  return {
-    ok: false,
-    issues: issues
-      .slice(0, MAX_KEPT)
-      .map(({ path, message }) => ({ path: clip(path, MAX_KEPT_TEXT), message: clip(message, MAX_KEPT_TEXT) })),
-  }
+  return { ok: false, issues: clipIssues(issues) }
+}
+
+export function clipIssues(issues: readonly Issue[]): Issue[] {
+  return issues
+    .slice(0, MAX_KEPT)
+    .map(({ path, message }) => ({ path: clip(path, MAX_KEPT_TEXT), message: clip(message, MAX_KEPT_TEXT) }))
 }
 
 export function refuseUnchecked(error: unknown): Checked {

@@ -71,8 +71,9 @@ export function checkOptions(
     const known = Object.hasOwn(rules, name) ? rules[name] : undefined
     if (known?.test(value)) continue
     const refusal = (fault: string): ToolyardError => {
-      const message = `${prefix}${name} ${fault}`
-      return new ToolyardError(code, message, { issues: [{ path: name, message }] })
+      const path = name.length > LIMITS.idLength ? `${name.slice(0, LIMITS.idLength)}…` : name
+      const message = `${prefix}${path} ${fault}`
+      return new ToolyardError(code, message, { issues: [{ path, message }] })
     }
     if (known) throw refusal(`must be ${known.expected}, not ${show(value)}.`)
     const meant = Object.keys(rules).find((other) => looksLike(name, other))

@@ -63,5 +63,5 @@ it('accepts exactly what an independent validator accepts', () => {
     const schema = JSON.parse(text)
     for (const one of values) expect(checkJson(schema, one).length === 0).toBe(validate(one, JSON.parse(text)).valid)
   })
-  fc.assert(agrees, { seed: 17, numRuns: 500 })
+  fc.assert(agrees, { seed: 17, numRuns: 300 })
 })

@@ -119,7 +119,7 @@ class PromptWriter {
   /** Consecutive messages of one role are merged into one turn, which also keeps a step's results together. */
   #write(role: 'user' | 'assistant' | 'tool', content: PromptPart[]): void {
     const last = this.#turns.at(-1)
-    if (last?.role === role) last.content.push(...content)
+    if (last?.role === role) for (const part of content) last.content.push(part)
     else this.#turns.push({ role, content })
   }
 }

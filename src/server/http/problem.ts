@@ -1,6 +1,10 @@
 import { STATUS_CODES } from 'node:http'
 import type { Issue } from '../../core/errors.js'
 import { type ErrorCode, ToolyardError } from '../../core/errors.js'
+import { clip, clipIssues } from '../../schema/issues.js'
+
+/** A refusal may quote the request, and must not send megabytes of it back. */
+export const MAX_DETAIL = 5000
 
 interface Extras {
   /** What is wrong, field by field. */
@@ -16,7 +20,7 @@ export class Problem extends Error {
     detail: string,
     readonly extras: Extras = {},
   ) {
-    super(detail)
+    super(clip(detail, MAX_DETAIL))
   }
 
   toResponse(requestId: string): Response {
@@ -27,7 +31,7 @@ export class Problem extends Error {
       status,
       code,
       detail,
-      errors: extras.errors,
+      errors: extras.errors && clipIssues(extras.errors),
       requestId,
     }
     const headers = {

@@ -1,6 +1,8 @@
 import { isRecord } from '../../../core/json.js'
+import { clip } from '../../../schema/issues.js'
 import type { Caller } from '../../config.js'
 import { readJson } from '../../http/body.js'
+import { MAX_DETAIL } from '../../http/problem.js'
 import { type Input, route } from '../../http/route.js'
 import { AnyObject } from '../../http/schemas.js'
 import { checkHostAndOrigin } from './origin.js'
@@ -17,11 +19,24 @@ async function handle({ services, caller, request }: Input<string, Caller>): Pro
   const isRequest = [body].flat().some((message) => isRecord(message) && 'method' in message && 'id' in message)
   const release = isRequest ? services.streams.take(caller.id) : () => {}
   try {
-    return watched(await (await services.mcpEndpoint()).serve(request, caller, body), services.closing, release)
+    const response = await (await services.mcpEndpoint()).serve(request, caller, body)
+    return watched(response.ok ? response : await shortened(response), services.closing, release)
   } catch (error) {
     release()
     throw error
   }
+}
+
+/** The SDK's refusals quote parts of the request whole, however long they are. */
+async function shortened(refusal: Response): Promise<Response> {
+  const { status, headers } = refusal
+  const text = await refusal.text()
+  if (text.length <= MAX_DETAIL) return new Response(text, { status, headers })
+  const { jsonrpc, id, error } = JSON.parse(text)
+  return Response.json(
+    { jsonrpc, id, error: { code: error.code, message: clip(error.message, MAX_DETAIL) } },
+    { status },
+  )
 }
 
 /** The SDK writes its own streams. Like any other, they end when the reader leaves or the server closes. */

@@ -6,6 +6,8 @@ import {
   type ServerContext,
 } from '@modelcontextprotocol/server'
 import type { JsonObject } from '../../../core/json.js'
+import { LIMITS } from '../../../core/limits.js'
+import { clip } from '../../../schema/issues.js'
 import { ownManifest } from '../../../support/package.js'
 import type { Caller } from '../../config.js'
 import { problemOf } from '../../http/problem.js'
@@ -42,7 +44,10 @@ export function mcpServer(services: Services): Server {
     const caller = callerOf(context)
     const tools = await toolsFor(services, caller).catch(refuse)
     if (!tools.some((tool) => tool.name === name))
-      throw new ProtocolError(ProtocolErrorCode.InvalidParams, `There is no tool named "${name}".`)
+      throw new ProtocolError(
+        ProtocolErrorCode.InvalidParams,
+        `There is no tool named "${clip(name, LIMITS.idLength)}".`,
+      )
     const capabilities = server.getClientCapabilities()
     return callTool({ services, caller, name, input: input as JsonObject, context, capabilities }).catch(refuse)
   })
