@@ -15,6 +15,7 @@ const CASES = {
   // A body may hold a million values, so these two are largest at ten times the size.
   messages: { unit: 'invalid chat messages', size: 40_000 },
   keys: { unit: 'unknown keys', size: 50_000 },
+  limited: { unit: 'runs waiting on a rateLimit', size: 100 },
   tools: { unit: 'tools declared', size: 50 },
 }
 const names = process.env.CASES?.split(',') ?? Object.keys(CASES)

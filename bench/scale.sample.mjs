@@ -184,6 +184,32 @@ const jobs = {
     ])
   },
 
+  async limited() {
+    let asked = 0
+    async function respond({ messages }) {
+      if (messages.at(-1).content !== 'report') return { text: 'done', calls: [] }
+      asked++
+      return { text: '', calls: [{ name: 'report', input: {} }] }
+    }
+    const report = { inputSchema, effect: 'read', rateLimit: { calls: 1, perMs: 3_600_000 }, execute: () => 'ok' }
+    const options = { model: { id: 'bench:local', respond }, store, tools: { report }, worker: { concurrency: 100 } }
+    const agent = createAgent(options)
+    await agent.generate('report', { owner: 'ann' })
+    // They are still waiting when the agent closes.
+    for (let n = 0; n < size; n++) agent.generate('report', { owner: 'ann' }).catch(() => {})
+    while (asked <= size) await sleep(100)
+    await sleep(1000)
+    const times = []
+    for (let n = 0; n < ANSWERS; n++) {
+      const began = performance.now()
+      assert.equal((await agent.generate('hello', { owner: 'bob' })).text, 'done')
+      times.push(performance.now() - began)
+    }
+    const heap = heapMB()
+    await agent.close()
+    return { "another user's answer, p50 ms": percentile(times, 0.5), 'heap, MB': heap }
+  },
+
   async tools() {
     const { tools, check } = script(size)
     // Schemas that differ, so that none is compiled once for all.

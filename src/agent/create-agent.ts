@@ -84,6 +84,7 @@ export function assemble(
     isShared: connection.store.shared,
     feed: connection.feed,
     contentBudget: connection.contentBudget,
+    suspects: connection.suspects,
     clock,
     leaseMs,
     ...ports,

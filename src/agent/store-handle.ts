@@ -2,6 +2,7 @@ import { ToolyardError } from '../core/errors.js'
 import type { Store } from '../core/store/index.js'
 import { ContentBudget } from '../runtime/content/budget.js'
 import { Feed } from '../runtime/following/feed.js'
+import { Suspects } from '../runtime/leases/suspects.js'
 import type { Broker } from '../schedulers/broker.js'
 import { openBus } from '../schedulers/bus.js'
 import { brokerFor } from '../schedulers/choose-broker.js'
@@ -48,6 +49,7 @@ export class StoreConnection {
   readonly store: Store
   readonly feed: Feed
   readonly contentBudget = new ContentBudget()
+  readonly suspects = new Suspects()
   readonly #location: string | undefined
   readonly #agents = new Set<RegisteredAgent>()
   #broker: Broker | undefined

@@ -27,6 +27,7 @@ export type ErrorCode =
   | 'invalid-output'
   | 'toolset-failed'
   | 'too-large'
+  | 'crashed'
   | 'internal'
   // The store.
   | 'store-unavailable'

@@ -19,7 +19,7 @@ export const LIMITS = {
   callsPerReply: 256,
   errorSize: 16_384,
   idLength: 191,
-  /** Messages that wait in one thread, and calls that wait for one limit. */
+  /** Messages that wait in one thread, and one owner's calls that wait for one limit. */
   waitingMessages: 1000,
   waitingCalls: 20_000,
   /** The longest pause between tries at announcing a call. */
@@ -34,6 +34,8 @@ export const LIMITS = {
   clockSkewMs: 10 * MINUTE,
   /** How often a crash may interrupt one repeatable call. */
   recoveries: 3,
+  /** How often in a row a thread's worker may die, with no progress between, before the thread's run fails. */
+  crashes: 5,
   /** How often a model is asked to mend an answer that breaks its schema. */
   corrections: 2,
   /** Requests with a changed history, after a model has refused one. A summary's own are not counted. */

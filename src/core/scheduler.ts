@@ -1,13 +1,24 @@
+import type { DueThread } from './store/journal.js'
+
+/** One unit of a worker's `concurrency`. It is held at first, and may be released and acquired again in turn. */
+export interface Slot {
+  release(): void
+  acquire(owner: string | undefined): Promise<void>
+}
+
 /** One agent in this process, as its scheduler sees it. */
 export interface Worker {
   readonly agent: string
-  /** How many threads it is driving. */
-  readonly load: number
   isDriving(threadId: string): boolean
   /** Its threads that need a worker and that nobody holds, the longest due first. */
   due(limit: number): Promise<string[]>
-  /** Claims the thread, drives it until it is idle and releases it. A repeat is harmless. False if that failed. */
-  drive(threadId: string): Promise<boolean>
+  /** The first few of those threads for each owner. */
+  dueByOwner(each: number, limit: number): Promise<DueThread[]>
+  /**
+   * Claims the thread, drives it until it is idle, and releases it and the slot. A repeat is harmless. False if that
+   * failed.
+   */
+  drive(threadId: string, slot: Slot): Promise<boolean>
 }
 
 /** Chooses where and when a thread is driven. What is due is in the journal, so it may lose or repeat a request. */

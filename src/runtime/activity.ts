@@ -6,6 +6,7 @@ import { activeRun } from '../core/state.js'
 import { LoadedContent } from './content/loaded.js'
 import type { Dependencies } from './dependencies.js'
 import type { Hold } from './hold.js'
+import type { ThreadSlot } from './limits/thread-slot.js'
 import { TimeLimit } from './limits/timed.js'
 import type { ResolvedTool, ThreadContext } from './resolve.js'
 import type { Decide, OpenThread, WriteOptions } from './thread.js'
@@ -35,6 +36,7 @@ export interface Admitted extends ResolvedTool {
 export interface Drive {
   readonly deps: Dependencies
   readonly thread: OpenThread
+  readonly slot: ThreadSlot
   /** By call id. */
   readonly admitted: Map<string, Admitted>
   /** Writes under the lease, and resolves to whether any event was committed. */
@@ -50,6 +52,7 @@ export const UNWANTED = new ToolyardError(
 export class Activity implements Drive, ThreadContext {
   readonly deps: Dependencies
   readonly thread: OpenThread
+  readonly slot: ThreadSlot
   readonly admitted: Drive['admitted']
   readonly write: Drive['write']
   readonly content: LoadedContent = new LoadedContent(this)
@@ -59,9 +62,10 @@ export class Activity implements Drive, ThreadContext {
   #hold: Hold | undefined
   #interrupt: ((reason: unknown) => void) | undefined
 
-  constructor({ deps, thread, admitted, write }: Drive) {
+  constructor({ deps, thread, slot, admitted, write }: Drive) {
     this.deps = deps
     this.thread = thread
+    this.slot = slot
     this.admitted = admitted
     this.write = write
     this.#revision = thread.revision

@@ -21,8 +21,8 @@ import { openConfig } from './config.js'
 import { type Attempt, type AttemptResult, CallContext, changesIn } from './context.js'
 import { QUICK_CALL_MS } from './hold.js'
 import { watchForBlocking } from './limits/blocking.js'
-import { keepRate, withSlot } from './limits/slots.js'
 import { checkInTime, TimeLimit, timed } from './limits/timed.js'
+import { withinLimits } from './limits/tool-limits.js'
 import { MissingCode, type ResolvedTool, resolveTool, runContext } from './resolve.js'
 import { pollAgain, suspend } from './suspension.js'
 import type { Decide } from './thread.js'
@@ -55,7 +55,7 @@ export async function startCall(activity: Activity, callId: string): Promise<Com
   return (await commitStart()) ? early.commit : undefined
 }
 
-/** Waits for a slot, then commits the call's start, and only then runs it. */
+/** Waits for the tool's limits, then commits the call's start, and only then runs it. */
 export async function execute(
   activity: Activity,
   call: Call,
@@ -80,13 +80,15 @@ export async function execute(
     })
   }
 
-  return withSlot(tool, activity, async () => {
+  return withinLimits(tool, activity, async (onStart) => {
     if (activity.content.isNeeded) await activity.content.loadCall(call)
     if (activity.aborted || !(await commitStart())) return undefined
-    if (tool.rateLimit) await keepRate(tool, activity.signal)
     return attempt(activity, call, resolved, {
       limitMs: timeLimitOf(tool),
-      invoke: (context) => tool.execute?.(input.value, context),
+      invoke(context) {
+        onStart?.()
+        return tool.execute?.(input.value, context)
+      },
     })
   })
 }

@@ -9,6 +9,7 @@ import type { Memory } from '../core/store/memory.js'
 import type { Tool } from '../core/tool.js'
 import type { ContentBudget } from './content/budget.js'
 import type { Feed } from './following/feed.js'
+import type { Suspects } from './leases/suspects.js'
 import type { Resources } from './resources.js'
 
 /** Everything outside a thread that the runtime uses to run one agent. */
@@ -21,6 +22,7 @@ export interface Dependencies {
   readonly isShared: boolean
   readonly feed: Feed
   readonly contentBudget: ContentBudget
+  readonly suspects: Suspects
   readonly clock: Clock
   readonly leaseMs: number
   /** Aborts when the agent closes. */

@@ -12,7 +12,9 @@ import { soon } from '../support/soon.js'
 import { Activity, type Admitted, type Commit, type Drive, UNWANTED } from './activity.js'
 import { startCall } from './call.js'
 import type { Dependencies } from './dependencies.js'
+import type { Retry } from './leases/retries.js'
 import { countActivity } from './limits/blocking.js'
+import type { ThreadSlot } from './limits/thread-slot.js'
 import { throughOutage } from './outage.js'
 import { MissingCode } from './resolve.js'
 import { wakeCall, withdrawCall } from './resume.js'
@@ -33,12 +35,24 @@ export interface Release {
   readonly isDeferred: boolean
 }
 
+/** The terms on which a driver has its thread. */
+interface Claim {
+  readonly lease: Lease
+  readonly slot: ThreadSlot
+  /** Present if the thread's last worker died. */
+  readonly retry?: Retry
+  /** When this worker first left the thread, as it is now, to other workers. */
+  readonly deferredSince?: number
+}
+
 /** The loop: ask the rules what is next, do it, write what came of it, until there is nothing to do. */
 export class Driver implements Drive, Observer {
   readonly deps: Dependencies
   readonly thread: OpenThread
+  readonly slot: ThreadSlot
   readonly admitted = new Map<string, Admitted>()
   readonly #lease: Lease
+  readonly #retry: Retry | undefined
   readonly #running = new Map<string, { readonly type: Action['type']; readonly activity: Activity }>()
   /** When to poll each call next, where the journal does not say. */
   readonly #wakeAt = new Map<string, number>()
@@ -53,12 +67,13 @@ export class Driver implements Drive, Observer {
   #finish: (release: Release) => void = () => {}
   #fail: (error: unknown) => void = () => {}
 
-  /** `deferredSince` is when this worker first left the thread, as it is now, to other workers. */
-  constructor(deps: Dependencies, thread: OpenThread, lease: Lease, deferredSince = deps.clock.now()) {
+  constructor(deps: Dependencies, thread: OpenThread, { lease, slot, retry, deferredSince }: Claim) {
     this.deps = deps
     this.thread = thread
+    this.slot = slot
     this.#lease = lease
-    this.#deferredSince = deferredSince
+    this.#retry = retry
+    this.#deferredSince = deferredSince ?? deps.clock.now()
   }
 
   /** Rejects if the lease is lost or the store refuses a write. */
@@ -95,6 +110,10 @@ export class Driver implements Drive, Observer {
         this.stop(error)
       }
     })
+  }
+
+  onCommit(events: readonly JournalEvent[]): void {
+    this.#retry?.onCommit(this.thread.committed, events)
   }
 
   /** Starts nothing more. Running writes go on, as they could not be repeated, and so do announcements. */
@@ -151,7 +170,10 @@ export class Driver implements Drive, Observer {
     if (changed) {
       if (isIdle) this.onChange()
       else if (wakeAt !== undefined && wakeAt < (this.#timer?.at ?? Infinity)) this.#setTimer(wakeAt)
-    } else if (isIdle && (isDeferred || !this.#lingers(wakeAt, now))) {
+      return
+    }
+    if (isIdle) void this.#retry?.end()
+    if (isIdle && (isDeferred || !this.#lingers(wakeAt, now))) {
       this.#setTimer(undefined)
       void this.#release(wakeAt, isDeferred)
     } else this.#setTimer(this.#phase === 'driving' ? wakeAt : undefined)
@@ -170,6 +192,8 @@ export class Driver implements Drive, Observer {
     countActivity()
     let commit: Commit | undefined
     try {
+      const retaking = this.slot.begin()
+      if (retaking) await retaking.then(() => activity.signal.throwIfAborted())
       commit = await throughOutage(activity, () => PERFORM[type](activity, id))
     } catch (error) {
       if (error instanceof MissingCode && this.#mayDefer(id)) this.#deferred.add(id)
@@ -178,6 +202,7 @@ export class Driver implements Drive, Observer {
       else if (!(error instanceof ContentGone && activity.isStale)) commit = afterError(activity, id, error)
     }
     activity.content.release()
+    this.slot.end()
     let writing: Promise<boolean> | undefined
     if (isWanted()) {
       this.#running.delete(id)

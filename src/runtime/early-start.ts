@@ -6,6 +6,7 @@ import { wasRounded } from '../support/rounding.js'
 import { Activity, UNWANTED } from './activity.js'
 import { type Decision, decide, type Proposal } from './admit.js'
 import { execute } from './call.js'
+import { mustWait } from './limits/tool-limits.js'
 import type { Turn } from './resolve.js'
 
 interface Candidate {
@@ -80,7 +81,8 @@ export class EarlyStart {
     if (this.#over || this.#activity.aborted || !admitted || admitted.tool.prepare || 'outcome' in placement)
       return false
     const { side, gate, delivery, order } = placement
-    if (side !== 'server' || gate || delivery === 'later' || order !== 'overlap') return false
+    if (side !== 'server' || gate || delivery === 'later' || order !== 'overlap' || mustWait(admitted.tool))
+      return false
     const proposedAt = this.#activity.deps.clock.now()
     const call: Call = {
       id,

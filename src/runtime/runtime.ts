@@ -2,13 +2,15 @@ import { setMaxListeners } from 'node:events'
 import { type Failure, failureOf, isOutage, ToolyardError } from '../core/errors.js'
 import { LIMITS } from '../core/limits.js'
 import { endRoots } from '../core/next/endings.js'
-import type { Scheduler, Worker } from '../core/scheduler.js'
+import type { Scheduler, Slot, Worker } from '../core/scheduler.js'
 import { unfinishedRoots } from '../core/state.js'
-import { dueAtOnce, type Lease, type Reference } from '../core/store/journal.js'
+import { type DueThread, dueAtOnce, type Lease, type Reference } from '../core/store/journal.js'
 import type { Dependencies } from './dependencies.js'
 import { Driver } from './driver.js'
 import { Backoff, LONGEST_PAUSE_MS } from './leases/backoff.js'
 import { Leases } from './leases/leases.js'
+import { Retry } from './leases/retries.js'
+import { ThreadSlot } from './limits/thread-slot.js'
 import { Resources } from './resources.js'
 import { FENCED, OpenThread } from './thread.js'
 
@@ -28,6 +30,7 @@ interface OpenEntry {
 
 interface Driving {
   done: Promise<boolean>
+  readonly slot: ThreadSlot
   driver?: Driver
   /** Input came while the driver ran, perhaps too late for it to see. */
   again: boolean
@@ -58,10 +61,6 @@ export class Runtime implements Worker {
     this.#scheduler = startScheduler(this)
   }
 
-  get load(): number {
-    return this.#driving.size
-  }
-
   isDriving(threadId: string): boolean {
     return this.#driving.has(threadId)
   }
@@ -69,6 +68,11 @@ export class Runtime implements Worker {
   async due(limit: number): Promise<string[]> {
     const due = await this.#leases.due(this.agent, this.deps.clock.now(), limit + this.#backoff.deferredCount)
     return due.filter((threadId) => !this.#backoff.isPaused(threadId)).slice(0, limit)
+  }
+
+  async dueByOwner(each: number, limit: number): Promise<DueThread[]> {
+    const due = await this.deps.journal.dueByOwner(this.agent, this.deps.clock.now(), each, limit)
+    return due.filter(({ id }) => !this.#backoff.isPaused(id))
   }
 
   /**
@@ -93,13 +97,14 @@ export class Runtime implements Worker {
     return this.#scheduler.advance(threadId)
   }
 
-  drive(threadId: string): Promise<boolean> {
+  drive(threadId: string, slot: Slot): Promise<boolean> {
     const running = this.#driving.get(threadId)
     if (running) {
       running.again = true
+      slot.release()
       return running.done
     }
-    const driving: Driving = { done: Promise.resolve(true), again: true }
+    const driving: Driving = { done: Promise.resolve(true), slot: new ThreadSlot(slot), again: true }
     this.#driving.set(threadId, driving)
     driving.done = this.#keepDriving(threadId, driving)
     return driving.done
@@ -167,33 +172,50 @@ export class Runtime implements Worker {
       return false
     } finally {
       this.#driving.delete(threadId)
+      driving.slot.close()
     }
   }
 
   async #drive(lease: Lease, driving: Driving): Promise<void> {
     const stopRenewing = this.#leases.hold(lease, () => driving.driver?.stop(FENCED))
+    const retry = lease.isTakeover || lease.retries ? new Retry(this.deps, lease) : undefined
     let entry: OpenEntry | undefined
     try {
+      if (retry && !(await retry.begin(driving.slot))) return await this.#leaveUnloaded(lease)
       entry = this.#enter(lease.threadId)
       const { thread } = entry
       await this.#refresh(thread)
       this.deps.closing.throwIfAborted()
+      if (retry) await retry.onLoaded(thread)
+      driving.slot.owner = thread.state.owner
       const deferredSince = this.#backoff.deferredSince(thread.id, thread.state.seq)
+      const claim = { lease, slot: driving.slot, retry, deferredSince }
       // An old queue job may name a thread that was deleted, and then made anew by another agent.
-      driving.driver = thread.agent === this.agent ? new Driver(this.deps, thread, lease, deferredSince) : undefined
+      driving.driver = thread.agent === this.agent ? new Driver(this.deps, thread, claim) : undefined
       const release = await driving.driver?.run()
+      if (retry) await retry.end()
       await this.deps.journal.release(lease, release?.seq ?? 0, release?.wakeAt)
       if (release?.isDeferred) this.#defer(thread)
       else this.#backoff.forget(thread.id)
     } catch (error) {
       // Callers on other nodes learn of a full store from the journal, as soon as there is space.
       if (entry && failureOf(error).code === 'store-full') this.#failLater(entry.thread, error)
+      await retry?.end()
       await this.#releaseAfter(error, lease).catch(() => {})
       throw error
     } finally {
       if (entry) this.#leave(entry)
       stopRenewing()
     }
+  }
+
+  /** Nothing can be written to a thread that cannot be loaded. It rests until new input makes it due. */
+  async #leaveUnloaded(lease: Lease): Promise<void> {
+    const { journal, onError } = this.deps
+    const row = await journal.thread(lease.threadId)
+    await journal.release(lease, row?.seq ?? 0, undefined)
+    const why = 'loading it kills the worker. Give the workers more memory and send it a message, or delete it'
+    onError(new ToolyardError('crashed', `Thread "${lease.threadId}" was set aside: ${why}.`))
   }
 
   #defer({ id, state: { seq, isTooNew } }: OpenThread): void {

@@ -8,7 +8,7 @@ import type { Dependencies } from '../runtime/dependencies.js'
 import type { Caller } from './config.js'
 
 /** Failures whose messages are safe to show. Other messages may quote an address, an account or an exception. */
-const SAFE_CODES: readonly ErrorCode[] = ['max-steps', 'max-tokens', 'invalid-output', 'too-large']
+const SAFE_CODES: readonly ErrorCode[] = ['max-steps', 'max-tokens', 'invalid-output', 'too-large', 'crashed']
 
 const GENERIC_MESSAGES: Partial<Record<ErrorCode, string>> = {
   auth: "The model's provider refused the server's key.",

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises'
 import { runMessage, runThread, type Send } from '../agent/runs.js'
 import type { AnswerReceipt } from '../agent/types.js'
 import { ToolyardError } from '../core/errors.js'
@@ -15,6 +16,10 @@ import type { Services } from './services.js'
 
 /** A reader that is further behind is cut off. The run goes on, and its events can be read from the journal. */
 const BACKLOG = 20_000
+/** A thread whose run has just ended looks busy until its worker has released it. */
+const RELEASE_MS = 100
+/** Keeps the query valid when `runsPerUser` is Infinity. */
+const MOST_COUNTED = 100_000
 
 export interface Started {
   readonly runId: string
@@ -26,6 +31,21 @@ export interface Started {
   readonly storedEvents: AsyncIterable<AgentEvent>
 }
 
+/** Counts a run against its user's limit, or throws a 429. Returns the function that ends the count. */
+export async function countRun(services: Services, userId: string, threadId?: string): Promise<() => void> {
+  return services.runs.take(userId, threadId, await busyThreads(services, userId))
+}
+
+/** Only the store knows of runs that go on by themselves, or that another node or an earlier process began. */
+async function busyThreads({ backend, limits, runs }: Services, userId: string): Promise<string[]> {
+  const { journal, clock } = backend.main.runtime.deps
+  const find = (): Promise<string[]> => journal.busy(userId, clock.now(), Math.min(limits.runsPerUser, MOST_COUNTED))
+  const busy = await find()
+  if (runs.hasRoom(userId, busy) || !runs.hasRoom(userId)) return busy
+  await sleep(RELEASE_MS)
+  return find()
+}
+
 /** Resolves once the message is on disk. The run counts against the caller's limit until it ends or waits. */
 export async function startRun(
   services: Services,
@@ -34,7 +54,7 @@ export async function startRun(
   prepared: PreparedMessage,
   reads: 'nothing' | 'result' | 'events',
 ): Promise<Started> {
-  const release = services.runs.take(caller.id, prepared.threadId)
+  const release = await countRun(services, caller.id, prepared.threadId)
   await prepared.giveAnswers?.().catch((error: unknown) => {
     release()
     throw error
@@ -81,7 +101,8 @@ export async function resumeRun(
 ): Promise<AnswerReceipt> {
   // A repeated or late answer resumes no run, so it gets its receipt whatever the limit.
   if (owner === undefined || state === 'settled') return answer()
-  const release = services.runs.join(owner, threadId, always || waitingFor === undefined)
+  const busy = always || waitingFor === undefined ? undefined : await busyThreads(services, owner)
+  const release = services.runs.join(owner, threadId, busy)
   try {
     const receipt = await answer()
     const { runtime } = servedFor(services, agent)

@@ -1,5 +1,5 @@
 import type { JournalEvent } from '../core/events/index.js'
-import type { CallQuery, CallRow, Journal, Lease, Snapshot, ThreadRow } from '../core/store/journal.js'
+import type { CallQuery, CallRow, DueThread, Journal, Lease, Snapshot, ThreadRow } from '../core/store/journal.js'
 import { dueAtOnce } from '../core/store/journal.js'
 import { decodeCommit, encodeCommit } from './commit-text.js'
 import { MemoryContents } from './memory-contents.js'
@@ -22,6 +22,8 @@ interface Thread {
   updatedAt: number
   epoch: number | undefined
   leaseUntil: number
+  retries?: number
+  retrySeq?: number
 }
 
 export function memoryJournal(): Journal {
@@ -56,6 +58,15 @@ export function memoryJournal(): Journal {
   function rowOf(thread: Thread): ThreadRow {
     const { id, agent, owner, seq, createdAt, updatedAt } = thread
     return present({ id, agent, owner, seq, createdAt, updatedAt, wakeAt: wakeTimes.get(thread) })
+  }
+
+  function dueThreads(agents: readonly string[], now: number): Thread[] {
+    const clock = Date.now()
+    const found: { thread: Thread; wakeAt: number }[] = []
+    wakeTimes.forEach((wakeAt, thread) => {
+      if (wakeAt <= now && thread.leaseUntil <= clock && agents.includes(thread.agent)) found.push({ thread, wakeAt })
+    })
+    return found.sort((a, b) => a.wakeAt - b.wakeAt).map(({ thread }) => thread)
   }
 
   function heldBy({ threadId, epoch }: Lease): Thread | undefined {
@@ -127,22 +138,41 @@ export function memoryJournal(): Journal {
     },
 
     async due(agents, now, limit) {
-      const clock = Date.now()
-      const found: { id: string; wakeAt: number }[] = []
-      wakeTimes.forEach((wakeAt, thread) => {
-        if (wakeAt > now || thread.leaseUntil > clock) return
-        if (agents.includes(thread.agent)) found.push({ id: thread.id, wakeAt })
-      })
-      found.sort((a, b) => a.wakeAt - b.wakeAt)
-      return found.slice(0, limit).map(({ id }) => id)
+      return dueThreads(agents, now)
+        .slice(0, limit)
+        .map(({ id }) => id)
+    },
+
+    async dueByOwner(agent, now, each, limit) {
+      const counts = new Map<string | undefined, number>()
+      const turns: DueThread[][] = Array.from({ length: each }, () => [])
+      for (const { id, owner } of dueThreads([agent], now)) {
+        const turn = counts.get(owner) ?? 0
+        counts.set(owner, turn + 1)
+        turns[turn]?.push(present({ id, owner }))
+      }
+      return turns.flat().slice(0, limit)
+    },
+
+    async busy(owner, now, limit) {
+      const found = [...wakeTimes].filter(([thread, wakeAt]) => thread.owner === owner && wakeAt <= now)
+      return found.slice(0, limit).map(([{ id }]) => id)
     },
 
     async claim(threadId, leaseMs, graceMs = 0) {
       const thread = threads.get(threadId)
       if (!thread || (thread.leaseUntil > 0 && thread.leaseUntil > Date.now() - graceMs)) return undefined
+      const isTakeover = thread.epoch !== undefined
       thread.epoch = ++epochs
       thread.leaseUntil = Date.now() + leaseMs
-      return { threadId, epoch: thread.epoch }
+      return { threadId, epoch: thread.epoch, isTakeover, retries: thread.retries, retrySeq: thread.retrySeq }
+    },
+
+    async countRetries(lease, retries) {
+      const thread = heldBy(lease)
+      if (!thread) return
+      thread.retries = retries || undefined
+      thread.retrySeq = thread.seq
     },
 
     async renew(leases, leaseMs) {

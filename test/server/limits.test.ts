@@ -121,7 +121,25 @@ it('counts a run that an answer carries on, whichever way the answer comes', asy
   await eventually(() => approve(200, second))
 })
 
-it("limits one call's callbacks, and no other's", async () => {
+it('counts a run that begins by itself, after a long-running tool', async () => {
+  const [work, reply] = [gate(), gate()]
+  const tools = { render: anyTool({ longRunning: true, execute: work.pass }) }
+  const model = scriptedModel(({ messages }) => {
+    if (messages.length === 1) return { calls: [call('render')] }
+    return JSON.stringify(messages).includes('Rendered.') ? reply.pass() : 'Started.'
+  })
+  const { ann, bob } = await testServer({ model, tools, limits: { runsPerUser: 1 } })
+  await ann.say(await ann.session())
+  work.open('Rendered.')
+  await reply.reached
+  const second = await ann.session()
+  await ann.json(429, 'POST', `${second}/messages`, { content: 'Hi' })
+  await bob.json(202, 'POST', `${await bob.session()}/messages`, { content: 'Hi' })
+  reply.open('Done.')
+  await eventually(() => ann.say(second))
+})
+
+it("limits one call's callbacks, whatever wrong tokens and other calls do", async () => {
   const paths: string[] = []
   const tools = { sign: anyTool({ announce: ({ id, token }) => void paths.push(`/api/callbacks/${id}/${token}`) }) }
   const model = callThenEcho(call('sign'), call('sign'))
@@ -129,7 +147,8 @@ it("limits one call's callbacks, and no other's", async () => {
   await ann.say(await ann.session())
   await eventually(() => expect(paths).toHaveLength(2))
   const [first, second] = paths
-  await nobody.json(404, 'POST', `${first}x`, {})
+  for (const status of [404, 404, 429]) await nobody.json(status, 'POST', `${first}x`, {})
+  await nobody.json(200, 'POST', first!, {})
   await nobody.json(200, 'POST', first!, {})
   await nobody.json(429, 'POST', first!, {})
   await nobody.json(200, 'POST', second!, {})

@@ -80,6 +80,14 @@ export const FEATURES: Record<string, Feature> = {
     tools: (node) => ({ print: write(node, { timeoutMs: 700 }) }),
     isReached: (history) => ended(history, 'print', 'timeout'),
   },
+  'tool limits and full workers': {
+    tools: (node) => ({
+      dial: write(node, { concurrency: 1 }),
+      quote: { ...read(node), rateLimit: { calls: 1, perMs: 1500 } },
+    }),
+    options: ({ machine }) => ({ worker: machine.isWorker && { concurrency: 2 } }),
+    isReached: (history) => ended(history, 'dial', 'ok') && ended(history, 'quote', 'ok'),
+  },
   wrappers: {
     tools(node) {
       const after = (_: unknown, context: any) => {

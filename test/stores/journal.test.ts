@@ -198,6 +198,40 @@ describeEach(KINDS, 'leases', (kind) => {
     expect([await journal.snapshot('t', 1, 9), await journal.dropped('t', message)]).toEqual([undefined, undefined])
   })
 
+  it('tells a new holder of a takeover, and of the retries so far', async () => {
+    const journal = await freshJournal(kind)
+    await journal.append(commit('t', 1))
+    const first = (await journal.claim('t', 0))!
+    expect([first.isTakeover ?? false, first.retries]).toEqual([false, undefined])
+    await journal.countRetries(first, 2)
+    const second = (await journal.claim('t', LONG))!
+    expect(second).toMatchObject({ isTakeover: true, retries: 2, retrySeq: 1 })
+    await journal.countRetries(first, 9)
+    await journal.release(second, 1, undefined)
+    const third = (await journal.claim('t', 0))!
+    expect(third).toMatchObject({ isTakeover: false, retries: 2 })
+    await journal.countRetries(third, 0)
+    expect((await journal.claim('t', LONG))!.retries).toBeUndefined()
+  })
+
+  it("lists each owner's due threads in turns, and one owner's busy threads", async () => {
+    const journal = await freshJournal(kind)
+    for (const [at, id] of ['a1', 'a2', 'a3', 'a4', 'b1', 'b2', 'b3'].entries()) {
+      await journal.append(commit(id, 1, { owner: id[0], events: [said(1, '', at)] }))
+    }
+    await journal.append(commit('nobody', 1, { owner: undefined, events: [said(1, '', 9)] }))
+    await journal.claim('b2', LONG)
+    await journal.release((await journal.claim('b3', LONG))!, 1, 5000)
+    expect(await journal.dueByOwner('a', 99, 2, 9)).toEqual([
+      { id: 'a1', owner: 'a' },
+      { id: 'b1', owner: 'b' },
+      { id: 'nobody' },
+      { id: 'a2', owner: 'a' },
+    ])
+    expect(await journal.dueByOwner('a', 99, 2, 1)).toHaveLength(1)
+    expect((await journal.busy('b', 99, 9)).sort()).toEqual(['b1', 'b2'])
+  })
+
   it('deletes a thread whole, and keeps its holder out of a new one of that id', async () => {
     const journal = await freshJournal(kind)
     for (const id of ['other', 't']) await journal.append(commit(id, 1, { calls: [callRow(id, id)] }))

@@ -90,6 +90,17 @@ export type AppendResult = 'ok' | 'clash' | 'fenced'
 export interface Lease {
   readonly threadId: string
   readonly epoch: number
+  /** The last holder never released the thread, so it has probably died. */
+  readonly isTakeover?: boolean
+  /** What `countRetries` last stored. Absent for 0. */
+  readonly retries?: number
+  /** The thread's `seq` when that was stored. */
+  readonly retrySeq?: number
+}
+
+export interface DueThread {
+  readonly id: string
+  readonly owner?: string
 }
 
 export interface PageQuery {
@@ -176,8 +187,14 @@ export interface Journal {
   heads(threadIds: readonly string[]): Promise<Map<string, number>>
   /** Threads of these agents whose `wakeAt` has come and that nobody holds, the longest due first. */
   due(agents: readonly string[], now: number, limit: number): Promise<string[]>
+  /** The first `each` such threads of every owner: all the first ones, then the second ones. It reads the whole backlog. */
+  dueByOwner(agent: string, now: number, each: number, limit: number): Promise<DueThread[]>
+  /** The owner's threads that a worker is driving, or that are due. */
+  busy(owner: string, now: number, limit: number): Promise<string[]>
   /** Takes the thread under a new epoch, unless it is missing, or its lease still runs or lapsed less than `graceMs` ago. */
   claim(threadId: string, leaseMs: number, graceMs?: number): Promise<Lease | undefined>
+  /** Stores how often in a row the thread has been retried after a crash, if the lease is still held. */
+  countRetries(lease: Lease, retries: number): Promise<void>
   /** Extends leases, even lapsed ones that nobody took, and returns those that were lost. */
   renew(leases: readonly Lease[], leaseMs: number): Promise<Lease[]>
   /** Ends the lease if it is still held, and sets `wakeAt` unless the thread has moved past `seq`. */

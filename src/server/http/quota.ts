@@ -16,19 +16,26 @@ export class Quota {
     this.#what = what
   }
 
-  take(userId: string, threadId?: string): () => void {
-    const held = this.#held.get(userId)?.size ?? 0
-    if (held >= this.#most) {
+  /** `busy` names threads that count although they may hold no slot here. */
+  hasRoom(userId: string, busy: readonly string[] = []): boolean {
+    const slots = [...(this.#held.get(userId) ?? [])]
+    const counted = new Set(slots.map((slot) => slot.threadId))
+    return slots.length + busy.filter((threadId) => !counted.has(threadId)).length < this.#most
+  }
+
+  take(userId: string, threadId?: string, busy?: readonly string[]): () => void {
+    if (!this.hasRoom(userId, busy)) {
       const detail = `The limit is ${this.#most} ${this.#what} for one user.`
       throw new Problem(429, 'too-many', detail, { retryAfterMs: 1000 })
     }
     return this.#hold(userId, { threadId, holders: 0 })
   }
 
-  /** Shares the thread's slot, or takes a new one. With `always`, it takes a slot even beyond the limit. */
-  join(userId: string, threadId: string, always = false): () => void {
+  /** Shares the thread's slot, or takes a new one. Without `busy`, it takes a slot even beyond the limit. */
+  join(userId: string, threadId: string, busy?: readonly string[]): () => void {
     const shared = [...(this.#held.get(userId) ?? [])].find((slot) => slot.threadId === threadId)
-    return shared || always ? this.#hold(userId, shared ?? { threadId, holders: 0 }) : this.take(userId, threadId)
+    if (!shared && busy && !busy.includes(threadId)) return this.take(userId, threadId, busy)
+    return this.#hold(userId, shared ?? { threadId, holders: 0 })
   }
 
   #hold(userId: string, slot: Slot): () => void {

@@ -4,6 +4,7 @@ import { envelopeOf } from '../../core/events/envelope.js'
 import { pendingCall } from '../../core/result.js'
 import type { CallRow, Page } from '../../core/store/journal.js'
 import { loadCalls } from '../../runtime/loading/call.js'
+import { digest } from '../../support/digest.js'
 import { authoriseCall, receiptOf } from '../call-access.js'
 import type { Caller } from '../config.js'
 import { servedFor } from '../conversation.js'
@@ -174,7 +175,8 @@ export const callRoutes = [
     async handle({ services, params: { id, token }, request }) {
       const row = await services.backend.store.journal.call(id)
       if (!row) throw notFound('call')
-      services.callbacks.take(row.id)
+      // Each token has its own count, so that wrong tokens cannot lock the provider out.
+      services.callbacks.take(`${row.id}:${digest(token)}`)
       const output = await readJson(request, services.limits.bodyBytes)
       const answer = () => servedFor(services, row.agent).agent.resolve(id, output, { token, by: 'callback' })
       // The provider may not retry, so a callback is accepted even when its user is at the limit on runs.

@@ -5,6 +5,7 @@ import type { JsonObject } from '../../core/json.js'
 import { invalidField, Problem } from '../http/problem.js'
 import { route } from '../http/route.js'
 import { AnyObject, PageQuery, pageOf, Usage } from '../http/schemas.js'
+import { countRun } from '../runs.js'
 import { authorOf, catalogueOf, entryOf, needHistory, pageByCode } from './catalogue-access.js'
 import { historyOf, IfVersion, IfVersionQuery, PromptEntry, RollBack } from './catalogue-schemas.js'
 
@@ -97,7 +98,7 @@ export const promptRoutes = [
       const prompt = fillTemplate(body.text, body.fields as JsonObject)
       if (!prompt.trim()) throw invalidField('text', 'is empty once it is filled')
       const [model] = services.backend.main.runtime.deps.definition.models
-      const release = services.runs.take(caller.id)
+      const release = await countRun(services, caller.id)
       const began = performance.now()
       try {
         const { text, truncated, usage } = await model.respond(

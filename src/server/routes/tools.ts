@@ -11,7 +11,7 @@ import { AnyObject, Envelope, Flag, Id, Outcome, PageQuery, pageOf } from '../ht
 import type { Frame } from '../http/sse.js'
 import { offerTo } from '../offer.js'
 import { envelopeFor } from '../redact.js'
-import { streamTo } from '../runs.js'
+import { countRun, streamTo } from '../runs.js'
 import type { Services } from '../services.js'
 import { pageByCode } from './catalogue-access.js'
 import { ToolView, toolsOf } from './tool-view.js'
@@ -42,7 +42,7 @@ async function start(
   const { code, input, key, ...options } = toolRequest
   const { agent } = services.backend.main
   const threadId = key === undefined ? mintId('session') : `session_${digestOf('tool', caller.id, code, key)}`
-  const release = services.runs.take(caller.id, threadId)
+  const release = await countRun(services, caller.id, threadId)
   try {
     // A repeated request gets the first call's outcome, even if the tool has been disabled since.
     const isRepeat = key !== undefined && (await services.backend.store.journal.thread(threadId))

@@ -5,7 +5,7 @@ import { appendInOneStatement } from './commit-statement.js'
 import { appendCommit, readEvents } from './commits.js'
 import { readContent } from './contents.js'
 import { type Database, SYNCED } from './database.js'
-import { claimLease, dueThreads, releaseLease, renewLeases } from './leases.js'
+import { busyThreads, claimLease, countRetries, dueByOwner, dueThreads, releaseLease, renewLeases } from './leases.js'
 import { findDropped, findSnapshot, saveSnapshot } from './snapshots.js'
 import { callStats } from './stats.js'
 import { deleteThread, findHeads, findThread, listThreads } from './threads.js'
@@ -36,10 +36,13 @@ export function sqlJournal(database: Database): Journal {
     thread: (threadId) => read(() => findThread(threadId)),
     heads: (threadIds) => read(() => findHeads(threadIds)),
     due: (agents, now, limit) => read((dialect) => dueThreads(dialect, agents, now, limit)),
+    dueByOwner: (agent, now, each, limit) => read((dialect) => dueByOwner(dialect, agent, now, each, limit)),
+    busy: (owner, now, limit) => read(() => busyThreads(owner, now, limit)),
     claim(threadId, leaseMs, graceMs = 0) {
       const lease = { threadId, epoch: newEpoch() }
       return write((dialect) => claimLease(dialect, lease, leaseMs, graceMs), LEASING)
     },
+    countRetries: (lease, retries) => write(() => countRetries(lease, retries), LEASING),
     renew: (leases, leaseMs) => write((dialect) => renewLeases(dialect, leases, leaseMs), RENEWING),
     release: (lease, seq, wakeAt) => write(() => releaseLease(lease, seq, wakeAt), LEASING),
     list: (query) => read(() => listThreads(query)),

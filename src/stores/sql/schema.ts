@@ -14,12 +14,16 @@ export const threads = table('threads', {
     wakeAt: 'time?',
     epoch: 'integer?',
     leaseUntil: 'time',
+    /** After crashes, since the thread last made progress. NULL for none. */
+    retries: 'integer?',
+    retrySeq: 'integer?',
   },
   key: ['number'],
   indexes: {
     byId: { on: ['id'], unique: true },
     byOwner: { on: ['owner', 'number'], sparse: 'owner' },
     due: { on: ['agent', 'wakeAt'], sparse: 'wakeAt' },
+    busy: { on: ['owner', 'wakeAt'], sparse: 'owner' },
   },
   uncopied: { epoch: null, leaseUntil: 0 },
 })

@@ -177,7 +177,7 @@ tryRows('Tools', {
       else await expectCall(agent, run, outcome, crashes)
     }
   },
-  async 'calls that wait for one concurrency or rate limit'(limit) {
+  async "one owner's calls that wait for one concurrency or rate limit"(limit) {
     const PER_RUN = 250
     const slot = gate()
     const work = anyTool({ effect: 'read', concurrency: 1, execute: slot.pass })

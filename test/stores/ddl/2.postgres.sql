@@ -12,5 +12,8 @@ ALTER TABLE toolyard_calls ADD COLUMN known_tool TEXT;
 ALTER TABLE toolyard_calls ADD COLUMN counted BIGINT;
 ALTER TABLE toolyard_calls ADD COLUMN first_seq BIGINT;
 ALTER TABLE toolyard_calls ADD COLUMN last_seq BIGINT;
+ALTER TABLE toolyard_threads ADD COLUMN retries BIGINT;
+ALTER TABLE toolyard_threads ADD COLUMN retry_seq BIGINT;
 CREATE INDEX toolyard_calls_by_counted ON toolyard_calls (counted, proposed_at, id);
+CREATE INDEX toolyard_threads_busy ON toolyard_threads (owner, wake_at) WHERE owner IS NOT NULL;
 DROP INDEX toolyard_calls_by_time;
