@@ -6,8 +6,11 @@ type Fields = Record<string, unknown>
 /** Its type, the values that its layout lists, and then any other fields by name. Null stands for a missing value. */
 type Entry = [type: string | number, ...values: unknown[]]
 
-/** What the events share comes first. An entry repeats one of those only where it differs. */
-type Commit = [at: number, runId: string, callId: string | null, ...entries: Entry[]]
+/**
+ * What the events share comes first. An entry repeats one of those only where it differs. Between the entries, a number
+ * moves the shared time on by so much, and a string replaces the shared call.
+ */
+type Commit = [at: number, runId: string, callId: string | null, ...items: (Entry | number | string)[]]
 
 /** Common events are stored by their index in this list. Never change an entry, and add new ones at the end. */
 const LAYOUTS: readonly (readonly [type: string, fields: readonly string[]])[] = [
@@ -25,9 +28,19 @@ const concernsCall = (type: string): boolean => type.startsWith('call.')
 /** The events of one append as JSON text, in which NUL and half surrogate pairs are escaped. */
 export function encodeCommit(events: readonly JournalEvent[]): string {
   const [first] = endsOf(events)
-  const sharedCallId = events.find((event) => 'callId' in event)?.callId ?? null
-  const commit: Commit = [first.at, first.runId, sharedCallId]
+  let { at } = first
+  let callId = events.find((event) => 'callId' in event)?.callId ?? null
+  const commit: Commit = [at, first.runId, callId]
   for (const event of events) {
+    const isOfCall = concernsCall(event.type)
+    if (event.at !== at && Number.isInteger(event.at) && Number.isInteger(at)) {
+      commit.push(event.at - at)
+      at = event.at
+    }
+    if (isOfCall && 'callId' in event && event.callId !== callId) {
+      callId = event.callId
+      commit.push(callId)
+    }
     const code = CODES.get(event.type)
     const listed = code === undefined ? [] : (LAYOUTS[code]?.[1] ?? [])
     const entry: Entry = [code ?? event.type]
@@ -36,8 +49,8 @@ export function encodeCommit(events: readonly JournalEvent[]): string {
     for (const key in event) {
       const value = event[key as keyof JournalEvent]
       if (value === undefined || key === 'type' || key === 'seq' || (value !== null && listed.includes(key))) continue
-      if ((key === 'at' && value === first.at) || (key === 'runId' && value === first.runId)) continue
-      if (key === 'callId' && value === sharedCallId && concernsCall(event.type)) continue
+      if ((key === 'at' && value === at) || (key === 'runId' && value === first.runId)) continue
+      if (key === 'callId' && isOfCall) continue
       named ??= {}
       named[key] = value
     }
@@ -49,10 +62,13 @@ export function encodeCommit(events: readonly JournalEvent[]): string {
 
 /** Adds the commit's events that come after `after` to `events`. `lastSeq` is that of its last event. */
 export function decodeCommit(text: string, lastSeq: number, after: number, events: JournalEvent[]): void {
-  const [at, runId, callId, ...entries] = JSON.parse(text) as Commit
-  let seq = lastSeq - entries.length
-  for (const [code, ...values] of entries) {
-    if (++seq <= after) continue
+  let [at, runId, callId, ...items] = JSON.parse(text) as Commit
+  let seq = lastSeq - items.filter(Array.isArray).length
+  for (const item of items) {
+    if (typeof item === 'number') at += item
+    if (typeof item === 'string') callId = item
+    if (typeof item !== 'object' || ++seq <= after) continue
+    const [code, ...values] = item
     const [type, listed] = typeof code === 'number' ? (LAYOUTS[code] ?? [`unknown.${code}`, []]) : [code, []]
     const event: Fields = concernsCall(type) ? { type, seq, at, runId, callId } : { type, seq, at, runId }
     for (const [index, key] of listed.entries()) if (values[index] !== null) event[key] = values[index]

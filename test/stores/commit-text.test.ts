@@ -8,7 +8,7 @@ function decoded(text, lastSeq, after = 0) {
   return events
 }
 
-it('stores a step in the layout that existing stores hold', () => {
+it('reads a step as the first release stored it, and stores it in the same layout', () => {
   const shared = { at: 5, runId: 'r' }
   const events = [
     { ...shared, seq: 1, type: 'model.responded', text: '', model: 'm', elapsedMs: 2, reasoning: 'hm' },
@@ -21,9 +21,20 @@ it('stores a step in the layout that existing stores hold', () => {
   const text =
     '[5,"r","c",[0,"","m",2,null,{"reasoning":"hm"}],[1,"add",{"a":1},"w"],[2,"server","read"],[3,{"at":6}],' +
     '[4,"ok",null,6,{"output":null}],["run.ended",{"status":"done"}]]'
-  expect(encodeCommit(events)).toBe(text)
+  expect(encodeCommit(events)).toBe(text.replace('[3,{"at":6}],', '1,[3],-1,'))
   expect(decoded(text, 6)).toStrictEqual(events)
   expect(decoded(text, 6, 4)).toStrictEqual(events.slice(4))
+})
+
+it('names a time and a call once for the events that share them', () => {
+  const events = [
+    { seq: 1, at: 1000, runId: 'r', type: 'call.settled', callId: 'c', outcome: 'ok' },
+    { seq: 2, at: 1007, runId: 'r', type: 'call.placed', callId: 'd', side: 'server', effect: 'read' },
+    { seq: 3, at: 1007, runId: 'r', type: 'call.started', callId: 'd' },
+  ]
+  const text = '[1000,"r","c",[4,"ok",null,null],7,"d",[2,"server","read"],[3]]'
+  expect(encodeCommit(events)).toBe(text)
+  expect(decoded(text, 3, 2)).toStrictEqual(events.slice(2))
 })
 
 it('gives back any events, and keeps null apart from a missing value', () => {
@@ -34,7 +45,7 @@ it('gives back any events, and keeps null apart from a missing value', () => {
   const types = fc.constantFrom('model.responded', 'call.proposed', 'call.settled', 'call.answered', 'run.ended')
   const draft = fc
     .tuple(
-      fc.record({ type: types, at: fc.nat(1), runId: fc.constantFrom('a', 'b') }),
+      fc.record({ type: types, at: fc.constantFrom(0, 1, 0.1, 1e12 + 0.3), runId: fc.constantFrom('a', 'b') }),
       fc.constantFrom('c', 'd'),
       fields,
     )
