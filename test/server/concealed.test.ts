@@ -51,7 +51,7 @@ it("keeps a toolset's exception from the user when it comes as a call starts", a
   const session = await ann.session()
   const { pending } = await ann.say(session)
   await ann.json(200, 'POST', `/api/calls/${pending[0].id}/approve`, {})
-  await expect.poll(async () => (await ann.json(200, 'GET', session)).status).toBe('done')
+  await expect.poll(async () => (await ann.json(200, 'GET', session)).status).toBe('idle')
   const seen = await (await ann.request('GET', `${session}/messages`)).text()
   expect(seen).toContain('Error: Something went wrong on the server.')
   expect(seen).not.toContain('db-77')
