@@ -1,6 +1,7 @@
 import { relative } from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
 import { expect } from 'vitest'
+import { LIMITS } from '../../src/core/limits.js'
 import { ToolyardError } from '../../src/index.js'
 import { faultInHistory } from '../../src/testing/history.js'
 import { BUDGET, FORBIDDEN_TOOL } from './features.js'
@@ -11,8 +12,8 @@ import { LONGEST_WRITE_MS } from './tools.js'
 /** What breaks a promise: a call, an event or a message, or else a sentence. */
 type Offender = string | { threadId: string; id?: string; callId?: string; runId?: string; text?: string }
 
-/** The only reasons for which a run may fail here: the model's own errors, the budgets, and a full disk. */
-const RUN_FAILURES = ['unavailable', 'bad-request', 'max-steps', 'max-tokens', 'store-full']
+/** The only reasons for which a run may fail here: the model's own errors, the budgets, a full disk, and crashes. */
+const RUN_FAILURES = ['unavailable', 'bad-request', 'max-steps', 'max-tokens', 'store-full', 'crashed']
 
 /** Each gives what breaks it. They are those of `docs/promises.md`, and of the pages on each feature. */
 export const PROMISES: Record<string, (history: History) => Offender[]> = {
@@ -112,6 +113,19 @@ export const PROMISES: Record<string, (history: History) => Offender[]> = {
     history
       .ofType('run.ended')
       .filter(({ status, error }) => status === 'failed' && !RUN_FAILURES.includes(error.code)),
+
+  'a run is set aside only after crashes in a row, with no result between': (history) =>
+    history.ofType('run.ended').filter(({ error, threadId, storedAt }) => {
+      if (error?.code !== 'crashed') return false
+      // Each retry after the first waits for the lease of the one before.
+      const since = storedAt - (LIMITS.crashes - 1) * LEASE_MS
+      const isRecent = (event: Stored) =>
+        event.threadId === threadId && event.isLeased && event.storedAt > since && event.storedAt < storedAt
+      const hasResult = history.events.some(
+        (event) => isRecent(event) && (event.outcome === 'ok' || event.type === 'model.failed'),
+      )
+      return hasResult || !history.faults.some((fault) => fault.mayLoseWork && fault.until > since)
+    }),
 
   "the store's address is never journalled": ({ events }) =>
     events.filter((event) => JSON.stringify(event).includes(STORE_ADDRESS)),

@@ -177,6 +177,21 @@ tryRows('Tools', {
       else await expectCall(agent, run, outcome, crashes)
     }
   },
+  async "crashes of a thread's worker with no progress between"(limit) {
+    for (const [crashes, code] of [
+      [limit - 1, undefined],
+      [limit, 'crashed'],
+    ] as const) {
+      const location = await freshDatabase('sqlite')
+      const { store, journal } = ownConnection(location)
+      const work = anyTool({ execute: () => 'ok' })
+      const running = agentWith(work, { store, worker: false }).generate('Go.', { threadId: 't' })
+      await eventually(async () => expect(await journal.thread('t')).toBeDefined())
+      await journal.countRetries((await journal.claim('t', 0))!, crashes - 1)
+      await agentWith(work, { store: location, onError() {} }).wait('t')
+      expect((await running).error?.code).toBe(code)
+    }
+  },
   async "one owner's calls that wait for one concurrency or rate limit"(limit) {
     const PER_RUN = 250
     const slot = gate()
