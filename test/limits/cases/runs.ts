@@ -22,6 +22,7 @@ import {
   expectFailure,
   expectUsable,
   modelThat,
+  naming,
   never,
   refusal,
   stillTime,
