@@ -1,3 +1,4 @@
+import { soon } from '../support/soon.js'
 import { networkFailure, type ResponseHeaders } from './failures.js'
 import type { HttpResponse, SentRequest } from './http.js'
 import { type TimeLimits, Watchdog } from './time-limits.js'
@@ -24,6 +25,7 @@ export class Exchange<Result> {
   #resolve!: (result: Result) => void
   #reject!: (error: unknown) => void
   #lingering: NodeJS.Timeout | undefined
+  readonly #unread: Buffer[] = []
   #settled = false
   #ended = false
 
@@ -45,20 +47,21 @@ export class Exchange<Result> {
 
   #start({ statusCode, headers, body }: HttpResponse): void {
     this.#reader.start(statusCode, headers)
-    // One read from the socket can hold hundreds of chunks. `read` joins them, and they cost less to decode together.
-    body.on('readable', () => {
-      for (let bytes = body.read(); bytes; bytes = body.read()) this.#read(bytes)
+    // One read from the socket can hold hundreds of chunks, and they cost less when they are decoded together.
+    body.on('data', (bytes: Buffer) => {
+      if (!this.#settled && this.#unread.push(bytes) === 1) soon(() => this.#read())
     })
     body.on('end', this.#onEnd).on('error', this.#onEnd)
   }
 
-  #read(bytes: Buffer): void {
-    if (this.#settled) return
+  #read(): void {
+    const chunks = this.#unread.splice(0)
+    if (this.#settled || chunks.length === 0) return
     this.#watchdog.onActivity()
     try {
-      if (!this.#reader.push(bytes)) return
+      if (!this.#reader.push(chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks))) return
       this.#finish()
-      this.#lingering = setTimeout(() => this.#disconnect(), LINGER_MS).unref()
+      if (!this.#ended) this.#lingering = setTimeout(() => this.#disconnect(), LINGER_MS).unref()
     } catch (error) {
       this.#fail(error)
     }
@@ -67,6 +70,7 @@ export class Exchange<Result> {
   readonly #onEnd = (error?: unknown): void => {
     this.#ended = true
     clearTimeout(this.#lingering)
+    this.#read()
     this.#finish(error ? networkFailure(error) : undefined)
   }
 

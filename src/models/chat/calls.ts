@@ -64,11 +64,13 @@ export class CallAssembler {
     for (const entry of entries) {
       if (!isRecord(entry)) continue
       const { name, arguments: given } = isRecord(entry.function) ? entry.function : entry
+      const { text, problem } = argumentsText(given, source)
       const fragment = {
         label: typeof entry.index === 'number' || typeof entry.index === 'string' ? entry.index : undefined,
         id: idOf(entry.id),
         name: trimmed(name).slice(0, LONGEST_NAME),
-        ...argumentsText(given, source),
+        text,
+        problem,
         echo: signaturesOn(entry, this.#size),
       }
       this.#size.count(fragment.text.length)

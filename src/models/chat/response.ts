@@ -6,6 +6,7 @@ import type { ModelReply } from '../../core/model.js'
 import { parseJson } from '../arguments.js'
 import type { BodyReader } from '../exchange.js'
 import { badReply, providerFailure, type ResponseHeaders, tooLarge } from '../failures.js'
+import { ChunkParser } from './chunks.js'
 import type { ChunkReader } from './protocol.js'
 
 /** Escapes make JSON longer than the text it holds. */
@@ -20,6 +21,7 @@ const KEEP_ALIVE = /^(:|$|null$|\W*(ping|keep.?alive|heartbeat)\W*$)/i
 export class ResponseReader implements BodyReader<ModelReply> {
   readonly #reply: ChunkReader
   readonly #decoder = new StringDecoder()
+  readonly #chunks = new ChunkParser()
   #status = 200
   #headers: ResponseHeaders = {}
   #bytes = 0
@@ -94,8 +96,7 @@ export class ResponseReader implements BodyReader<ModelReply> {
   #onEvent({ event, data }: EventSourceMessage): void {
     if (this.#done) return
     if (event === 'error') throw providerFailure(parseJson(data) ?? data)
-    // A failed parse is slow, so the end marker and keep-alives are not parsed.
-    const chunk = data.includes('{') ? parseJson(data) : undefined
+    const chunk = this.#chunks.parse(data)
     if (isRecord(chunk)) this.#reply.add(chunk, data)
     else if (data.trim() === '[DONE]') this.#sawEndMarker = true
     else if (data.includes('\n')) for (const line of data.split('\n')) this.#onEvent({ event, data: line })
