@@ -9,6 +9,8 @@ const SHRINK = setting('SHRINK', 1)
 const CASES = {
   waiting: { unit: 'threads waiting', size: 10_000, baseline: 10, fill: 'fillWaiting' },
   resume: { unit: 'events resumed', size: 1000, fill: 'fillThread' },
+  session: { unit: 'summarised turns', size: 2000, baseline: 200, fill: 'fillSession', module: 'scale.reads.mjs' },
+  inbox: { unit: 'threads with a 5 MB result', size: 40, fill: 'fillInbox', module: 'scale.reads.mjs' },
   crowd: { unit: 'runs at once', size: 500 },
   stats: { unit: 'calls in 30 days', size: 1_000_000, fill: 'fillCalls' },
   unique: { unit: 'items against uniqueItems', size: 10_000 },
@@ -25,10 +27,10 @@ const model = await obedientModel()
 const folder = scratchFolder()
 const rows = {}
 for (const name of names) {
-  const { unit, size: usual, baseline, fill } = CASES[name]
+  const { unit, size: usual, baseline, fill, module = 'scale.sample.mjs' } = CASES[name]
   async function measure(size, label) {
     const input = { model, size, store: join(folder, `${name}-${label}.db`) }
-    const sample = (job) => inFreshProcess(new URL('scale.sample.mjs', import.meta.url), { ...input, job })
+    const sample = (job) => inFreshProcess(new URL(module, import.meta.url), { ...input, job })
     if (fill) await sample(fill)
     return sample(name)
   }

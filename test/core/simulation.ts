@@ -103,7 +103,7 @@ export class Simulation {
     }
     const calls = kinds.map((kind) => ({ kind, runId, callId: this.#id('call') }))
     return [
-      { type: 'model.responded', runId, model: 'm', text: 'text', elapsedMs: 0 },
+      { type: 'model.responded', runId, model: 'm', text: 'text', elapsedMs: 0, aside: run.depth > 0 },
       ...calls.map(({ kind, ...about }): Draft => ({ type: 'call.proposed', ...about, name: kind, input: {} })),
       ...calls.map(({ kind, ...about }) => this.#place(kind, about)),
     ]
@@ -137,7 +137,13 @@ export class Simulation {
     const runId = this.#id('run')
     return [
       { type: 'call.suspended', ...about, childRunId: runId },
-      { type: 'message.received', runId, messageId: runId, messages: [{ role: 'user', content: 'task' }] },
+      {
+        type: 'message.received',
+        runId,
+        messageId: runId,
+        messages: [{ role: 'user', content: 'task' }],
+        synthetic: true,
+      },
       { type: 'run.started', runId, parent: { callId: call.id, agent: 'child' } },
     ]
   }

@@ -1,9 +1,10 @@
 import { randomUUID } from 'node:crypto'
 import type { JournalEvent } from '../../core/events/index.js'
+import type { Journal } from '../../core/store/journal.js'
 import type { Agent, RunStream } from '../../index.js'
 import { terminal } from '../terminal.js'
 import { answer } from './answers.js'
-import { storedEvents } from './history.js'
+import { lastExchanges, storedEvents } from './history.js'
 import type { Keyboard } from './keyboard.js'
 import { AnnotatedTranscript } from './notes.js'
 
@@ -24,6 +25,7 @@ export class Conversation {
 
   constructor(
     private readonly agent: Agent,
+    private readonly journal: Journal,
     private readonly keyboard: Keyboard,
   ) {}
 
@@ -35,11 +37,11 @@ export class Conversation {
   /** Shows the end of a thread and continues it, or starts a thread with that id. */
   async open(threadId: string): Promise<void> {
     this.threadId = threadId
-    const events = await storedEvents(this.agent, threadId)
+    const { events, hasEarlier } = await lastExchanges(this.journal, threadId, RECAP_MESSAGES)
     if (events.length === 0) return terminal.line(`Starting thread ${threadId}.`, 'dim')
     const stream = this.agent.resume(threadId)
     terminal.line(`Carrying on thread ${threadId}.`, 'dim')
-    this.recap(events)
+    this.recap(events, hasEarlier)
     await this.follow(stream)
   }
 
@@ -125,11 +127,9 @@ export class Conversation {
     return false
   }
 
-  private recap(events: readonly JournalEvent[]): void {
-    const starts = events.filter((event) => event.type === 'message.received' && !event.synthetic)
-    this.transcript.seq = (starts.at(-RECAP_MESSAGES)?.seq ?? 1) - 1
-    if (starts.length > RECAP_MESSAGES)
-      terminal.line(`(Earlier messages left out: ${starts.length - RECAP_MESSAGES})`, 'dim')
+  private recap(events: readonly JournalEvent[], hasEarlier: boolean): void {
+    this.transcript.seq = (events[0]?.seq ?? 1) - 1
+    if (hasEarlier) terminal.line('(Earlier messages are left out.)', 'dim')
     for (const event of events) this.transcript.show(event)
   }
 

@@ -1,5 +1,5 @@
 import { declaredTools } from '../../agent/catalogue.js'
-import { createAgent } from '../../index.js'
+import { createAgent, openStore } from '../../index.js'
 import { parseLocation } from '../../stores/location.js'
 import { Conversation } from '../chat/conversation.js'
 import { latestThread } from '../chat/history.js'
@@ -16,16 +16,19 @@ interface ChatFlags extends ConfigFlags {
 
 export async function chat(flags: ChatFlags): Promise<void> {
   const config = await loadConfig(flags)
-  const agent = withPath(config, () => createAgent(working(config.options)))
+  const given = config.options.store
+  const store = typeof given === 'object' ? given : withPath(config, () => openStore(given))
+  const agent = withPath(config, () => createAgent({ ...working(config.options), store }))
+  const { journal } = store.connection.store
   const keyboard = new Keyboard()
-  const conversation = new Conversation(agent, keyboard)
+  const conversation = new Conversation(agent, journal, keyboard)
   const interrupted = new Promise<number>((resolve) => {
     process.on('SIGINT', () => resolve(130)).on('SIGTERM', () => resolve(143))
   })
 
   async function talk(): Promise<number> {
     // First, so that a wrong store is reported before any greeting.
-    const latest = await latestThread(agent)
+    const latest = await latestThread(agent, journal)
     greet(
       config,
       (await declaredTools(agent)).flatMap(({ name, offered }) => (offered ? name : [])),
