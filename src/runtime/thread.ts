@@ -281,6 +281,8 @@ export class OpenThread {
     this.committed = change(this.committed)
     if (this.#hold) this.#hold.state = change(this.#hold.state)
     this.state = this.state.seq === this.committed.seq ? this.committed : change(this.state)
+    // A driver does not release a thread whose state has changed, and waits to be told of it.
+    this.#changed()
   }
 
   async #recoverFromClash(): Promise<void> {
