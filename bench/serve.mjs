@@ -29,17 +29,18 @@ export async function serve(config, env = {}) {
     stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
   })
   const exited = once(server, 'exit')
-  const client = createClient({ baseURL: await addressOf(server), apiKey: `${key}`.trim() })
+  const access = { baseURL: await addressOf(server), apiKey: `${key}`.trim() }
   server.stderr.resume()
   return {
-    client,
+    ...access,
+    client: createClient(access),
     async memory() {
       server.send('memory')
       const [figures] = await once(server, 'message')
       return figures
     },
-    async stop() {
-      server.kill()
+    async stop(signal) {
+      server.kill(signal)
       await exited
     },
   }

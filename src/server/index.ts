@@ -7,6 +7,7 @@ import { firstAdminLink } from './auth/accounts.js'
 import { LoginLimiter } from './auth/attempts.js'
 import { openBackend } from './backend.js'
 import { DEFAULT_LIMITS, SERVER_RULES, type ServerConfig, type ServerLimits, splitConfig } from './config.js'
+import { Intake } from './http/intake.js'
 import { Quota } from './http/quota.js'
 import { RateLimiter } from './http/rate.js'
 import { backgroundReporter, createLog } from './log.js'
@@ -51,6 +52,7 @@ export function createServer(config: ServerConfig): Server {
     callbacks: new RateLimiter(limits.callbacksPerMinute, 'callbacks for one call'),
     attempts: new LoginLimiter(limits.loginsPerMinute, settings.trustProxy),
     runs: new Quota(limits.runsPerUser, 'runs under way'),
+    intake: new Intake(backend.store.journal),
     streams: new Quota(limits.streamsPerUser, 'open streams'),
     log,
     mcpEndpoint: () =>

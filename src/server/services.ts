@@ -3,6 +3,7 @@ import type { Directory } from '../core/store/directory.js'
 import type { LoginLimiter } from './auth/attempts.js'
 import type { Backend } from './backend.js'
 import type { Caller, ServerLimits, ServerSettings } from './config.js'
+import type { Intake } from './http/intake.js'
 import type { Quota } from './http/quota.js'
 import type { RateLimiter } from './http/rate.js'
 
@@ -18,6 +19,7 @@ export interface Services extends Directory {
   readonly attempts: LoginLimiter
   readonly runs: Quota
   readonly streams: Quota
+  readonly intake: Intake
   readonly log: Logger
   /** The MCP SDK is large, so it loads with the first MCP request. */
   mcpEndpoint(): Promise<{ serve(request: Request, caller: Caller, body?: unknown): Promise<Response> }>

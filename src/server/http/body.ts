@@ -27,11 +27,13 @@ export async function readBytes(request: Request, limit: number): Promise<Uint8A
  * run with exactly the input that was sent, so in a tool's input it is refused.
  */
 export async function readJson(
-  request: Request,
+  { request, admit }: { readonly request: Request; admit(bytes: number): Promise<void> },
   limit: number,
   isToolInput?: (path: readonly string[]) => boolean,
 ): Promise<unknown> {
-  const text = decodeText(await readBytes(request, limit), request.headers.get('content-type') ?? '')
+  const bytes = await readBytes(request, limit)
+  await admit(bytes.length)
+  const text = decodeText(bytes, request.headers.get('content-type') ?? '')
   checkShape(text)
 
   function onInexact(digits: string, path: readonly string[]): string | number {

@@ -23,6 +23,8 @@ export interface Input<Path extends string = string, Who = Caller | undefined, Q
   readonly query: Query
   readonly body: Body
   readonly request: Request
+  /** Waits until there is room to parse a body of this size. */
+  admit(bytes: number): Promise<void>
   readonly context: Context
 }
 
@@ -59,23 +61,32 @@ export function route<Path extends string, Level extends Access, Query extends z
 export function mount(app: Hono, services: Services, declared: Route): void {
   const { method, path, access, replies } = declared
   const bodyBytes = Math.min(services.limits.bodyBytes, access === 'public' ? PUBLIC_BODY_BYTES : Infinity)
-  app.on(method, path.replace(/\{(\w+)\}/g, ':$1'), async (context) => {
+
+  /** It returns without waiting for the reply, so a request that waits for its run does not keep its body. */
+  async function handle(context: Context, admit: (bytes: number) => Promise<void>): Promise<unknown> {
     const request = context.req.raw
     const caller = access === 'public' ? undefined : await identify(services, context)
     if (access === 'admin' && !caller?.admin) throw forbidden('Only an admin may do this.')
     const query = declared.query && (await parse(declared.query, context.req.query()))
     if (declared.headers) await parse(declared.headers, context.req.header())
     const body =
-      typeof declared.body === 'object' && (await parse(declared.body, await readJson(request, bodyBytes, isToolInput)))
-    const reply = await declared.handle({
+      typeof declared.body === 'object' &&
+      (await parse(declared.body, await readJson({ request, admit }, bodyBytes, isToolInput)))
+    return declared.handle({
       services,
       caller,
       params: context.req.param(),
       query,
       body,
       request,
+      admit,
       context,
     } as never)
+  }
+
+  app.on(method, path.replace(/\{(\w+)\}/g, ':$1'), async (context) => {
+    const { admit, release } = services.intake.open(context.req.raw)
+    const reply = await handle(context, admit).finally(release)
     if (reply instanceof Response) return reply
     const status = (replies[0]?.[0] ?? 200) as 200
     return reply === undefined ? context.body(null, status) : context.json(reply as object, status)

@@ -172,12 +172,12 @@ export const callRoutes = [
     body: 'application/json',
     replies: [[200, Receipt]],
     refusals: [409, 410, 429],
-    async handle({ services, params: { id, token }, request }) {
+    async handle({ services, params: { id, token }, request, admit }) {
       const row = await services.backend.store.journal.call(id)
       if (!row) throw notFound('call')
       // Each token has its own count, so that wrong tokens cannot lock the provider out.
       services.callbacks.take(`${row.id}:${digest(token)}`)
-      const output = await readJson(request, services.limits.bodyBytes)
+      const output = await readJson({ request, admit }, services.limits.bodyBytes)
       const answer = () => servedFor(services, row.agent).agent.resolve(id, output, { token, by: 'callback' })
       // The provider may not retry, so a callback is accepted even when its user is at the limit on runs.
       return receiptOf(await resumeRun(services, row, answer, true))

@@ -99,7 +99,7 @@ export const messageRoutes = [
           return () => framesOf(runtime.deps.journal, caller, storedEvents)
         })
       const { runId, result } = await startRun(services, caller, runtime, incoming, query.wait ? 'result' : 'nothing')
-      return query.wait ? Response.json(await result) : { runId }
+      return query.wait ? result.then((whole) => Response.json(whole)) : { runId }
     },
   }),
   route({

@@ -25,9 +25,12 @@ export const agUiRoute = route({
   body: 'application/json',
   replies: [[200, 'text/event-stream']],
   refusals: [404, 409, 410],
-  async handle({ services, caller, query, request }) {
+  async handle({ services, caller, query, request, admit }) {
     const isEdit = (path: readonly string[]): boolean => path[0] === 'resume' && path[3] === 'editedArgs'
-    const body = omitOptionalNulls(await readJson(request, services.limits.bodyBytes, isEdit), 'RunAgentInput')
+    const body = omitOptionalNulls(
+      await readJson({ request, admit }, services.limits.bodyBytes, isEdit),
+      'RunAgentInput',
+    )
     const input = (await parse(RunAgentInputSchema, body)) as RunAgentInput
     const asked = await turnRequestOf(input)
     const session = await sessionOf(services, caller, { ...query, id: input.threadId })

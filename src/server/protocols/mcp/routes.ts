@@ -12,9 +12,10 @@ const RpcError = AnyObject.describe('A JSON-RPC error')
 /** In a batch, the path begins with an index. */
 const isArgument = (path: readonly string[]): boolean => path.slice(1, 3).includes('arguments')
 
-async function handle({ services, caller, request }: Input<string, Caller>): Promise<Response> {
+async function handle({ services, caller, request, admit }: Input<string, Caller>): Promise<Response> {
   checkHostAndOrigin(services, request)
-  const body = request.method === 'POST' ? await readJson(request, services.limits.bodyBytes, isArgument) : undefined
+  const body =
+    request.method === 'POST' ? await readJson({ request, admit }, services.limits.bodyBytes, isArgument) : undefined
   // Notifications and responses open no stream, and a cancellation must get through at the limit.
   const isRequest = [body].flat().some((message) => isRecord(message) && 'method' in message && 'id' in message)
   const release = isRequest ? services.streams.take(caller.id) : () => {}
