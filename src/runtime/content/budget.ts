@@ -3,6 +3,7 @@ import type { ContentRef } from '../../core/content.js'
 import type { Json } from '../../core/json.js'
 import type { Journal } from '../../core/store/journal.js'
 import { loadContent } from '../../support/content.js'
+import type { ThreadSlot } from '../limits/thread-slot.js'
 
 /** Work that needs less than this share of the budget has a queue of its own, so that large work cannot hold it up. */
 const SMALL = 1 / 32
@@ -24,6 +25,12 @@ export interface Reservation {
   /** By hash. It is emptied when the content is released or taken back. */
   readonly values: ReadonlyMap<string, Json>
   release(): void
+}
+
+interface Waiter {
+  readonly signal: AbortSignal
+  /** Given up while the work waits, so that other threads can run. */
+  readonly slot?: Pick<ThreadSlot, 'whileWaiting'>
 }
 
 interface Ticket extends Need {
@@ -51,15 +58,15 @@ export class ContentBudget {
   #used = 0
 
   /** `size` is in characters, which take one or two bytes each. */
-  constructor(size = getHeapStatistics().heap_size_limit / 4) {
+  constructor(size = getHeapStatistics().heap_size_limit / 5) {
     // V8 cannot make a request's body longer than 512 M.
     this.requestSize = Math.min(size / 2, 384 * 1024 * 1024)
     this.#large = { limit: size, waiting: new Set(), admitted: new Set() }
     this.#small = { limit: size * (1 + RESERVE), waiting: new Set(), admitted: new Set() }
   }
 
-  async reserve(journal: Journal, need: Need, signal: AbortSignal): Promise<Reservation> {
-    signal.throwIfAborted()
+  async reserve(journal: Journal, need: Need, waiter: Waiter): Promise<Reservation> {
+    waiter.signal.throwIfAborted()
     const sizes = new Map(need.refs.map(({ hash, size }) => [hash, size]))
     const total = [...sizes.values()].reduce((sum, size) => sum + size, need.copySize)
     const queue = total < SMALL * this.#large.limit ? this.#small : this.#large
@@ -69,7 +76,7 @@ export class ContentBudget {
       this.#admitWaiting()
     }
     try {
-      await this.#turnOf(ticket, signal)
+      await this.#turnOf(ticket, waiter)
       for (const hash of sizes.keys()) ticket.values.set(hash, await this.#load(journal, hash))
     } catch (error) {
       release()
@@ -84,17 +91,19 @@ export class ContentBudget {
     return { values: ticket.values, release }
   }
 
-  async #turnOf(ticket: Ticket, signal: AbortSignal): Promise<void> {
+  async #turnOf(ticket: Ticket, { signal, slot }: Waiter): Promise<void> {
     // Such as the other calls of a step, whose history is loaded already.
     if (this.#costOf(ticket) === 0) return this.#admit(ticket)
+    ticket.queue.waiting.add(ticket)
+    this.#admitWaiting()
+    if (ticket.queue.admitted.has(ticket)) return
     let onAbort = (): void => {}
-    await new Promise<void>((resolve, reject) => {
+    const admitted = new Promise<void>((resolve, reject) => {
       ticket.admit = resolve
       onAbort = () => reject(signal.reason)
       signal.addEventListener('abort', onAbort)
-      ticket.queue.waiting.add(ticket)
-      this.#admitWaiting()
     }).finally(() => signal.removeEventListener('abort', onAbort))
+    await (slot?.whileWaiting(() => admitted) ?? admitted)
   }
 
   #admitWaiting(): void {

@@ -6,6 +6,7 @@ import { filledMessage, filledPrompt, filledRun, filledStep } from '../../core/f
 import { type Message, textOf } from '../../core/messages.js'
 import { type Call, directCalls, type KeptMessage, type Run, type ThreadState } from '../../core/state.js'
 import type { Dependencies } from '../dependencies.js'
+import type { ThreadSlot } from '../limits/thread-slot.js'
 import type { Need, Reservation } from './budget.js'
 
 export const LEFT_OUT =
@@ -19,6 +20,7 @@ interface Owner {
   readonly deps: Dependencies
   readonly thread: { readonly state: ThreadState }
   readonly signal: AbortSignal
+  readonly slot: ThreadSlot
   confirm(): Promise<boolean>
 }
 
@@ -103,10 +105,10 @@ export class LoadedContent {
   }
 
   async #load(need: Need): Promise<void> {
-    const { deps, signal } = this.#owner
+    const { deps } = this.#owner
     // Content is read from the store, so the events that brought it must be there.
     if (need.refs.length > 0) await this.#owner.confirm()
-    this.#reserved = await deps.contentBudget.reserve(deps.journal, need, signal)
+    this.#reserved = await deps.contentBudget.reserve(deps.journal, need, this.#owner)
   }
 
   /** The content of the newest messages that fit in a request. The newest of all is sent whatever its size. */

@@ -23,7 +23,7 @@ export class Intake {
       admit: async (bytes) => {
         if (bytes < LARGE_BODY_BYTES) return
         const need = { refs: [], copySize: COPIES * bytes, patienceMs: PATIENCE_MS }
-        reservation = await this.#budget.reserve(this.#journal, need, request.signal)
+        reservation = await this.#budget.reserve(this.#journal, need, request)
       },
       release: () => reservation?.release(),
     }
