@@ -18,8 +18,8 @@ const CASES = {
   messages: { unit: 'invalid chat messages', size: 40_000 },
   keys: { unit: 'unknown keys', size: 50_000 },
   limited: { unit: 'runs waiting on a rateLimit', size: 100 },
-  queued: { unit: 'queued messages of 15 MB', size: 33, sample: 'scale-content.sample.mjs' },
-  streams: { unit: 'unread streams of a 15 MB session', size: 36, sample: 'scale-content.sample.mjs' },
+  queued: { unit: 'queued messages of 15 MB', size: 33, module: 'scale-content.sample.mjs' },
+  streams: { unit: 'unread streams of a 15 MB session', size: 36, module: 'scale-content.sample.mjs' },
   tools: { unit: 'tools declared', size: 50 },
 }
 const names = process.env.CASES?.split(',') ?? Object.keys(CASES)
@@ -29,11 +29,7 @@ const model = await obedientModel()
 const folder = scratchFolder()
 const rows = {}
 for (const name of names) {
-<<<<<<< HEAD
   const { unit, size: usual, baseline, fill, module = 'scale.sample.mjs' } = CASES[name]
-=======
-  const { unit, size: usual, baseline, fill, sample: module = 'scale.sample.mjs' } = CASES[name]
->>>>>>> 4cff89e (feat(server): let only a few large bodies into the heap at once)
   async function measure(size, label) {
     const input = { model, size, store: join(folder, `${name}-${label}.db`) }
     const sample = (job) => inFreshProcess(new URL(module, import.meta.url), { ...input, job })
