@@ -1,5 +1,6 @@
 // The jobs of scale.mjs that go through the server's routes: a long session, and an inbox over many sessions.
 import assert from 'node:assert/strict'
+import pino from 'pino'
 import { createServer } from 'toolyard/server'
 import { costOf, inputSchema, peakMB, report, sampleInput } from './support.mjs'
 
@@ -20,6 +21,7 @@ const server = createServer({
   model: { id: 'bench:local', respond },
   store,
   ...(job.toLowerCase().includes('session') && { contextWindow: 16_000 }),
+  logger: pino({ level: 'error' }),
   authenticate: () => ({ id: 'ann' }),
   limits: { requestsPerMinute: 1e9 },
   tools: {
