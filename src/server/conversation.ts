@@ -38,7 +38,7 @@ export async function openSession(
   return (await services.sessions.add(session)) ? session : ownSession(services, caller, id)
 }
 
-/** Not even an admin reads another user's conversation. */
+/** Only its owner changes a session. `readableSession` says who may read it. */
 export async function ownSession({ sessions }: Services, caller: Caller, id: string): Promise<Session> {
   const session = await sessions.get(id)
   if (session?.owner !== caller.id) throw notFound('session')

@@ -6,6 +6,7 @@ import type { Warning } from '../core/events/run.js'
 import type { RunResult } from '../core/result.js'
 import type { Dependencies } from '../runtime/dependencies.js'
 import type { Caller } from './config.js'
+import { readsAllThreads } from './thread-access.js'
 
 /** Failures whose messages are safe to show. Other messages may quote an address, an account or an exception. */
 const SAFE_CODES: readonly ErrorCode[] = ['max-steps', 'max-tokens', 'invalid-output', 'too-large', 'crashed']
@@ -27,14 +28,18 @@ function withoutDetails(failure: Failure): Failure {
   return { ...failure, message: GENERIC_MESSAGES[failure.code] ?? 'Something went wrong on the server.' }
 }
 
-/** Only an admin, who may read the configuration anyway, is told the details of a failure. */
-function failureFor({ admin }: Caller, failure: Failure): Failure {
-  return admin ? failure : withoutDetails(failure)
+/** An admin may read the configuration anyway, and a holder of `threads:read` is there to find out what went wrong. */
+const seesDetails = (caller: Caller): boolean => caller.admin || readsAllThreads(caller)
+
+function failureFor(caller: Caller, failure: Failure): Failure {
+  return seesDetails(caller) ? failure : withoutDetails(failure)
 }
 
 /** A warning with a code has a message that Toolyard wrote, which is safe to show. */
-function warningFor<Shown extends Warning>({ admin }: Caller, warning: Shown): Shown {
-  return admin || warning.code ? warning : { ...warning, message: 'The server had a problem, and the run went on.' }
+function warningFor<Shown extends Warning>(caller: Caller, warning: Shown): Shown {
+  return seesDetails(caller) || warning.code
+    ? warning
+    : { ...warning, message: 'The server had a problem, and the run went on.' }
 }
 
 /** Each field is named, so that what the runtime keeps for itself stays out. */

@@ -26,6 +26,7 @@ import type { Frame } from '../http/sse.js'
 import { readMessages } from '../message-view.js'
 import { eventFor } from '../redact.js'
 import { startRun, streamTo } from '../runs.js'
+import { readableSession } from '../thread-access.js'
 
 const EVENTS_PER_PAGE = 1000
 const Seq = wholeNumber(0)
@@ -110,7 +111,7 @@ export const messageRoutes = [
     query: PageQuery.extend({ cursor: Seq.optional() }),
     replies: [[200, pageOf(Message)]],
     async handle({ services, caller, params, query }) {
-      const { id } = await ownSession(services, caller, params.sessionCode)
+      const { id } = await readableSession(services, caller, params.sessionCode)
       return readMessages(services.backend.store.journal, id, query.cursor ?? 0, query.limit ?? 200)
     },
   }),
@@ -128,11 +129,11 @@ export const messageRoutes = [
     }),
     replies: [[200, 'text/event-stream']],
     async handle({ services, caller, params, query, context }) {
-      const { id, agent } = await ownSession(services, caller, params.sessionCode)
+      const { id, agent } = await readableSession(services, caller, params.sessionCode)
       const after = Number(context.req.header('last-event-id') || (query.after ?? 0))
       const { runtime } = servedFor(services, agent)
       const follow = (signal: AbortSignal) => followStored(runtime.deps, id, { after, live: true, signal })
-      const check = async () => ownSession(services, await identify(services, context), id)
+      const check = async () => readableSession(services, await identify(services, context), id)
       return streamTo(
         services,
         caller,
@@ -148,7 +149,7 @@ export const messageRoutes = [
     query: PageQuery.extend({ cursor: Seq.optional() }),
     replies: [[200, pageOf(Event)]],
     async handle({ services, caller, params, query: { cursor = 0, limit = EVENTS_PER_PAGE } }) {
-      const { id } = await ownSession(services, caller, params.sessionCode)
+      const { id } = await readableSession(services, caller, params.sessionCode)
       const { journal } = services.backend.store
       const events = await journal.read(id, cursor, limit + 1)
       const page = await pageWithContent(journal, events.slice(0, limit), (event, fill) =>

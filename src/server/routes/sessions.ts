@@ -7,6 +7,7 @@ import { openSession, ownSession, stateOf, stop } from '../conversation.js'
 import { route } from '../http/route.js'
 import { Id, PageQuery, PendingCall, pageOf, Receipt, Time } from '../http/schemas.js'
 import { removeSession } from '../removal.js'
+import { readableSession } from '../thread-access.js'
 
 const Title = z.string().trim().min(1).max(200)
 
@@ -61,7 +62,7 @@ export const sessionRoutes = [
     access: 'user',
     replies: [[200, SessionDetail]],
     async handle({ services, caller, params }) {
-      const session = await ownSession(services, caller, params.sessionCode)
+      const session = await readableSession(services, caller, params.sessionCode)
       const state = await stateOf(services, session.id)
       const run = latestRoot(state)
       const progress = !run || run.ending ? 'idle' : isAtRest(state, run, Date.now()) ? 'waiting' : 'running'
