@@ -8,6 +8,7 @@ import type { Journal } from '../core/store/journal.js'
 import type { Tools } from '../core/toolset.js'
 import type { Dependencies } from '../runtime/dependencies.js'
 import { type FollowOptions, followThread, unknownThread } from '../runtime/following/follow.js'
+import { type RecordedRequest, readRequests } from '../runtime/loading/requests.js'
 import { Runtime } from '../runtime/runtime.js'
 import { startScheduler } from '../schedulers/scheduler.js'
 import { compileSchema, type Infer, type Schema } from '../schema/schema.js'
@@ -114,6 +115,13 @@ export function assemble(
       runMessage(runtime, readInput(name, input, runOptions, onBusy), withTokens(runtime, runOptions.onToken, send)),
     )
 
+  async function journalWith(threadId: string): Promise<Journal> {
+    const { journal, closing } = runtime.deps
+    closing.throwIfAborted()
+    if (!is.id.test(threadId) || !(await journal.thread(threadId))) throw unknownThread(threadId)
+    return journal
+  }
+
   const agent: Agent = {
     name,
     generate: (input, runOptions) => run(input, runOptions),
@@ -133,6 +141,11 @@ export function assemble(
       if (!is.id.test(threadId)) throw unknownThread(threadId)
       return followThread(runtime.deps, threadId, following)
     }) as Agent['events'],
+    async requests(threadId) {
+      const requests: RecordedRequest[] = []
+      for await (const request of readRequests(await journalWith(threadId), threadId)) requests.push(request)
+      return requests
+    },
     async threads(query = {}) {
       checkOptions(query, THREADS_RULES)
       runtime.deps.closing.throwIfAborted()

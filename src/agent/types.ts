@@ -19,6 +19,7 @@ import type { Tools, Toolset } from '../core/toolset.js'
 import type { MemoryOptions } from '../memory/options.js'
 import type { ModelOption } from '../models/resolve.js'
 import type { FollowOptions } from '../runtime/following/follow.js'
+import type { RecordedRequest } from '../runtime/loading/requests.js'
 import type { Infer, JsonSchema, Schema } from '../schema/schema.js'
 import type { FileInput } from '../support/files.js'
 import type { TelemetryOption } from '../telemetry/telemetry.js'
@@ -172,6 +173,8 @@ export interface Agent<Result = RunResult> {
   cancel(threadId: string, options?: AnswerOptions): Promise<AnswerReceipt>
   events(threadId: string, options?: FollowOptions & { readonly live?: false }): AsyncIterable<JournalEvent>
   events(threadId: string, options: FollowOptions): AsyncIterable<AgentEvent>
+  /** Every model request of the thread, in order, as it was sent. */
+  requests(threadId: string): Promise<RecordedRequest[]>
   /** This agent's threads, newest first. */
   threads(query?: ThreadsQuery): Promise<Page<ThreadInfo>>
   artifacts(scope: DataScope): Artifacts

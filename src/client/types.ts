@@ -38,6 +38,8 @@ export interface SessionMessage {
   readonly calls?: readonly { readonly id: string; readonly name: string; readonly input: unknown }[]
   readonly callId?: string
   readonly outcome?: Outcome
+  /** The run was stopped while the model wrote this. */
+  readonly stopped?: true
 }
 
 export interface Call {

@@ -88,6 +88,8 @@ export interface Model {
   readonly maxRetries?: number
   /** @internal A hash of the addresses and keys that it connects with. It tells agents of one name apart. */
   readonly connectionHash?: string
+  /** @internal The settings that shape its requests, as they are journalled. */
+  readonly recordedSettings?: JsonObject
   /** Makes one attempt. It rejects with a `ToolyardError` that says whether another could help. */
   respond(request: ModelRequest, options: RespondOptions): Promise<ModelReply>
   close?(): Promise<void>

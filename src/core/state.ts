@@ -4,6 +4,7 @@ import type { Answer, Placement, Wait } from './events/call.js'
 import type { SettledEvent } from './events/envelope.js'
 import type { Caller, Ending, MessageReceived, RunSettings, RunStarted, Warning } from './events/run.js'
 import type { KeptRemedy } from './history/remedies.js'
+import type { Sent } from './history/sent.js'
 import { EMPTY_MAP, getItem, type IdMap, itemsOf } from './id-map.js'
 import { type Json, type JsonObject, type Same, sameJson } from './json.js'
 import type { Message } from './messages.js'
@@ -92,6 +93,8 @@ export interface Run extends Stored {
   /** The first of the messages that began the run. What came before it in the same input is a history from elsewhere. */
   readonly opening?: Message
   readonly remedies: readonly KeptRemedy[]
+  /** The latest request for a reply, which the next one is recorded against. */
+  readonly sent?: Sent
   readonly steps: Chain<Step>
   /** Messages were delivered after the last step. */
   readonly fresh: boolean
@@ -120,6 +123,7 @@ export interface ThreadState {
   /** The conversation as the last root run left it. */
   readonly history: Chain<KeptMessage>
   readonly remedies: readonly KeptRemedy[]
+  readonly sent?: Sent
   /** Messages that join the history when the next run starts. */
   readonly notes: readonly Message[]
   readonly speaker?: string

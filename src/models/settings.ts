@@ -2,6 +2,7 @@ import { ToolyardError } from '../core/errors.js'
 import { isRecord, type JsonObject } from '../core/json.js'
 import { LONGEST_TIMER_MS } from '../support/clock.js'
 import { checkOptions, is, type Rule, type Rules } from '../support/options.js'
+import { withoutCredentials } from '../support/secrets.js'
 import type { LanguageModel } from './ai-sdk/spec.js'
 
 export interface ModelSettings {
@@ -95,6 +96,15 @@ export function checkSettings(settings: ModelSettings | WrappedModelSettings): v
   const wraps = isWrapped(settings)
   if (!wraps && settings.name === undefined) throw invalidOption('model.name', 'is missing')
   checkOptions(settings, wraps ? WRAPPED_RULES : RULES, { prefix: 'model.' })
+}
+
+/** Each is named, so that keys, headers and addresses stay out. Of `providerOptions`, the only text kept is plain words. */
+export function recordedSettings(settings: RequestSettings): JsonObject | undefined {
+  const { temperature, topP, maxOutputTokens, promptCaching, toolProtocol, stream, maxTools } = settings
+  const providerOptions = withoutCredentials(settings.providerOptions, (text) => /^[a-z_]{0,20}$/.test(text))
+  const named = { temperature, topP, maxOutputTokens, promptCaching, toolProtocol, stream, maxTools, providerOptions }
+  const given = Object.entries(named).filter(([, value]) => value !== undefined)
+  return given.length > 0 ? (Object.fromEntries(given) as JsonObject) : undefined
 }
 
 export function isWrapped(settings: ModelSettings | WrappedModelSettings): settings is WrappedModelSettings {

@@ -20,7 +20,7 @@ export interface Commit {
   readonly mayWait?: boolean
   /** When to wake the call next. A poll that found nothing new writes no event to say so. */
   readonly wakeAt?: number
-  /** Called if the events will never be written, because the call was settled first. It never rejects. */
+  /** Called if the events will never be written, because the call or the run ended first. It never rejects. */
   discard?(): Promise<void>
 }
 
@@ -59,6 +59,7 @@ export class Activity implements Drive, ThreadContext {
   readonly #revision: number
   readonly #controller = new AbortController()
   #aborted = false
+  #wentAhead = false
   #hold: Hold | undefined
   #interrupt: ((reason: unknown) => void) | undefined
 
@@ -82,15 +83,23 @@ export class Activity implements Drive, ThreadContext {
     return !this.isStale && !this.#aborted
   }
 
-  /** Like `confirm`, but it goes ahead of results that wait for the next commit. Its events must then check `isVoid`. */
-  confirmOrGoAhead(): Awaitable<boolean> {
+  /**
+   * Adds events to the commit of those that it began from, and resolves to false if it must not go on. It goes ahead of
+   * results that wait for the next commit, so what it writes later must check `isVoid`.
+   */
+  async goAheadWith(decide: Decide): Promise<boolean> {
+    if (this.#wentAhead) return this.write(decide)
+    if (this.isStale) return false
     this.#hold = this.thread.hold
-    return this.#hold ? !this.isStale && !this.#aborted : this.confirm()
+    if (this.#hold) void this.write(decide, { mayWait: true })
+    this.#wentAhead =
+      this.#hold !== undefined || (await this.write((...given) => (this.isStale ? [] : decide(...given))))
+    return this.#wentAhead
   }
 
-  /** Whether it went ahead of results that will never be committed. */
+  /** Whether it began from events that will never be committed. */
   get isVoid(): boolean {
-    return this.#hold?.status === 'lost'
+    return this.#wentAhead ? this.#hold?.status === 'lost' : this.isStale
   }
 
   get aborted(): boolean {
@@ -110,7 +119,7 @@ export class Activity implements Drive, ThreadContext {
 
   publish(event: LiveEvent): void {
     if (this.#hold?.status === 'waiting') this.#hold.deltas.push(event)
-    else if (!this.isVoid) this.deps.feed.publishLive(this.thread.id, event)
+    else if (this.#hold?.status !== 'lost') this.deps.feed.publishLive(this.thread.id, event)
   }
 
   warn(runId: string, warning: Warning): void {

@@ -149,14 +149,15 @@ function callbackOf({ id, placement }: Call, publicUrl: string | undefined): Cal
   return token === undefined ? undefined : { id, token, url: publicUrl && `${publicUrl}/api/callbacks/${id}/${token}` }
 }
 
-async function askModel({ activity, call, definition }: Attempt, prompt: ModelPrompt): Promise<ModelReply> {
+async function askModel({ activity, call, definition, secrets }: Attempt, prompt: ModelPrompt): Promise<ModelReply> {
   const { stream, models = definition.models, ...request } = prompt
   activity.deps.resources.hold({ models, toolsets: [] })
   const { id: callId, runId, name } = call
   const { run } = call.origin
   const ask = (model: Model, attempt: number): Promise<ModelReply> => {
     let offset = 0
-    return respond(activity, { run, model, request: { ...request, tools: [] } }, ({ type, text }) => {
+    const about = { purpose: 'tool', toolCallId: callId, secrets } as const
+    return respond(activity, { run, model, request: { ...request, tools: [] }, ...about }, ({ type, text }) => {
       if (!stream || type !== 'text' || !text) return
       activity.publish({ type: 'call.text', runId, callId, name, attempt, offset, text })
       offset += text.length

@@ -10,6 +10,7 @@ import type { Tool } from '../core/tool.js'
 import type { ContentBudget } from './content/budget.js'
 import type { Feed } from './following/feed.js'
 import type { Suspects } from './leases/suspects.js'
+import type { SavedTexts } from './model/saved-texts.js'
 import type { Resources } from './resources.js'
 
 /** Everything outside a thread that the runtime uses to run one agent. */
@@ -29,6 +30,7 @@ export interface Dependencies {
   readonly closing: AbortSignal
   readonly instruments: Instruments
   readonly resources: Resources
+  readonly savedTexts: SavedTexts
   /** Where the server can be reached from outside. */
   readonly publicUrl?: string
   artifacts(scope: DataScope): Artifacts

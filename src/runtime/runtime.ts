@@ -11,10 +11,11 @@ import { Backoff, LONGEST_PAUSE_MS } from './leases/backoff.js'
 import { Leases } from './leases/leases.js'
 import { Retry } from './leases/retries.js'
 import { ThreadSlot } from './limits/thread-slot.js'
+import { SavedTexts } from './model/saved-texts.js'
 import { Resources } from './resources.js'
 import { FENCED, OpenThread } from './thread.js'
 
-export interface RuntimeOptions extends Omit<Dependencies, 'closing' | 'resources'> {
+export interface RuntimeOptions extends Omit<Dependencies, 'closing' | 'resources' | 'savedTexts'> {
   startScheduler(worker: Worker): Scheduler
 }
 
@@ -54,7 +55,7 @@ export class Runtime implements Worker {
 
   constructor({ startScheduler, ...given }: RuntimeOptions) {
     this.agent = given.agent
-    this.deps = { ...given, closing: this.#closer.signal, resources: new Resources() }
+    this.deps = { ...given, closing: this.#closer.signal, resources: new Resources(), savedTexts: new SavedTexts() }
     this.#leases = new Leases(given.journal, given.leaseMs)
     if (given.isShared) this.#spaceCheck = setInterval(() => void this.#checkSpace(), LIMITS.storeFullMs).unref()
     setMaxListeners(0, this.deps.closing)

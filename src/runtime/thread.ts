@@ -15,7 +15,7 @@ import { findDropped, loadSnapshot, saveSnapshot } from './loading/state.js'
 import { appendOnce } from './outage.js'
 
 /** Says what to write, given the thread as it is. It is asked again if another writer gets in first. */
-export type Decide = (state: ThreadState, now: number) => readonly Draft[]
+export type Decide = (state: ThreadState, now: number, contents: Contents) => readonly Draft[]
 
 export interface WriteOptions {
   readonly lease?: Lease
@@ -125,7 +125,7 @@ export class OpenThread {
       const { seq } = this.state
       const contents = new Contents()
       write.events = write
-        .decide(this.state, at)
+        .decide(this.state, at, contents)
         .map((draft, index) => ({ seq: seq + index + 1, at, ...contents.takeFrom(draft) }))
       write.contents = contents.texts
       this.state = replay(write.events, this.state)

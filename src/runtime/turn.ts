@@ -14,7 +14,7 @@ import { addUsage, NO_USAGE } from '../core/usage.js'
 import { correctionPrompt, readJsonReply } from '../schema/json-reply.js'
 import { mintId } from '../support/ids.js'
 import { toJson } from '../support/to-json.js'
-import type { Activity, Commit } from './activity.js'
+import { type Activity, type Commit, UNWANTED } from './activity.js'
 import { admit } from './admit.js'
 import { EarlyStart } from './early-start.js'
 import { overBudget } from './limits/budget.js'
@@ -52,10 +52,19 @@ export async function takeTurn(activity: Activity, runId: string): Promise<Commi
     return { decide: (state) => (!activity.isStale && activeRun(state, runId)?.inbox.length === 0 ? ending : []) }
   }
 
-  if (!(await activity.confirmOrGoAhead())) return undefined
+  // A request is built before the events that led to it are committed, so that its record shares their commit.
+  if (move.type === 'propose' && !activity.thread.hold && !(await activity.confirm())) return undefined
   const turn = { ...resolved, offer: await offerOf(activity, resolved) }
-  const events = await (move.type === 'ask' ? ask(activity, turn, move) : propose(activity, turn, move))
-  return { decide: (state) => (!activity.isVoid && activeRun(state, runId) ? events : []) }
+  let events: Draft[] = []
+  try {
+    events = await (move.type === 'ask' ? ask(activity, turn, move) : propose(activity, turn, move))
+  } catch (error) {
+    if (!activity.isVoid) throw error
+  }
+  return {
+    decide: (state) => (!activity.isVoid && activeRun(state, runId) ? events : []),
+    discard: async () => activity.abort(UNWANTED),
+  }
 }
 
 /** A step whose calls come from the strategy. */

@@ -22,6 +22,7 @@ interface MessageView {
   calls?: { readonly id: string; readonly name: string; readonly input: Json }[]
   readonly callId?: string
   readonly outcome?: Outcome
+  readonly stopped?: true
 }
 
 /** A page of the conversation as its user sees it: without child runs, inner steps or the runtime's own prompts. */
@@ -39,6 +40,9 @@ export async function readMessages(
     noteRuns(events, isChild)
     // Messages that came in one event stay on one page, as the cursor is that event's.
     for (const group of groupsOf(events)) {
+      const [first] = group
+      if (first?.type === 'run.ended' && first.status === 'cancelled')
+        group.push(...(await stoppedReplyOf(journal, threadId, first)))
       const previews = messagesOf(group)
       const [message] = previews
       if (!message) continue
@@ -53,6 +57,21 @@ export async function readMessages(
     }
   }
   return { items }
+}
+
+/** What a cancelled run had streamed, in the place of the run's end. Its worker writes that before it takes another step. */
+async function stoppedReplyOf(
+  journal: Journal,
+  threadId: string,
+  { runId, seq }: JournalEvent,
+): Promise<JournalEvent[]> {
+  for await (const events of eventsBetween(journal, threadId, seq, undefined, SMALLEST_READ)) {
+    for (const event of events) {
+      if (event.type === 'model.stopped' && event.runId === runId) return event.aside ? [] : [{ ...event, seq }]
+      if (event.type === 'model.responded' || event.type === 'step.planned') return []
+    }
+  }
+  return []
 }
 
 /** Notes whether each run is a child, where an event tells. Only a root run hears from the user or speaks to them. */
@@ -88,7 +107,7 @@ function groupsOf(events: readonly JournalEvent[]): JournalEvent[][] {
   let step: JournalEvent[] | undefined
   for (const event of events) {
     if (event.type === 'call.proposed') step?.push(event)
-    else groups.push([event])
+    else if (event.type !== 'model.stopped') groups.push([event])
     if (event.type === 'model.responded' || event.type === 'step.planned') step = groups.at(-1)
   }
   return groups
@@ -113,6 +132,8 @@ function messagesOf(events: readonly JournalEvent[]): MessageView[] {
     } else if (event.type === 'call.settled') {
       const { callId, outcome, files, error, output = '' } = event
       messages.push({ seq, at, runId, role: 'tool', content: error ?? asText(output), files, callId, outcome })
+    } else if (event.type === 'model.stopped') {
+      messages.push({ seq, at, runId, role: 'assistant', content: event.text, stopped: true })
     } else if (event.type === 'run.ended' && event.text) {
       messages.push({ seq, at, runId, role: 'assistant', content: event.text })
     }

@@ -19,6 +19,7 @@ const LAYOUTS: readonly (readonly [type: string, fields: readonly string[]])[] =
   ['call.placed', ['side', 'effect']],
   ['call.started', []],
   ['call.settled', ['outcome', 'output', 'startedAt']],
+  ['model.requested', []],
 ]
 
 const CODES = new Map(LAYOUTS.map(([type], code) => [type, code]))

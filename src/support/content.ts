@@ -18,6 +18,8 @@ const SHORTEST_MESSAGE = 512
 const FIELDS: { readonly [Type in Draft['type']]?: readonly (keyof Extract<Draft, { type: Type }>)[] } = {
   'message.received': ['metadata', 'config', 'profile'],
   'model.responded': ['text', 'reasoning', 'files'],
+  'model.finished': ['reply'],
+  'model.stopped': ['text', 'reasoning'],
   'call.proposed': ['input'],
   'call.approved': ['input'],
   'call.answered': ['output', 'files'],
@@ -29,6 +31,11 @@ const FIELDS: { readonly [Type in Draft['type']]?: readonly (keyof Extract<Draft
 export class Contents {
   /** Each value's JSON, by its hash. Most commits have none. */
   texts: Map<string, string> | undefined
+
+  add(hash: string, text: string): void {
+    this.texts ??= new Map()
+    this.texts.set(hash, text)
+  }
 
   /** The event with previews and references in place of its large values. */
   takeFrom<Event extends Draft>(event: Event): Event {
@@ -62,14 +69,17 @@ export class Contents {
   /** Returns the preview. Equal values have equal previews, so the rules can compare values that they cannot read. */
   #store(value: unknown, path: Path, refs: ContentRef[]): string {
     const text = JSON.stringify(value)
-    const hash = createHash('sha256').update(text).digest('hex')
-    this.texts ??= new Map()
-    this.texts.set(hash, text)
+    const hash = hashOf(text)
+    this.add(hash, text)
     refs.push({ path, hash, size: text.length })
     if (typeof value !== 'string') return `[${digestOf(value)}]`
     // A slice would keep the whole string in memory.
     return structuredClone(`${value.slice(0, PREVIEW_LENGTH)}… [${hash.slice(0, 32)}]`)
   }
+}
+
+export function hashOf(text: string): string {
+  return createHash('sha256').update(text).digest('hex')
 }
 
 /** Makes a test of whether a value from the state, which may be a preview, equals one that is whole. */

@@ -5,6 +5,7 @@ import { isRecord, type Json, type JsonObject } from '../core/json.js'
 
 /** A shorter value is too likely to stand in other text by chance. */
 const SHORTEST_HIDDEN = 8
+const CREDENTIAL = /key|token|secret|passw|auth|credential|header|cookie|signature|connection/i
 const STRUCTURE = new Set(['type', 'runId', 'callId', 'childRunId', 'messageId', 'parent', 'outcome', 'actions'])
 
 /** In a tool's configuration, stands for an environment variable. The tool gets its value, and the store its name. */
@@ -41,6 +42,19 @@ export function hideSecretsInEvent(event: Draft, secrets: readonly string[]): Dr
   if (secrets.length === 0) return event
   const written = Object.entries(event).filter(([field]) => !STRUCTURE.has(field))
   return { ...event, ...Object.fromEntries(written.map(([field, value]) => [field, hideSecrets(value, secrets)])) }
+}
+
+/** Hides all text under a field that is named like a credential, and any other text that `isSafe` does not pass. */
+export function withoutCredentials<Value>(value: Value, isSafe = (text: string) => !/:\/\/.*[@?]/.test(text)): Value {
+  const hide = (inner: unknown, isSecret: boolean): unknown => {
+    if (typeof inner === 'string') return isSecret || !isSafe(inner) ? '[secret]' : inner
+    if (Array.isArray(inner)) return inner.map((item) => hide(item, isSecret))
+    if (!isRecord(inner)) return inner
+    return Object.fromEntries(
+      Object.entries(inner).map(([name, field]) => [name, hide(field, isSecret || CREDENTIAL.test(name))]),
+    )
+  }
+  return hide(value, false) as Value
 }
 
 function mapInside(value: Json, change: (inner: Json) => Json, rename = (key: string): string => key): Json {

@@ -124,7 +124,7 @@ describe('a faulty store', () => {
       throw outage
     })
     expect((await agent.generate('go', { threadId: 't' })).text).toBe('paid')
-    expect(await journalOf(agent, 't')).toHaveLength(9)
+    expect(await journalOf(agent, 't')).toHaveLength(11)
     expect(execute).toHaveBeenCalledOnce()
   })
 

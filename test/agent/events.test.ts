@@ -23,7 +23,7 @@ describe('stream', () => {
     expect(textOf(events, 'call.delta')).toBe('{"at":"the sky"}')
     expect(textOf(events, 'text.delta')).toBe((await stream.result).text)
     expect(events.flatMap((event) => ('seq' in event ? event.type : [])).join(' ')).toBe(
-      'message.received run.started model.responded call.proposed call.placed call.started call.settled model.responded run.ended',
+      'message.received run.started model.requested model.responded call.proposed call.placed call.started call.settled model.requested model.responded run.ended',
     )
     expect(new Set(events.flatMap((event) => ('callId' in event ? event.callId : []))).size).toBe(1)
   })
@@ -58,7 +58,7 @@ describe('events', () => {
     const agent = testAgent({ model: callThenEcho(...Array(150).fill(call('look'))), tools })
     await agent.generate('go', { threadId: 't' })
     const events = await collect(agent.events('t', { after: 4, follow: false }))
-    expect(events.map(({ seq }) => seq)).toEqual(Array.from({ length: 601 }, (_, index) => index + 5))
+    expect(events.map(({ seq }) => seq)).toEqual(Array.from({ length: 603 }, (_, index) => index + 5))
   })
 
   it('has deltas only when live, and ends at a signal or at close', async () => {

@@ -44,7 +44,7 @@ describe("a quick call's result", () => {
   it.each(['read', 'idempotent'] as const)(
     'shares the commit of the next reply, if its effect is %s',
     async (effect) => {
-      expect(await commitsOf({ effect })).toEqual([start, 'call.settled model.responded run.ended'])
+      expect(await commitsOf({ effect })).toEqual([start, 'call.settled model.requested model.responded run.ended'])
     },
   )
 
@@ -52,15 +52,16 @@ describe("a quick call's result", () => {
     ['is a write', { effect: 'write' }],
     ['took a while after all', { effect: 'read', execute: () => (now += 100) }],
   ] as const)('is committed at once if the call %s', async (_, tool) => {
-    expect(await commitsOf(tool)).toEqual([start, 'call.settled', 'model.responded run.ended'])
+    expect(await commitsOf(tool)).toEqual([start, 'call.settled model.requested', 'model.responded run.ended'])
   })
 
   const tools = { look: anyTool({ effect: 'read', execute: () => 'seen' }) }
 
   it('reaches a reader before the deltas that followed it', async () => {
     const events = await collect(testAgent({ model: streamingModel(), tools }).stream('go'))
-    expect(events.slice(-5).map((event) => (event.type === 'text.delta' ? event.text : event.type))).toEqual([
+    expect(events.slice(-6).map((event) => (event.type === 'text.delta' ? event.text : event.type))).toEqual([
       'call.settled',
+      'model.requested',
       'a',
       'b',
       'model.responded',
@@ -73,7 +74,7 @@ describe("a quick call's result", () => {
     const agent = testAgent({ model: streamingModel(slow.pass), tools })
     for await (const event of agent.stream('go', { threadId: 't' })) {
       if (event.type !== 'text.delta' || event.text !== 'b') continue
-      expect((await journalOf(agent, 't')).at(-1).type).toBe('call.settled')
+      expect((await journalOf(agent, 't')).at(-2).type).toBe('call.settled')
       slow.open('')
     }
   })

@@ -1,4 +1,4 @@
-import type { Outcome, PendingCall } from '../../src/index.js'
+import type { Outcome, PendingCall, RecordedRequest } from '../../src/index.js'
 import type { ScriptedModel } from '../../src/testing/index.js'
 import { elapsed } from './time.js'
 
@@ -45,6 +45,8 @@ export interface Call {
 
 /** All that happened under one seed, as it can be seen from outside the runtime. */
 export class History {
+  /** The requests of all threads, as the store gives them at the end. A release records none. */
+  readBack?: RecordedRequest[]
   /** What was stored apart from the events, by hash. */
   readonly contents = new Map<string, string>()
   readonly features = new Set<string>()

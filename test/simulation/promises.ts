@@ -1,8 +1,9 @@
 import { relative } from 'node:path'
 import { isDeepStrictEqual } from 'node:util'
 import { expect } from 'vitest'
+import { canonical } from '../../src/core/json.js'
 import { LIMITS } from '../../src/core/limits.js'
-import { ToolyardError } from '../../src/index.js'
+import { type ModelRequest, type RecordedRequest, ToolyardError } from '../../src/index.js'
 import { faultInHistory } from '../../src/testing/history.js'
 import { BUDGET, FORBIDDEN_TOOL } from './features.js'
 import { type Call, eventOf, gatesOf, type History, type Stored } from './history.js'
@@ -94,6 +95,26 @@ export const PROMISES: Record<string, (history: History) => Offender[]> = {
 
   'every history that a model is sent is valid': (history) =>
     requestsIn(history).flatMap(({ messages }) => faultInHistory(messages) ?? []),
+
+  'a request that is read back with its outcome is what a model was given': (history) => {
+    const given = new Set(requestsIn(history).map(textOfRequest))
+    const ended = history.readBack?.filter(({ reply, error }) => reply ?? error) ?? []
+    return ended.filter((request) => !given.has(textOfRequest(request))).map(({ seq }) => `the request at ${seq}`)
+  },
+
+  'a request is recorded, unless it was lost with the results that it went ahead of': (history) => {
+    const recorded = history.readBack && new Set(history.readBack.map(textOfRequest))
+    return requestsIn(history)
+      .filter((request) => request.messages.at(-1)?.role !== 'tool' && recorded?.has(textOfRequest(request)) === false)
+      .map(textOfRequest)
+  },
+
+  'every reply is read back with its request': (history) =>
+    history.ofType('model.responded').filter(({ runId, seq }) => {
+      const isIts = (request: RecordedRequest) =>
+        request.runId === runId && (request.endSeq === seq || (request.purpose === 'recovery' && request.seq < seq))
+      return history.readBack?.some(isIts) === false
+    }),
 
   'a call fails only by its own fault': (history) =>
     callsIn(history).filter((call) => {
@@ -274,3 +295,7 @@ const isRoot = ({ events }: History, { runId }: Stored) =>
   !events.some((event) => event.runId === runId && event.parent)
 const faultsBetween = ({ faults }: History, from: number, until: number) =>
   faults.filter((fault) => fault.from <= until && fault.until >= from)
+
+function textOfRequest({ instructions, messages, tools, toolChoice, outputSchema }: ModelRequest) {
+  return canonical({ instructions, messages, tools, toolChoice, outputSchema })
+}

@@ -1,6 +1,7 @@
 import { LIMITS } from '../../src/core/limits.js'
 import { SNAPSHOT_SPACING } from '../../src/core/snapshot.js'
 import { createAgent, openStore } from '../../src/index.js'
+import { readRequests } from '../../src/runtime/loading/requests.js'
 import { createServer } from '../../src/server/index.js'
 import { Cluster } from './cluster.js'
 import { causeFaults, FAULTS } from './faults.js'
@@ -64,6 +65,11 @@ export async function simulate(
     await sleep(1000)
   })
   Object.assign(LIMITS, { inlineSize: USUAL_INLINE_SIZE })
+  if (!builds.some(({ release }) => release)) {
+    history.readBack = []
+    for (const threadId of history.threadIds)
+      for await (const request of readRequests(store.journal, threadId)) history.readBack.push(request)
+  }
   await store.close()
   return history
 }

@@ -20,7 +20,10 @@ import type {
   MessageDelivered,
   MessageReceived,
   ModelFailed,
+  ModelFinished,
+  ModelRequested,
   ModelResponded,
+  ModelStopped,
   RunEnded,
   RunStarted,
   RunWarned,
@@ -33,6 +36,9 @@ export type Draft = Stored & { readonly runId: string } & (
     | MessageReceived
     | MessageDelivered
     | RunStarted
+    | ModelRequested
+    | ModelFinished
+    | ModelStopped
     | ModelResponded
     | ModelFailed
     | HistorySummarised

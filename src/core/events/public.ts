@@ -8,6 +8,9 @@ const SHOWN = {
   'run.started': ['parent'],
   'run.warned': ['code', 'message'],
   'run.ended': ['status', 'text', 'output', 'error', 'by'],
+  'model.requested': ['purpose', 'toolCallId'],
+  'model.finished': ['request'],
+  'model.stopped': ['request', 'text', 'reasoning', 'aside'],
   'model.responded': [
     'model',
     'node',
@@ -61,5 +64,7 @@ export function publicEvent(event: AgentEvent): PublicEvent {
   const shown: Record<string, unknown> = 'seq' in event ? { seq: event.seq, at: event.at } : {}
   for (const field of SHOWN[event.type] ?? []) shown[field] = Reflect.get(event, field)
   if (event.type === 'call.settled') shown.envelope = envelopeOf(event)
+  // It may be part of a summary, or of a reply that a tool would not have passed on.
+  if (event.type === 'model.stopped' && event.aside) Object.assign(shown, { text: '', reasoning: undefined })
   return { type: event.type, runId: event.runId, ...shown } as PublicEvent
 }

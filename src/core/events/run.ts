@@ -1,5 +1,6 @@
 import type { Failure } from '../errors.js'
 import type { Remedy } from '../history/remedies.js'
+import type { Purpose, SentChanges } from '../history/sent.js'
 import type { Json, JsonObject } from '../json.js'
 import type { Message } from '../messages.js'
 import type { ModelReply, ToolChoice } from '../model.js'
@@ -49,6 +50,32 @@ export interface RunStarted {
   readonly type: 'run.started'
   /** Set on a child run: the call that waits for it, and which of that tool's agents runs. */
   readonly parent?: { readonly callId: string; readonly agent: string }
+}
+
+/** A request is about to be sent. `agent.requests` reads it back. */
+export interface ModelRequested extends SentChanges {
+  readonly type: 'model.requested'
+  readonly purpose?: Purpose
+  /** The call whose tool makes the request. */
+  readonly toolCallId?: string
+}
+
+/** The end of a request that has a `purpose`. Any other ends in `model.responded` or `model.failed`. */
+export interface ModelFinished {
+  readonly type: 'model.finished'
+  /** The `seq` of its `model.requested`. */
+  readonly request: number
+  readonly reply?: ModelReply
+  readonly error?: Failure
+}
+
+/** What a request had streamed when it was stopped. It follows the event that stopped it, and stays out of the history. */
+export interface ModelStopped {
+  readonly type: 'model.stopped'
+  readonly request: number
+  readonly text: string
+  readonly reasoning?: string
+  readonly aside?: boolean
 }
 
 export interface ModelResponded extends Omit<ModelReply, 'calls' | 'warnings'> {

@@ -2,6 +2,7 @@ import { extend, listOf } from '../chain.js'
 import { type ContentRef, holding, refsAt } from '../content.js'
 import type { JournalEvent } from '../events/index.js'
 import { repositioned } from '../history/remedies.js'
+import { isForTurn, sentAfter } from '../history/sent.js'
 import { originsAfterSummary, summarised } from '../history/summary.js'
 import { withItem, withoutItem } from '../id-map.js'
 import { type Message, textOf } from '../messages.js'
@@ -30,6 +31,14 @@ export function foldRun(state: ThreadState, event: RunEvent): ThreadState {
       return updateRun(state, event.runId, deliver)
     case 'run.started':
       return start(state, event)
+    case 'model.requested': {
+      const before = activeRun(state, event.runId)?.sent
+      const sent = isForTurn(event) ? sentAfter(before, event) : before
+      return sent === before ? state : updateRun(state, event.runId, () => ({ sent }))
+    }
+    case 'model.finished':
+    case 'model.stopped':
+      return state
     case 'model.responded': {
       const { node, aside, text, truncated, sources, reasoning, model, echo, usage, prompt } = event
       const contextTokens = event.contextTokens ?? (usage && usage.inputTokens + usage.outputTokens)
@@ -150,6 +159,7 @@ function start(state: ThreadState, { runId, parent }: EventOf<'run.started'>): T
         ...queued,
         history: extend(state.history, state.notes),
         remedies: state.remedies,
+        sent: state.sent,
         speaker: queued.speaker ?? state.speaker,
       }
   return {
@@ -189,6 +199,7 @@ function end(state: ThreadState, event: EventOf<'run.ended'>): ThreadState {
       ...rest,
       history: run.history,
       remedies: run.remedies,
+      sent: run.sent,
       speaker: run.speaker,
       rootId: undefined,
       chainTokens: tokensOfChainsGoingOn(rest),

@@ -2,7 +2,7 @@ import type { Model, ModelReply, ModelRequest, RespondOptions } from '../../core
 import { digestOf } from '../../support/digest.js'
 import { badReply, tooLarge } from '../failures.js'
 import { publicError } from '../public-error.js'
-import type { RequestSettings } from '../settings.js'
+import { type RequestSettings, recordedSettings } from '../settings.js'
 import { timeLimitsOf } from '../time-limits.js'
 import { unlessRounded } from './calls.js'
 import { withoutStaleThinking } from './claude.js'
@@ -82,6 +82,7 @@ export function sdkModel(source: ModelSource, settings: RequestSettings): Model 
   return {
     id,
     maxRetries: settings.maxRetries,
+    recordedSettings: recordedSettings(settings),
     connectionHash: digestOf(source.address, source.secrets(), headers),
     respond,
   }

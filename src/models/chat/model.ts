@@ -7,7 +7,7 @@ import { proxiesInEnvironment } from '../proxies.js'
 import { publicError } from '../public-error.js'
 import { needForResponses, type Respond, withResponses } from '../responses/choose-api.js'
 import { responsesProtocol } from '../responses/protocol.js'
-import type { ModelSettings } from '../settings.js'
+import { type ModelSettings, recordedSettings } from '../settings.js'
 import { timeLimitsOf } from '../time-limits.js'
 import { endpointOf } from './endpoint.js'
 import { type Preset, presetForModel, reasonsByDefault } from './presets.js'
@@ -59,5 +59,11 @@ export function chatModel(provider: string, providerPreset: Preset, given: Model
     }
   }
 
-  return { id, maxRetries: settings.maxRetries, connectionHash: digestOf(origin, path, headers), respond }
+  return {
+    id,
+    maxRetries: settings.maxRetries,
+    connectionHash: digestOf(origin, path, headers),
+    recordedSettings: recordedSettings(settings),
+    respond,
+  }
 }

@@ -59,6 +59,7 @@ export function textProtocol(model: Model): Model {
   return {
     id: model.id,
     maxRetries: model.maxRetries,
+    recordedSettings: model.recordedSettings,
     connectionHash: model.connectionHash,
     respond,
     close: model.close?.bind(model),

@@ -29,6 +29,7 @@ export class LoadedContent {
   readonly #owner: Owner
   #reserved: Reservation | undefined
   #leftOut: ReadonlySet<KeptMessage> | undefined
+  #filledFrom: Map<Message, KeptMessage> | undefined
 
   constructor(owner: Owner) {
     this.#owner = owner
@@ -95,13 +96,22 @@ export class LoadedContent {
     return history.map((message) => {
       const isLoaded =
         !this.#leftOut?.has(message) && refsOf(message).every(({ hash }) => this.#reserved?.values.has(hash))
-      return isLoaded ? filledMessage(message, fill) : withNote(message)
+      if (!isLoaded) return withNote(message)
+      const filled = filledMessage(message, fill)
+      if (filled !== message) this.#filledFrom = (this.#filledFrom ?? new Map()).set(filled, message)
+      return filled
     })
+  }
+
+  /** A message from `history`, as the thread's state holds it. */
+  kept(message: Message): KeptMessage {
+    return this.#filledFrom?.get(message) ?? message
   }
 
   release(): void {
     this.#reserved?.release()
     this.#reserved = undefined
+    this.#filledFrom = undefined
   }
 
   async #load(need: Need): Promise<void> {

@@ -44,11 +44,14 @@ export class Attempts {
     const { model } = this
     activity.signal.throwIfAborted()
     const deltas = new Deltas(activity, this.#run.id, this.#failures + 1, this.#aside)
-    const began = activity.deps.clock.now()
+    let began = activity.deps.clock.now()
+    const onSend = (): void => {
+      began = activity.deps.clock.now()
+    }
+    const purpose = this.#failures > this.#run.failures ? ('recovery' as const) : undefined
+    const outgoing = { run: this.#run, model, request, purpose, aside: Boolean(this.#aside) || !onDelta, onSend }
     try {
-      const reply = await respond(this.#activity, { run: this.#run, model, request }, (delta) =>
-        onDelta?.(delta, deltas),
-      )
+      const reply = await respond(activity, outgoing, (delta) => onDelta?.(delta, deltas))
       this.spend(reply.usage)
       return { request, reply, deltas, elapsedMs: activity.deps.clock.now() - began }
     } catch (error) {

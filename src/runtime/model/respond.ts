@@ -1,27 +1,38 @@
 import { ToolyardError } from '../../core/errors.js'
 import type { Warning } from '../../core/events/run.js'
-import type { ModelSite } from '../../core/instruments.js'
 import { nestsDeeperThan } from '../../core/json.js'
 import { LIMITS } from '../../core/limits.js'
 import type { Model, ModelDelta, ModelReply, Models, ReplyCall } from '../../core/model.js'
 import { afterFailure, FIRST_TRY, modelAt, oneMore } from '../../core/retry.js'
 import { sleep } from '../../support/clock.js'
 import type { Activity } from '../activity.js'
+import { type Outgoing, RequestRecord } from './record.js'
 
 /** One model request, whoever makes it. */
-export function respond(
-  { deps, thread, signal }: Activity,
-  site: Omit<ModelSite, 'thread'>,
+export async function respond(
+  activity: Activity,
+  outgoing: Outgoing,
   onDelta: (delta: ModelDelta) => void,
 ): Promise<ModelReply> {
-  async function request(): Promise<ModelReply> {
+  const { deps, thread, signal } = activity
+  const { run, model, request } = outgoing
+  const record = new RequestRecord(activity, outgoing)
+  function see(delta: ModelDelta): void {
+    record.see(delta)
+    onDelta(delta)
+  }
+  async function send(): Promise<ModelReply> {
     try {
-      return withinLimits(await site.model.respond(site.request, { abortSignal: signal, onDelta }))
+      const reply = withinLimits(await model.respond(request, { abortSignal: signal, onDelta: see }))
+      record.end({ reply })
+      return reply
     } catch (error) {
+      record.end({ error })
       throw withLongWaitNamed(error)
     }
   }
-  return deps.instruments.aroundModel?.({ ...site, thread }, request) ?? request()
+  await record.begin()
+  return deps.instruments.aroundModel?.({ run, model, request, thread }, send) ?? send()
 }
 
 /** Retries and falls back within one activity, until it succeeds or fails with an error that `isFinal`. */

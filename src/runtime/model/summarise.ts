@@ -91,7 +91,7 @@ export async function writeSummary(
     try {
       const isFinal = (error: unknown): boolean => models.length === 1 && refusalIn(error) !== undefined
       const reply = await withRetries(activity, models, isFinal, (model) =>
-        respond(activity, { run, model, request }, () => {}),
+        respond(activity, { run, model, request, purpose: 'summary' }, () => {}),
       )
       onUsage(reply.usage)
       summary = reply.text.trim()

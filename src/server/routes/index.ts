@@ -9,6 +9,7 @@ import { artifactRoutes } from './artifacts.js'
 import { authRoutes } from './auth.js'
 import { callRoutes } from './calls.js'
 import { catalogueRoutes } from './catalogue.js'
+import { historyRoutes } from './history.js'
 import { infoRoutes } from './info.js'
 import { keyRoutes } from './keys.js'
 import { memoryRoutes } from './memory.js'
@@ -47,6 +48,7 @@ export const ROUTES: readonly Route[] = [
   ...roleRoutes,
   ...sessionRoutes,
   ...messageRoutes,
+  ...historyRoutes,
   ...callRoutes,
   ...toolRoutes,
   ...catalogueRoutes,

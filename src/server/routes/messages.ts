@@ -55,6 +55,7 @@ const Message = z
     calls: z.array(z.object({ id: z.string(), name: z.string(), input: z.unknown() })).optional(),
     callId: z.string().optional(),
     outcome: Outcome.optional(),
+    stopped: z.literal(true).optional().describe('The run was stopped while the model wrote this'),
   })
   .meta({ id: 'Message' })
 

@@ -1,0 +1,44 @@
+import { describe, expect, it } from 'vitest'
+import type { Model } from '../../src/index.js'
+import { gate } from '../support/agents.js'
+import { testServer } from '../support/server.js'
+
+describe("a session's requests", () => {
+  it('are read in pages with the permission, and hidden from its owner and from admins', async () => {
+    const { ann, admin, user } = await testServer({ instructions: 'The secret recipe' })
+    const reader = await user('reader', { permissions: ['threads:read'] })
+    const path = await ann.session()
+    for (const text of ['One', 'Two']) await ann.say(path, text)
+    for (const other of [ann, admin]) await other.json(403, 'GET', `${path}/requests`)
+    expect(JSON.stringify(await ann.json(200, 'GET', `${path}/journal`))).not.toContain('recipe')
+
+    const first = await reader.json(200, 'GET', `${path}/requests?limit=1`)
+    expect(first.items).toMatchObject([{ instructions: 'The secret recipe', reply: { text: 'Hello.' } }])
+    const rest = await reader.json(200, 'GET', `${path}/requests?cursor=${first.nextCursor}`)
+    expect(rest.items.map(({ messages }: any) => messages.length)).toEqual([3])
+  })
+})
+
+it('shows text that was streamed before a stop, ahead of the message that stopped it', async () => {
+  const stuck = gate<never>()
+  const model: Model = {
+    id: 'slow',
+    async respond({ messages }, { onDelta }) {
+      if (messages.length > 1) return { text: 'Short.', calls: [] }
+      onDelta({ type: 'text', text: 'Once upon' })
+      return stuck.pass()
+    },
+  }
+  const { ann } = await testServer({ model })
+  const path = await ann.session()
+  await ann.json(202, 'POST', `${path}/messages`, { content: 'Tell' })
+  await stuck.reached
+  await ann.say(path, 'Shorter', { onBusy: 'interrupt' })
+  const seen: unknown[] = []
+  for (let cursor = '0'; cursor; ) {
+    const page = await ann.json(200, 'GET', `${path}/messages?limit=1&cursor=${cursor}`)
+    seen.push(...page.items.map(({ content, stopped }: any) => (stopped ? `${content}…` : content)))
+    cursor = page.nextCursor
+  }
+  expect(seen).toEqual(['Tell', 'Once upon…', 'Shorter', 'Short.'])
+})
