@@ -9,6 +9,8 @@ import { type TimeLimits, Watchdog } from '../time-limits.js'
 const MOST_BYTES = 256 * 1024 * 1024
 /** How long to wait for a server to close a complete response, before the connection is aborted. */
 const LINGER_MS = 1000
+/** Without a reason, each abort would make an exception and its stack trace. */
+const REPLY_READ = new ToolyardError('closed', 'The reply has been read.')
 
 /** No finite number has more digits. */
 const MOST_DIGITS = 309
@@ -69,7 +71,7 @@ export async function withinLimits<Result>(
         () => observer.longNumbers,
       ),
     ])
-    setTimeout(() => controller.abort(), LINGER_MS).unref()
+    setTimeout(() => controller.abort(REPLY_READ), LINGER_MS).unref()
     return result
   } catch (error) {
     controller.abort(error)
