@@ -9,7 +9,8 @@ import type { Hold } from './hold.js'
 import type { ThreadSlot } from './limits/thread-slot.js'
 import { TimeLimit } from './limits/timed.js'
 import type { ResolvedTool, ThreadContext } from './resolve.js'
-import type { Decide, OpenThread, WriteOptions } from './thread.js'
+import type { OpenThread } from './thread.js'
+import type { Decide, WriteOptions } from './writes.js'
 
 /** What an activity returns for the driver to write. */
 export interface Commit {

@@ -25,7 +25,7 @@ import { checkInTime, TimeLimit, timed } from './limits/timed.js'
 import { withinLimits } from './limits/tool-limits.js'
 import { MissingCode, type ResolvedTool, resolveTool, runContext } from './resolve.js'
 import { pollAgain, suspend } from './suspension.js'
-import type { Decide } from './thread.js'
+import type { Decide } from './writes.js'
 
 /** One run of a tool's code. */
 interface Invocation {

@@ -19,8 +19,9 @@ import { throughOutage } from './outage.js'
 import { MissingCode } from './resolve.js'
 import { wakeCall, withdrawCall } from './resume.js'
 import { pollAgain } from './suspension.js'
-import type { Decide, Observer, OpenThread } from './thread.js'
+import type { Observer, OpenThread } from './thread.js'
 import { takeTurn } from './turn.js'
+import type { Decide } from './writes.js'
 
 /** A wait shorter than this is spent holding the lease, which costs less than loading the thread again. */
 const LINGER_MS = 1000

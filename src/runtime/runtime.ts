@@ -83,12 +83,12 @@ export class Runtime implements Worker {
   async use<Value>(target: string | ThreadReference, work: (thread: OpenThread) => Promise<Value>): Promise<Value> {
     const entry = this.#enter(typeof target === 'string' ? target : target.threadId)
     const wanted = typeof target === 'string' ? undefined : { ...target }
-    if (wanted) entry.thread.pinned.add(wanted)
+    if (wanted) entry.thread.snapshots.pinned.add(wanted)
     try {
       await this.#refresh(entry.thread, wanted)
       return await work(entry.thread)
     } finally {
-      if (wanted) entry.thread.pinned.delete(wanted)
+      if (wanted) entry.thread.snapshots.pinned.delete(wanted)
       this.#leave(entry)
     }
   }

@@ -1,28 +1,17 @@
 import { setTimeout as sleep } from 'node:timers/promises'
 import { failureOf, isOutage, ToolyardError } from '../core/errors.js'
-import type { Draft, JournalEvent, LiveEvent } from '../core/events/index.js'
+import type { JournalEvent, LiveEvent } from '../core/events/index.js'
 import { replay } from '../core/fold/index.js'
 import { LIMITS } from '../core/limits.js'
-import { callRow } from '../core/result.js'
-import { rootOf, stateToSave, withoutRoots } from '../core/snapshot.js'
-import { EMPTY_THREAD, findCall, type ThreadState } from '../core/state.js'
-import type { CallRow, Lease, Reference } from '../core/store/journal.js'
+import { EMPTY_THREAD, type ThreadState } from '../core/state.js'
+import type { Reference } from '../core/store/journal.js'
 import { Contents } from '../support/content.js'
 import type { Dependencies } from './dependencies.js'
 import { Hold } from './hold.js'
 import { endOfTick } from './limits/ticks.js'
-import { findDropped, loadSnapshot, saveSnapshot } from './loading/state.js'
+import { type PastChange, Snapshots } from './loading/snapshots.js'
 import { appendOnce } from './outage.js'
-
-/** Says what to write, given the thread as it is. It is asked again if another writer gets in first. */
-export type Decide = (state: ThreadState, now: number, contents: Contents) => readonly Draft[]
-
-export interface WriteOptions {
-  readonly lease?: Lease
-  readonly sync?: boolean
-  /** It may wait a moment for the next commit. See `Hold`. */
-  readonly mayWait?: boolean
-}
+import { commitOf, type Decide, type Write, type WriteOptions } from './writes.js'
 
 export interface Observer {
   /** `state` has changed, though perhaps not durably yet: by these events, or else in any way. */
@@ -30,16 +19,6 @@ export interface Observer {
   onCommit?(events: readonly JournalEvent[]): void
   onLive?(event: LiveEvent): void
   onFailure?(error: unknown): void
-}
-
-interface Write extends WriteOptions {
-  readonly decide: Decide
-  readonly hold: Hold | undefined
-  events: readonly JournalEvent[]
-  /** The large values that were taken out of `events`. */
-  contents?: ReadonlyMap<string, string>
-  resolve(events: readonly JournalEvent[]): void
-  reject(error: unknown): void
 }
 
 interface Refresh extends Pick<Write, 'resolve' | 'reject'> {
@@ -57,8 +36,7 @@ export const FENCED = new ToolyardError('busy', 'Another worker has taken over t
 export class OpenThread {
   readonly id: string
   readonly observers = new Set<Observer>()
-  /** Messages and calls that someone is asking about. Their runs stay in memory when a snapshot drops them. */
-  readonly pinned = new Set<Reference>()
+  readonly snapshots: Snapshots
   readonly close: () => void
   /** The agent that it belongs to. */
   agent: string
@@ -72,13 +50,12 @@ export class OpenThread {
   #flushing = false
   #hold: Hold | undefined
   #fullSince: number | undefined
-  #snapshotSeq = 0
-  #toSave: ThreadState | undefined
 
   constructor(id: string, deps: Dependencies) {
     this.id = id
     this.agent = deps.agent
     this.#deps = deps
+    this.snapshots = new Snapshots(id, deps)
     this.close = deps.feed.follow(id, {
       onHead: (seq) => {
         // A failed read is tried again at the next hint.
@@ -143,8 +120,8 @@ export class OpenThread {
 
   async #flush(): Promise<void> {
     this.#flushing = true
-    while (this.#toSave || this.#writes.length + this.#refreshes.length > 0) {
-      if (this.#toSave) await this.#saveSnapshot(this.#toSave)
+    while (this.snapshots.isDue || this.#writes.length + this.#refreshes.length > 0) {
+      if (this.snapshots.isDue) this.#changePast(await this.snapshots.saveDue(this.committed))
       if (this.#refreshes.length > 0) await this.#answerRefreshes()
       if (this.#writes.length === 0) continue
       await endOfTick()
@@ -172,7 +149,7 @@ export class OpenThread {
     const refreshes = this.#refreshes.splice(0)
     try {
       await this.#catchUp()
-      if (this.#snapshotSeq > 0) await Promise.all(refreshes.map(({ wanted }) => wanted && this.#restore(wanted)))
+      if (this.snapshots.mayHaveDropped) await Promise.all(refreshes.map(({ wanted }) => this.#restore(wanted)))
       for (const { resolve } of refreshes) resolve([])
     } catch (error) {
       for (const { reject } of refreshes) reject(error)
@@ -186,8 +163,7 @@ export class OpenThread {
       const row = await journal.thread(this.id)
       if (!row) return
       this.agent = row.agent
-      before = await loadSnapshot(journal, this.id, row.seq - 1)
-      this.#snapshotSeq = before.seq
+      before = await this.snapshots.loadBefore(row.seq)
     }
     const events = await journal.read(this.id, before.seq)
     if (events.length === 0) return
@@ -197,28 +173,16 @@ export class OpenThread {
   }
 
   async #commit(): Promise<void> {
-    const { id: threadId, agent, state } = this
-    const { journal, closing } = this.#deps
+    const { state } = this
     const batch = [...this.#writes]
-    const events: JournalEvent[] = []
-    let lease: Lease | undefined
-    let contents: Map<string, string> | undefined
-    let sync = false
-    for (const write of batch) {
-      if (write.events.length === 0) continue
-      events.push(...write.events)
-      for (const [hash, text] of write.contents ?? []) contents = (contents ?? new Map()).set(hash, text)
-      lease ??= write.lease
-      sync ||= write.sync === true
-    }
-    if (events.length > 0) {
-      const calls = this.#rowsOf(events)
-      const append = { threadId, agent, owner: state.owner, events, calls, contents, epoch: lease?.epoch, sync }
-      const result = await appendOnce(journal, append, closing)
+    const commit = commitOf(this, batch)
+    if (commit) {
+      const { append, lease } = commit
+      const result = await appendOnce(this.#deps.journal, append, this.#deps.closing)
       if (result === 'fenced') return this.#drop((write) => write.lease === lease, FENCED)
       if (result === 'clash') return this.#recoverFromClash()
       this.#fullSince = undefined
-      this.#announce(this.#endHold(events), state)
+      this.#announce(this.#endHold(append.events), state)
     }
     this.#writes.splice(0, batch.length)
     for (const write of batch) write.resolve(write.events)
@@ -255,29 +219,16 @@ export class OpenThread {
 
   #advance(before: ThreadState, events: readonly JournalEvent[], after: ThreadState): void {
     this.committed = after
-    this.#toSave = stateToSave(before, events, after, this.#snapshotSeq) ?? this.#toSave
+    this.snapshots.notice(before, events, after)
   }
 
-  /** A snapshot is only a cache. If it cannot be saved, the next run tries again. */
-  async #saveSnapshot(state: ThreadState): Promise<void> {
-    this.#toSave = undefined
-    try {
-      const dropped = await saveSnapshot(this.#deps.journal, this.id, state)
-      this.#snapshotSeq = state.seq
-      for (const reference of this.pinned) dropped.delete(rootOf(this.committed, reference) ?? '')
-      this.#changePast((current) => withoutRoots(current, dropped))
-    } catch (error) {
-      if (!isOutage(error) && failureOf(error).code !== 'store-full') this.#deps.onError(error)
-    }
-  }
-
-  async #restore(wanted: Reference): Promise<void> {
-    const restore = await findDropped(this.#deps.journal, this.id, this.committed, wanted)
-    if (restore) this.#changePast(restore)
+  async #restore(wanted: Reference | undefined): Promise<void> {
+    if (wanted) this.#changePast(await this.snapshots.findDropped(this.committed, wanted))
   }
 
   /** Never while a commit is under way, which would put back the state that it began with. */
-  #changePast(change: (state: ThreadState) => ThreadState): void {
+  #changePast(change: PastChange | undefined): void {
+    if (!change) return
     this.committed = change(this.committed)
     if (this.#hold) this.#hold.state = change(this.#hold.state)
     this.state = this.state.seq === this.committed.seq ? this.committed : change(this.state)
@@ -289,16 +240,6 @@ export class OpenThread {
     const { seq } = this.committed
     await this.#catchUp()
     if (this.committed.seq === seq) throw new ToolyardError('unknown-thread', `Thread "${this.id}" was deleted.`)
-  }
-
-  #rowsOf(events: readonly JournalEvent[]): CallRow[] {
-    const thread = { threadId: this.id, agent: this.agent, owner: this.state.owner }
-    const lastSeqs = new Map<string, number>()
-    for (const event of events) if ('callId' in event) lastSeqs.set(event.callId, event.seq)
-    return [...lastSeqs].flatMap(([callId, lastSeq]) => {
-      const call = findCall(this.state, callId)
-      return call ? [callRow(call, thread, lastSeq)] : []
-    })
   }
 
   #drop(matches: (write: Write) => boolean, error: unknown): void {

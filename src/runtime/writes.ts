@@ -1,0 +1,63 @@
+// A write to a thread, and how the writes of one tick become one commit.
+import type { Draft, JournalEvent } from '../core/events/index.js'
+import { callRow } from '../core/result.js'
+import { findCall, type ThreadState } from '../core/state.js'
+import type { Append, CallRow, Lease } from '../core/store/journal.js'
+import type { Contents } from '../support/content.js'
+import type { Hold } from './hold.js'
+
+/** Says what to write, given the thread as it is. It is asked again if another writer gets in first. */
+export type Decide = (state: ThreadState, now: number, contents: Contents) => readonly Draft[]
+
+export interface WriteOptions {
+  readonly lease?: Lease
+  readonly sync?: boolean
+  /** It may wait a moment for the next commit. See `Hold`. */
+  readonly mayWait?: boolean
+}
+
+export interface Write extends WriteOptions {
+  readonly decide: Decide
+  readonly hold: Hold | undefined
+  events: readonly JournalEvent[]
+  /** The large values that were taken out of `events`. */
+  contents?: ReadonlyMap<string, string>
+  resolve(events: readonly JournalEvent[]): void
+  reject(error: unknown): void
+}
+
+interface Target {
+  readonly id: string
+  readonly agent: string
+  /** With all the writes applied. */
+  readonly state: ThreadState
+}
+
+/** Undefined if none of the writes has an event. */
+export function commitOf(thread: Target, writes: readonly Write[]): { append: Append; lease?: Lease } | undefined {
+  const events: JournalEvent[] = []
+  let lease: Lease | undefined
+  let contents: Map<string, string> | undefined
+  let sync = false
+  for (const write of writes) {
+    if (write.events.length === 0) continue
+    events.push(...write.events)
+    for (const [hash, text] of write.contents ?? []) contents = (contents ?? new Map()).set(hash, text)
+    lease ??= write.lease
+    sync ||= write.sync === true
+  }
+  if (events.length === 0) return undefined
+  const { id: threadId, agent, state } = thread
+  const calls = callRowsOf(thread, events)
+  return { append: { threadId, agent, owner: state.owner, events, calls, contents, epoch: lease?.epoch, sync }, lease }
+}
+
+function callRowsOf({ id: threadId, agent, state }: Target, events: readonly JournalEvent[]): CallRow[] {
+  const thread = { threadId, agent, owner: state.owner }
+  const lastSeqs = new Map<string, number>()
+  for (const event of events) if ('callId' in event) lastSeqs.set(event.callId, event.seq)
+  return [...lastSeqs].flatMap(([callId, lastSeq]) => {
+    const call = findCall(state, callId)
+    return call ? [callRow(call, thread, lastSeq)] : []
+  })
+}
