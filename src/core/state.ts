@@ -6,7 +6,7 @@ import type { Caller, Ending, MessageReceived, RunSettings, RunStarted, Warning 
 import type { KeptRemedy } from './history/remedies.js'
 import type { Sent } from './history/sent.js'
 import { EMPTY_MAP, getItem, type IdMap, itemsOf } from './id-map.js'
-import { type Json, type JsonObject, type Same, sameJson } from './json.js'
+import { type Json, type JsonObject, sameJson } from './json.js'
 import type { Message } from './messages.js'
 import type { Source } from './model.js'
 import { FIRST_TRY, type Tries } from './retry.js'
@@ -115,7 +115,7 @@ export interface Run extends Stored {
 }
 
 /** A doubt may last for good, so it keeps only what tells a repeat of its call. */
-export type Doubt = Pick<Call, 'id' | 'name' | 'input' | 'sent'>
+export type Doubt = Pick<Call, 'id' | 'name' | 'input' | 'sent' | 'stored'>
 
 export interface ThreadState {
   readonly seq: number
@@ -253,8 +253,8 @@ export function runOfMessage(state: ThreadState, messageId: string): Run | undef
 }
 
 /** The model repeats either what it sent, or the input that it was told had run. */
-export function isSameCall(call: Doubt, name: string, input: Json, same: Same = sameJson): boolean {
-  return call.name === name && (same(call.input, input) || same(call.sent, input))
+export function isSameCall(call: Doubt, name: string, input: Json): boolean {
+  return call.name === name && (sameJson(call.input, input) || sameJson(call.sent, input))
 }
 
 export function isWrite({ placement }: Call): boolean {

@@ -12,7 +12,7 @@ import { dataScope } from '../core/store/artifacts.js'
 import type { Tool } from '../core/tool.js'
 import { UNDESCRIBED } from '../schema/describe.js'
 import { compileSchema, describeIssues, repairNearMiss } from '../schema/schema.js'
-import { contentComparer } from '../support/content.js'
+import { withContent } from '../support/content.js'
 import { is } from '../support/options.js'
 import { copyOf } from '../support/to-json.js'
 import type { Activity } from './activity.js'
@@ -125,11 +125,10 @@ async function gateFor(activity: Activity, { run }: Turn, valid: ValidCall): Pro
 }
 
 async function repeatsDoubt({ thread, deps }: Activity, { call, tool, value }: ValidCall): Promise<boolean> {
-  if (thread.state.doubtful.length === 0) return false
-  const same = contentComparer()
-  for (const doubt of thread.state.doubtful) {
-    if (isSameCall(doubt, call.name, call.input, same)) return true
-    if (doubt.name === call.name && (await parsesTo(deps, tool, doubt.input, value))) return true
+  for (const kept of thread.state.doubtful) {
+    if (kept.name !== call.name) continue
+    const doubt = await withContent(deps.journal, (fill) => fill(kept))
+    if (isSameCall(doubt, call.name, call.input) || (await parsesTo(deps, tool, doubt.input, value))) return true
   }
   return false
 }

@@ -1,4 +1,5 @@
 import { expect, it, vi } from 'vitest'
+import { z } from 'zod'
 import type { Tool } from '../../src/index.js'
 import { anyTool, call, callThenEcho, gate, outcomes, pendingId, testAgent } from '../support/agents.js'
 import { never } from './helpers.js'
@@ -43,4 +44,22 @@ it('lets a call that is safe to repeat run again', async () => {
   const agent = payer({ effect: 'idempotent', timeoutMs: 20, maxRetries: 0, execute })
   expect(outcomes(await agent.generate('Set.', THREAD))).toEqual(['timeout'])
   expect(outcomes(await agent.generate('Again.', THREAD))).toEqual(['ok'])
+})
+
+it.each([
+  ['one long text', 'x'.repeat(100_000)],
+  ['many short values', Array.from({ length: 20_000 }, (_, n) => n)],
+])('gates the repeat of a write with %s, however its input is written', async (_, data) => {
+  const inputSchema = z.object({ data: z.unknown(), to: z.string().trim(), copies: z.number().default(1) })
+  const agent = payer({ inputSchema, timeoutMs: 20, execute: never })
+  const codeOf = async (input: object) => (await agent.runTool('pay', input, THREAD)).code
+  expect(await codeOf({ data, to: 'ann' })).toBe('timeout')
+  expect(await codeOf({ data, to: 'bob' })).toBe('timeout')
+  for (const repeat of [
+    { to: 'ann', data },
+    { copies: 1, to: ' ann ', data },
+  ]) {
+    expect(await codeOf(repeat)).toBe('waiting')
+    await agent.cancel('t')
+  }
 })

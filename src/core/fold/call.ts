@@ -153,7 +153,7 @@ function doubtsAfter(doubtful: readonly Doubt[], call: Call): readonly Doubt[] {
   const outcome = call.settlement?.outcome
   const cutShort = (outcome === 'timeout' || outcome === 'cancelled') && call.startedAt !== undefined
   if (outcome === 'unknown' || call.settlement?.inDoubt || (cutShort && isWrite(call)))
-    return [...doubtful, { id, name, input, sent }]
+    return [...doubtful, { id, name, input, sent, ...holding(call.stored ?? []) }]
   if (outcome !== 'ok' || !call.approval) return doubtful
   return doubtful.filter((doubt) => !isSameCall(doubt, name, input) && !isSameCall(doubt, name, sent))
 }
