@@ -16,7 +16,7 @@ import type { Retry } from './leases/retries.js'
 import { countActivity } from './limits/blocking.js'
 import type { ThreadSlot } from './limits/thread-slot.js'
 import { throughOutage } from './outage.js'
-import { MissingCode } from './resolve.js'
+import { MissingCode, MissingMember } from './resolve.js'
 import { wakeCall, withdrawCall } from './resume.js'
 import { pollAgain } from './suspension.js'
 import type { Observer, OpenThread } from './thread.js'
@@ -288,6 +288,9 @@ function afterError(activity: Activity, id: string, error: unknown): Commit {
   const again = polled?.wait && !(error instanceof MissingCode) && pollAgain(polled, undefined, message, now)
   const decide: Decide = (state) => {
     const run = activeRun(state, id)
+    // The speaker lasts across runs, so failing this one would fail every later one too.
+    if (run && error instanceof MissingMember && error.run.id === id)
+      return [{ type: 'run.warned', runId: id, code: 'member-missing', message: `${message} The lead answers.` }]
     if (run) return endRun(state, run, { status: 'failed', error: failure })
     const call = openCall(state, id)
     if (call) return again ? [again] : failCall(state, call, message)

@@ -45,6 +45,13 @@ export class MissingCode extends ToolyardError {
   }
 }
 
+/** The run was handed to a member of the team that this process lacks. */
+export class MissingMember extends MissingCode {
+  constructor(readonly run: Run) {
+    super(`The agent "${run.speaker}" is no longer in the team.`)
+  }
+}
+
 /** Applies the team and the caller's role. A child's agent is reached through the tool that started it. */
 export async function resolveRun(context: ThreadContext, kept: Run): Promise<ResolvedRun> {
   const run = kept.caller.stored
@@ -53,10 +60,12 @@ export async function resolveRun(context: ThreadContext, kept: Run): Promise<Res
   const parent = run.parent && (await resolveParent(context, run.parent))
   const base = parent?.child ?? context.deps.definition
   const { profile } = run.caller
-  const adapted = (agent: Definition, isLead: boolean): Definition =>
-    !parent && profile && base.adapt ? base.adapt(agent, profile, isLead) : agent
+  const adapted = (agent: Definition, asLead: boolean): Definition =>
+    !parent && profile && base.adapt ? base.adapt(agent, profile, asLead) : agent
   const lead = adapted(base, true)
   const member = run.speaker === undefined ? undefined : base.team?.get(run.speaker)
+  const isLead = run.speaker === undefined || (!parent && run.speaker === context.deps.agent)
+  if (!member && !isLead) throw new MissingMember(run)
   const speaker = member && member.offer !== base.offer ? adapted(member, false) : lead
   context.deps.resources.hold(speaker)
   return { run, definition: speaker, policy: policyOf(run, lead, speaker, parent?.policy) }

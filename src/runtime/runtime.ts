@@ -221,7 +221,9 @@ export class Runtime implements Worker {
 
   #defer({ id, state: { seq, isTooNew } }: OpenThread): void {
     if (!this.#backoff.defer(id, seq, this.deps.clock.now())) return
-    const why = isTooNew ? 'a newer release has written to it' : 'it needs a tool that this process does not have'
+    const why = isTooNew
+      ? 'a newer release has written to it'
+      : 'it needs a tool or an agent that this process does not have'
     this.deps.onError(new ToolyardError('unavailable', `Thread "${id}" is left to other workers: ${why}.`))
   }
 

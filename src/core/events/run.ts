@@ -141,6 +141,7 @@ export interface Warning {
     | 'request-simplified'
     | 'history-summarised'
     | 'incomplete-reply'
+    | 'member-missing'
   readonly message: string
 }
 

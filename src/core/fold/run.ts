@@ -82,6 +82,7 @@ export function foldRun(state: ThreadState, event: RunEvent): ThreadState {
       return updateRun(state, event.runId, (run) => ({
         warnings: [...run.warnings, { ...(code && { code }), message }],
         remedies: [...run.remedies, ...remedies.map((remedy) => ({ ...remedy, model }))],
+        speaker: code === 'member-missing' ? undefined : run.speaker,
       }))
     }
     case 'run.ended':
