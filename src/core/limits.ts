@@ -36,6 +36,8 @@ export const LIMITS = {
   recoveries: 3,
   /** How often in a row a thread's worker may die, with no progress between, before the thread's run fails. */
   crashes: 5,
+  /** How long a worker must stay alive without the thread, before the try that can fail its run. */
+  crashFreeMs: 5000,
   /** How often a model is asked to mend an answer that breaks its schema. */
   corrections: 2,
   /** Requests with a changed history, after a model has refused one. A summary's own are not counted. */

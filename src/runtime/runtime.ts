@@ -9,7 +9,7 @@ import type { Dependencies } from './dependencies.js'
 import { Driver } from './driver.js'
 import { Backoff, LONGEST_PAUSE_MS } from './leases/backoff.js'
 import { Leases } from './leases/leases.js'
-import { Retry } from './leases/retries.js'
+import { failIfUnloadable, Retry } from './leases/retries.js'
 import { ThreadSlot } from './limits/thread-slot.js'
 import { SavedTexts } from './model/saved-texts.js'
 import { Resources } from './resources.js'
@@ -45,7 +45,7 @@ export class Runtime implements Worker {
   readonly deps: Dependencies
   readonly #leases: Leases
   readonly #backoff = new Backoff()
-  readonly #spaceCheck: NodeJS.Timeout | undefined
+  readonly #workerCheck: NodeJS.Timeout | undefined
   readonly #scheduler: Scheduler
   readonly #closer = new AbortController()
   readonly #open = new Map<string, OpenEntry>()
@@ -57,7 +57,7 @@ export class Runtime implements Worker {
     this.agent = given.agent
     this.deps = { ...given, closing: this.#closer.signal, resources: new Resources(), savedTexts: new SavedTexts() }
     this.#leases = new Leases(given.journal, given.leaseMs)
-    if (given.isShared) this.#spaceCheck = setInterval(() => void this.#checkSpace(), LIMITS.storeFullMs).unref()
+    if (given.isShared) this.#workerCheck = setInterval(() => void this.#checkOnWorkers(), LIMITS.storeFullMs).unref()
     setMaxListeners(0, this.deps.closing)
     this.#scheduler = startScheduler(this)
   }
@@ -114,7 +114,7 @@ export class Runtime implements Worker {
   /** Lets running writes finish for `drainMs`, then hands every thread back for another worker to carry on. */
   async close(drainMs: number): Promise<void> {
     this.#closer.abort(closedError())
-    clearInterval(this.#spaceCheck)
+    clearInterval(this.#workerCheck)
     const unscheduled = this.#scheduler.close()
     const driving = [...this.#driving.values()]
     for (const { driver } of driving) driver?.drain()
@@ -236,14 +236,14 @@ export class Runtime implements Worker {
     await journal.release(lease, row?.seq ?? 0, clock.now() + pauseMs)
   }
 
-  /** A worker whose store is full cannot write that it is. So a caller who waits for it tries a small write itself. */
-  async #checkSpace(): Promise<void> {
+  /** A worker cannot write that its store is full, or that it cannot load a thread. So a caller who waits checks both. */
+  async #checkOnWorkers(): Promise<void> {
     const { journal, leaseMs } = this.deps
     for (const { thread } of [...this.#open.values()]) {
       if (thread.observers.size === 0 || this.isDriving(thread.id)) continue
       try {
         const lease = await journal.claim(thread.id, leaseMs, LONGEST_PAUSE_MS)
-        if (lease) await journal.release(lease, 0, undefined)
+        if (lease && !(await failIfUnloadable(this.deps, thread, lease))) await journal.release(lease, 0, undefined)
       } catch (error) {
         if (failureOf(error).code !== 'store-full') return
         this.#report(thread.id, error)

@@ -1,11 +1,18 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { expect, it, vi } from 'vitest'
+import { beforeEach, expect, it, vi } from 'vitest'
+import { LIMITS } from '../../src/core/limits.js'
 import { type AgentOptions, createAgent } from '../../src/index.js'
 import { scriptedModel } from '../../src/testing/index.js'
 import { anyTool, call, eventually, ownConnection, testAgent } from '../support/agents.js'
 import { freshDatabase } from '../support/databases.js'
 
 const never = () => new Promise<never>(() => {})
+
+beforeEach(() => {
+  const usual = { ...LIMITS }
+  Object.assign(LIMITS, { crashFreeMs: 200, storeFullMs: 1000 })
+  return () => Object.assign(LIMITS, usual)
+})
 
 interface Process {
   /** From now on nothing that the worker does reaches the store. Another worker is started in its place. */
@@ -88,9 +95,9 @@ it('leaves alone a thread that kills its worker as it is loaded, until its next 
   const first = front.generate('hello', { threadId: 'big' })
   await vi.waitFor(() => expect(seen.onError.mock.calls.join()).toContain('loading it kills'), 20_000)
   await eventually(async () => expect((await journal.thread('big'))?.wakeAt).toBeUndefined())
+  expect((await first).error).toMatchObject({ code: 'crashed', message: expect.stringContaining('as they load') })
   expect((await front.generate('hello')).text).toBe('fine')
   expect(seen.deaths).toBe(7)
   isTooLarge = false
   expect((await front.generate('hello', { threadId: 'big' })).text).toBe('fine')
-  await first
 })

@@ -12,6 +12,11 @@ const CRASHED: Failure = {
   message: `The run was stopped because its worker died ${LIMITS.crashes} times in a row while working on it. A tool may be ending the process or using up its memory.`,
 }
 
+const UNLOADABLE: Failure = {
+  code: 'crashed',
+  message: 'The run was stopped because workers die as they load its thread. They may need more memory.',
+}
+
 /** Whether a committed event shows that the thread is past the point at which its last worker died. */
 export function isProgress(state: ThreadState, event: JournalEvent): boolean {
   switch (event.type) {
@@ -46,17 +51,13 @@ function repeatsFatalTool(state: ThreadState, runId: string): boolean {
   return steps?.last.calls.some((call) => fatal?.some(({ name }) => name === call.name)) ?? false
 }
 
+type Step = (state: ThreadState) => Draft[]
+
 /** What ends the work that was in hand. Each step is given the state that the one before left. Queued runs go on. */
-export const SET_ASIDE_STEPS: readonly ((state: ThreadState) => Draft[])[] = [
+export const SET_ASIDE_STEPS: readonly Step[] = [
   ({ abandoned }) =>
     abandoned.map(({ id, runId }) => ({ type: 'call.withdrawn', runId, callId: id, error: CRASHED.message })),
-  (state) =>
-    openCalls(state)
-      .filter((call) => call.state === 'running' && isWrite(call))
-      .flatMap((call) => {
-        const error = `The process stopped while this call was running. ${MAY_HAVE_HAPPENED}`
-        return settleCall(state, call, { outcome: 'unknown', error })
-      }),
+  doubtRunningWrites,
   (state) => {
     const [run] = unfinishedRoots(state)
     return run && !isStalled(state, run) ? endRoots(state, [run], { status: 'failed', error: CRASHED }) : []
@@ -66,3 +67,19 @@ export const SET_ASIDE_STEPS: readonly ((state: ThreadState) => Draft[])[] = [
       .filter((call) => call.detached && !waitsOnSomeone(state, call))
       .flatMap((call) => abandonCall(state, call, 'cancelled', CRASHED.message)),
 ]
+
+/** What ends these root runs, queued or not, when no worker can load their thread. */
+export function unloadableSteps(runIds: readonly string[]): Step[] {
+  const failRuns: Step = (state) => {
+    const runs = unfinishedRoots(state).filter(({ id }) => runIds.includes(id))
+    return endRoots(state, runs, { status: 'failed', error: UNLOADABLE })
+  }
+  return [doubtRunningWrites, failRuns]
+}
+
+function doubtRunningWrites(state: ThreadState): Draft[] {
+  const error = `The process stopped while this call was running. ${MAY_HAVE_HAPPENED}`
+  return openCalls(state)
+    .filter((call) => call.state === 'running' && isWrite(call))
+    .flatMap((call) => settleCall(state, call, { outcome: 'unknown', error }))
+}

@@ -5,8 +5,8 @@
 import { ToolyardError } from '../../core/errors.js'
 import type { JournalEvent } from '../../core/events/index.js'
 import { LIMITS } from '../../core/limits.js'
-import { isProgress, SET_ASIDE_STEPS } from '../../core/next/crashes.js'
-import type { ThreadState } from '../../core/state.js'
+import { isProgress, SET_ASIDE_STEPS, unloadableSteps } from '../../core/next/crashes.js'
+import { type ThreadState, unfinishedRoots } from '../../core/state.js'
 import type { Lease } from '../../core/store/journal.js'
 import { sleep, systemClock } from '../../support/clock.js'
 import type { Dependencies } from '../dependencies.js'
@@ -89,12 +89,20 @@ export class Retry {
     const { closing } = this.#deps
     const { turns, underWay } = this.#deps.suspects
     await turns.acquire({ signal: closing })
-    if (this.#number === LAST) await orAfter(LONGEST_ALONE_MS, Promise.all(underWay), closing)
+    if (this.#number === LAST) await this.#awaitCalm()
     const over = new Promise<void>((resolve) => this.#over.signal.addEventListener('abort', () => resolve()))
     underWay.add(over)
     void over.then(() => underWay.delete(over))
     void this.#keepTurn(over)
     closing.throwIfAborted()
+  }
+
+  /** A worker that dies before it has loaded the thread is dying of something else, so the count starts again. */
+  async #awaitCalm(): Promise<void> {
+    const { closing, suspects } = this.#deps
+    await orAfter(LONGEST_ALONE_MS, Promise.all(suspects.underWay), closing)
+    await this.#count(1).catch(() => {})
+    await sleep(systemClock, LIMITS.crashFreeMs, closing).catch(() => {})
   }
 
   /** A slow thread must not hold up the other suspects. Once it has company, a crash is not its last. */
@@ -108,6 +116,19 @@ export class Retry {
     await this.#counting?.catch(() => {})
     turns.release()
   }
+}
+
+/** No worker can end the runs of a thread that it cannot load. A node whose caller waits for them has loaded it, and can. */
+export async function failIfUnloadable({ journal }: Dependencies, thread: OpenThread, lease: Lease): Promise<boolean> {
+  if ((lease.retries ?? 0) < UNLOADABLE) return false
+  const { committed } = thread
+  const row = await journal.thread(thread.id)
+  if (row?.seq !== committed.seq || row.wakeAt !== undefined) return false
+  const steps = unloadableSteps(unfinishedRoots(committed).map(({ id }) => id))
+  const events = (await Promise.all(steps.map((decide) => thread.write(decide, { lease })))).flat()
+  // Only input that came meanwhile leaves the thread due.
+  await journal.release(lease, committed.seq + events.length, undefined)
+  return true
 }
 
 async function orAfter(ms: number, done: Promise<unknown>, signal: AbortSignal): Promise<void> {
