@@ -11,8 +11,7 @@ export class Cluster {
   #onCommit: ((machine: Machine) => void)[] = []
 
   constructor(
-    /** Each process runs one of these. */
-    readonly builds: readonly Toolyard[],
+    readonly toolyard: Toolyard,
     readonly history: History,
     readonly store: Store,
   ) {
@@ -21,7 +20,7 @@ export class Cluster {
   }
 
   start(machine: Machine, version = pick(this.#versions)) {
-    const node = new Node(pick(this.builds), this.history, machine, version)
+    const node = new Node(this.toolyard, this.history, machine, version)
     const store = node.connect(this.store, () => {
       for (const listener of this.#onCommit.splice(0)) listener(machine)
     })

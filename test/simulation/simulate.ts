@@ -26,11 +26,11 @@ const USUAL_INLINE_SIZE = LIMITS.inlineSize
 /** One history: a random agent on a few nodes, used by a few people while things break, and then left in peace. */
 export async function simulate(
   seed: number,
-  builds = [SOURCE],
+  toolyard = SOURCE,
   possibleFaults = Object.keys(FAULTS),
 ): Promise<History> {
   const history = new History(seed)
-  const store = storeBehind(builds.at(-1)!.openStore())
+  const store = storeBehind(toolyard.openStore())
   // Its first use loads SQLite, which takes real time.
   await store.directory.users.list({})
 
@@ -39,12 +39,12 @@ export async function simulate(
     // Half of the histories take a snapshot every few runs, which their short threads would otherwise never have.
     Object.assign(SNAPSHOT_SPACING, seed % 2 ? { floor: seed % 20, perLiveItem: 0 } : USUAL_SPACING)
     // A release cannot read stored content.
-    if (builds.some(({ release }) => release)) history.features.delete('stored content')
+    if (toolyard.release) history.features.delete('stored content')
     Object.assign(LIMITS, { inlineSize: history.features.has('stored content') ? pick([4, 24]) : USUAL_INLINE_SIZE })
     const faults = Array.from({ length: between(1, 3) }, () => pick(possibleFaults))
     history.tell('features', [...history.features].join(', '))
 
-    const cluster = new Cluster(builds, history, store)
+    const cluster = new Cluster(toolyard, history, store)
     for (let count = between(2, 5); count > 0; count--) history.threadIds.push(await cluster.anyFront().newThread())
     await Promise.all([
       causeFaults(cluster, faults, BUSY_MS),
