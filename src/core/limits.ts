@@ -55,6 +55,8 @@ export const LIMITS = {
   decisionMs: 30_000,
   /** How long a pattern or a recursive schema may hold the event loop over a small value. */
   checkMs: 1000,
+  /** How long a request for statistics waits for the totals to catch up, as they must after an upgrade. */
+  rollUpMs: 5000,
   /** How long toolsets may take to list their tools. */
   listingMs: 2 * MINUTE,
 } as const

@@ -5,7 +5,8 @@ import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { monitorEventLoopDelay } from 'node:perf_hooks'
 import { expect, it, onTestFinished } from 'vitest'
-import type { CallRow } from '../../src/core/store/journal.js'
+import { LIMITS } from '../../src/core/limits.js'
+import type { CallRow, CallStats, Journal } from '../../src/core/store/journal.js'
 import { connect } from '../../src/stores/connect.js'
 import { parseLocation } from '../../src/stores/location.js'
 import { scanStats } from '../../src/stores/memory-stats.js'
@@ -20,6 +21,11 @@ const SIZE = Number(MIGRATION_CALLS ?? 800)
 const MONTH = { since: START + 1234, until: START + 30 * DAY + 1234, bucketMs: DAY }
 const COLUMNS = 'id, thread, agent, owner, name, state, side, outcome, proposed_at, elapsed_ms'
 const CLI = join(import.meta.dirname, '../..', JSON.parse(readFileSync('package.json', 'utf8')).bin.toolyard)
+
+async function wholeStats(journal: Journal): Promise<CallStats> {
+  const stats = await journal.stats(MONTH)
+  return stats.partial ? wholeStats(journal) : stats
+}
 
 describeEach(DURABLE, 'a store of 0.1.0 with many calls', (kind) => {
   async function releasedStore() {
@@ -63,7 +69,7 @@ describeEach(DURABLE, 'a store of 0.1.0 with many calls', (kind) => {
     }
 
     await timed('migrating', () => Promise.all(nodes.map((journal) => journal.thread('t'))))
-    const answers = await timed('counting', () => Promise.all(nodes.map((journal) => journal.stats(MONTH))))
+    const answers = await timed('counting', () => Promise.all(nodes.map(wholeStats)))
     await timed("everyone's statistics", () => nodes[0]!.stats(MONTH))
     const own = await timed("an owner's statistics", () => nodes[0]!.stats({ ...MONTH, owner: 'ann' }))
 
@@ -71,6 +77,20 @@ describeEach(DURABLE, 'a store of 0.1.0 with many calls', (kind) => {
     expect(own).toEqual(await scanStats(calls, { ...MONTH, owner: 'ann' }))
     const [kept] = await database.read(() => select('SELECT COUNT(*) AS calls FROM toolyard_calls'))
     expect(kept?.calls).toBe(calls.length)
+  })
+
+  it('answers a request for statistics while it still counts, and says so', patiently, async ({ onTestFinished }) => {
+    const { location, calls } = await releasedStore()
+    const { journal } = open(location)
+    const { rollUpMs } = LIMITS
+    Object.assign(LIMITS, { rollUpMs: 1 })
+    onTestFinished(() => void Object.assign(LIMITS, { rollUpMs }))
+    const { partial, totals } = await journal.stats(MONTH)
+    const whole = await scanStats(calls, MONTH)
+    expect(partial).toBe(true)
+    expect(totals.calls).toBeLessThanOrEqual(whole.totals.calls)
+    Object.assign(LIMITS, { rollUpMs })
+    expect(await wholeStats(journal)).toEqual(whole)
   })
 
   it('is finished by the next process when one is killed', patiently, async () => {
@@ -87,7 +107,7 @@ describeEach(DURABLE, 'a store of 0.1.0 with many calls', (kind) => {
       .toBe(true)
       .finally(() => child.kill('SIGKILL'))
     await exited
-    expect(await open(location).journal.stats(MONTH)).toEqual(await scanStats(calls, MONTH))
+    expect(await wholeStats(open(location).journal)).toEqual(await scanStats(calls, MONTH))
   })
 
   // The other two roll a migration back whole.
@@ -95,6 +115,6 @@ describeEach(DURABLE, 'a store of 0.1.0 with many calls', (kind) => {
     const { location, database, calls } = await releasedStore()
     await open(location).journal.thread('t')
     await database.write(() => execute('DELETE FROM toolyard_migrations WHERE version > 1'), UNSYNCED)
-    expect(await open(location).journal.stats(MONTH)).toEqual(await scanStats(calls, MONTH))
+    expect(await wholeStats(open(location).journal)).toEqual(await scanStats(calls, MONTH))
   })
 })

@@ -160,6 +160,8 @@ export interface CallStats {
   readonly tools: readonly (Tally & { readonly name: string })[]
   /** Oldest first, without the stretches that had no call. */
   readonly series: readonly (Tally & { readonly at: number })[]
+  /** Some calls are missing, because the store is still adding older ones to its totals. */
+  readonly partial?: true
 }
 
 /**

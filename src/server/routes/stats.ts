@@ -34,6 +34,7 @@ const Stats = z
     tools: z.array(Tally.extend({ name: z.string() })).describe('The 200 busiest, in that order'),
     otherCalls: Count.describe('Calls under other names, such as those that a model made up'),
     series: z.array(Tally.extend({ at: Time })).describe('Every stretch of bucketMs from since, oldest first'),
+    partial: z.literal(true).optional().describe('Calls are missing, as the store is still counting after an upgrade'),
   })
   .meta({ id: 'Stats' })
 
@@ -58,11 +59,12 @@ export const statsRoutes = [
       const bucketMs = BUCKETS_MS.find((length) => length >= shortest) ?? Math.ceil(shortest / DAY) * DAY
       const range = { since, until, bucketMs }
       const owner = query.all ? undefined : caller.id
-      const { totals, tools, series } = await services.backend.store.journal.stats({ ...range, owner })
+      const { totals, tools, series, partial } = await services.backend.store.journal.stats({ ...range, owner })
       const starts = Array.from({ length: Math.ceil((until - since) / bucketMs) }, (_, n) => since + n * bucketMs)
       const listed = tools.reduce((sum, { calls }) => sum + calls, 0)
       return {
         ...range,
+        partial,
         totals,
         tools: [...tools],
         // Calls may have come between the two counts.

@@ -1,3 +1,4 @@
+import { LIMITS } from '../../core/limits.js'
 import type { Journal } from '../../core/store/journal.js'
 import { newEpoch } from '../rules.js'
 import { findCall, listCalls } from './calls.js'
@@ -49,6 +50,6 @@ export function sqlJournal(database: Database): Journal {
     delete: (threadId) => write((dialect) => deleteThread(dialect, threadId), SYNCED),
     call: (callId) => read(() => findCall(callId)),
     calls: (query) => read(() => listCalls(query)),
-    stats: (query) => rollUp.run().then(() => callStats(database, query)),
+    stats: (query) => rollUp.endsWithin(LIMITS.rollUpMs).then((isCaughtUp) => callStats(database, query, isCaughtUp)),
   }
 }

@@ -20,18 +20,27 @@ const CALLS_AT_ONCE = 1000
 
 type Range = readonly [from: number, to: number]
 
+const NO_TIME: Range = [0, 0]
+
 /** Sums one column of the totals, and the calls that those periods do not hold. */
 interface Reader {
   readonly owner: string | undefined
   readonly column: 'total' | 'tools'
+  /** Until the roll-up has caught up, the uncounted calls are too many to read. */
+  readonly isCaughtUp: boolean
   addPeriod(json: string): void
   addCall(call: CountedCall): void
 }
 
-export async function callStats(database: Database, { owner, since, until, bucketMs }: StatsQuery): Promise<CallStats> {
+export async function callStats(
+  database: Database,
+  { owner, since, until, bucketMs }: StatsQuery,
+  isCaughtUp: boolean,
+): Promise<CallStats> {
   const [series, tools] = [new Map<number, Sums>(), new Map<string, Sums>()]
   await readRange(database, [since, until], {
     owner,
+    isCaughtUp,
     column: 'tools',
     addPeriod(json) {
       for (const [name, sums] of JSON.parse(json) as StoredTools) sumsAt(tools, name).addAll(sums)
@@ -44,12 +53,13 @@ export async function callStats(database: Database, { owner, since, until, bucke
     const sums = sumsAt(series, at)
     await readRange(database, [at, Math.min(at + bucketMs, until)], {
       owner,
+      isCaughtUp,
       column: 'total',
       addPeriod: (json) => sums.addAll(JSON.parse(json) as StoredSums),
       addCall: (call) => sums.addCall(call),
     })
   }
-  return statsOf(series, tools)
+  return { ...statsOf(series, tools), ...(!isCaughtUp && { partial: true }) }
 }
 
 async function readRange(database: Database, range: Range, reader: Reader): Promise<void> {
@@ -71,7 +81,7 @@ function wholePeriods([from, to]: Range, span: number): Range | undefined {
 }
 
 /** The periods that tile a range, and its uncounted calls. In one statement, so a roll-up cannot come in between. */
-function periodsIn(range: Range, { owner, column }: Reader): Program<Row[]> {
+function periodsIn(range: Range, { owner, column, isCaughtUp }: Reader): Program<Row[]> {
   const scope = owner === undefined ? [1, ''] : [0, idParameter(owner)]
   const uncounted = `SELECT ${CALL_COLUMNS}, NULL AS sums FROM toolyard_calls
     WHERE counted IS NULL AND proposed_at >= ? AND proposed_at < ? ${owner === undefined ? '' : 'AND owner = ?'}`
@@ -79,7 +89,7 @@ function periodsIn(range: Range, { owner, column }: Reader): Program<Row[]> {
     WHERE everyone = ? AND owner = ? AND span = ? AND start >= ? AND start < ?`
   const tiles = tile(range, SPANS)
   return select([uncounted, ...tiles.map(() => periods)].join(' UNION ALL '), [
-    ...range,
+    ...(isCaughtUp ? range : NO_TIME),
     ...(owner === undefined ? [] : [idParameter(owner)]),
     ...tiles.flatMap((run) => [...scope, ...run]),
   ])

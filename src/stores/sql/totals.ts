@@ -87,6 +87,16 @@ export class RollUp {
     return this.#running
   }
 
+  /** Whether a run ends in this time. If it does not, it goes on. */
+  endsWithin(ms: number): Promise<boolean> {
+    return new Promise((resolve, reject) => {
+      const timer = setTimeout(resolve, ms, false)
+      this.run()
+        .then(() => resolve(true), reject)
+        .finally(() => clearTimeout(timer))
+    })
+  }
+
   async #catchUp(): Promise<void> {
     this.#backlog = 0
     const sql = `SELECT id, proposed_at, state FROM toolyard_calls WHERE counted IS NULL AND ${AFTER} ${IN_ORDER} LIMIT ?`
