@@ -1,7 +1,7 @@
 import { expect, it, vi } from 'vitest'
 import { LIMITS } from '../../src/core/limits.js'
 import { fakeClock, scriptedModel } from '../../src/testing/index.js'
-import { anyTool, call, eventually, outcomes, pendingId, testAgent } from '../support/agents.js'
+import { anyTool, call, eventually, outcomes, ownConnection, pendingId, testAgent } from '../support/agents.js'
 import { freshDatabase } from '../support/databases.js'
 
 /** The member's call to `pay` has been approved, on a worker that has only the lead and the lead's own `pay`. */
@@ -11,7 +11,8 @@ async function approvedWithoutMember() {
   const model = scriptedModel([{ calls: [call('pay')] }, 'Paid.'])
   const member = testAgent({ name: 'billing', model, tools: pay(() => 'by billing') })
   const handOver = scriptedModel([{ calls: [call('hand_over', { agent: 'billing' })] }])
-  const billing = () => testAgent({ ...shared, model: handOver, team: [member] })
+  const billing = () =>
+    testAgent({ ...shared, store: ownConnection(shared.store).store, model: handOver, team: [member] })
   const first = billing()
   const id = pendingId(await first.generate('Pay.', { threadId: 't' }))
   await first.close()

@@ -79,7 +79,7 @@ describeEach(DURABLE, 'a store of 0.1.0 with many calls', (kind) => {
     expect(kept?.calls).toBe(calls.length)
   })
 
-  it('answers a request for statistics while it still counts, and says so', patiently, async ({ onTestFinished }) => {
+  it('answers a request for statistics while it still counts, and says so', patiently, async () => {
     const { location, calls } = await releasedStore()
     const { journal } = open(location)
     const { rollUpMs } = LIMITS

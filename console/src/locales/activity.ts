@@ -23,6 +23,7 @@ export const en = {
   },
   stats: {
     lead: 'How often tools are called, how they fare and where they run.',
+    partial: 'Older calls are still being counted, so these figures are incomplete.',
     none: 'No calls in this period',
     noneText: 'Chat with a role or try a tool, and its calls are counted here.',
     whose: 'Whose calls',
@@ -77,6 +78,7 @@ export const zh: typeof en = {
   },
   stats: {
     lead: '工具的调用量、成功率、耗时和执行位置。',
+    partial: '较早的调用仍在计数，以下数字尚不完整。',
     none: '这段时间没有调用',
     noneText: '与角色对话或试用工具后，调用会统计在这里。',
     whose: '统计范围',

@@ -21,7 +21,7 @@ export async function loadCalls(journal: Journal, rows: Page<CallRow>): Promise<
 }
 
 /** The call as its row in the index has it, read from the call's own events. Its `origin` may be a placeholder. */
-async function loadCall(journal: Journal, row: CallRow): Promise<Call | undefined> {
+export async function loadCall(journal: Journal, row: CallRow): Promise<Call | undefined> {
   const call = await fromOwnEvents(journal, row)
   if (call && isCurrent(call, row)) return call
   return findCall(await stateWith(journal, row.threadId, { kind: 'call', id: row.id }), row.id)

@@ -18,7 +18,7 @@ import type { ModelDelta, ModelReply } from '../../core/model.js'
 import { activeRun, type KeptMessage, type ThreadState } from '../../core/state.js'
 import { hideSecrets } from '../../support/secrets.js'
 import { type Activity, UNWANTED } from '../activity.js'
-import type { Decide } from '../thread.js'
+import type { Decide } from '../writes.js'
 import { type SavedText, savedText } from './saved-texts.js'
 
 export interface Outgoing extends Omit<ModelSite, 'thread'> {

@@ -66,7 +66,8 @@ function figuresOf(totals: Tally): Record<string, string> {
         </select>
       </div>
     </template>
-    <LoadState v-slot="{ value: { totals, tools, series } }" :of="stats">
+    <LoadState v-slot="{ value: { totals, tools, series, partial } }" :of="stats">
+      <p v-if="partial" class="muted" role="status">{{ t('stats.partial') }}</p>
       <EmptyState v-if="totals.calls === 0" :icon="ChartColumn" :title="t('stats.none')" :text="t('stats.noneText')" />
       <template v-else>
         <FigureCards area="stats" :figures="figuresOf(totals)" />

@@ -9,6 +9,7 @@ export interface Stats {
   readonly totals: Tally
   readonly tools: readonly (Tally & { readonly name: string })[]
   readonly series: readonly (Tally & { readonly at: number })[]
+  readonly partial?: true
 }
 
 /** One colour of a bar. The bar is as long as the sum of its parts. */
