@@ -1,5 +1,6 @@
 import { expect, it } from 'vitest'
 import { z } from 'zod'
+import { scriptedModel } from '../../src/testing/index.js'
 import { anyTool } from '../support/agents.js'
 import { testServer } from '../support/server.js'
 
@@ -41,4 +42,18 @@ it.each([
   const text = await (await admin.request('POST', path, body, headers)).text()
   expect(text.length).toBeLessThan(6000)
   expect(text).toContain(cause)
+})
+
+it.each([
+  ['/api/chat', (parts: object[]) => ({ id: 'a', messages: [{ id: 'm', role: 'user', parts }] })],
+  [
+    '/api/ag-ui',
+    (content: object[]) => ({ threadId: 'a', runId: 'r', messages: [{ id: 'm', role: 'user', content }] }),
+  ],
+])('%s takes a message of 100 parts, and no more', async (path, bodyWith) => {
+  const { ann } = await testServer({ model: scriptedModel(() => 'Done.') })
+  const post = (count: number) => ann.request('POST', path, bodyWith(Array(count).fill({ type: 'text', text: 'a' })))
+  const refused = await post(101)
+  expect([refused.status, await refused.text()]).toEqual([422, expect.stringContaining('at most 100 parts')])
+  expect(await (await post(100)).text()).toContain('Done.')
 })

@@ -120,6 +120,9 @@ export const RunResult = z
 
 export const Receipt = z.object({ status: z.enum(['accepted', 'duplicate']) }).meta({ id: 'Receipt' })
 
+/** Of a user's message, and of the files of a result. */
+export const MOST_PARTS = 100
+
 export const ClientTools = z
   .array(
     z.object({

@@ -17,6 +17,7 @@ import {
   FileInput,
   Flag,
   Id,
+  MOST_PARTS,
   PageQuery,
   PendingCall,
   pageOf,
@@ -126,7 +127,7 @@ export const callRoutes = [
     body: z.strictObject({
       output: z.unknown().refine((output) => output !== undefined, 'is missing. For no result, send null'),
       isError: z.boolean().optional(),
-      files: z.array(FileInput).max(100).optional(),
+      files: z.array(FileInput).max(MOST_PARTS).optional(),
     }),
     replies: [[200, Receipt]],
     refusals: [409, 410],

@@ -14,6 +14,7 @@ import {
   FileInput,
   Flag,
   Id,
+  MOST_PARTS,
   Outcome,
   PageQuery,
   pageOf,
@@ -35,7 +36,7 @@ const NewMessage = z
   .strictObject({
     content: z.union([
       z.string(),
-      z.array(z.union([z.object({ type: z.literal('text'), text: z.string() }), FileInput])).max(100),
+      z.array(z.union([z.object({ type: z.literal('text'), text: z.string() }), FileInput])).max(MOST_PARTS),
     ]),
     tools: ClientTools.optional().describe('Tools that the client runs, for the run that takes this message'),
     onBusy: z.enum(['steer', 'queue', 'interrupt', 'reject']).optional(),

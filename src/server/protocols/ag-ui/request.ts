@@ -5,7 +5,7 @@ import { type TextPart, textOf } from '../../../core/messages.js'
 import type { FileInput } from '../../../support/files.js'
 import { invalidField } from '../../http/problem.js'
 import { parse } from '../../http/route.js'
-import { ClientTools, Id } from '../../http/schemas.js'
+import { ClientTools, Id, MOST_PARTS } from '../../http/schemas.js'
 import type { TurnRequest } from '../turn.js'
 import type { Answer, Wait } from '../waits.js'
 
@@ -65,6 +65,7 @@ function resumptionOf({ id, kind }: Wait, resume: readonly ResumeEntry[]): Answe
 
 function contentOf(content: string | readonly ContentPart[]): string | (TextPart | FileInput)[] {
   if (typeof content === 'string') return content
+  if (content.length > MOST_PARTS) throw invalidField('messages', `a message may have at most ${MOST_PARTS} parts`)
   return content.map((part) => {
     if (part.type === 'text') return { type: 'text', text: part.text }
     const { type, value, mimeType: mediaType } = part.source

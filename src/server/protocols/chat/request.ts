@@ -1,7 +1,8 @@
 import { z } from 'zod'
 import type { TextPart } from '../../../core/messages.js'
 import type { FileInput } from '../../../support/files.js'
-import { ClientTools, Id } from '../../http/schemas.js'
+import { invalidField } from '../../http/problem.js'
+import { ClientTools, Id, MOST_PARTS } from '../../http/schemas.js'
 import type { TurnRequest } from '../turn.js'
 import type { Answer, Wait } from '../waits.js'
 
@@ -72,6 +73,7 @@ function answerIn(part: Part | undefined, { waitingFor }: Wait): Answer | undefi
 }
 
 function contentOf(parts: readonly Part[]): (TextPart | FileInput)[] {
+  if (parts.length > MOST_PARTS) throw invalidField('messages', `a user's message may have at most ${MOST_PARTS} parts`)
   return parts.flatMap(({ type, text, url, mediaType, filename }): (TextPart | FileInput)[] => {
     if (type === 'file') return [{ type, url, mediaType: mediaType || undefined, name: filename }]
     return type === 'text' && text?.trim() ? [{ type, text }] : []
