@@ -58,7 +58,8 @@ export function storedSize({ stored = [] }: Stored): number {
   return stored.reduce((sum, { size }) => sum + size, 0)
 }
 
-function withValue(into: unknown, [key, ...rest]: Path, value: Json): unknown {
+/** A copy with `value` at the path. */
+export function withValue(into: unknown, [key, ...rest]: Path, value: Json): unknown {
   if (key === undefined) return value
   const inner = withValue(Reflect.get(into as object, key), rest, value)
   return Array.isArray(into) ? into.with(key as number, inner) : { ...(into as object), [key]: inner }

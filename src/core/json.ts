@@ -22,7 +22,10 @@ export function sameJson(a: unknown, b: unknown): boolean {
 /** Stops at `depth`, so hostile nesting cannot overflow the stack. */
 export function nestsDeeperThan(value: unknown, depth: number): boolean {
   if (typeof value !== 'object' || value === null) return false
-  return depth === 0 || Object.values(value).some((inner) => nestsDeeperThan(inner, depth - 1))
+  if (depth === 0) return true
+  if (Array.isArray(value)) return value.some((inner) => nestsDeeperThan(inner, depth - 1))
+  // On an object with very many keys, `Object.values` is slower.
+  return Object.keys(value).some((key) => nestsDeeperThan(Reflect.get(value, key), depth - 1))
 }
 
 /** How a value reads in a prompt: text as it is, anything else as JSON. */

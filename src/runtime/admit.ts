@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto'
+import type { Stored } from '../core/content.js'
 import type { Execution, Offer, Policy } from '../core/definition.js'
 import { isOutage, isStoreFault, messageOf, ToolyardError } from '../core/errors.js'
 import type { Gate, Placement, Settlement } from '../core/events/call.js'
@@ -30,6 +31,8 @@ export interface Proposal {
   readonly call: ReplyCall
   /** Present if it was made while the model was still writing. */
   readonly decision?: Promise<Decision>
+  /** The input as the journal already has it, if it is stored apart. */
+  readonly kept?: Stored & { readonly input: Json }
 }
 
 interface ValidCall extends Proposal {
@@ -46,10 +49,12 @@ export type Decision = (Placement | Settlement) & {
 export async function admit(activity: Activity, turn: Turn, proposals: readonly Proposal[]): Promise<Draft[]> {
   const runId = turn.run.id
   const pairs = await Promise.all(
-    proposals.map(async ({ callId, call, decision: early }): Promise<[Draft, Draft]> => {
+    proposals.map(async ({ callId, call: given, decision: early, kept }): Promise<[Draft, Draft]> => {
+      const call = bounded(given)
       const { repaired, ...decision } = await (early ?? decide(activity, turn, callId, call))
+      const input = repaired === undefined ? call === given && kept : { input: repaired }
       return [
-        { type: 'call.proposed', runId, callId, ...bounded(call), ...(repaired !== undefined && { input: repaired }) },
+        { type: 'call.proposed', runId, callId, ...call, ...input },
         'outcome' in decision
           ? { type: 'call.settled', runId, callId, ...decision }
           : { type: 'call.placed', runId, callId, ...decision },
@@ -60,8 +65,7 @@ export async function admit(activity: Activity, turn: Turn, proposals: readonly 
 }
 
 /** Validate, place, configure, gate: always in this order, wherever the call came from. */
-export async function decide(activity: Activity, turn: Turn, callId: string, proposed: ReplyCall): Promise<Decision> {
-  const call = bounded(proposed)
+export async function decide(activity: Activity, turn: Turn, callId: string, call: ReplyCall): Promise<Decision> {
   const tool = turn.offer.tools.get(call.name)
   if (!tool && turn.offer.withheld?.has(call.name))
     return {
@@ -133,7 +137,8 @@ async function repeatsDoubt({ thread, deps }: Activity, { call, tool, value }: V
   return false
 }
 
-function bounded(call: ReplyCall): ReplyCall {
+/** The call as `decide` takes it: arguments that nest too deeply are left out. */
+export function bounded(call: ReplyCall): ReplyCall {
   if (!nestsDeeperThan(call.input, LIMITS.nesting)) return call
   return {
     ...call,

@@ -4,7 +4,7 @@ import type { Call } from '../core/state.js'
 import { ObjectEnd } from '../support/json-end.js'
 import { wasRounded } from '../support/rounding.js'
 import { Activity, UNWANTED } from './activity.js'
-import { type Decision, decide, type Proposal } from './admit.js'
+import { bounded, type Decision, decide, type Proposal } from './admit.js'
 import { execute } from './call.js'
 import { mustWait } from './limits/tool-limits.js'
 import type { Turn } from './resolve.js'
@@ -39,7 +39,7 @@ export class EarlyStart {
     const input = candidate.end.feed(text)
     if (input === undefined || candidate.seen || this.#turn.offer.tools.get(name)?.effect !== 'read') return
     if (wasRounded(candidate.end.text, input)) return
-    const decision = decide(this.#activity, this.#turn, callId, { name, input })
+    const decision = decide(this.#activity, this.#turn, callId, bounded({ name, input }))
     candidate.seen = { name, input, decision }
     this.#started = Promise.all([this.#started, decision.catch(() => undefined)]).then(([count, decided]) =>
       count === index && decided && this.#start(callId, name, input, decided) ? count + 1 : count,

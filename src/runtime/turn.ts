@@ -1,5 +1,6 @@
 // One move of a run: build the request, ask the model and record its reply, or else propose calls or end the run.
 
+import { refsAt } from '../core/content.js'
 import type { Policy } from '../core/definition.js'
 import { failureOf } from '../core/errors.js'
 import type { Draft } from '../core/events/index.js'
@@ -67,9 +68,11 @@ export async function takeTurn(activity: Activity, runId: string): Promise<Commi
   }
 }
 
-/** A step whose calls come from the strategy. */
+/** A step whose calls come from the strategy, or the one call of a direct run. */
 async function propose(activity: Activity, turn: Turn, { node, calls }: Propose): Promise<Draft[]> {
-  const proposals = calls.map((call) => ({ callId: mintId('call'), call }))
+  const { call: direct, stored } = turn.run
+  const kept = direct && stored && { input: direct.input, stored: refsAt({ stored }, ['call', 'input'], ['input']) }
+  const proposals = calls.map((call) => ({ callId: mintId('call'), call, kept }))
   return [{ type: 'step.planned', runId: turn.run.id, node }, ...(await admit(activity, turn, proposals))]
 }
 

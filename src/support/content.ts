@@ -1,12 +1,21 @@
 // Takes large values out of events on their way to the store, and puts them back for those who read them.
 import { createHash } from 'node:crypto'
-import { type ContentRef, type Fill, fillWith, type Path, refsIn, type Stored, storedSize } from '../core/content.js'
+import {
+  type ContentRef,
+  type Fill,
+  fillWith,
+  type Path,
+  refsIn,
+  type Stored,
+  storedSize,
+  withValue,
+} from '../core/content.js'
 import { ToolyardError } from '../core/errors.js'
 import type { Draft } from '../core/events/index.js'
-import { type Json, type Same, sameJson } from '../core/json.js'
+import { isRecord, type Json, type Same, sameJson } from '../core/json.js'
 import { LIMITS } from '../core/limits.js'
 import type { Journal } from '../core/store/journal.js'
-import { digestOf } from './digest.js'
+import { digest } from './digest.js'
 
 const PREVIEW_LENGTH = 200
 /** A value with more large strings than this is stored whole. */
@@ -59,11 +68,9 @@ export class Contents {
 
   /** Large strings are stored one by one, so that a file is stored once whatever surrounds it. */
   shrink(value: unknown, path: Path, refs: ContentRef[], room: number = LIMITS.inlineSize): unknown {
-    if (!isLarger(value, room)) return value
-    const strings: string[] = []
-    const rest = mapLongStrings(value, path, room, (text) => strings.push(text) && '')
-    if (strings.length > MOST_STRINGS || isLarger(rest, room)) return this.#store(value, path, refs)
-    return mapLongStrings(value, path, room, (text, at) => this.#store(text, at, refs))
+    const strings = longStringsIn(value, room)
+    if (!strings) return this.#store(value, path, refs)
+    return strings.reduce((into, { at, text }) => withValue(into, at, this.#store(text, [...path, ...at], refs)), value)
   }
 
   /** Returns the preview. Equal values have equal previews, so the rules can compare values that they cannot read. */
@@ -72,7 +79,7 @@ export class Contents {
     const hash = hashOf(text)
     this.add(hash, text)
     refs.push({ path, hash, size: text.length })
-    if (typeof value !== 'string') return `[${digestOf(value)}]`
+    if (typeof value !== 'string') return `[${digest(sortedText(value))}]`
     // A slice would keep the whole string in memory.
     return structuredClone(`${value.slice(0, PREVIEW_LENGTH)}… [${hash.slice(0, 32)}]`)
   }
@@ -171,15 +178,35 @@ export function roomAfter(value: unknown, room: number): number {
   return left
 }
 
-function mapLongStrings(
-  value: unknown,
-  path: Path,
-  room: number,
-  change: (text: string, path: Path) => unknown,
-): unknown {
-  if (!isLarger(value, room)) return value
-  if (typeof value === 'string') return change(value, path)
-  const visit = (inner: unknown, key: string | number): unknown => mapLongStrings(inner, [...path, key], room, change)
-  if (Array.isArray(value)) return value.map(visit)
-  return Object.fromEntries(Object.entries(value as object).map(([key, inner]) => [key, visit(inner, key)]))
+/** The strings that are longer than `room`. Undefined if they are many, or if the rest is too large as well. */
+function longStringsIn(root: unknown, room: number): { at: Path; text: string }[] | undefined {
+  const found: { at: Path; text: string }[] = []
+  let left = room
+  function fits(value: unknown, at: Path): boolean {
+    if (typeof value === 'string' && value.length > room) return found.push({ at, text: value }) <= MOST_STRINGS
+    if (typeof value !== 'object' || value === null) {
+      left = roomAfter(value, left)
+      return left >= 0
+    }
+    left -= 4
+    for (const key of Array.isArray(value) ? value.keys() : Object.keys(value)) {
+      const inner = Reflect.get(value, key)
+      if (inner !== undefined) left -= typeof key === 'string' ? key.length : 1
+      if (!fits(inner, [...at, key])) return false
+    }
+    return left >= 0
+  }
+  return fits(root, []) ? found : undefined
+}
+
+/** Equal for equal values, whatever the order of their keys. Unlike `canonical`, it copies no object. */
+function sortedText(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(sortedText)}]`
+  if (!isRecord(value)) return JSON.stringify(value ?? null)
+  const fields: string[] = []
+  for (const key of Object.keys(value).sort()) {
+    const inner = value[key]
+    if (inner !== undefined) fields.push(`${JSON.stringify(key)}:${sortedText(inner)}`)
+  }
+  return `{${fields}}`
 }

@@ -45,8 +45,10 @@ export class LoadedContent {
     return Boolean(this.#leftOut?.size)
   }
 
-  loadTurn(run: Run): Promise<void> {
+  async loadTurn(run: Run): Promise<void> {
     const last = run.steps?.last
+    // A direct run that has made its call only ends.
+    if (run.call && last) return
     const required = refsIn((fill) => {
       filledPrompt(fill(run), fill)
       fill(run.caller)
