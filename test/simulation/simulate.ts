@@ -65,7 +65,7 @@ export async function simulate(
     await sleep(1000)
   })
   Object.assign(LIMITS, { inlineSize: USUAL_INLINE_SIZE })
-  if (!builds.some(({ release }) => release)) {
+  if (!toolyard.release) {
     history.readBack = []
     for (const threadId of history.threadIds)
       for await (const request of readRequests(store.journal, threadId)) history.readBack.push(request)
