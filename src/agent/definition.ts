@@ -18,6 +18,7 @@ export const ON_BUSY = is.oneOf('steer', 'queue', 'interrupt', 'reject')
 export const SETTINGS_RULES: Rules<RunSettings> = {
   maxSteps: is.positive,
   maxTotalTokens: is.positive,
+  maxCost: { expected: 'a number above 0', test: (value) => Number.isFinite(value) && (value as number) > 0 },
   toolChoice: is.either(is.oneOf('auto', 'none', 'required'), is.fields({ name: is.id })),
 }
 
@@ -87,6 +88,7 @@ function defineAlone(config: AgentConfig, extra: readonly Toolset[]): AgentDefin
     maxSteps: options.maxSteps,
     defaultMaxSteps: strategy.maxSteps ?? DEFAULTS.maxSteps,
     maxTotalTokens: options.maxTotalTokens,
+    maxCost: options.maxCost,
     toolChoice: options.toolChoice,
     summarise: options.summarise ?? true,
     contextWindow: options.contextWindow,

@@ -32,7 +32,7 @@ export interface ThreadMessage {
 /** Validates a caller's input and options, and turns them into a message for the journal. */
 export function readInput(agent: string, input: Input, options: RunOptions, onBusy: OnBusy): ThreadMessage {
   checkOptions(options, RUN_RULES)
-  const { id, owner, permissions, by, maxSteps, maxTotalTokens, toolChoice } = options
+  const { id, owner, permissions, by, maxSteps, maxTotalTokens, maxCost, toolChoice } = options
   const runId = mintId('run')
   return {
     threadId: options.threadId ?? (id === undefined ? mintId('thread') : threadIdFor(agent, owner, id)),
@@ -47,7 +47,9 @@ export function readInput(agent: string, input: Input, options: RunOptions, onBu
       metadata: toJson(options.metadata, 'metadata') as JsonObject | undefined,
       config: toJson(options.config, 'config') as JsonObject | undefined,
       settings:
-        (maxSteps ?? maxTotalTokens ?? toolChoice) === undefined ? undefined : { maxSteps, maxTotalTokens, toolChoice },
+        (maxSteps ?? maxTotalTokens ?? maxCost ?? toolChoice) === undefined
+          ? undefined
+          : { maxSteps, maxTotalTokens, maxCost, toolChoice },
       by,
     },
   }

@@ -17,6 +17,7 @@ type WorkflowOption =
   | 'description'
   | 'outputSchema'
   | 'maxTotalTokens'
+  | 'maxCost'
   | 'memory'
   | 'telemetry'
   | 'onBusy'
@@ -42,6 +43,7 @@ const SEQUENCE_RULES: Rules<SequenceOptions> = {
   description: AGENT_RULES.description,
   outputSchema: AGENT_RULES.outputSchema,
   maxTotalTokens: AGENT_RULES.maxTotalTokens,
+  maxCost: AGENT_RULES.maxCost,
   memory: AGENT_RULES.memory,
   telemetry: AGENT_RULES.telemetry,
   onBusy: AGENT_RULES.onBusy,

@@ -25,11 +25,18 @@ export interface Offer {
   readonly hooks?: readonly PrepareRequest[]
 }
 
+/** What a run may spend, together with its tools and child runs. */
+export interface Budget {
+  readonly run: Run
+  readonly maxTotalTokens?: number
+  readonly maxCost?: number
+}
+
 /** What holds for a whole run, whichever member of a team speaks. */
 export interface Policy {
   nextMove(run: Run, state: JsonObject): Move
-  /** The token budgets of this run and of the runs above it. */
-  readonly budgets: readonly { readonly run: Run; readonly maxTotalTokens: number }[]
+  /** The budgets of this run and of the runs above it. */
+  readonly budgets: readonly Budget[]
   readonly outputSchema?: object
   readonly fixedPlacement?: FixedPlacement
   /** Whether a long-running call may outlive the run. A run that takes no later message has to wait for it. */
@@ -53,6 +60,7 @@ export interface Definition {
   readonly maxSteps?: number
   readonly defaultMaxSteps: number
   readonly maxTotalTokens?: number
+  readonly maxCost?: number
   readonly toolChoice?: ToolChoice
   readonly summarise: boolean
   readonly contextWindow?: number

@@ -24,6 +24,7 @@ export type ErrorCode =
   // What else can fail a run.
   | 'max-steps'
   | 'max-tokens'
+  | 'max-cost'
   | 'invalid-output'
   | 'toolset-failed'
   | 'too-large'

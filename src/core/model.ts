@@ -1,6 +1,6 @@
 import type { Json, JsonObject } from './json.js'
 import type { FilePart, Message } from './messages.js'
-import type { Usage } from './usage.js'
+import type { Price, Usage } from './usage.js'
 
 /** A tool as a model is told of it, under its real name. */
 export interface ToolSpec {
@@ -90,6 +90,10 @@ export interface Model {
   readonly connectionHash?: string
   /** @internal The settings that shape its requests, as they are journalled. */
   readonly recordedSettings?: JsonObject
+  /** With it, each reply's `usage` is given its `cost`. A model may also report that by itself. */
+  readonly price?: Price
+  /** @internal Whether its replies will have a cost. Absent where only a reply can tell. */
+  readonly hasPrice?: () => boolean
   /** Makes one attempt. It rejects with a `ToolyardError` that says whether another could help. */
   respond(request: ModelRequest, options: RespondOptions): Promise<ModelReply>
   close?(): Promise<void>

@@ -12,7 +12,7 @@ import { next } from './next/index.js'
 import { deadlineOf, isStalled, waitingFor, waitsOnSomeone } from './next/order.js'
 import { type Call, directCalls, findCall, openCalls, type Run, rootRun, type ThreadState } from './state.js'
 import type { CallRow } from './store/journal.js'
-import type { Usage } from './usage.js'
+import { publicUsage, type Usage } from './usage.js'
 
 export interface CallResult {
   readonly id: string
@@ -98,7 +98,7 @@ export function resultOf(threadId: string, state: ThreadState, run: Run, fill: F
     ...(ending?.exitedLoop && { exitedLoop: true }),
     ...(ending?.error && { error: ending.error }),
     ...(sources.length > 0 && { sources }),
-    usage: run.usage,
+    usage: publicUsage(run.usage),
     calls: steps.flatMap((step) => step.calls.map(current)),
     pending: run.parent ? [] : pendingBeside(state, run, fill),
   }

@@ -141,8 +141,8 @@ export interface ThreadState {
   readonly abandoned: readonly Call[]
   /** Writes that may or may not have happened. */
   readonly doubtful: readonly Doubt[]
-  /** The tokens that each chain of runs has spent, for as long as it goes on. */
-  readonly chainTokens: Readonly<Record<string, number>>
+  /** What each chain of runs has spent, for as long as it goes on. */
+  readonly chainUsage: Readonly<Record<string, Usage>>
   /** Some event has content that is stored apart. */
   readonly hasStored?: boolean
   /** A newer release has written an event that this one does not know, so this state may be wrong. */
@@ -162,7 +162,7 @@ export const EMPTY_THREAD: ThreadState = {
   settled: undefined,
   abandoned: [],
   doubtful: [],
-  chainTokens: {},
+  chainUsage: {},
 }
 
 export function newRun(id: string, caller: Caller, seq = 0): Run {

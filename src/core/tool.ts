@@ -85,7 +85,7 @@ export interface ToolContext<Config = JsonObject> extends ApprovalContext {
   readonly artifacts: Artifacts
   readonly memory: Memory
   searchMemory: Memory['search']
-  /** Asks the agent's model, with its retries. The tokens count towards the run. */
+  /** Asks the agent's model, with its retries. The tokens and the cost count towards the run. */
   askModel(prompt: ModelPrompt): Promise<ModelReply>
   /** Return this to wait without holding memory or a lease. */
   suspend(options: SuspendOptions): Suspension

@@ -2,6 +2,7 @@ import { type ErrorCode, messageOf, ToolyardError } from '../core/errors.js'
 import { isRecord, nestsDeeperThan } from '../core/json.js'
 import { LIMITS } from '../core/limits.js'
 import type { ModelReply } from '../core/model.js'
+import type { Usage } from '../core/usage.js'
 
 export type ResponseHeaders = Readonly<Record<string, string | string[] | undefined>>
 
@@ -71,11 +72,11 @@ const stoppedFor = (reason: string): string =>
   `The provider stopped the reply, with the reason "${reason.slice(0, 100)}".`
 
 /** Some providers tell of a failure only in their `reason` for ending a reply. `kind` is the AI SDK's word for it. */
-export function checkFinish(reason: string, kind = ''): void {
+export function checkFinish(reason: string, kind = '', usage?: Usage): void {
   if (CALL_FLAG.test(reason)) return
   const [, code, providerStatus] = FAILED_FINISHES.find(([pattern]) => pattern.test(`${kind} ${reason}`)) ?? []
   if (!code) return
-  throw new ToolyardError(code, stoppedFor(reason || kind), { retryable: RETRYABLE.has(code), providerStatus })
+  throw new ToolyardError(code, stoppedFor(reason || kind), { retryable: RETRYABLE.has(code), providerStatus, usage })
 }
 
 export function isNormalFinish(reason: string, kind = ''): boolean {
@@ -89,9 +90,9 @@ export function withFinish(reply: ModelReply, reason: string, kind = ''): ModelR
     if (/unexpected_tool/i.test(reason)) return reply
   } else if (/malformed|unexpected_tool/i.test(reason)) {
     // The provider dropped the model's call. Another attempt may write a good one.
-    throw badReply(stoppedFor(reason))
+    throw copyError(badReply(stoppedFor(reason)), { usage: reply.usage })
   } else if (/missing_thought_signature/i.test(reason) && !reply.text) {
-    throw new ToolyardError('bad-request', stoppedFor(reason), { providerStatus: 400 })
+    throw new ToolyardError('bad-request', stoppedFor(reason), { providerStatus: 400, usage: reply.usage })
   }
   if (!CALL_FLAG.test(reason) && isNormalFinish(reason, kind)) return reply
   return { ...reply, warnings: [...(reply.warnings ?? []), `${stoppedFor(reason)} It may be incomplete.`] }

@@ -1,10 +1,11 @@
 import { isRecord } from '../core/json.js'
 import type { Model, Models } from '../core/model.js'
 import { sdkModel } from './ai-sdk/model.js'
-import { objectSource, packagedSource, SDK_PROVIDERS } from './ai-sdk/providers.js'
+import { addressIn, objectSource, packagedSource, SDK_PROVIDERS } from './ai-sdk/providers.js'
 import type { LanguageModel } from './ai-sdk/spec.js'
 import { chatModel } from './chat/model.js'
 import { PRESETS } from './chat/presets.js'
+import { givenPrice, listPrice, priced } from './price.js'
 import { checkSettings, invalidOption, isWrapped, type ModelSettings, type WrappedModelSettings } from './settings.js'
 import { textProtocol } from './text/protocol.js'
 
@@ -19,11 +20,15 @@ const PROVIDERS = PROVIDER_NAMES.join(', ')
 
 /** Checks the option and reads the environment. Nothing is loaded or contacted until the first request. */
 export function resolveModel(option: ModelOption): Model {
-  if (isModel(option)) return option
+  if (isModel(option)) return option.price && !option.hasPrice ? priced(option, givenPrice(option.price)) : option
   const settings =
     typeof option === 'string' ? settingsIn(option) : isLanguageModel(option) ? { model: option } : option
   checkSettings(settings)
-  const model = isWrapped(settings) ? sdkModel(objectSource(settings.model), settings) : namedModel(settings)
+  const plain = isWrapped(settings) ? sdkModel(objectSource(settings.model), settings) : namedModel(settings)
+  const model = priced(
+    plain,
+    settings.price ? givenPrice(settings.price) : listPrice(plain.id, addressOf(settings), settings),
+  )
   return settings.toolProtocol === 'text' ? textProtocol(model) : model
 }
 
@@ -47,6 +52,12 @@ function namedModel(settings: ModelSettings): Model {
   const packaged = SDK_PROVIDERS.get(provider)
   if (packaged) return sdkModel(packagedSource(provider, packaged, settings), settings)
   throw invalidOption('model.provider', `is '${provider}', which is not one of: ${PROVIDERS}`)
+}
+
+function addressOf(settings: ModelSettings | WrappedModelSettings): string | undefined {
+  if (isWrapped(settings)) return addressIn(settings.model)
+  const preset = PRESETS.get(settings.provider ?? 'openai-compatible')
+  return settings.baseURL || process.env[preset?.baseURLVariable ?? '']?.trim() || preset?.baseURL
 }
 
 function isModel(option: unknown): option is Model {

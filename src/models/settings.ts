@@ -1,5 +1,6 @@
 import { ToolyardError } from '../core/errors.js'
 import { isRecord, type JsonObject } from '../core/json.js'
+import type { Price } from '../core/usage.js'
 import { LONGEST_TIMER_MS } from '../support/clock.js'
 import { checkOptions, is, type Rule, type Rules } from '../support/options.js'
 import { withoutCredentials } from '../support/secrets.js'
@@ -23,6 +24,8 @@ export interface ModelSettings {
   readonly providerOptions?: JsonObject
   /** Marks the instructions, the tools and the last message for providers that cache only on request. */
   readonly promptCaching?: boolean | '5m' | '1h'
+  /** It replaces the provider's list price, where that is known. */
+  readonly price?: Price
   /** `'text'` is for models without function calling. */
   readonly toolProtocol?: 'native' | 'text'
   /** True by default. */
@@ -64,6 +67,7 @@ const REQUEST_RULES: Rules<RequestSettings> = {
   maxOutputTokens: is.positive,
   providerOptions: { expected: 'a plain object of JSON values', test: (value) => isPlain(value) && isJson(value) },
   promptCaching: is.either(is.flag, is.oneOf('5m', '1h')),
+  price: is.record,
   toolProtocol: is.oneOf('native', 'text'),
   stream: is.flag,
   maxRetries: is.count,
@@ -72,6 +76,9 @@ const REQUEST_RULES: Rules<RequestSettings> = {
   idleTimeoutMs: DURATION,
   totalTimeoutMs: DURATION,
 }
+
+const RATE: Rule = { expected: 'a number from 0 up', test: (value) => Number.isFinite(value) && (value as number) >= 0 }
+const PRICE_RULES: Rules<Price> = { input: RATE, output: RATE, cachedInput: RATE, cacheWrite: RATE }
 
 const RULES: Rules<ModelSettings> = {
   name: WORD,
@@ -105,6 +112,12 @@ export function recordedSettings(settings: RequestSettings): JsonObject | undefi
   const named = { temperature, topP, maxOutputTokens, promptCaching, toolProtocol, stream, maxTools, providerOptions }
   const given = Object.entries(named).filter(([, value]) => value !== undefined)
   return given.length > 0 ? (Object.fromEntries(given) as JsonObject) : undefined
+}
+
+export function checkPrice(price: Price): void {
+  checkOptions(price, PRICE_RULES, { prefix: 'model.price.' })
+  for (const name of ['input', 'output'] as const)
+    if (price[name] === undefined) throw invalidOption(`model.price.${name}`, 'is missing')
 }
 
 export function isWrapped(settings: ModelSettings | WrappedModelSettings): settings is WrappedModelSettings {

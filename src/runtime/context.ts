@@ -13,7 +13,7 @@ import { hideSecrets } from '../support/secrets.js'
 import { copyOf, toJson } from '../support/to-json.js'
 import type { Activity, Commit } from './activity.js'
 import type { OpenConfig } from './config.js'
-import { respond, warningsOf, withRetries } from './model/respond.js'
+import { metered, respond, warningsOf, withRetries } from './model/respond.js'
 import { withRetryOnOutage } from './outage.js'
 import { type ResolvedTool, runContext } from './resolve.js'
 
@@ -157,10 +157,18 @@ async function askModel({ activity, call, definition, secrets }: Attempt, prompt
   const ask = (model: Model, attempt: number): Promise<ModelReply> => {
     let offset = 0
     const about = { purpose: 'tool', toolCallId: callId, secrets } as const
-    return respond(activity, { run, model, request: { ...request, tools: [] }, ...about }, ({ type, text }) => {
-      if (!stream || type !== 'text' || !text) return
-      activity.publish({ type: 'call.text', runId, callId, name, attempt, offset, text })
-      offset += text.length
+    const replied = respond(
+      activity,
+      { run, model, request: { ...request, tools: [] }, ...about },
+      ({ type, text }) => {
+        if (!stream || type !== 'text' || !text) return
+        activity.publish({ type: 'call.text', runId, callId, name, attempt, offset, text })
+        offset += text.length
+      },
+    )
+    return metered(replied, (usage) => {
+      const spent = { type: 'call.spent', runId, callId, model: model.id, usage } as const
+      void activity.write((state) => (activeRun(state, runId) || openCall(state, callId) ? [spent] : []))
     })
   }
   const reply = await withRetries(activity, models, () => false, ask).catch((cause: unknown) => {
@@ -169,10 +177,5 @@ async function askModel({ activity, call, definition, secrets }: Attempt, prompt
     throw told === failure ? cause : new ToolyardError(told.code, told.message, { retryable: told.retryable, cause })
   })
   for (const warning of warningsOf(reply)) activity.warn(runId, { ...warning, message: `${name}: ${warning.message}` })
-  const { usage } = reply
-  if (usage)
-    void activity.write((state) =>
-      activeRun(state, runId) || openCall(state, callId) ? [{ type: 'call.spent', runId, callId, usage }] : [],
-    )
   return reply
 }

@@ -120,11 +120,11 @@ async function resolveParent(
 
 function policyOf(run: Run, lead: Definition, speaker: Definition, parent: Policy | undefined): Policy {
   // The run's own settings come first. Otherwise the lead's limit holds for every member, beside the member's own.
-  const limit = (name: 'maxSteps' | 'maxTotalTokens'): number | undefined =>
+  const limit = (name: 'maxSteps' | 'maxTotalTokens' | 'maxCost'): number | undefined =>
     run.settings[name] ??
     (lead[name] && speaker[name] ? Math.min(lead[name], speaker[name]) : (lead[name] ?? speaker[name]))
-  const maxTotalTokens = limit('maxTotalTokens')
-  const budgets = [...(maxTotalTokens === undefined ? [] : [{ run, maxTotalTokens }]), ...(parent?.budgets ?? [])]
+  const own = { run, maxTotalTokens: limit('maxTotalTokens'), maxCost: limit('maxCost') }
+  const budgets = [...(own.maxTotalTokens || own.maxCost ? [own] : []), ...(parent?.budgets ?? [])]
   // A direct run makes one call and ends, so nothing that governs a model's calls or answers applies to it.
   if (run.call) return { nextMove: oneCall, budgets, detaches: false }
   return {

@@ -18,7 +18,7 @@ import { toJson } from '../support/to-json.js'
 import { type Activity, type Commit, UNWANTED } from './activity.js'
 import { admit } from './admit.js'
 import { EarlyStart } from './early-start.js'
-import { overBudget } from './limits/budget.js'
+import { overBudget, uncheckedBudget } from './limits/budget.js'
 import { checkInTime } from './limits/timed.js'
 import { type Answered, Attempts } from './model/attempts.js'
 import { callable, requestFor } from './model/request.js'
@@ -49,6 +49,8 @@ export async function takeTurn(activity: Activity, runId: string): Promise<Commi
   const move = resolved.policy.nextMove(content.run(run), activity.thread.state.values)
   if (move.type === 'end') {
     const ending = await finish(activity, content.run(run), resolved.policy, move)
+    for (const warning of uncheckedBudget(activity.thread.state, resolved.policy))
+      ending.unshift({ type: 'run.warned', runId, ...warning })
     // A message that came meanwhile is still owed an answer.
     return { decide: (state) => (!activity.isStale && activeRun(state, runId)?.inbox.length === 0 ? ending : []) }
   }
@@ -79,7 +81,7 @@ async function propose(activity: Activity, turn: Turn, { node, calls }: Propose)
 /** One try at the model's next reply. The events say what it replied, or when to try again. */
 async function ask(activity: Activity, turn: Turn, move: Ask): Promise<Draft[]> {
   const { run, definition } = turn
-  const error = overBudget(activity.thread.state, turn.policy)
+  const error = overBudget(activity.thread.state, turn.policy, modelAt(definition.models, run.tries))
   if (error) return [{ type: 'run.ended', runId: run.id, status: 'failed', error }]
 
   const attempts = new Attempts(activity, run, modelAt(definition.models, run.tries), move)

@@ -9,7 +9,14 @@ import type { Caller } from './config.js'
 import { readsAllThreads } from './thread-access.js'
 
 /** Failures whose messages are safe to show. Other messages may quote an address, an account or an exception. */
-const SAFE_CODES: readonly ErrorCode[] = ['max-steps', 'max-tokens', 'invalid-output', 'too-large', 'crashed']
+const SAFE_CODES: readonly ErrorCode[] = [
+  'max-steps',
+  'max-tokens',
+  'max-cost',
+  'invalid-output',
+  'too-large',
+  'crashed',
+]
 
 const GENERIC_MESSAGES: Partial<Record<ErrorCode, string>> = {
   auth: "The model's provider refused the server's key.",

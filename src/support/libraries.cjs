@@ -6,3 +6,4 @@ exports.mime = () => require('mime').default
 // The package's main file hides its imports from bundlers, so package.json gives bundlers another file.
 exports.jsonc = () => require('#jsonc-parser')
 exports.manifest = () => require('toolyard/package.json')
+exports.prices = () => require('@pydantic/genai-prices')

@@ -3,3 +3,4 @@ export function magicBytes(): typeof import('magic-bytes.js')
 export function mime(): typeof import('mime').default
 export function jsonc(): typeof import('jsonc-parser')
 export function manifest(): unknown
+export function prices(): typeof import('@pydantic/genai-prices')

@@ -4,6 +4,7 @@ export interface Metrics {
   readonly tokens: Histogram
   readonly duration: Histogram
   readonly calls: Counter
+  readonly cost: Counter
   readonly waits: Histogram
 }
 
@@ -19,6 +20,10 @@ export function createMetrics(meter: Meter): Metrics {
     tokens: histogram('gen_ai.client.token.usage', '{token}', 'Tokens of a model request.', TOKEN_BUCKETS),
     duration: histogram('gen_ai.client.operation.duration', 's', 'How long an operation took.', DURATION_BUCKETS),
     waits: histogram('toolyard.wait.duration', 's', 'How long a call waited for someone.', WAIT_BUCKETS),
+    cost: meter.createCounter('toolyard.model.cost', {
+      unit: 'USD',
+      description: 'Cost of the requests with a known price.',
+    }),
     calls: meter.createCounter('toolyard.tool.calls', { unit: '{call}', description: 'Calls that were settled.' }),
   }
 }

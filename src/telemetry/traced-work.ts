@@ -48,8 +48,9 @@ export function beginChat(spans: ThreadSpans, { run, model, request }: ModelSite
     const { usage } = reply
     span.setAttributes({ 'gen_ai.response.finish_reasons': [finishReasonOf(reply)], ...usageOf(usage) })
     reporter.addContent(span, 'gen_ai.output.messages', () => outputOf(reply))
-    if (!usage) return
-    reporter.measure(({ tokens }) => {
+    if (!usage || usage.unreported) return
+    reporter.measure(({ tokens, cost }) => {
+      if (usage.cost !== undefined) cost.add(usage.cost, operation.labels, context)
       tokens.record(usage.inputTokens, { ...operation.labels, 'gen_ai.token.type': 'input' }, context)
       tokens.record(usage.outputTokens, { ...operation.labels, 'gen_ai.token.type': 'output' }, context)
     })

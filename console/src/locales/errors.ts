@@ -62,6 +62,7 @@ export const zh = {
     'bad-reply': '无法读取模型的回复。详情：{detail}',
     timeout: '已超时。详情：{detail}',
     'max-steps': '已达到步数上限。详情：{detail}',
+    'max-cost': '已达到费用上限，或费用无法核算。详情：{detail}',
     'max-tokens': '已达到 token 上限。详情：{detail}',
     'invalid-output': '模型的输出不符合要求。详情：{detail}',
     'toolset-failed': '部分工具暂时无法连接。详情：{detail}',

@@ -188,5 +188,6 @@ export interface CallSettled extends Settlement {
 export interface CallSpent {
   readonly type: 'call.spent'
   readonly callId: string
+  readonly model?: string
   readonly usage: Usage
 }

@@ -22,6 +22,8 @@ export interface RunSettings {
   readonly maxSteps?: number
   /** Input and output tokens together, those of its tools and child runs included. It is checked before each request. */
   readonly maxTotalTokens?: number
+  /** In US dollars, and counted as `maxTotalTokens` is. The run also fails if its cost cannot be known. */
+  readonly maxCost?: number
   readonly toolChoice?: ToolChoice
 }
 
@@ -107,6 +109,7 @@ export interface HistorySummarised {
   readonly type: 'history.summarised'
   readonly summary: string
   readonly kept: number
+  readonly model?: string
   readonly usage: Usage
 }
 

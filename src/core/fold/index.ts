@@ -1,5 +1,6 @@
 import type { JournalEvent } from '../events/index.js'
 import type { JsonObject } from '../json.js'
+import { spendingOf } from '../spending.js'
 import { EMPTY_THREAD, type ThreadState } from '../state.js'
 import { foldCall } from './call.js'
 import { foldRun } from './run.js'
@@ -8,7 +9,8 @@ import { withSpending } from './update.js'
 /** The thread after one more event. It only records: every decision was made before the event was written. */
 export function fold(before: ThreadState, event: JournalEvent): ThreadState {
   const state = event.stored ? { ...before, seq: event.seq, hasStored: true } : { ...before, seq: event.seq }
-  if ('usage' in event && event.usage) state.chainTokens = withSpending(before, event, event.usage)
+  const spent = spendingOf(event)
+  if (spent) state.chainUsage = withSpending(before, event, spent.usage)
   if (event.type === 'state.changed') return { ...state, values: withChanges(state.values, event.values) }
   return 'callId' in event ? foldCall(state, event) : foldRun(state, event)
 }

@@ -59,7 +59,7 @@ export function deliverLater(state: ThreadState, call: Call): ThreadState {
     said,
     trace,
     chainId,
-    settings: { maxTotalTokens: settings.maxTotalTokens },
+    settings: { maxTotalTokens: settings.maxTotalTokens, maxCost: settings.maxCost },
     speaker: call.settlement?.actions?.handOver,
     usage: call.usage ?? NO_USAGE,
     inbox: [message],

@@ -17,7 +17,7 @@ import {
   type Step,
   type ThreadState,
 } from '../state.js'
-import { addUsage } from '../usage.js'
+import { addUsage, UNREPORTED } from '../usage.js'
 import { charge, updateCall, updateRun } from './update.js'
 
 type RunEvent = Exclude<JournalEvent, { callId: string } | { type: 'state.changed' }>
@@ -51,7 +51,7 @@ export function foldRun(state: ThreadState, event: RunEvent): ThreadState {
           prompt ? [{ role: 'user', content: prompt }, message] : [message],
         ),
         replies: run.replies + 1,
-        usage: addUsage(run.usage, event.usage),
+        usage: addUsage(run.usage, usage ?? UNREPORTED),
       }))
     }
     case 'model.failed':
@@ -184,10 +184,10 @@ function takeStep(run: Run, step: Step, messages: readonly Message[]): Partial<R
   }
 }
 
-function tokensOfChainsGoingOn(state: ThreadState): ThreadState['chainTokens'] {
+function usageOfChainsGoingOn(state: ThreadState): ThreadState['chainUsage'] {
   const runs = [...openCalls(state).map((call) => call.origin.run), ...state.queued]
   const going = new Set(runs.map((run) => run.chainId))
-  return Object.fromEntries(Object.entries(state.chainTokens).filter(([id]) => going.has(id)))
+  return Object.fromEntries(Object.entries(state.chainUsage).filter(([id]) => going.has(id)))
 }
 
 function end(state: ThreadState, event: EventOf<'run.ended'>): ThreadState {
@@ -203,7 +203,7 @@ function end(state: ThreadState, event: EventOf<'run.ended'>): ThreadState {
       sent: run.sent,
       speaker: run.speaker,
       rootId: undefined,
-      chainTokens: tokensOfChainsGoingOn(rest),
+      chainUsage: usageOfChainsGoingOn(rest),
     }
   const { callId } = run.parent
   const charged = charge(rest, { callId, runId: openCall(state, callId)?.runId ?? '' }, run.usage)

@@ -1,6 +1,6 @@
 import { withItem } from '../id-map.js'
 import { activeRun, type Call, openCall, type Run, type ThreadState } from '../state.js'
-import { addUsage, NO_USAGE, totalTokens, type Usage } from '../usage.js'
+import { addUsage, NO_USAGE, type Usage } from '../usage.js'
 
 export function updateRun(state: ThreadState, runId: string, change: (run: Run) => Partial<Run>): ThreadState {
   const run = activeRun(state, runId)
@@ -12,16 +12,16 @@ export function updateCall(state: ThreadState, callId: string, change: (call: Ca
   return call ? { ...state, open: withItem(state.open, { ...call, ...change(call) }) } : state
 }
 
-/** The tokens of each chain, after a run or a call has spent more. */
+/** The usage of each chain, after a run or a call has spent more. */
 export function withSpending(
   state: ThreadState,
   { runId, callId }: { readonly runId: string; readonly callId?: string },
   spent: Usage,
-): ThreadState['chainTokens'] {
-  const { chainTokens } = state
+): ThreadState['chainUsage'] {
+  const { chainUsage } = state
   const chainId = (activeRun(state, runId) ?? openCall(state, callId)?.origin.run)?.chainId
-  if (chainId === undefined) return chainTokens
-  return { ...chainTokens, [chainId]: (chainTokens[chainId] ?? 0) + totalTokens(spent) }
+  if (chainId === undefined) return chainUsage
+  return { ...chainUsage, [chainId]: addUsage(chainUsage[chainId] ?? NO_USAGE, spent) }
 }
 
 /** Adds tokens that were spent for a call to its run, or to the call itself once it has left its run. */

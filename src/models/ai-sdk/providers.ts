@@ -118,7 +118,7 @@ export function objectSource(model: LanguageModel): ModelSource {
 }
 
 /** The specification hides the address, but the AI SDK's own packages keep it in `config`. */
-function addressIn(model: LanguageModel): unknown {
+export function addressIn(model: LanguageModel): string | undefined {
   const { baseURL, url = baseURL } = (model as { config?: { baseURL?: unknown; url?: unknown } }).config ?? {}
   try {
     return String(typeof url === 'function' ? url({ path: '/', modelId: model.modelId }) : url)

@@ -63,8 +63,8 @@ export class ReplyBuilder {
 
   /** Ends one response. If the provider only paused, gives the reply so far, which it needs in order to go on. */
   end({ finishReason: { unified, raw = '' } = {}, usage }: Finish): readonly Block[] | undefined {
-    checkFinish(raw, unified)
     if (usage) this.#usage = addUsage(this.#usage ?? NO_USAGE, usageOf(usage))
+    checkFinish(raw, unified, this.#usage)
     // If the reply has calls for us to run, sending their results continues it.
     return raw === PAUSED && !this.#blocks.some(({ type }) => type === 'call') ? this.#blocks : undefined
   }
@@ -200,11 +200,13 @@ function searchesIn({ providerMetadata = {} }: Finish): ProviderCall[] {
 function usageOf({ inputTokens, outputTokens }: NonNullable<Finish['usage']>): Usage {
   const count = (value = 0): number => (Number.isSafeInteger(value) && value > 0 ? value : 0)
   const cachedTokens = count(inputTokens?.cacheRead)
+  const cacheWriteTokens = count(inputTokens?.cacheWrite)
   const reasoningTokens = count(outputTokens?.reasoning)
   return {
     inputTokens: count(inputTokens?.total),
     outputTokens: count(outputTokens?.total),
     ...(cachedTokens > 0 && { cachedTokens }),
+    ...(cacheWriteTokens > 0 && { cacheWriteTokens }),
     ...(reasoningTokens > 0 && { reasoningTokens }),
   }
 }

@@ -45,7 +45,7 @@ export interface Warning {
 export interface Finish {
   readonly finishReason?: { readonly unified?: string; readonly raw?: string }
   readonly usage?: {
-    readonly inputTokens?: { readonly total?: number; readonly cacheRead?: number }
+    readonly inputTokens?: { readonly total?: number; readonly cacheRead?: number; readonly cacheWrite?: number }
     readonly outputTokens?: { readonly total?: number; readonly reasoning?: number }
   }
   readonly providerMetadata?: Metadata

@@ -138,7 +138,7 @@ export class ReplyBuilder {
   }
 
   #finishWith(reason: string): void {
-    checkFinish(reason)
+    checkFinish(reason, '', this.#usage && usageOf(this.#usage))
     // A later "stop" clears neither the truncation nor the unusual reason.
     this.#truncated ||= TRUNCATING_FINISH.test(reason)
     if (!isNormalFinish(reason)) this.#unusualFinish = reason
@@ -156,11 +156,17 @@ export function usageOf(usage: Record<string, unknown>): Usage {
     const value = isRecord(from) ? from[key] : 0
     return typeof value === 'number' && Number.isSafeInteger(value) && value > 0 ? value : 0
   }
+  const details = usage.prompt_tokens_details ?? usage.input_tokens_details
   const cachedTokens =
-    count(usage.prompt_tokens_details ?? usage.input_tokens_details, 'cached_tokens') ||
+    count(details, 'cached_tokens') ||
+    count(usage, 'cache_read_input_tokens') || // Gateways to Claude
     count(usage, 'prompt_cache_hit_tokens') || // DeepSeek
     count(usage, 'num_cached_tokens') || // Mistral
     count(usage, 'cached_tokens') // Moonshot
+  const cacheWriteTokens =
+    count(details, 'cache_write_tokens') ||
+    count(details, 'cache_creation_input_tokens') || // Qwen
+    count(usage, 'cache_creation_input_tokens') // Gateways to Claude
   const reasoningTokens =
     count(usage.completion_tokens_details ?? usage.output_tokens_details, 'reasoning_tokens') ||
     count(usage, 'reasoning_tokens')
@@ -168,6 +174,7 @@ export function usageOf(usage: Record<string, unknown>): Usage {
     inputTokens: count(usage, 'prompt_tokens') || count(usage, 'input_tokens'),
     outputTokens: count(usage, 'completion_tokens') || count(usage, 'output_tokens'),
     ...(cachedTokens > 0 && { cachedTokens }),
+    ...(cacheWriteTokens > 0 && { cacheWriteTokens }),
     ...(reasoningTokens > 0 && { reasoningTokens }),
   }
 }

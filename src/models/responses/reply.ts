@@ -93,7 +93,7 @@ export class OutputReader {
       throw providerFailure({ error: refused ? { ...error, status_code: 400 } : (error ?? 'the response failed') })
     }
     if (status !== 'completed') this.#reason = (isRecord(details) && textIn(details.reason)) || status
-    checkFinish(this.#reason)
+    checkFinish(this.#reason, '', isRecord(usage) ? usageOf(usage) : undefined)
     // The closing event repeats the output, perhaps under other ids. It only adds what the stream left out.
     if (Array.isArray(output)) {
       const ofType = (kind: Item['type']): Item[] => this.#items.filter(({ type }) => type === kind).reverse()

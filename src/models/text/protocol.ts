@@ -58,6 +58,7 @@ export function textProtocol(model: Model): Model {
 
   return {
     id: model.id,
+    hasPrice: model.hasPrice,
     maxRetries: model.maxRetries,
     recordedSettings: model.recordedSettings,
     connectionHash: model.connectionHash,
@@ -128,7 +129,7 @@ function correction(reply: string, problem: string): Message[] {
 
 /** Adds the usage of earlier tries to an error, because those tokens were billed too. */
 function withUsage(error: unknown, usage: Usage | undefined): unknown {
-  return usage && error instanceof ToolyardError ? copyError(error, { usage }) : error
+  return usage && error instanceof ToolyardError ? copyError(error, { usage: addUsage(usage, error.usage) }) : error
 }
 
 function unreadable({ id }: Model, problem: string, reply: string): ToolyardError {

@@ -4,6 +4,7 @@ import { nestsDeeperThan } from '../../core/json.js'
 import { LIMITS } from '../../core/limits.js'
 import type { Model, ModelDelta, ModelReply, Models, ReplyCall } from '../../core/model.js'
 import { afterFailure, FIRST_TRY, modelAt, oneMore } from '../../core/retry.js'
+import type { Usage } from '../../core/usage.js'
 import { sleep } from '../../support/clock.js'
 import type { Activity } from '../activity.js'
 import { type Outgoing, RequestRecord } from './record.js'
@@ -33,6 +34,16 @@ export async function respond(
   }
   await record.begin()
   return deps.instruments.aroundModel?.({ run, model, request, thread }, send) ?? send()
+}
+
+/** Tells `spend` what a request used, whether it is answered or fails. */
+export async function metered(request: Promise<ModelReply>, spend: (usage: Usage) => void): Promise<ModelReply> {
+  const reply = await request.catch((error: unknown) => {
+    if (error instanceof ToolyardError && error.usage) spend(error.usage)
+    throw error
+  })
+  if (reply.usage) spend(reply.usage)
+  return reply
 }
 
 /** Retries and falls back within one activity, until it succeeds or fails with an error that `isFinal`. */
@@ -75,16 +86,20 @@ function withLongWaitNamed(error: unknown): unknown {
 
 /** A provider's reply is bounded as it is read. A model object's can be measured only here. */
 function withinLimits(reply: ModelReply): ModelReply {
+  const { usage } = reply
   if (reply.calls.length > LIMITS.callsPerReply) {
     throw new ToolyardError(
       'too-large',
       `The reply has ${reply.calls.length} calls; the limit is ${LIMITS.callsPerReply}.`,
+      { usage },
     )
   }
   const sizes = reply.calls.map(sizeOf)
   const size = sizes.reduce((sum, each) => sum + each, reply.text.length + (reply.reasoning?.length ?? 0))
   if (size > LIMITS.replySize) {
-    throw new ToolyardError('too-large', `The reply is longer than the limit of ${LIMITS.replySize} characters.`)
+    throw new ToolyardError('too-large', `The reply is longer than the limit of ${LIMITS.replySize} characters.`, {
+      usage,
+    })
   }
   if (sizes.every((each) => each <= LIMITS.argumentsSize)) return reply
   const malformed = { text: '', problem: `Its arguments are longer than ${LIMITS.argumentsSize} characters.` }

@@ -9,7 +9,7 @@ import type { Activity } from '../activity.js'
 import { refusalIn } from '../recovery/refusals.js'
 import type { Turn } from '../resolve.js'
 import type { Attempts } from './attempts.js'
-import { respond, withRetries } from './respond.js'
+import { metered, respond, withRetries } from './respond.js'
 
 /** The share of the context window at which old turns are summarised, and the share that stays whole. */
 const FULL = 0.8
@@ -55,17 +55,21 @@ export async function summariseAhead(
   const { run, definition } = turn
   const kept = planSummary(messages, definition)
   if (kept === undefined) return undefined
-  const onUsage = attempts.spend.bind(attempts)
+  let model = attempts.model.id
+  const onUsage = (usage: Usage, modelId: string): void => {
+    attempts.spend(usage)
+    model = modelId
+  }
   const summary = await writeSummary(activity, turn, { models: definition.models, messages, kept, onUsage })
   if (summary === undefined) return undefined
-  return { type: 'history.summarised', runId: run.id, summary, kept, usage: attempts.usage ?? NO_USAGE }
+  return { type: 'history.summarised', runId: run.id, summary, kept, model, usage: attempts.usage ?? NO_USAGE }
 }
 
 export interface SummaryOptions {
   readonly models: Models
   readonly messages: readonly Message[]
   readonly kept: number
-  onUsage(usage: Usage | undefined): void
+  onUsage(usage: Usage, modelId: string): void
 }
 
 /**
@@ -91,9 +95,11 @@ export async function writeSummary(
     try {
       const isFinal = (error: unknown): boolean => models.length === 1 && refusalIn(error) !== undefined
       const reply = await withRetries(activity, models, isFinal, (model) =>
-        respond(activity, { run, model, request, purpose: 'summary' }, () => {}),
+        metered(
+          respond(activity, { run, model, request, purpose: 'summary' }, () => {}),
+          (usage) => onUsage(usage, model.id),
+        ),
       )
-      onUsage(reply.usage)
       summary = reply.text.trim()
       if (!summary) return undefined
       unread = unread.slice(piece.length)

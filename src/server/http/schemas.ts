@@ -43,7 +43,9 @@ export const Usage = z
     inputTokens: z.number(),
     outputTokens: z.number(),
     cachedTokens: z.number().optional(),
+    cacheWriteTokens: z.number().optional(),
     reasoningTokens: z.number().optional(),
+    cost: z.number().optional().describe('In US dollars. Absent if any part of it is unknown'),
   })
   .meta({ id: 'Usage' })
 
