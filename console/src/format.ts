@@ -30,3 +30,14 @@ export function formatDuration(duration: number): string {
 export function formatCount(count: number): string {
   return count.toLocaleString(language.value)
 }
+
+/** In US dollars, with enough digits for a fraction of a cent. */
+export function formatCost(cost: number): string {
+  const digits = cost > 0 && cost < 1 ? { minimumSignificantDigits: 2, maximumSignificantDigits: 3 } : {}
+  return cost.toLocaleString(language.value, { style: 'currency', currency: 'USD', ...digits })
+}
+
+/** The day in UTC. */
+export function formatDay(at: number): string {
+  return new Date(at).toLocaleDateString(language.value, { dateStyle: 'medium', timeZone: 'UTC' })
+}

@@ -3,11 +3,15 @@ import type { AgentEvent, JournalEvent } from '../core/events/index.js'
 import type { RunEnded } from '../core/events/run.js'
 import { asText } from '../core/json.js'
 import type { Message } from '../core/messages.js'
+import { spendingOf } from '../core/spending.js'
+import { addUsage, formatCost, NO_USAGE, totalTokens } from '../core/usage.js'
 import { oneLine, terminal } from './terminal.js'
 
 interface TranscriptOptions {
   /** How much of a call's input and output to show. */
   readonly width: number
+  /** Whether each run ends with what was spent since the run before it. */
+  readonly showsUsage?: boolean
 }
 
 /** Prints a thread's events as a conversation, whether they are live or stored. */
@@ -17,6 +21,7 @@ export class Transcript {
   /** What the user has just typed, which is on the screen already. */
   typed: string | undefined
   private streamed = ''
+  private spent = NO_USAGE
   private readonly names = new Map<string, string>()
   private readonly children = new Set<string>()
 
@@ -39,6 +44,7 @@ export class Transcript {
 
   private showStored(event: JournalEvent): void {
     const { width } = this.options
+    this.spent = addUsage(this.spent, spendingOf(event)?.usage)
     if (event.type === 'run.started' && event.parent) this.children.add(event.runId)
     // Of a child run only the calls are shown. Its words come back as its tool's result.
     if (this.children.has(event.runId) && !('callId' in event)) return
@@ -114,6 +120,10 @@ export class Transcript {
     this.streamed = ''
     if (status === 'cancelled') terminal.line('The run was cancelled.', 'yellow')
     if (error) terminal.line(`The run failed (${error.code}): ${oneLine(error.message)}`, 'red')
+    const tokens = totalTokens(this.spent)
+    if (this.options.showsUsage && tokens > 0)
+      terminal.line(`${tokens} tokens · cost ${formatCost(this.spent.cost)}`, 'dim')
+    this.spent = NO_USAGE
   }
 
   private nameOf({ callId }: { callId: string }): string {

@@ -18,6 +18,7 @@ export const LIMITS = {
   payloadNesting: 256,
   callsPerReply: 256,
   errorSize: 16_384,
+  ownersInUsage: 200,
   idLength: 191,
   /** Messages that wait in one thread, and one owner's calls that wait for one limit. */
   waitingMessages: 1000,

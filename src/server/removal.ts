@@ -22,5 +22,6 @@ export async function removeUser(services: Services, owner: string): Promise<voi
   for await (const { id } of everyItem((page) => backend.store.journal.list({ ...page, owner })))
     await removeThread(services, id)
   await backend.store.deleteData({ owner })
+  await backend.store.journal.eraseUsage(owner)
   await users.remove(owner)
 }

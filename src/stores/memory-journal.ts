@@ -5,6 +5,7 @@ import { decodeCommit, encodeCommit } from './commit-text.js'
 import { MemoryContents } from './memory-contents.js'
 import { scanStats } from './memory-stats.js'
 import { checkAppend, endsOf, indexedName, isPending, pageOf, pageSize, serialBefore } from './rules.js'
+import { UsageRows } from './usage.js'
 
 interface Thread {
   readonly serial: number
@@ -30,6 +31,7 @@ export function memoryJournal(): Journal {
   const threads = new Map<string, Thread>()
   const calls = new Map<string, CallRow>()
   const contents = new MemoryContents()
+  const spent = new UsageRows()
   /** Finished threads are not in here, so `due` never meets them. */
   const wakeTimes = new Map<Thread, number>()
   let serials = 0
@@ -84,6 +86,7 @@ export function memoryJournal(): Journal {
       const thread = known ?? create(append.threadId, append.agent, append.owner, first.at)
       thread.commits.push({ seq: last.seq, text })
       if (append.contents) contents.save(thread.id, append.contents)
+      spent.add(append.events, thread.owner)
       thread.seq = last.seq
       thread.updatedAt = last.at
       wakeTimes.set(thread, Math.min(wakeTimes.get(thread) ?? Infinity, dueAtOnce(last.at)))
@@ -236,6 +239,8 @@ export function memoryJournal(): Journal {
     },
 
     stats: (query) => scanStats(calls.values(), query),
+    usage: async (query) => spent.stats(query),
+    eraseUsage: async (owner) => spent.erase(owner),
   }
 }
 

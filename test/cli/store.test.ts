@@ -8,15 +8,17 @@ it("finds the config's store in every command, and leaves although the config ho
   })
   const json = async (...args: string[]) => JSON.parse((await run([...args, '--json'])).out)
   await Promise.all([run(['chat', '--thread', 'first'], 'Hello'), run(['keys', 'create', '--user', 'ann'])])
-  const [threads, thread, keys, pruned] = await Promise.all([
+  const [threads, thread, keys, pruned, usage] = await Promise.all([
     json('threads'),
     json('threads', 'show', 'first'),
     json('keys'),
     json('prune', '--older-than', '0h', '--dry-run'),
+    json('usage'),
   ])
   expect(threads.items).toMatchObject([{ id: 'first', status: 'done' }])
   expect(thread.events.at(-1)).toMatchObject({ type: 'run.ended' })
   expect(JSON.stringify(thread)).not.toContain('For the model alone')
   expect(keys.items).toMatchObject([{ userName: 'ann' }])
   expect(pruned).toEqual({ deleted: 1, kept: 0 })
+  expect(usage.days).toHaveLength(1)
 })

@@ -8,6 +8,7 @@ import { chance } from './time.js'
 import { DEADLINE_MS, job, misbehave, Order, read, write } from './tools.js'
 
 export const BUDGET = { maxSteps: 4, maxTotalTokens: 1000 }
+export const MAX_COST = 900
 /** The agent and its team have this tool, and the role leaves it out. */
 export const FORBIDDEN_TOOL = 'wipe'
 
@@ -120,6 +121,10 @@ export const FEATURES: Record<string, Feature> = {
   budgets: {
     options: () => BUDGET,
     isReached: (history) => history.ofType('run.ended').some(({ error }) => error?.code === 'max-tokens'),
+  },
+  'a cost budget': {
+    options: () => ({ maxCost: MAX_COST }),
+    isReached: (history) => history.ofType('run.ended').some(({ error }) => error?.code === 'max-cost'),
   },
   'an output schema': {
     options: () => ({ outputSchema: z.object({ answer: z.string() }) }),

@@ -49,6 +49,8 @@ export class History {
   readBack?: RecordedRequest[]
   /** What was stored apart from the events, by hash. */
   readonly contents = new Map<string, string>()
+  /** What the store's totals say at the end. A release has none. */
+  totalCost?: number
   readonly features = new Set<string>()
   readonly faults: { name: string; from: number; until: number; mayLoseWork: boolean }[] = []
   readonly threadIds: string[] = []

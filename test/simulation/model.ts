@@ -7,6 +7,8 @@ import { between, chance, pick } from './time.js'
 
 /** The model refuses any request that holds this. */
 export const REFUSED_TEXT = 'a forbidden word'
+/** A dollar for each token that is read and two for each that is written, so that sums are exact. */
+const PRICE = { input: 1e6, output: 2e6 }
 const ANSWER = 'All done.'
 /** Their faults need a rare order of events, so they are called more often. */
 const FAVOURED_TOOLS = ['hand_over', 'ship']
@@ -21,7 +23,7 @@ export function modelOn(node: Node) {
     { maxRetries: 2 },
   )
   node.history.models.push(model)
-  return model
+  return { ...model, price: PRICE }
 }
 
 function reply(history: History, request: ModelRequest): ScriptedReply {

@@ -5,7 +5,7 @@ import { canonical } from '../../src/core/json.js'
 import { LIMITS } from '../../src/core/limits.js'
 import { type ModelRequest, type RecordedRequest, ToolyardError } from '../../src/index.js'
 import { faultInHistory } from '../../src/testing/history.js'
-import { BUDGET, FORBIDDEN_TOOL } from './features.js'
+import { BUDGET, FORBIDDEN_TOOL, MAX_COST } from './features.js'
 import { type Call, eventOf, gatesOf, type History, type Stored } from './history.js'
 import { LEASE_MS, STORE_ADDRESS } from './node.js'
 import { LONGEST_WRITE_MS } from './tools.js'
@@ -14,7 +14,7 @@ import { LONGEST_WRITE_MS } from './tools.js'
 type Offender = string | { threadId: string; id?: string; callId?: string; runId?: string; text?: string }
 
 /** The only reasons for which a run may fail here: the model's own errors, the budgets, a full disk, and crashes. */
-const RUN_FAILURES = ['unavailable', 'bad-request', 'max-steps', 'max-tokens', 'store-full', 'crashed']
+const RUN_FAILURES = ['unavailable', 'bad-request', 'max-steps', 'max-tokens', 'max-cost', 'store-full', 'crashed']
 
 /** Each gives what breaks it. They are those of `docs/promises.md`, and of the pages on each feature. */
 export const PROMISES: Record<string, (history: History) => Offender[]> = {
@@ -186,6 +186,15 @@ export const PROMISES: Record<string, (history: History) => Offender[]> = {
       )
     }),
 
+  'maxCost holds, whoever speaks, and across background runs': (history) =>
+    repliesOnBudget(history, 'a cost budget').filter((reply, at, replies) => {
+      const chain = chainOf(history, reply.runId)
+      return costOf(replies.slice(0, at).filter(({ runId }) => chain.includes(runId))) >= MAX_COST
+    }),
+
+  'the totals have the cost of every request, once': ({ totalCost, events }) =>
+    totalCost === undefined || totalCost === costOf(events) ? [] : [`${totalCost} in place of ${costOf(events)}`],
+
   'the output schema holds, whoever speaks': (history) =>
     history.features.has('an output schema')
       ? history.ofType('run.ended').filter((end) => end.status === 'done' && isRoot(history, end) && !end.output)
@@ -273,8 +282,12 @@ function chainOf(history: History, runId: string): string[] {
   return origin ? [runId, ...chainOf(history, origin.runId)] : [runId]
 }
 
-function repliesOnBudget(history: History) {
-  return history.features.has('budgets')
+function costOf(events: readonly Stored[]): number {
+  return events.reduce((sum, { usage }) => sum + (usage ? usage.inputTokens + 2 * usage.outputTokens : 0), 0)
+}
+
+function repliesOnBudget(history: History, feature = 'budgets') {
+  return history.features.has(feature)
     ? history.ofType('model.responded').filter((reply) => isRoot(history, reply))
     : []
 }

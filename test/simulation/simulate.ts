@@ -40,6 +40,7 @@ export async function simulate(
     Object.assign(SNAPSHOT_SPACING, seed % 2 ? { floor: seed % 20, perLiveItem: 0 } : USUAL_SPACING)
     // A release cannot read stored content.
     if (toolyard.release) history.features.delete('stored content')
+    if (toolyard.release) history.features.delete('a cost budget')
     Object.assign(LIMITS, { inlineSize: history.features.has('stored content') ? pick([4, 24]) : USUAL_INLINE_SIZE })
     const faults = Array.from({ length: between(1, 3) }, () => pick(possibleFaults))
     history.tell('features', [...history.features].join(', '))
@@ -70,6 +71,8 @@ export async function simulate(
     for (const threadId of history.threadIds)
       for await (const request of readRequests(store.journal, threadId)) history.readBack.push(request)
   }
+  if (!builds.some(({ release }) => release))
+    history.totalCost = (await store.journal.usage({ since: 0, until: 2 ** 45 })).totals.cost ?? Number.NaN
   await store.close()
   return history
 }

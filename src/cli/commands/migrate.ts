@@ -3,7 +3,8 @@ import { connect, versionAt } from '../../stores/connect.js'
 import { refuseUnfinishedCopy } from '../../stores/copy/marker.js'
 import { parseLocation, redactLocation } from '../../stores/location.js'
 import { MIGRATIONS } from '../../stores/sql/migrations.js'
-import { RollUp } from '../../stores/sql/totals.js'
+import { catchUpCalls } from '../../stores/sql/totals.js'
+import { catchUpUsage } from '../../stores/sql/usage.js'
 import type { ConfigFlags } from '../config.js'
 import { terminal } from '../terminal.js'
 import { storeOf } from '../with-store.js'
@@ -34,12 +35,13 @@ export async function migrate({ check, ...flags }: MigrateFlags): Promise<void> 
   }
 }
 
-/** Also adds the stored calls to the totals, so that the first request for statistics does not wait for that. */
+/** Also adds the stored calls and usage to the totals, so that the first request for statistics does not wait for that. */
 async function upgrade(place: string): Promise<void> {
   const database = await connect(place)
   try {
     await database.read((dialect) => refuseUnfinishedCopy(dialect, place))
-    await new RollUp(database).run()
+    await catchUpCalls(database)
+    await catchUpUsage(database)
   } finally {
     await database.close()
   }

@@ -67,7 +67,7 @@ export function showThread(id: string, flags: Flags): Promise<void> {
       localTime(row.updatedAt),
     ]
     terminal.line(oneLine(facts.filter(Boolean).join(' · ')), 'bold')
-    const transcript = new Transcript({ width: 2000 })
+    const transcript = new Transcript({ width: 2000, showsUsage: true })
     for (const event of events) transcript.show(event)
     for (const call of result?.pending ?? []) {
       terminal.line(oneLine(`… ${call.name} waits for its ${call.waitingFor} (call ${call.id})`), 'yellow')

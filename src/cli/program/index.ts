@@ -1,7 +1,7 @@
 import { Command, Option } from 'commander'
 import { ownManifest } from '../../support/package.js'
 import { addCatalogueCommands } from './catalogue.js'
-import { filtered, onStore, paged, runner, withJson } from './declare.js'
+import { filtered, onStore, paged, runner, wholeNumber, withJson } from './declare.js'
 import { addServerCommands } from './server.js'
 
 /** Every command and flag. */
@@ -29,6 +29,13 @@ export function createProgram(): Command {
     .action(runner(() => import('../commands/doctor.js'))('doctor'))
 
   addThreads(withJson(onStore(program.command('threads'))).description('list and show threads'))
+
+  withJson(onStore(program.command('usage')))
+    .description('show tokens and cost by model, owner and day')
+    .option('--days <count>', 'how many days in UTC, counting today', wholeNumber(1, 36_500), 30)
+    .option('--owner <id>', "only this owner's")
+    .action(runner(() => import('../commands/usage.js'))('showUsage'))
+
   addCatalogueCommands(program)
   addServerCommands(program)
   return program

@@ -1,6 +1,7 @@
 import type { Outcome, Side } from '../events/call.js'
 import type { JournalEvent } from '../events/index.js'
 import { LIMITS } from '../limits.js'
+import type { Usage } from '../usage.js'
 
 /** The `wakeAt` of a thread that needs a worker now. It is in the past, as a worker's clock may be behind ours. */
 export function dueAtOnce(now: number): number {
@@ -164,6 +165,28 @@ export interface CallStats {
   readonly partial?: true
 }
 
+/** The days, in UTC, that the time from `since` up to `until` touches. */
+export type UsageQuery = Omit<StatsQuery, 'bucketMs'>
+
+export interface UsageTotal extends Required<Omit<Usage, 'cost' | 'unreported'>> {
+  /** Absent if any part of it is unknown. */
+  readonly cost?: number
+  /** The cost of the requests whose cost is known. */
+  readonly knownCost: number
+}
+
+export interface UsageStats {
+  readonly totals: UsageTotal
+  /** The costliest first. The name is empty where the journal does not have it. */
+  readonly models: readonly (UsageTotal & { readonly model: string })[]
+  /** The costliest first, up to `LIMITS.ownersInUsage`. Threads without an owner are under the empty name. */
+  readonly owners: readonly (UsageTotal & { readonly owner: string })[]
+  /** Oldest first, without the days on which nothing was spent. */
+  readonly days: readonly (UsageTotal & { readonly at: number })[]
+  /** Some usage is missing, as the store is still counting. */
+  readonly partial?: true
+}
+
 /**
  * One append-only log per thread. Leases are timed by the store's own clock; every other time is the caller's.
  * Methods reject with a `ToolyardError` whose code starts with `store-`; a retryable one may have committed.
@@ -209,4 +232,8 @@ export interface Journal {
   /** Newest first. */
   calls(query: CallQuery): Promise<Page<CallRow>>
   stats(query: StatsQuery): Promise<CallStats>
+  /** What was spent on models, in deleted threads too. A fork adds only what its own events spent. */
+  usage(query: UsageQuery): Promise<UsageStats>
+  /** Takes all that this owner has spent so far out of `usage`. */
+  eraseUsage(owner: string): Promise<void>
 }

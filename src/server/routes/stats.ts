@@ -25,6 +25,27 @@ const Tally = z.object({
     .describe('From start to end, of the calls that ran. A wait for approval is not in it. Percentiles are within 5%'),
 })
 
+const Spent = z.object({
+  inputTokens: Count,
+  outputTokens: Count,
+  cachedTokens: Count,
+  cacheWriteTokens: Count,
+  reasoningTokens: Count,
+  cost: z.number().optional().describe('In US dollars. Absent if any part of it is unknown'),
+  knownCost: z.number().describe('The part of the cost that is known'),
+})
+
+const UsageStats = z.object({
+  partial: z.literal(true).optional().describe('Usage is missing, as the store is still counting after an upgrade'),
+  totals: Spent,
+  models: z.array(Spent.extend({ model: z.string() })).readonly(),
+  owners: z
+    .array(Spent.extend({ owner: z.string() }))
+    .readonly()
+    .describe('The 200 costliest, in that order'),
+  days: z.array(Spent.extend({ at: Time })).readonly(),
+})
+
 const Stats = z
   .object({
     since: Time,
@@ -34,6 +55,7 @@ const Stats = z
     tools: z.array(Tally.extend({ name: z.string() })).describe('The 200 busiest, in that order'),
     otherCalls: Count.describe('Calls under other names, such as those that a model made up'),
     series: z.array(Tally.extend({ at: Time })).describe('Every stretch of bucketMs from since, oldest first'),
+    usage: UsageStats.describe('Tokens and cost, for each whole day in UTC that the range touches'),
     partial: z.literal(true).optional().describe('Calls are missing, as the store is still counting after an upgrade'),
   })
   .meta({ id: 'Stats' })
@@ -42,7 +64,7 @@ export const statsRoutes = [
   route({
     method: 'get',
     path: '/api/stats',
-    summary: 'Count your calls, by tool and over time',
+    summary: 'Count your calls, by tool and over time, and your tokens and cost',
     access: 'user',
     query: z.object({
       since: Instant.optional().describe('Milliseconds or ISO 8601. The default is a day before until'),
@@ -70,6 +92,7 @@ export const statsRoutes = [
         // Calls may have come between the two counts.
         otherCalls: Math.max(totals.calls - listed, 0),
         series: starts.map((at) => series.find((bucket) => bucket.at === at) ?? { at, ...new Sums().tally() }),
+        usage: await services.backend.store.journal.usage({ since, until, owner }),
       }
     },
   }),

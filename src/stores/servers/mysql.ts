@@ -40,6 +40,7 @@ export const mysql: Dialect = {
   types: {
     serial: 'BIGINT AUTO_INCREMENT',
     integer: 'BIGINT',
+    real: 'DOUBLE',
     time: 'DOUBLE',
     id: 'VARCHAR(191)',
     text: 'LONGTEXT',

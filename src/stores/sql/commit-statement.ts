@@ -9,6 +9,7 @@ import type { Dialect } from './dialect.js'
 import { type Clause, exists, idParameter, type Program } from './program.js'
 import { calls, commits, threads } from './schema.js'
 import { threadRecord } from './threads.js'
+import { spends } from './usage.js'
 
 /** The other rows are selected from the thread's, so they are written only if it is. */
 const FROM_HEAD = { field: 'thread', column: 'number', from: 'head' } as const
@@ -38,7 +39,8 @@ function moveHead(append: Append): Clause {
     const { sql, values } = threads.insertion(threadRecord(append))
     return { sql: `${sql} ON CONFLICT (id) DO NOTHING`, values }
   }
-  const sql = `UPDATE toolyard_threads SET seq = ?, updated_at = ?, wake_at = LEAST(wake_at, ?) WHERE id = ? AND seq = ?`
+  const mark = spends(events) ? ', uncounted = 1' : ''
+  const sql = `UPDATE toolyard_threads SET seq = ?, updated_at = ?, wake_at = LEAST(wake_at, ?)${mark} WHERE id = ? AND seq = ?`
   const values = [seq, at, dueAtOnce(at), idParameter(threadId), first.seq - 1]
   return epoch === undefined ? { sql, values } : { sql: `${sql} AND epoch = ?`, values: [...values, epoch] }
 }

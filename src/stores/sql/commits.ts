@@ -25,8 +25,7 @@ export function* appendCommit(dialect: Dialect, append: Append): Program<AppendR
   const head = yield* lockThread(dialect, append.threadId)
   const result = checkAppend(append, head)
   if (result !== 'ok') return result
-  const [, last] = endsOf(append.events)
-  if (head) yield* advanceThread(head, last)
+  if (head) yield* advanceThread(head, append.events)
   const thread = head?.number ?? (yield* createThread(dialect, append))
   yield* insertCommit(thread, append.events)
   yield* saveCalls(dialect, thread, append.calls)

@@ -10,7 +10,8 @@ import { busyThreads, claimLease, countRetries, dueByOwner, dueThreads, releaseL
 import { findDropped, findSnapshot, saveSnapshot } from './snapshots.js'
 import { callStats } from './stats.js'
 import { deleteThread, findHeads, findThread, listThreads } from './threads.js'
-import { RollUp } from './totals.js'
+import { catchUpCalls, RollUp } from './totals.js'
+import { catchUpUsage, eraseUsage, spends, usageStats } from './usage.js'
 
 /** Leases are not synced to disk: a power cut that loses a lease also kills its holder. */
 const LEASING = { sync: false, autocommit: true, alreadyBatched: true }
@@ -18,10 +19,12 @@ const RENEWING = { ...LEASING, urgent: true }
 
 export function sqlJournal(database: Database): Journal {
   const { read, write } = database
-  const rollUp = new RollUp(database)
+  const callTotals = new RollUp(() => catchUpCalls(database))
+  const usageTotals = new RollUp(() => catchUpUsage(database))
   return {
     append(append) {
-      rollUp.notice(append.calls)
+      callTotals.notice(append.calls.filter(({ state }) => state === 'settled').length)
+      if (spends(append.events)) usageTotals.notice(1)
       return write((dialect) => appendCommit(dialect, append), {
         sync: append.sync,
         alreadyBatched: true,
@@ -50,6 +53,15 @@ export function sqlJournal(database: Database): Journal {
     delete: (threadId) => write((dialect) => deleteThread(dialect, threadId), SYNCED),
     call: (callId) => read(() => findCall(callId)),
     calls: (query) => read(() => listCalls(query)),
-    stats: (query) => rollUp.endsWithin(LIMITS.rollUpMs).then((isCaughtUp) => callStats(database, query, isCaughtUp)),
+    stats: (query) =>
+      callTotals.endsWithin(LIMITS.rollUpMs).then((isCaughtUp) => callStats(database, query, isCaughtUp)),
+    async usage(query) {
+      // The first run may have been under way already, and past the threads that spent last.
+      const isCaughtUp =
+        (await usageTotals.endsWithin(LIMITS.rollUpMs)) && (await usageTotals.endsWithin(LIMITS.rollUpMs))
+      const stats = await read(() => usageStats(query))
+      return isCaughtUp ? stats : { ...stats, partial: true }
+    },
+    eraseUsage: (owner) => write((dialect) => eraseUsage(dialect, owner), SYNCED),
   }
 }

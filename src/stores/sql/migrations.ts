@@ -1,6 +1,6 @@
 import type { Dialect } from './dialect.js'
 import { moveContent } from './move-content.js'
-import type { Program } from './program.js'
+import { execute, type Program } from './program.js'
 import * as schema from './schema.js'
 import type { Table } from './table.js'
 
@@ -44,6 +44,7 @@ export const MIGRATIONS: readonly Migration[] = [
   {
     tables: [
       schema.callTotals,
+      schema.usageTotals,
       schema.totalsLock,
       schema.contents,
       schema.contentParts,
@@ -60,13 +61,19 @@ export const MIGRATIONS: readonly Migration[] = [
       [schema.calls, 'last_seq'],
       [schema.threads, 'retries'],
       [schema.threads, 'retry_seq'],
+      [schema.threads, 'uncounted'],
+      [schema.threads, 'counted_seq'],
     ],
     indexes: [
       [schema.calls, 'toolyard_calls_by_counted'],
       [schema.threads, 'toolyard_threads_busy'],
+      [schema.threads, 'toolyard_threads_uncounted'],
     ],
     droppedIndexes: [[schema.calls, 'toolyard_calls_by_time']],
-    rewrite: moveContent,
+    *rewrite(dialect) {
+      yield* moveContent(dialect)
+      yield* execute('UPDATE toolyard_threads SET uncounted = 1')
+    },
   },
 ]
 

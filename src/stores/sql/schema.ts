@@ -17,6 +17,9 @@ export const threads = table('threads', {
     /** After crashes, since the thread last made progress. NULL for none. */
     retries: 'integer?',
     retrySeq: 'integer?',
+    /** 1 if a commit after `countedSeq` has usage that is not yet in the totals, else NULL. */
+    uncounted: 'integer?',
+    countedSeq: 'integer?',
   },
   key: ['number'],
   indexes: {
@@ -24,6 +27,7 @@ export const threads = table('threads', {
     byOwner: { on: ['owner', 'number'], sparse: 'owner' },
     due: { on: ['agent', 'wakeAt'], sparse: 'wakeAt' },
     busy: { on: ['owner', 'wakeAt'], sparse: 'owner' },
+    uncounted: { on: ['uncounted', 'number'], sparse: 'uncounted' },
   },
   uncopied: { epoch: null, leaseUntil: 0 },
 })
@@ -113,6 +117,24 @@ export const callTotals = table('call_totals', {
     tools: 'json',
   },
   key: ['everyone', 'span', 'owner', 'start'],
+})
+
+/** What an owner's threads spent on one model in one day. `owner` is empty for threads that have none. */
+export const usageTotals = table('usage_totals', {
+  columns: {
+    owner: 'id',
+    day: 'integer',
+    model: 'id',
+    inputTokens: 'integer',
+    outputTokens: 'integer',
+    cachedTokens: 'integer',
+    cacheWriteTokens: 'integer',
+    reasoningTokens: 'integer',
+    knownCost: 'real',
+    unknownCosts: 'integer',
+  },
+  key: ['owner', 'day', 'model'],
+  indexes: { byDay: { on: ['day'] } },
 })
 
 /** One row, which is locked to change the totals. No commit touches it. */

@@ -8,7 +8,7 @@ import { type Clause, execute, idParameter, type Program, placeholders, type Row
  * - `text`: of any length. Like `id`, it cannot hold NUL or half a surrogate pair.
  * - `json`: any JSON value, which makes it the type for text that a model or a user wrote.
  */
-export type ColumnType = 'serial' | 'integer' | 'time' | 'id' | 'text' | 'json'
+export type ColumnType = 'serial' | 'integer' | 'real' | 'time' | 'id' | 'text' | 'json'
 
 const ID_LENGTH = 191
 
@@ -145,6 +145,6 @@ export function namesOf(columns: readonly Column<string>[]): string[] {
   return columns.map(({ name }) => name)
 }
 
-function snakeCase(field: string): string {
+export function snakeCase(field: string): string {
   return field.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`)
 }

@@ -7,12 +7,14 @@ import { newestFirst } from './pages.js'
 import { execute, idParameter, idParameters, type Program, placeholders, type Row, select, slices } from './program.js'
 import { threads } from './schema.js'
 import { uncountThread } from './totals.js'
+import { countThreadUsage, spends } from './usage.js'
 
 interface Head {
   readonly number: number
   readonly seq: number
   readonly epoch: number | null
   readonly wake_at: number | null
+  readonly uncounted: number | null
 }
 
 const COLUMNS = 'id, agent, owner, seq, created_at, updated_at, wake_at'
@@ -20,7 +22,7 @@ const HEADS_AT_ONCE = 512
 
 /** Whatever changes a thread's events or calls takes this lock first. */
 export function* lockThread({ forUpdate }: Dialect, threadId: string): Program<Head | undefined> {
-  const sql = `SELECT number, seq, epoch, wake_at FROM toolyard_threads WHERE id = ? ${forUpdate}`
+  const sql = `SELECT number, seq, epoch, wake_at, uncounted FROM toolyard_threads WHERE id = ? ${forUpdate}`
   return (yield* select<Head>(sql, [idParameter(threadId)]))[0]
 }
 
@@ -41,19 +43,21 @@ export function threadRecord({ threadId, agent, owner, events }: Append) {
     updatedAt: at,
     wakeAt: dueAtOnce(at),
     leaseUntil: 0,
+    uncounted: spends(events) ? 1 : undefined,
   }
 }
 
-export function advanceThread({ number, wake_at }: Head, { seq, at }: JournalEvent): Program<number> {
-  // A running thread is already due. Not updating `wake_at` saves a write to its index.
-  return wake_at !== null && wake_at <= dueAtOnce(at)
-    ? execute('UPDATE toolyard_threads SET seq = ?, updated_at = ? WHERE number = ?', [seq, at, number])
-    : execute('UPDATE toolyard_threads SET seq = ?, updated_at = ?, wake_at = ? WHERE number = ?', [
-        seq,
-        at,
-        dueAtOnce(at),
-        number,
-      ])
+export function advanceThread({ number, wake_at, uncounted }: Head, events: readonly JournalEvent[]): Program<number> {
+  const [, { seq, at }] = endsOf(events)
+  // A running thread is already due, and usually already marked. Not updating a column saves a write to its index.
+  const due = wake_at !== null && wake_at <= dueAtOnce(at) ? [] : [dueAtOnce(at)]
+  const changes = `${due.length > 0 ? ', wake_at = ?' : ''}${!uncounted && spends(events) ? ', uncounted = 1' : ''}`
+  return execute(`UPDATE toolyard_threads SET seq = ?, updated_at = ?${changes} WHERE number = ?`, [
+    seq,
+    at,
+    ...due,
+    number,
+  ])
 }
 
 export function* findThread(threadId: string): Program<ThreadRow | undefined> {
@@ -87,6 +91,7 @@ export function listThreads(query: ThreadQuery): Program<Page<ThreadRow>> {
 export function* deleteThread(dialect: Dialect, threadId: string): Program<void> {
   const head = yield* lockThread(dialect, threadId)
   if (!head) return
+  if (head.uncounted) yield* countThreadUsage(dialect, head.number)
   yield* uncountThread(dialect, head.number)
   yield* execute('DELETE FROM toolyard_calls WHERE thread = ?', [head.number])
   yield* execute('DELETE FROM toolyard_journal WHERE thread = ?', [head.number])

@@ -1,7 +1,6 @@
 // The totals are always the sum of the calls whose `counted` is set: one transaction changes both, under one lock.
 import { setImmediate as nextTurn } from 'node:timers/promises'
 import { LIMITS } from '../../core/limits.js'
-import type { CallRow } from '../../core/store/journal.js'
 import { type CountedCall, type Counter, mayBeTool, Sums, sumsAt } from '../stats.js'
 import { type Database, UNSYNCED } from './database.js'
 import type { Dialect } from './dialect.js'
@@ -24,7 +23,7 @@ export const SPANS = [1440 * MINUTE, 60 * MINUTE, MINUTE] as const
 
 const CALLS_AT_ONCE = 256
 const PERIODS_AT_ONCE = 32
-/** A process rolls up after it has settled this many calls. */
+/** A process rolls up after it has committed this many settled calls, or this many commits with usage. */
 const BACKLOG = 1024
 const NAMES_IN_A_PERIOD = 1000
 
@@ -62,25 +61,26 @@ export function countedCall(row: Row): CountedCall {
   return row.name === null ? { ...call, name: '', knownTool: false } : call
 }
 
-/** Adds settled calls to the totals in small batches, apart from the commits that settle them. */
+/** Brings some totals up to date, apart from the commits that add to them. */
 export class RollUp {
-  readonly #database: Database
+  readonly #catchUp: () => Promise<void>
   #backlog = 0
   #running: Promise<void> | undefined
 
-  constructor(database: Database) {
-    this.#database = database
+  constructor(catchUp: () => Promise<void>) {
+    this.#catchUp = catchUp
   }
 
-  /** Is told of the calls in each commit, and starts by itself when enough have settled. */
-  notice(changed: readonly CallRow[]): void {
-    for (const { state } of changed) if (state === 'settled') this.#backlog++
-    // After a failure the calls are still uncounted, and the next run takes them.
+  /** Is told how much each commit leaves to count, and starts by itself when that is enough. */
+  notice(added: number): void {
+    this.#backlog += added
+    // After a failure the rows are still uncounted, and the next run takes them.
     if (this.#backlog >= BACKLOG && !this.#running) this.run().catch(() => {})
   }
 
   /** Joins the run that is under way, if there is one. */
   run(): Promise<void> {
+    if (!this.#running) this.#backlog = 0
     this.#running ??= this.#catchUp().finally(() => {
       this.#running = undefined
     })
@@ -96,18 +96,18 @@ export class RollUp {
         .finally(() => clearTimeout(timer))
     })
   }
+}
 
-  async #catchUp(): Promise<void> {
-    this.#backlog = 0
-    const sql = `SELECT id, proposed_at, state FROM toolyard_calls WHERE counted IS NULL AND ${AFTER} ${IN_ORDER} LIMIT ?`
-    for (let last: Place = { proposedAt: Number.MIN_SAFE_INTEGER, id: '' }; ; ) {
-      await nextTurn()
-      const rows = await this.#database.read(() => select(sql, [...valuesAfter(last), CALLS_AT_ONCE]))
-      const ids = rows.filter(({ state }) => state === 'settled').map(({ id }) => id as string)
-      if (ids.length > 0) await this.#database.write((dialect) => count(dialect, ids), UNSYNCED)
-      if (rows.length < CALLS_AT_ONCE) return
-      last = calls.decode<Place>(rows.at(-1) as Row)
-    }
+/** Adds settled calls to the totals in small batches. */
+export async function catchUpCalls(database: Database): Promise<void> {
+  const sql = `SELECT id, proposed_at, state FROM toolyard_calls WHERE counted IS NULL AND ${AFTER} ${IN_ORDER} LIMIT ?`
+  for (let last: Place = { proposedAt: Number.MIN_SAFE_INTEGER, id: '' }; ; ) {
+    await nextTurn()
+    const rows = await database.read(() => select(sql, [...valuesAfter(last), CALLS_AT_ONCE]))
+    const ids = rows.filter(({ state }) => state === 'settled').map(({ id }) => id as string)
+    if (ids.length > 0) await database.write((dialect) => count(dialect, ids), UNSYNCED)
+    if (rows.length < CALLS_AT_ONCE) return
+    last = calls.decode<Place>(rows.at(-1) as Row)
   }
 }
 
@@ -134,7 +134,7 @@ export function* uncountThread(dialect: Dialect, thread: number): Program<void> 
   yield* changeTotals(dialect, rows.map(countedCall), -1)
 }
 
-function lockTotals(dialect: Dialect): Program<number> {
+export function lockTotals(dialect: Dialect): Program<number> {
   return totalsLock.upsert(dialect, { id: 1, held: 1 })
 }
 

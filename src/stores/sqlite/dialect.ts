@@ -2,7 +2,7 @@ import { createIndexes, createTable, type Dialect, standardOnConflict } from '..
 
 export const sqlite: Dialect = {
   // REAL stores a whole number as compactly as INTEGER does.
-  types: { serial: 'INTEGER', integer: 'INTEGER', time: 'REAL', id: 'TEXT', text: 'TEXT', json: 'TEXT' },
+  types: { serial: 'INTEGER', integer: 'INTEGER', real: 'REAL', time: 'REAL', id: 'TEXT', text: 'TEXT', json: 'TEXT' },
   now: "(unixepoch('subsec') * 1000)",
   // A writer has the whole file.
   forUpdate: '',

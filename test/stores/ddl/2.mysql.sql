@@ -1,5 +1,6 @@
 CREATE TABLE IF NOT EXISTS toolyard_migrations (version BIGINT NOT NULL, PRIMARY KEY (version)) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_0900_bin;
 CREATE TABLE IF NOT EXISTS toolyard_call_totals (everyone BIGINT NOT NULL, owner VARCHAR(191) NOT NULL, span BIGINT NOT NULL, start BIGINT NOT NULL, total LONGTEXT NOT NULL, tools LONGTEXT NOT NULL, PRIMARY KEY (everyone, span, owner, start)) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_0900_bin;
+CREATE TABLE IF NOT EXISTS toolyard_usage_totals (owner VARCHAR(191) NOT NULL, day BIGINT NOT NULL, model VARCHAR(191) NOT NULL, input_tokens BIGINT NOT NULL, output_tokens BIGINT NOT NULL, cached_tokens BIGINT NOT NULL, cache_write_tokens BIGINT NOT NULL, reasoning_tokens BIGINT NOT NULL, known_cost DOUBLE NOT NULL, unknown_costs BIGINT NOT NULL, PRIMARY KEY (owner, day, model), KEY toolyard_usage_totals_by_day (day)) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_0900_bin;
 CREATE TABLE IF NOT EXISTS toolyard_totals_lock (id BIGINT NOT NULL, held BIGINT NOT NULL, PRIMARY KEY (id)) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_0900_bin;
 CREATE TABLE IF NOT EXISTS toolyard_contents (hash VARCHAR(191) NOT NULL, size BIGINT NOT NULL, PRIMARY KEY (hash)) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_0900_bin;
 CREATE TABLE IF NOT EXISTS toolyard_content_parts (hash VARCHAR(191) NOT NULL, part BIGINT NOT NULL, body LONGTEXT NOT NULL, PRIMARY KEY (hash, part)) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_0900_bin;
@@ -13,6 +14,10 @@ ALTER TABLE toolyard_calls ADD COLUMN first_seq BIGINT;
 ALTER TABLE toolyard_calls ADD COLUMN last_seq BIGINT;
 ALTER TABLE toolyard_threads ADD COLUMN retries BIGINT;
 ALTER TABLE toolyard_threads ADD COLUMN retry_seq BIGINT;
+ALTER TABLE toolyard_threads ADD COLUMN uncounted BIGINT;
+ALTER TABLE toolyard_threads ADD COLUMN counted_seq BIGINT;
 CREATE INDEX toolyard_calls_by_counted ON toolyard_calls (counted, proposed_at, id);
 CREATE INDEX toolyard_threads_busy ON toolyard_threads (owner, wake_at);
+CREATE INDEX toolyard_threads_uncounted ON toolyard_threads (uncounted, number);
 DROP INDEX toolyard_calls_by_time ON toolyard_calls;
+UPDATE toolyard_threads SET uncounted = 1;

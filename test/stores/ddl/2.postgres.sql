@@ -1,5 +1,7 @@
 CREATE TABLE IF NOT EXISTS toolyard_migrations (version BIGINT NOT NULL, PRIMARY KEY (version));
 CREATE TABLE IF NOT EXISTS toolyard_call_totals (everyone BIGINT NOT NULL, owner VARCHAR(191) COLLATE "C" NOT NULL, span BIGINT NOT NULL, start BIGINT NOT NULL, total TEXT NOT NULL, tools TEXT NOT NULL, PRIMARY KEY (everyone, span, owner, start));
+CREATE TABLE IF NOT EXISTS toolyard_usage_totals (owner VARCHAR(191) COLLATE "C" NOT NULL, day BIGINT NOT NULL, model VARCHAR(191) COLLATE "C" NOT NULL, input_tokens BIGINT NOT NULL, output_tokens BIGINT NOT NULL, cached_tokens BIGINT NOT NULL, cache_write_tokens BIGINT NOT NULL, reasoning_tokens BIGINT NOT NULL, known_cost DOUBLE PRECISION NOT NULL, unknown_costs BIGINT NOT NULL, PRIMARY KEY (owner, day, model));
+CREATE INDEX IF NOT EXISTS toolyard_usage_totals_by_day ON toolyard_usage_totals (day);
 CREATE TABLE IF NOT EXISTS toolyard_totals_lock (id BIGINT NOT NULL, held BIGINT NOT NULL, PRIMARY KEY (id));
 CREATE TABLE IF NOT EXISTS toolyard_contents (hash VARCHAR(191) COLLATE "C" NOT NULL, size BIGINT NOT NULL, PRIMARY KEY (hash));
 CREATE TABLE IF NOT EXISTS toolyard_content_parts (hash VARCHAR(191) COLLATE "C" NOT NULL, part BIGINT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (hash, part));
@@ -14,6 +16,10 @@ ALTER TABLE toolyard_calls ADD COLUMN first_seq BIGINT;
 ALTER TABLE toolyard_calls ADD COLUMN last_seq BIGINT;
 ALTER TABLE toolyard_threads ADD COLUMN retries BIGINT;
 ALTER TABLE toolyard_threads ADD COLUMN retry_seq BIGINT;
+ALTER TABLE toolyard_threads ADD COLUMN uncounted BIGINT;
+ALTER TABLE toolyard_threads ADD COLUMN counted_seq BIGINT;
 CREATE INDEX toolyard_calls_by_counted ON toolyard_calls (counted, proposed_at, id);
 CREATE INDEX toolyard_threads_busy ON toolyard_threads (owner, wake_at) WHERE owner IS NOT NULL;
+CREATE INDEX toolyard_threads_uncounted ON toolyard_threads (uncounted, number) WHERE uncounted IS NOT NULL;
 DROP INDEX toolyard_calls_by_time;
+UPDATE toolyard_threads SET uncounted = 1;

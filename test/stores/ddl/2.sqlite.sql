@@ -1,5 +1,7 @@
 CREATE TABLE IF NOT EXISTS toolyard_migrations (version INTEGER NOT NULL, PRIMARY KEY (version)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS toolyard_call_totals (everyone INTEGER NOT NULL, owner TEXT NOT NULL, span INTEGER NOT NULL, start INTEGER NOT NULL, total TEXT NOT NULL, tools TEXT NOT NULL, PRIMARY KEY (everyone, span, owner, start)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS toolyard_usage_totals (owner TEXT NOT NULL, day INTEGER NOT NULL, model TEXT NOT NULL, input_tokens INTEGER NOT NULL, output_tokens INTEGER NOT NULL, cached_tokens INTEGER NOT NULL, cache_write_tokens INTEGER NOT NULL, reasoning_tokens INTEGER NOT NULL, known_cost REAL NOT NULL, unknown_costs INTEGER NOT NULL, PRIMARY KEY (owner, day, model)) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS toolyard_usage_totals_by_day ON toolyard_usage_totals (day);
 CREATE TABLE IF NOT EXISTS toolyard_totals_lock (id INTEGER NOT NULL, held INTEGER NOT NULL, PRIMARY KEY (id)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS toolyard_contents (hash TEXT NOT NULL, size INTEGER NOT NULL, PRIMARY KEY (hash)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS toolyard_content_parts (hash TEXT NOT NULL, part INTEGER NOT NULL, body TEXT NOT NULL, PRIMARY KEY (hash, part));
@@ -14,6 +16,10 @@ ALTER TABLE toolyard_calls ADD COLUMN first_seq INTEGER;
 ALTER TABLE toolyard_calls ADD COLUMN last_seq INTEGER;
 ALTER TABLE toolyard_threads ADD COLUMN retries INTEGER;
 ALTER TABLE toolyard_threads ADD COLUMN retry_seq INTEGER;
+ALTER TABLE toolyard_threads ADD COLUMN uncounted INTEGER;
+ALTER TABLE toolyard_threads ADD COLUMN counted_seq INTEGER;
 CREATE INDEX toolyard_calls_by_counted ON toolyard_calls (counted, proposed_at, id);
 CREATE INDEX toolyard_threads_busy ON toolyard_threads (owner, wake_at) WHERE owner IS NOT NULL;
+CREATE INDEX toolyard_threads_uncounted ON toolyard_threads (uncounted, number) WHERE uncounted IS NOT NULL;
 DROP INDEX toolyard_calls_by_time;
+UPDATE toolyard_threads SET uncounted = 1;

@@ -12,6 +12,7 @@ import { useLoad } from '../../requests/load'
 import TimeChart from './TimeChart.vue'
 import ToolTable from './ToolTable.vue'
 import { failuresOf, LATENCY, OUTCOMES, type Stats, type Tally } from './tally'
+import UsageTable from './UsageTable.vue'
 
 const HOUR = 3_600_000
 /** Each span, with the length of one of its bars. */
@@ -66,8 +67,8 @@ function figuresOf(totals: Tally): Record<string, string> {
         </select>
       </div>
     </template>
-    <LoadState v-slot="{ value: { totals, tools, series, partial } }" :of="stats">
-      <p v-if="partial" class="muted" role="status">{{ t('stats.partial') }}</p>
+    <LoadState v-slot="{ value: { totals, tools, series, usage, partial } }" :of="stats">
+      <p v-if="partial || usage.partial" class="muted" role="status">{{ t('stats.partial') }}</p>
       <EmptyState v-if="totals.calls === 0" :icon="ChartColumn" :title="t('stats.none')" :text="t('stats.noneText')" />
       <template v-else>
         <FigureCards area="stats" :figures="figuresOf(totals)" />
@@ -89,6 +90,7 @@ function figuresOf(totals: Tally): Record<string, string> {
         </div>
         <ToolTable :tools="tools" />
       </template>
+      <UsageTable v-if="usage.days.length > 0" :usage="usage" />
     </LoadState>
   </Page>
 </template>

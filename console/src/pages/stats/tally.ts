@@ -5,7 +5,23 @@ export interface Tally {
   readonly latencyMs?: { readonly p50: number; readonly p95: number }
 }
 
+export interface Spent {
+  readonly inputTokens: number
+  readonly cachedTokens: number
+  readonly cacheWriteTokens: number
+  readonly outputTokens: number
+  readonly cost?: number
+  readonly knownCost: number
+}
+
 export interface Stats {
+  readonly usage: {
+    readonly partial?: true
+    readonly totals: Spent
+    readonly models: readonly (Spent & { readonly model: string })[]
+    readonly owners: readonly (Spent & { readonly owner: string })[]
+    readonly days: readonly (Spent & { readonly at: number })[]
+  }
   readonly totals: Tally
   readonly tools: readonly (Tally & { readonly name: string })[]
   readonly series: readonly (Tally & { readonly at: number })[]
