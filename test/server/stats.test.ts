@@ -30,6 +30,19 @@ async function record({ journal }: Store, owner: string, made: Partial<CallRow>[
 }
 
 describeEach(KINDS, 'statistics', (kind) => {
+  it("gives the caller's cost, and an admin everyone's until the user is deleted", async () => {
+    const { store, ann, bob, admin } = await testServer({ store: await freshDatabase(kind) })
+    const usage = { inputTokens: 3, outputTokens: 1, cost: 0.5 }
+    const events = [{ type: 'call.spent', seq: 1, at: SINCE, runId: 'run', callId: 'c', model: 'a:b', usage }] as const
+    await store.journal.append({ threadId: 't', agent: 'elsewhere', owner: ann.id, events, calls: [], sync: false })
+    expect((await ann.json(200, 'GET', RANGE)).usage.models).toMatchObject([{ model: 'a:b', ...usage }])
+    expect((await bob.json(200, 'GET', RANGE)).usage.models).toEqual([])
+    const owners = async () => (await admin.json(200, 'GET', `${RANGE}&all=true`)).usage.owners
+    expect(await owners()).toMatchObject([{ owner: ann.id, cost: 0.5 }])
+    await admin.json(204, 'DELETE', `/api/users/${ann.id}`)
+    expect(await owners()).toEqual([])
+  })
+
   it('counts by tool and over time', async () => {
     const { store, ann, bob, admin } = await testServer({ store: await freshDatabase(kind) })
     await record(store, ann.id, [

@@ -65,15 +65,14 @@ function* prepare(dialect: Dialect, location: string, { unfinished }: CopyOption
   yield* mark(dialect)
 }
 
-async function transfer(source: Database, target: Database, { onProgress }: CopyOptions): Promise<number> {
+async function transfer(source: Database, target: Database, options: CopyOptions): Promise<number> {
+  const { onProgress } = options
   const copied = new Map<Table, RowChecksum>()
-  for (const table of TABLES) copied.set(table, await copyTable(source, target, table, onProgress))
+  for (const table of TABLES) copied.set(table, await copyTable(source, target, table, options))
   for (const [table, expected] of copied) {
     const report = (rows: number) =>
       onProgress?.({ phase: 'checking the target', table: table.name, rows, total: expected.rows })
-    if ((await checksum(target, table, report)).equals(expected)) continue
-    const advice = 'If a process uses the target, stop it. Then repeat the copy with --restart.'
-    throw new ToolyardError('store-invalid', `The target's ${table.name} differs from what was copied. ${advice}`)
+    if (!(await checksum(target, table, report)).equals(expected)) throw targetChanged(table)
   }
   // If two consecutive scans agree, the copy matches the source at one moment in time.
   for (const [table, expected] of copied) {
@@ -90,9 +89,10 @@ async function copyTable(
   source: Database,
   target: Database,
   table: Table,
-  onProgress: CopyOptions['onProgress'],
+  { onProgress, unfinished }: CopyOptions,
 ): Promise<RowChecksum> {
   const present = await checksum(target, table)
+  if (present.rows > 0 && unfinished !== 'resume') throw targetChanged(table)
   const [counted] = await source.read(() => select(`SELECT COUNT(*) AS total FROM ${table.name}`))
   const read = new RowChecksum()
   for await (const batch of scan(source, table)) {
@@ -124,6 +124,11 @@ function* finish({ catchUpSerial }: Dialect): Program<void> {
     if (serial && catchUpSerial) yield* select(catchUpSerial(name, serial.name))
   }
   yield* unmark()
+}
+
+function targetChanged({ name }: Table): ToolyardError {
+  const advice = 'If a process uses the target, stop it. Then repeat the copy with --restart.'
+  return new ToolyardError('store-invalid', `The target's ${name} differs from what was copied. ${advice}`)
 }
 
 function sourceChanged({ name }: Table): ToolyardError {
