@@ -8,6 +8,7 @@ import type { Journal } from '../core/store/journal.js'
 import type { Tools } from '../core/toolset.js'
 import type { Dependencies } from '../runtime/dependencies.js'
 import { type FollowOptions, followThread, unknownThread } from '../runtime/following/follow.js'
+import { type ForkOptions, forkThread } from '../runtime/fork.js'
 import { type RecordedRequest, readRequests } from '../runtime/loading/requests.js'
 import { Runtime } from '../runtime/runtime.js'
 import { startScheduler } from '../schedulers/scheduler.js'
@@ -45,6 +46,9 @@ import type {
 const FOLLOW_RULES: Rules<FollowOptions> = { after: is.count, follow: is.flag, live: is.flag, signal: is.record }
 const CLOSE_RULES: Rules<CloseOptions> = {
   drainMs: { expected: 'a number of milliseconds from 0 up', test: (value) => typeof value === 'number' && value >= 0 },
+}
+const FORK_RULES: Rules<ForkOptions> = {
+  before: { expected: "a run's id or an event's seq", test: (value) => is.id.test(value) || is.positive.test(value) },
 }
 const THREADS_RULES: Rules<ThreadsQuery> = { owner: is.id, limit: is.positive, cursor: is.text }
 
@@ -145,6 +149,14 @@ export function assemble(
       const requests: RecordedRequest[] = []
       for await (const request of readRequests(await journalWith(threadId), threadId)) requests.push(request)
       return requests
+    },
+    async fork(threadId, forking = {}) {
+      checkOptions(forking, FORK_RULES)
+      if (!is.id.test(threadId)) throw unknownThread(threadId)
+      const { id, owner } = await forkThread(runtime.deps, threadId, forking)
+      // An owner's threads share their artifacts and memory.
+      if (owner === undefined) await connection.store.copyData({ threadId }, { threadId: id })
+      return { threadId: id }
     },
     async threads(query = {}) {
       checkOptions(query, THREADS_RULES)

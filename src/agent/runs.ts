@@ -1,5 +1,5 @@
 import { accept } from '../core/accept.js'
-import { failureOf, ToolyardError } from '../core/errors.js'
+import { failureOf, invalidInput, ToolyardError } from '../core/errors.js'
 import type { AgentEvent } from '../core/events/index.js'
 import { type RunResult, worksInBackground } from '../core/result.js'
 import { findRun, latestRoot, runOfMessage } from '../core/state.js'
@@ -89,9 +89,10 @@ export async function runThread(
     checkCaller(runtime, thread, undefined)
     const latestIn: PickRun = (state) => latestRoot(state)
     const latest = latestIn(thread.committed)
+    if (!latest) throw invalidInput(`Thread "${threadId}" has no run yet. Send it a message.`)
     const pick: PickRun = options.background
       ? (state) => (worksInBackground(state) ? undefined : latestIn(state))
-      : (state) => findRun(state, latest?.id)
+      : (state) => findRun(state, latest.id)
     // The latest run may have ended or be waiting while its long-running calls still need a worker.
     if (worksInBackground(thread.committed)) void runtime.advance(threadId)
     return observing(runtime, thread, pick, { send, watching })

@@ -19,6 +19,7 @@ import type { Tools, Toolset } from '../core/toolset.js'
 import type { MemoryOptions } from '../memory/options.js'
 import type { ModelOption } from '../models/resolve.js'
 import type { FollowOptions } from '../runtime/following/follow.js'
+import type { ForkOptions } from '../runtime/fork.js'
 import type { RecordedRequest } from '../runtime/loading/requests.js'
 import type { Infer, JsonSchema, Schema } from '../schema/schema.js'
 import type { FileInput } from '../support/files.js'
@@ -175,6 +176,8 @@ export interface Agent<Result = RunResult> {
   events(threadId: string, options: FollowOptions): AsyncIterable<AgentEvent>
   /** Every model request of the thread, in order, as it was sent. */
   requests(threadId: string): Promise<RecordedRequest[]>
+  /** A new thread with this one's history, up to a run or an event. A repeat of a later write needs approval there. */
+  fork(threadId: string, options?: ForkOptions): Promise<{ readonly threadId: string }>
   /** This agent's threads, newest first. */
   threads(query?: ThreadsQuery): Promise<Page<ThreadInfo>>
   artifacts(scope: DataScope): Artifacts

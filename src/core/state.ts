@@ -139,7 +139,7 @@ export interface ThreadState {
   readonly settled: Chain<Call>
   /** Settled calls whose outside work has yet to be stopped. */
   readonly abandoned: readonly Call[]
-  /** Writes that may or may not have happened. */
+  /** Writes that may or may not have happened, and those of a branch that this fork does not share. */
   readonly doubtful: readonly Doubt[]
   /** What each chain of runs has spent, for as long as it goes on. */
   readonly chainUsage: Readonly<Record<string, Usage>>

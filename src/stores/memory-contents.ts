@@ -17,6 +17,12 @@ export class MemoryContents {
     }
   }
 
+  /** Lets `heir` use those of the hashes that the thread uses. */
+  share(threadId: string, heir: string, hashes: readonly string[]): void {
+    const used = hashes.filter((hash) => this.#uses.get(threadId)?.has(hash))
+    this.save(heir, new Map(used.map((hash) => [hash, this.read(hash, undefined) as string])))
+  }
+
   read(hash: string, part: number | undefined): string | undefined {
     const parts = this.#entries.get(hash)?.parts
     return part === undefined ? parts?.join('') : parts?.[part]

@@ -2,9 +2,10 @@ import type { JournalEvent } from '../core/events/index.js'
 import type { CallQuery, CallRow, DueThread, Journal, Lease, Snapshot, ThreadRow } from '../core/store/journal.js'
 import { dueAtOnce } from '../core/store/journal.js'
 import { decodeCommit, encodeCommit } from './commit-text.js'
+import { branchesAt, END, hashesIn, holderOf, type Link, segmentsOf, succession } from './forks.js'
 import { MemoryContents } from './memory-contents.js'
 import { scanStats } from './memory-stats.js'
-import { checkAppend, endsOf, indexedName, isPending, pageOf, pageSize, serialBefore } from './rules.js'
+import { checkAppend, checkFork, endsOf, indexedName, isPending, pageOf, pageSize, serialBefore } from './rules.js'
 import { UsageRows } from './usage.js'
 
 interface Thread {
@@ -14,10 +15,10 @@ interface Thread {
   readonly owner: string | undefined
   readonly createdAt: number
   /** Kept as text, so that no caller can alter history. */
-  readonly commits: { readonly seq: number; readonly text: string }[]
+  commits: { readonly seq: number; readonly text: string }[]
   readonly callIds: Set<string>
   /** In the order of `seq`. */
-  readonly snapshots: Snapshot[]
+  snapshots: Snapshot[]
   readonly dropped: Map<string, number>
   seq: number
   updatedAt: number
@@ -25,6 +26,12 @@ interface Thread {
   leaseUntil: number
   retries?: number
   retrySeq?: number
+  /** Shared by all of its members. */
+  family?: Map<number, Member>
+}
+
+interface Member extends Link {
+  readonly holder: Thread
 }
 
 export function memoryJournal(): Journal {
@@ -76,10 +83,57 @@ export function memoryJournal(): Journal {
     return thread?.epoch === epoch ? thread : undefined
   }
 
+  /** The calls of the thread that had ended by event `seq`. */
+  function settledBy(thread: Thread, seq: number): CallRow[] {
+    const rows = Array.from(thread.callIds, (id) => calls.get(id) as CallRow)
+    return rows.filter(({ state, lastSeq = 0 }) => state === 'settled' && lastSeq <= seq)
+  }
+
+  function callsOf(threadId: string): CallRow[] {
+    const [own, ...past] = journalOf(threads.get(threadId))
+    return [
+      ...Array.from(own?.holder.callIds ?? [], (id) => calls.get(id) as CallRow),
+      ...past.flatMap(({ holder, until }) => settledBy(holder, until).map((call) => ({ ...call, threadId }))),
+    ]
+  }
+
+  /** Gives a fork all that the thread holds of its past, which ends with event `seq`. */
+  function bequeath(thread: Thread, heir: Thread, seq: number): void {
+    const commits = thread.commits.slice(0, countUpTo(thread.commits, seq - 1) + 1).map((commit) => {
+      const events: JournalEvent[] = []
+      decodeCommit(commit.text, commit.seq, 0, events)
+      const kept = events.filter((event) => event.seq <= seq)
+      contents.share(thread.id, heir.id, hashesIn(kept))
+      return commit.seq <= seq ? commit : { seq, text: encodeCommit(kept) }
+    })
+    heir.commits = commits.concat(heir.commits)
+    heir.snapshots = [
+      ...thread.snapshots.filter((each) => each.seq <= seq),
+      ...heir.snapshots.filter((each) => each.seq > seq),
+    ]
+    for (const [key, at] of thread.dropped) if (at <= seq) heir.dropped.set(key, at)
+    for (const call of settledBy(thread, seq)) {
+      calls.set(call.id, { ...call, threadId: heir.id })
+      thread.callIds.delete(call.id)
+      heir.callIds.add(call.id)
+    }
+  }
+
+  function leaveFamily(thread: Thread): void {
+    const { family, serial } = thread
+    if (!family) return
+    const holder = (link: Link): Thread => (family.get(link.thread) as Member).holder
+    const { heir, changed = [] } = succession(membersOf(thread), serial) ?? {}
+    if (heir) bequeath(thread, holder(heir), heir.seq)
+    for (const link of changed) family.set(link.thread, { ...link, holder: holder(link) })
+    family.delete(serial)
+  }
+
   return {
     async append(append) {
       const known = threads.get(append.threadId)
-      const result = checkAppend(append, known)
+      const source = append.forkOf && threads.get(append.forkOf.threadId)
+      const result = append.forkOf ? checkFork(append, known, source) : checkAppend(append, known)
       if (result !== 'ok') return result
       const [first, last] = endsOf(append.events)
       const text = encodeCommit(append.events)
@@ -89,7 +143,8 @@ export function memoryJournal(): Journal {
       spent.add(append.events, thread.owner)
       thread.seq = last.seq
       thread.updatedAt = last.at
-      wakeTimes.set(thread, Math.min(wakeTimes.get(thread) ?? Infinity, dueAtOnce(last.at)))
+      if (source) joinFamily(source, thread, first.seq - 1)
+      else wakeTimes.set(thread, Math.min(wakeTimes.get(thread) ?? Infinity, dueAtOnce(last.at)))
       for (const call of append.calls) {
         calls.set(call.id, { ...call, name: indexedName(call.name) })
         thread.callIds.add(call.id)
@@ -99,13 +154,16 @@ export function memoryJournal(): Journal {
 
     async read(threadId, after, atLeast = Number.POSITIVE_INFINITY, maxBytes = Number.POSITIVE_INFINITY) {
       let size = 0
-      const commits = threads.get(threadId)?.commits ?? []
       const events: JournalEvent[] = []
-      for (let at = countUpTo(commits, after); at < commits.length; at++) {
-        const { text, seq } = commits[at] as Thread['commits'][number]
-        decodeCommit(text, seq, after, events)
-        size += text.length
-        if (events.length >= atLeast || size >= maxBytes) break
+      for (const { holder, until } of journalOf(threads.get(threadId), after).reverse()) {
+        const { commits } = holder
+        for (let at = countUpTo(commits, after); at < commits.length && after + events.length < until; at++) {
+          const { text, seq } = commits[at] as Thread['commits'][number]
+          decodeCommit(text, seq, after, events)
+          if (seq > until) events.length = until - after
+          size += text.length
+          if (events.length >= atLeast || size >= maxBytes) return events
+        }
       }
       return events
     },
@@ -120,15 +178,31 @@ export function memoryJournal(): Journal {
     },
 
     async snapshot(threadId, version, seq) {
-      const snapshots = threads.get(threadId)?.snapshots ?? []
-      for (let at = countUpTo(snapshots, seq) - 1; at >= 0; at--) {
-        if (snapshots[at]?.version === version) return snapshots[at]
+      for (const { holder, until } of journalOf(threads.get(threadId))) {
+        const { snapshots } = holder
+        for (let at = countUpTo(snapshots, Math.min(seq, until)) - 1; at >= 0; at--) {
+          if (snapshots[at]?.version === version) return snapshots[at]
+        }
       }
       return undefined
     },
 
     async dropped(threadId, { kind, id }) {
-      return threads.get(threadId)?.dropped.get(`${kind} ${id}`)
+      for (const { holder, until } of journalOf(threads.get(threadId))) {
+        const seq = holder.dropped.get(`${kind} ${id}`)
+        if (seq !== undefined && seq <= until) return seq
+      }
+      return undefined
+    },
+
+    async branches(threadId, seq) {
+      const thread = threads.get(threadId)
+      const family = thread?.family
+      if (!family) return [{ threadId, after: seq }]
+      return branchesAt(membersOf(thread), thread.serial, seq).map(({ thread: serial, after }) => ({
+        threadId: (family.get(serial) as Member).holder.id,
+        after,
+      }))
     },
 
     async thread(threadId) {
@@ -209,6 +283,7 @@ export function memoryJournal(): Journal {
     async delete(threadId) {
       const thread = threads.get(threadId)
       if (!thread) return
+      leaveFamily(thread)
       for (const id of thread.callIds) calls.delete(id)
       wakeTimes.delete(thread)
       contents.release(threadId)
@@ -221,12 +296,13 @@ export function memoryJournal(): Journal {
     },
 
     async calls(query) {
-      const ids = query.threadId === undefined ? calls.keys() : (threads.get(query.threadId)?.callIds ?? [])
+      const rows = query.threadId === undefined ? [...calls.values()] : callsOf(query.threadId)
       const name = query.name && indexedName(query.name)
-      const found = Array.from(ids, (id) => calls.get(id) as CallRow).filter(
+      const found = rows.filter(
         (call) =>
           (!query.cursor || call.id < query.cursor) &&
           (!query.pending || isPending(call)) &&
+          (!query.open || call.state !== 'settled') &&
           (!query.task || call.task) &&
           (!query.inboxOf || waitsOn(query.inboxOf, call)) &&
           fits(query.outcome, call.outcome) &&
@@ -242,6 +318,26 @@ export function memoryJournal(): Journal {
     usage: async (query) => spent.stats(query),
     eraseUsage: async (owner) => spent.erase(owner),
   }
+}
+
+function membersOf({ family }: Thread): Member[] {
+  return [...(family?.values() ?? [])]
+}
+
+function joinFamily(source: Thread, fork: Thread, seq: number): void {
+  source.family ??= new Map([[source.serial, { thread: source.serial, seq: 0, at: 0, holder: source }]])
+  const parent = holderOf(membersOf(source), source.serial, seq)
+  fork.family = source.family.set(fork.serial, { thread: fork.serial, parent, seq, at: 0, holder: fork })
+}
+
+/** The threads that hold a thread's events after `after`, newest first. */
+function journalOf(thread: Thread | undefined, after = 0): { holder: Thread; until: number }[] {
+  if (!thread) return []
+  const { family, serial } = thread
+  if (!family || (family.get(serial) as Member).seq <= after) return [{ holder: thread, until: END }]
+  return segmentsOf(membersOf(thread), serial)
+    .filter(({ until }) => until > after)
+    .map(({ thread: held, until }) => ({ holder: (family.get(held) as Member).holder, until }))
 }
 
 /** How many of the sorted items are at or before `seq`. */

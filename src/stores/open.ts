@@ -9,7 +9,7 @@ import { type Database, lazyDatabase, SYNCED } from './sql/database.js'
 import { sqlDirectory } from './sql/directory.js'
 import { sqlJournal } from './sql/journal.js'
 import { sqlMemories } from './sql/memories.js'
-import { deleteScope } from './sql/scopes.js'
+import { copyScope, deleteScope } from './sql/scopes.js'
 
 /** Nothing is imported, opened or connected until the store is first used. */
 export function createStore(location: string | undefined): Store {
@@ -22,6 +22,7 @@ export function createStore(location: string | undefined): Store {
     directory: sqlDirectory(database),
     artifacts: sqlArtifacts(database),
     memories: sqlMemories(database),
+    copyData: (from, to) => database.write(() => copyScope(from, to), SYNCED),
     deleteData: (scope) => database.write(() => deleteScope(scope), SYNCED),
     close: () => database.close(),
   }

@@ -22,6 +22,11 @@ export function checkAppend({ events, epoch }: Append, head: Head | undefined): 
   return events[0]?.seq === (head?.seq ?? 0) + 1 ? 'ok' : 'clash'
 }
 
+/** The same for an append that makes a fork of `source`. */
+export function checkFork({ events }: Append, head: Head | undefined, source: Head | undefined): AppendResult {
+  return !head && source && endsOf(events)[0].seq <= source.seq + 1 ? 'ok' : 'clash'
+}
+
 export function endsOf(events: readonly JournalEvent[]): [first: JournalEvent, last: JournalEvent] {
   return [events[0] as JournalEvent, events[events.length - 1] as JournalEvent]
 }

@@ -29,6 +29,7 @@ import type {
   RunWarned,
   StateChanged,
   StepPlanned,
+  ThreadForked,
 } from './run.js'
 
 /** An event before the journal has given it a place and a time. A field marked internal is stored, but not promised. */
@@ -59,6 +60,7 @@ export type Draft = Stored & { readonly runId: string } & (
     | StateChanged
     | RunWarned
     | RunEnded
+    | ThreadForked
   )
 
 /** `seq` counts from 1 in each thread. `at` is in milliseconds since the epoch. */

@@ -28,6 +28,7 @@ const SHOWN = {
   'history.summarised': ['kept', 'usage'],
   'step.planned': ['node'],
   'state.changed': [],
+  'thread.forked': ['from', 'writes'],
   'call.proposed': ['callId', 'name', 'input', 'malformed'],
   'call.placed': ['callId', 'side', 'reason', 'effect', 'delivery', 'gate', 'task'],
   'call.approved': ['callId', 'input', 'by'],
@@ -66,5 +67,7 @@ export function publicEvent(event: AgentEvent): PublicEvent {
   if (event.type === 'call.settled') shown.envelope = envelopeOf(event)
   // It may be part of a summary, or of a reply that a tool would not have passed on.
   if (event.type === 'model.stopped' && event.aside) Object.assign(shown, { text: '', reasoning: undefined })
+  if (event.type === 'thread.forked')
+    shown.writes = event.writes.map(({ id, name, input, status }) => ({ id, name, input, status }))
   return { type: event.type, runId: event.runId, ...shown } as PublicEvent
 }

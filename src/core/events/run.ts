@@ -1,3 +1,4 @@
+import type { Stored } from '../content.js'
 import type { Failure } from '../errors.js'
 import type { Remedy } from '../history/remedies.js'
 import type { Purpose, SentChanges } from '../history/sent.js'
@@ -158,4 +159,26 @@ export interface RunWarned extends Warning {
 
 export interface RunEnded extends Ending {
   readonly type: 'run.ended'
+}
+
+/** A call that changed something, or may have, in a branch that a fork does not share. */
+export interface PastWrite extends Stored {
+  readonly id: string
+  readonly name: string
+  /** A large value in it is only a preview. */
+  readonly input: Json
+  /** What the model sent, which an approver may have changed. */
+  readonly sent?: Json
+  /** `pending` had not ended when the fork was made. */
+  readonly status: 'done' | 'unknown' | 'pending'
+  /** The start of what the model was told. */
+  readonly output?: string
+}
+
+/** Ends a fork's first commit, after the events that end what was open at the cut. Its `runId` is empty. */
+export interface ThreadForked {
+  readonly type: 'thread.forked'
+  readonly from: string
+  readonly owner?: string
+  readonly writes: readonly PastWrite[]
 }

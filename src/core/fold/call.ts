@@ -147,14 +147,18 @@ function leavesWork({ placement, wait, settlement }: Call): boolean {
   )
 }
 
+/** Whether it has ended, and nobody knows if it took effect. */
+export function isInDoubt(call: Call): boolean {
+  const outcome = call.settlement?.outcome
+  const cutShort = (outcome === 'timeout' || outcome === 'cancelled') && call.startedAt !== undefined
+  return outcome === 'unknown' || call.settlement?.inDoubt === true || (cutShort && isWrite(call))
+}
+
 /** A doubt lasts until the same call has been approved and has succeeded. */
 function doubtsAfter(doubtful: readonly Doubt[], call: Call): readonly Doubt[] {
   const { id, name, input, sent } = call
-  const outcome = call.settlement?.outcome
-  const cutShort = (outcome === 'timeout' || outcome === 'cancelled') && call.startedAt !== undefined
-  if (outcome === 'unknown' || call.settlement?.inDoubt || (cutShort && isWrite(call)))
-    return [...doubtful, { id, name, input, sent, ...holding(call.stored ?? []) }]
-  if (outcome !== 'ok' || !call.approval) return doubtful
+  if (isInDoubt(call)) return [...doubtful, { id, name, input, sent, ...holding(call.stored ?? []) }]
+  if (call.settlement?.outcome !== 'ok' || !call.approval) return doubtful
   return doubtful.filter((doubt) => !isSameCall(doubt, name, input) && !isSameCall(doubt, name, sent))
 }
 

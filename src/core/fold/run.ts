@@ -18,6 +18,7 @@ import {
   type ThreadState,
 } from '../state.js'
 import { addUsage, UNREPORTED } from '../usage.js'
+import { foldFork } from './fork.js'
 import { charge, updateCall, updateRun } from './update.js'
 
 type RunEvent = Exclude<JournalEvent, { callId: string } | { type: 'state.changed' }>
@@ -87,6 +88,8 @@ export function foldRun(state: ThreadState, event: RunEvent): ThreadState {
     }
     case 'run.ended':
       return end(state, event)
+    case 'thread.forked':
+      return foldFork(state, event)
     default:
       return { ...state, isTooNew: true }
   }

@@ -13,6 +13,8 @@ export interface Store {
   readonly catalogue: CatalogueRepository
   readonly artifacts: ArtifactRepository
   readonly memories: MemoryRepository
+  /** Gives a scope that has nothing yet the artifacts and memories of another. */
+  copyData(from: DataScope, to: DataScope): Promise<void>
   /** Removes a scope's artifacts and memories. */
   deleteData(scope: DataScope): Promise<void>
   close(): Promise<void>

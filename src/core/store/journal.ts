@@ -79,6 +79,11 @@ export interface Append {
   readonly calls: readonly CallRow[]
   /** Texts to store by their hashes. Each is kept until the last thread that has stored it is deleted. */
   readonly contents?: ReadonlyMap<string, string>
+  /**
+   * Makes a new thread, which is not due. Its events before the first of `events` are those of `threadId`, and are not
+   * copied. `at` is the time of the last of them. It is a clash if the new thread exists, or the other lacks them.
+   */
+  readonly forkOf?: { readonly threadId: string; readonly at: number }
   /** The writer's lease. Outside input has none. */
   readonly epoch?: number
   /** The commit must reach the disk before it is acknowledged. */
@@ -87,6 +92,12 @@ export interface Append {
 
 /** `clash`: the thread is at another `seq`, or is gone. `fenced`: the epoch is stale, which is checked first. */
 export type AppendResult = 'ok' | 'clash' | 'fenced'
+
+/** The events of a thread after `after`. */
+export interface Branch {
+  readonly threadId: string
+  readonly after: number
+}
 
 export interface Lease {
   readonly threadId: string
@@ -122,8 +133,11 @@ export interface ThreadQuery extends PageQuery {
 export interface CallQuery extends PageQuery {
   readonly agent?: string
   readonly owner?: string
+  /** A fork also lists, under its own id, the calls that had ended before its cut. */
   readonly threadId?: string
   readonly name?: string
+  /** Only calls that have not ended. */
+  readonly open?: boolean
   /** Only calls that wait for an approval or a result. */
   readonly pending?: boolean
   readonly outcome?: Outcome
@@ -207,6 +221,8 @@ export interface Journal {
   snapshot(threadId: string, version: number, seq: number): Promise<Snapshot | undefined>
   /** The `seq` that a snapshot recorded when it dropped this message or call. */
   dropped(threadId: string, reference: Reference): Promise<number | undefined>
+  /** All that follows event `seq` of this thread, in it and in the threads that share that event. No event is there twice. */
+  branches(threadId: string, seq: number): Promise<Branch[]>
   thread(threadId: string): Promise<ThreadRow | undefined>
   /** The last `seq` of each of these threads that exists. */
   heads(threadIds: readonly string[]): Promise<Map<string, number>>
@@ -226,7 +242,7 @@ export interface Journal {
   release(lease: Lease, seq: number, wakeAt: number | undefined): Promise<void>
   /** Newest first, by creation. */
   list(query: ThreadQuery): Promise<Page<ThreadRow>>
-  /** Removes the thread, its events, its snapshots and its calls, which also leave the statistics. */
+  /** Removes the thread, its events, its snapshots and its calls, which also leave the statistics. Its forks keep their past. */
   delete(threadId: string): Promise<void>
   call(callId: string): Promise<CallRow | undefined>
   /** Newest first. */

@@ -47,6 +47,6 @@ async function fromOwnEvents(
 }
 
 /** `fold` takes a call only from a run that is active. */
-function withOnlyRun(runId: string): ThreadState {
+export function withOnlyRun(runId: string): ThreadState {
   return fold({ ...EMPTY_THREAD, queued: [newRun(runId, {})] }, { type: 'run.started', runId, seq: 0, at: 0 })
 }

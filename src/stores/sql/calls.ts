@@ -1,13 +1,27 @@
 import type { CallQuery, CallRow, Page } from '../../core/store/journal.js'
 import { indexedName, isPending, pageOf, pageSize } from '../rules.js'
 import type { Dialect } from './dialect.js'
-import { idParameter, type Program, placeholders, type Row, select, slices, type Value, where } from './program.js'
+import { pastOf } from './family.js'
+import {
+  type Clause,
+  idParameter,
+  type Program,
+  placeholders,
+  type Row,
+  select,
+  slices,
+  type Value,
+  where,
+} from './program.js'
 import { calls } from './schema.js'
 
 const SELECT = `SELECT id, agent, owner, name, state, side, task, waiting_for, approvers, deadline, outcome,
   proposed_at, settled_at, elapsed_ms, known_tool, first_seq, last_seq,
   (SELECT t.id FROM toolyard_threads t WHERE t.number = thread) AS thread_id
   FROM toolyard_calls`
+
+/** Takes the `seq` and the time of an event. The first release recorded no `last_seq`. */
+export const SETTLED_BY = "state = 'settled' AND (last_seq <= ? OR (last_seq IS NULL AND settled_at <= ?))"
 
 /** This many rows of the largest size fit in a statement of 4 MB. */
 export const CALLS_AT_ONCE = 8
@@ -34,7 +48,22 @@ export function* findCall(callId: string): Program<CallRow | undefined> {
 
 /** Call ids sort by time, so the key gives the order. */
 export function* listCalls(query: CallQuery): Program<Page<CallRow>> {
-  const size = pageSize(query)
+  const { threadId } = query
+  const own = 'thread = (SELECT t.number FROM toolyard_threads t WHERE t.id = ?)'
+  const rows = yield* selectCalls(
+    query,
+    threadId === undefined ? undefined : { sql: own, values: [idParameter(threadId)] },
+  )
+  const past = threadId && !query.pending && !query.open ? yield* pastOf(threadId) : []
+  for (const { thread, until, at } of past) {
+    const inherited = yield* selectCalls(query, { sql: `thread = ? AND ${SETTLED_BY}`, values: [thread, until, at] })
+    rows.push(...inherited.map((row) => ({ ...row, thread_id: threadId ?? null })))
+  }
+  if (past.length > 0) rows.sort((a, b) => ((a.id as string) < (b.id as string) ? 1 : -1))
+  return pageOf(rows, pageSize(query), ({ id }) => id as string, callOf)
+}
+
+function selectCalls(query: CallQuery, ofThread: Clause | undefined): Program<Row[]> {
   // `+ 0` stops the planner from using the index on this flag, because the index on the thread is far more selective.
   const flagged = (column: string): string => (query.threadId === undefined ? `${column} = ?` : `${column} + 0 = ?`)
   const { clause, values } = where({
@@ -45,16 +74,15 @@ export function* listCalls(query: CallQuery): Program<Page<CallRow>> {
     'agent = ?': query.agent && idParameter(query.agent),
     'owner = ?': query.owner && idParameter(query.owner),
     'name = ?': query.name === undefined ? undefined : JSON.stringify(indexedName(query.name)),
-    'thread = (SELECT t.number FROM toolyard_threads t WHERE t.id = ?)': query.threadId && idParameter(query.threadId),
+    'state <> ?': query.open ? 'settled' : undefined,
   })
-  const inbox = query.inboxOf && inboxCondition(query.inboxOf)
-  const filter = inbox ? `${clause ? `${clause} AND` : 'WHERE'} (${inbox.sql})` : clause
-  const rows = yield* select(`${SELECT} ${filter} ORDER BY id DESC LIMIT ?`, [
+  const more = [ofThread, query.inboxOf && inboxCondition(query.inboxOf)].filter((condition) => condition !== undefined)
+  const filter = more.reduce((sql, condition) => `${sql ? `${sql} AND` : 'WHERE'} (${condition.sql})`, clause)
+  return select(`${SELECT} ${filter} ORDER BY id DESC LIMIT ?`, [
     ...values,
-    ...(inbox?.values ?? []),
-    size + 1,
+    ...more.flatMap((condition) => condition.values),
+    pageSize(query) + 1,
   ])
-  return pageOf(rows, size, ({ id }) => id as string, callOf)
 }
 
 function inboxCondition({ id, permissions }: NonNullable<CallQuery['inboxOf']>): { sql: string; values: Value[] } {

@@ -16,7 +16,7 @@ const FROM_HEAD = { field: 'thread', column: 'number', from: 'head' } as const
 
 /** Returns undefined, having written nothing, if the commit is large or refused. `appendCommit` then takes it. */
 export function* appendInOneStatement(dialect: Dialect, append: Append): Program<'ok' | undefined> {
-  if (append.contents || append.calls.length > CALLS_AT_ONCE) return undefined
+  if (append.contents || append.forkOf || append.calls.length > CALLS_AT_ONCE) return undefined
   const body = encodeCommit(append.events)
   if (body.length > PART_LENGTH) return undefined
   const [, { seq }] = endsOf(append.events)

@@ -6,10 +6,12 @@ import { appendInOneStatement } from './commit-statement.js'
 import { appendCommit, readEvents } from './commits.js'
 import { readContent } from './contents.js'
 import { type Database, SYNCED } from './database.js'
+import { deleteThread } from './deletion.js'
+import { findBranches } from './family.js'
 import { busyThreads, claimLease, countRetries, dueByOwner, dueThreads, releaseLease, renewLeases } from './leases.js'
 import { findDropped, findSnapshot, saveSnapshot } from './snapshots.js'
 import { callStats } from './stats.js'
-import { deleteThread, findHeads, findThread, listThreads } from './threads.js'
+import { findHeads, findThread, listThreads } from './threads.js'
 import { catchUpCalls, RollUp } from './totals.js'
 import { catchUpUsage, eraseUsage, spends, usageStats } from './usage.js'
 
@@ -37,6 +39,7 @@ export function sqlJournal(database: Database): Journal {
       write((dialect) => saveSnapshot(dialect, threadId, snapshot, dropped), { sync: false, alreadyBatched: true }),
     snapshot: (threadId, version, seq) => read(() => findSnapshot(threadId, version, seq)),
     dropped: (threadId, reference) => read(() => findDropped(threadId, reference)),
+    branches: (threadId, seq) => read(() => findBranches(threadId, seq)),
     thread: (threadId) => read(() => findThread(threadId)),
     heads: (threadIds) => read(() => findHeads(threadIds)),
     due: (agents, now, limit) => read((dialect) => dueThreads(dialect, agents, now, limit)),

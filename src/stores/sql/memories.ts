@@ -11,7 +11,7 @@ import { type Database, SYNCED, UNSYNCED } from './database.js'
 import type { Dialect } from './dialect.js'
 import { execute, idParameter, idParameters, type Program, placeholders, select } from './program.js'
 import { memories, memoryVectors } from './schema.js'
-import { keyOf, positionOf, revise } from './scopes.js'
+import { keyOf, originOf, positionOf, revise } from './scopes.js'
 
 /** Few enough that indexing them does not hold up the event loop. */
 const REVISIONS_AT_ONCE = 500
@@ -29,8 +29,8 @@ export function sqlMemories({ read, write }: Database): MemoryRepository {
 }
 
 function* add(dialect: Dialect, scope: string, text: string, metadata?: JsonObject): Program<MemoryEntry> {
-  const id = digest(scope + text).slice(0, 20)
   const revision = yield* revise(scope)
+  const id = digest((yield* originOf(scope)) + text).slice(0, 20)
   const [known] = yield* find(scope, [id])
   if (known) return known
   const createdAt = Date.now()

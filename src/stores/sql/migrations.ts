@@ -51,6 +51,7 @@ export const MIGRATIONS: readonly Migration[] = [
       schema.contentUses,
       schema.snapshots,
       schema.dropped,
+      schema.forks,
     ],
     // 0.1.0 checks the version only when it connects. This stops it from reading, writing or deleting a thread.
     renamed: [[schema.commits, 'toolyard_commits']],
@@ -59,6 +60,7 @@ export const MIGRATIONS: readonly Migration[] = [
       [schema.calls, 'counted'],
       [schema.calls, 'first_seq'],
       [schema.calls, 'last_seq'],
+      [schema.scopes, 'origin'],
       [schema.threads, 'retries'],
       [schema.threads, 'retry_seq'],
       [schema.threads, 'uncounted'],

@@ -38,6 +38,13 @@ export const commits = table('journal', {
   key: ['thread', 'seq', 'part'],
 })
 
+/** A row for each fork, and for each thread that has had one. `family` is the number of the first that was forked. */
+export const forks = table('forks', {
+  columns: { thread: 'integer', family: 'integer', parent: 'integer?', seq: 'integer', at: 'time' },
+  key: ['thread'],
+  indexes: { byFamily: { on: ['family', 'thread'] } },
+})
+
 /** A row for each large value, which is locked while a use is added or removed. */
 export const contents = table('contents', { columns: { hash: 'id', size: 'integer' }, key: ['hash'] })
 
@@ -140,9 +147,9 @@ export const usageTotals = table('usage_totals', {
 /** One row, which is locked to change the totals. No commit touches it. */
 export const totalsLock = table('totals_lock', { columns: { id: 'integer', held: 'integer' }, key: ['id'] })
 
-/** An owner or a thread that has artifacts or memories. */
+/** An owner or a thread that has artifacts or memories. A copy makes the ids of its memories from its `origin`. */
 export const scopes = table('scopes', {
-  columns: { id: 'id', epoch: 'integer', revision: 'integer' },
+  columns: { id: 'id', epoch: 'integer', revision: 'integer', origin: 'id?' },
   key: ['id'],
 })
 

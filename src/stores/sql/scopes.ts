@@ -4,6 +4,7 @@ import { digest } from '../../support/digest.js'
 import { newEpoch } from '../rules.js'
 import { execute, type Program, select } from './program.js'
 import { artifactParts, artifacts, memories, memoryVectors, scopes } from './schema.js'
+import { namesOf } from './table.js'
 
 export function keyOf(scope: DataScope): string {
   return digest('owner' in scope ? `owner:${scope.owner}` : `thread:${scope.threadId}`)
@@ -22,6 +23,25 @@ export function* revise(key: string, count = 1): Program<number> {
     yield* scopes.insert({ id: key, epoch: newEpoch(), revision: count })
   }
   return ((yield* positionOf(key)) as MemoryPosition).revision - count + 1
+}
+
+export function* copyScope(from: DataScope, to: DataScope): Program<void> {
+  const [source, target] = [keyOf(from), keyOf(to)]
+  if (!(yield* positionOf(source)) || (yield* positionOf(target))) return
+  const revision = yield* revise(source)
+  yield* scopes.insert({ id: target, epoch: newEpoch(), revision, origin: yield* originOf(source) })
+  for (const { name, columns } of [artifacts, artifactParts, memories, memoryVectors]) {
+    const copied = namesOf(columns).filter((column) => column !== 'scope')
+    const rows = `SELECT s.id, ${copied.map((column) => `t.${column}`).join(', ')} FROM ${name} t, toolyard_scopes s`
+    const sql = `INSERT INTO ${name} (scope, ${copied.join(', ')}) ${rows} WHERE t.scope = ? AND s.id = ?`
+    yield* execute(sql, [source, target])
+  }
+}
+
+/** The key of the scope that this one is a copy of, at whatever remove, or else its own. */
+export function* originOf(key: string): Program<string> {
+  const [row] = yield* select<{ origin: string | null }>('SELECT origin FROM toolyard_scopes WHERE id = ?', [key])
+  return row?.origin ?? key
 }
 
 export function* deleteScope(scope: DataScope): Program<void> {

@@ -1,13 +1,11 @@
 import type { JournalEvent } from '../../core/events/index.js'
 import { type Append, dueAtOnce, type Page, type ThreadQuery, type ThreadRow } from '../../core/store/journal.js'
 import { endsOf } from '../rules.js'
-import { releaseContents } from './contents.js'
 import type { Dialect } from './dialect.js'
 import { newestFirst } from './pages.js'
 import { execute, idParameter, idParameters, type Program, placeholders, type Row, select, slices } from './program.js'
 import { threads } from './schema.js'
-import { uncountThread } from './totals.js'
-import { countThreadUsage, spends } from './usage.js'
+import { spends } from './usage.js'
 
 interface Head {
   readonly number: number
@@ -32,7 +30,7 @@ export function* createThread(dialect: Dialect, append: Append): Program<number>
   return ((yield* lockThread(dialect, append.threadId)) as Head).number
 }
 
-export function threadRecord({ threadId, agent, owner, events }: Append) {
+export function threadRecord({ threadId, agent, owner, events, forkOf }: Append) {
   const [first, { seq, at }] = endsOf(events)
   return {
     id: threadId,
@@ -41,9 +39,11 @@ export function threadRecord({ threadId, agent, owner, events }: Append) {
     seq,
     createdAt: first.at,
     updatedAt: at,
-    wakeAt: dueAtOnce(at),
+    wakeAt: forkOf ? undefined : dueAtOnce(at),
     leaseUntil: 0,
     uncounted: spends(events) ? 1 : undefined,
+    // A past that it inherits has been counted already.
+    countedSeq: forkOf && first.seq - 1,
   }
 }
 
@@ -86,17 +86,4 @@ export function listThreads(query: ThreadQuery): Program<Page<ThreadRow>> {
     },
     itemOf: ({ number: _, ...row }: Row) => threads.decode<ThreadRow>(row),
   })
-}
-
-export function* deleteThread(dialect: Dialect, threadId: string): Program<void> {
-  const head = yield* lockThread(dialect, threadId)
-  if (!head) return
-  if (head.uncounted) yield* countThreadUsage(dialect, head.number)
-  yield* uncountThread(dialect, head.number)
-  yield* execute('DELETE FROM toolyard_calls WHERE thread = ?', [head.number])
-  yield* execute('DELETE FROM toolyard_journal WHERE thread = ?', [head.number])
-  yield* releaseContents(dialect, head.number)
-  yield* execute('DELETE FROM toolyard_snapshots WHERE thread = ?', [head.number])
-  yield* execute('DELETE FROM toolyard_dropped WHERE thread = ?', [head.number])
-  yield* execute('DELETE FROM toolyard_threads WHERE number = ?', [head.number])
 }

@@ -7,11 +7,13 @@ CREATE TABLE IF NOT EXISTS toolyard_content_parts (hash VARCHAR(191) NOT NULL, p
 CREATE TABLE IF NOT EXISTS toolyard_content_uses (hash VARCHAR(191) NOT NULL, thread BIGINT NOT NULL, PRIMARY KEY (hash, thread), KEY toolyard_content_uses_by_thread (thread, hash)) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_0900_bin;
 CREATE TABLE IF NOT EXISTS toolyard_snapshots (thread BIGINT NOT NULL, version BIGINT NOT NULL, seq BIGINT NOT NULL, part BIGINT NOT NULL, body LONGTEXT NOT NULL, PRIMARY KEY (thread, version, seq, part)) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_0900_bin;
 CREATE TABLE IF NOT EXISTS toolyard_dropped (thread BIGINT NOT NULL, kind VARCHAR(191) NOT NULL, id VARCHAR(191) NOT NULL, seq BIGINT NOT NULL, PRIMARY KEY (thread, kind, id)) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_0900_bin;
+CREATE TABLE IF NOT EXISTS toolyard_forks (thread BIGINT NOT NULL, family BIGINT NOT NULL, parent BIGINT, seq BIGINT NOT NULL, at DOUBLE NOT NULL, PRIMARY KEY (thread), KEY toolyard_forks_by_family (family, thread)) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_0900_bin;
 ALTER TABLE toolyard_commits RENAME TO toolyard_journal;
 ALTER TABLE toolyard_calls ADD COLUMN known_tool LONGTEXT;
 ALTER TABLE toolyard_calls ADD COLUMN counted BIGINT;
 ALTER TABLE toolyard_calls ADD COLUMN first_seq BIGINT;
 ALTER TABLE toolyard_calls ADD COLUMN last_seq BIGINT;
+ALTER TABLE toolyard_scopes ADD COLUMN origin VARCHAR(191);
 ALTER TABLE toolyard_threads ADD COLUMN retries BIGINT;
 ALTER TABLE toolyard_threads ADD COLUMN retry_seq BIGINT;
 ALTER TABLE toolyard_threads ADD COLUMN uncounted BIGINT;

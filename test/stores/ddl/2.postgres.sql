@@ -9,11 +9,14 @@ CREATE TABLE IF NOT EXISTS toolyard_content_uses (hash VARCHAR(191) COLLATE "C" 
 CREATE INDEX IF NOT EXISTS toolyard_content_uses_by_thread ON toolyard_content_uses (thread, hash);
 CREATE TABLE IF NOT EXISTS toolyard_snapshots (thread BIGINT NOT NULL, version BIGINT NOT NULL, seq BIGINT NOT NULL, part BIGINT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (thread, version, seq, part));
 CREATE TABLE IF NOT EXISTS toolyard_dropped (thread BIGINT NOT NULL, kind VARCHAR(191) COLLATE "C" NOT NULL, id VARCHAR(191) COLLATE "C" NOT NULL, seq BIGINT NOT NULL, PRIMARY KEY (thread, kind, id));
+CREATE TABLE IF NOT EXISTS toolyard_forks (thread BIGINT NOT NULL, family BIGINT NOT NULL, parent BIGINT, seq BIGINT NOT NULL, at DOUBLE PRECISION NOT NULL, PRIMARY KEY (thread));
+CREATE INDEX IF NOT EXISTS toolyard_forks_by_family ON toolyard_forks (family, thread);
 ALTER TABLE toolyard_commits RENAME TO toolyard_journal;
 ALTER TABLE toolyard_calls ADD COLUMN known_tool TEXT;
 ALTER TABLE toolyard_calls ADD COLUMN counted BIGINT;
 ALTER TABLE toolyard_calls ADD COLUMN first_seq BIGINT;
 ALTER TABLE toolyard_calls ADD COLUMN last_seq BIGINT;
+ALTER TABLE toolyard_scopes ADD COLUMN origin VARCHAR(191) COLLATE "C";
 ALTER TABLE toolyard_threads ADD COLUMN retries BIGINT;
 ALTER TABLE toolyard_threads ADD COLUMN retry_seq BIGINT;
 ALTER TABLE toolyard_threads ADD COLUMN uncounted BIGINT;

@@ -9,11 +9,14 @@ CREATE TABLE IF NOT EXISTS toolyard_content_uses (hash TEXT NOT NULL, thread INT
 CREATE INDEX IF NOT EXISTS toolyard_content_uses_by_thread ON toolyard_content_uses (thread, hash);
 CREATE TABLE IF NOT EXISTS toolyard_snapshots (thread INTEGER NOT NULL, version INTEGER NOT NULL, seq INTEGER NOT NULL, part INTEGER NOT NULL, body TEXT NOT NULL, PRIMARY KEY (thread, version, seq, part));
 CREATE TABLE IF NOT EXISTS toolyard_dropped (thread INTEGER NOT NULL, kind TEXT NOT NULL, id TEXT NOT NULL, seq INTEGER NOT NULL, PRIMARY KEY (thread, kind, id)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS toolyard_forks (thread INTEGER NOT NULL, family INTEGER NOT NULL, parent INTEGER, seq INTEGER NOT NULL, at REAL NOT NULL, PRIMARY KEY (thread)) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS toolyard_forks_by_family ON toolyard_forks (family, thread);
 ALTER TABLE toolyard_commits RENAME TO toolyard_journal;
 ALTER TABLE toolyard_calls ADD COLUMN known_tool TEXT;
 ALTER TABLE toolyard_calls ADD COLUMN counted INTEGER;
 ALTER TABLE toolyard_calls ADD COLUMN first_seq INTEGER;
 ALTER TABLE toolyard_calls ADD COLUMN last_seq INTEGER;
+ALTER TABLE toolyard_scopes ADD COLUMN origin TEXT;
 ALTER TABLE toolyard_threads ADD COLUMN retries INTEGER;
 ALTER TABLE toolyard_threads ADD COLUMN retry_seq INTEGER;
 ALTER TABLE toolyard_threads ADD COLUMN uncounted INTEGER;
