@@ -71,7 +71,7 @@ export async function simulate(
     for (const threadId of history.threadIds)
       for await (const request of readRequests(store.journal, threadId)) history.readBack.push(request)
   }
-  if (!builds.some(({ release }) => release))
+  if (!toolyard.release)
     history.totalCost = (await store.journal.usage({ since: 0, until: 2 ** 45 })).totals.cost ?? Number.NaN
   await store.close()
   return history
