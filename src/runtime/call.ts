@@ -35,6 +35,9 @@ interface Invocation {
   invoke(context: ToolContext): unknown
 }
 
+/** Resolves to whether the call's start was committed. */
+type CommitStart = () => Promise<boolean>
+
 export async function startCall(activity: Activity, callId: string): Promise<Commit | undefined> {
   const call = openCall(activity.thread.state, callId)
   if (!call) return undefined
@@ -43,16 +46,25 @@ export async function startCall(activity: Activity, callId: string): Promise<Com
   const admitted = activity.admitted.get(callId)
   const early = admitted?.early
   if (!early) {
-    // What admission kept of a large input must not stay in memory while the call waits for room.
-    if (call.stored || call.origin.run.caller.stored) {
-      activity.admitted.delete(callId)
-      if (activity.content.isNeeded) await activity.content.loadCall(call)
-    }
-    return execute(activity, activity.content.fill(call), await resolveTool(activity, call), commitStart)
+    if (call.stored || call.origin.run.caller.stored) return executeLarge(activity, call, commitStart)
+    return execute(activity, call, await resolveTool(activity, call), commitStart)
   }
   admitted.early = undefined
   activity.signal.addEventListener('abort', () => early.activity.abort(activity.signal.reason))
   return (await commitStart()) ? early.commit : undefined
+}
+
+/** A large input is in memory neither while its call waits for the tool's limits, nor while it waits for room. */
+async function executeLarge(activity: Activity, call: Call, commitStart: CommitStart): Promise<Commit | undefined> {
+  const { tool } = await resolveTool(activity, call)
+  activity.admitted.delete(call.id)
+  return withinLimits(tool, activity, async (onStart) => {
+    await activity.content.loadCall(call)
+    const whole = activity.content.fill(call)
+    return execute(activity, whole, await resolveTool(activity, call), commitStart, (_tool, _activity, work) =>
+      work(onStart),
+    )
+  })
 }
 
 /** Waits for the tool's limits, then commits the call's start, and only then runs it. */
@@ -60,7 +72,8 @@ export async function execute(
   activity: Activity,
   call: Call,
   resolved: ResolvedTool,
-  commitStart: () => Promise<boolean>,
+  commitStart: CommitStart,
+  whenAllowed = withinLimits,
 ): Promise<Commit | undefined> {
   const { tool } = resolved
   if (!tool.execute) throw new MissingCode(`The tool "${call.name}" can no longer run on the server.`)
@@ -80,7 +93,7 @@ export async function execute(
     })
   }
 
-  return withinLimits(tool, activity, async (onStart) => {
+  return whenAllowed(tool, activity, async (onStart) => {
     if (activity.content.isNeeded) await activity.content.loadCall(call)
     if (activity.aborted || !(await commitStart())) return undefined
     return attempt(activity, call, resolved, {

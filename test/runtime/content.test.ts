@@ -92,6 +92,20 @@ it('makes large requests take turns, and lets one that is larger than the budget
   expect((await Promise.all(runs)).map(({ text }) => text)).toEqual(['ok', 'ok', 'ok'])
 })
 
+it("loads no input of a call that waits for its tool's limit", async () => {
+  const { store, journal } = storeWithRoom()
+  const slow = gate()
+  const get = anyTool({ effect: 'read', concurrency: 1, execute: slow.pass })
+  const model = scriptedModel([{ calls: ['a', 'b', 'c'].map((name) => call('get', { text: big(name) })) }, 'Done.'])
+  const reserve = vi.spyOn(store.connection.contentBudget, 'reserve')
+  const run = testAgent({ model, store, tools: { get } }).generate('Go.', { threadId: 't' })
+  await slow.reached
+  await journal.thread('t')
+  expect(reserve).toHaveBeenCalledOnce()
+  slow.open('ok')
+  expect((await run).calls.map(({ outcome }) => outcome)).toEqual(['ok', 'ok', 'ok'])
+})
+
 it('takes the history back from a tool that waits for other large work', async () => {
   const { store } = storeWithRoom(1)
   const inner = testAgent({ name: 'inner', model: scriptedModel(() => 'inner'), store })
