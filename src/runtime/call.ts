@@ -120,7 +120,8 @@ function takeParsed(activity: Activity, call: Call): Admitted['parsed'] {
 function started(state: ThreadState, callId: string): Draft[] {
   const call = openCall(state, callId)
   const run = activeRun(state, call?.runId)
-  if (call?.state !== 'ready') return []
+  // A newer release may have written while the call waited for its tool's limits.
+  if (call?.state !== 'ready' || state.isTooNew) return []
   const mayStart = call.detached || (run && inTurn(state, run).includes(call))
   return mayStart ? [{ type: 'call.started', runId: call.runId, callId }] : []
 }
