@@ -140,7 +140,7 @@ const jobs = {
         elapsedMs: Math.floor(2 ** ((((at + n) * 7919) % 1300) / 100)),
       }))
       const events = [{ type: 'run.started', seq: 1, at: MONTH.since, runId: 'run' }]
-      await journal.append({ ...thread, events, calls, sync: false })
+      await journal.append({ ...thread, status: 'done', events, calls, sync: false })
     }
     await journal.stats(MONTH)
   },

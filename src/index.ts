@@ -37,6 +37,7 @@ export type {
   TaskQuery,
   TaskStatus,
   Tasks,
+  ThreadsQuery,
   WaitOptions,
 } from './agent/types.js'
 export { type LoopOptions, loopAgent, type SequenceOptions, sequenceAgent } from './agent/workflows.js'
@@ -82,7 +83,7 @@ export type { PlacementContext, PlacementDecision, PlacementRule } from './core/
 export type { CallResult, PendingCall, RunResult } from './core/result.js'
 export type { Artifact, ArtifactInfo, Artifacts, DataScope } from './core/store/artifacts.js'
 export type { PromptEntry, ToolEntry } from './core/store/catalogue.js'
-export type { Page, PageQuery, ThreadInfo } from './core/store/journal.js'
+export type { Page, PageQuery, ThreadInfo, ThreadStatus } from './core/store/journal.js'
 export type { Memory, MemoryEntry, MemorySearch } from './core/store/memory.js'
 export type { Move, RunSoFar, StepCall, StepResult, Strategy } from './core/strategy.js'
 export type { SuspendOptions, Suspension, Tool, ToolContext, ToolResult, Wake } from './core/tool.js'

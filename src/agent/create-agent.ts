@@ -4,7 +4,7 @@ import type { Instruments } from '../core/instruments.js'
 import { DEFAULTS } from '../core/limits.js'
 import type { RunResult } from '../core/result.js'
 import type { DataScope } from '../core/store/artifacts.js'
-import type { Journal } from '../core/store/journal.js'
+import { type Journal, THREAD_STATUSES } from '../core/store/journal.js'
 import type { Tools } from '../core/toolset.js'
 import type { Dependencies } from '../runtime/dependencies.js'
 import { type FollowOptions, followThread, unknownThread } from '../runtime/following/follow.js'
@@ -12,6 +12,7 @@ import { type ForkOptions, forkThread } from '../runtime/fork.js'
 import { type RecordedRequest, readRequests } from '../runtime/loading/requests.js'
 import { Runtime } from '../runtime/runtime.js'
 import { startScheduler } from '../schedulers/scheduler.js'
+import { Standby } from '../schedulers/standby.js'
 import { compileSchema, type Infer, type Schema } from '../schema/schema.js'
 import { Channel } from '../support/channel.js'
 import { LONGEST_TIMER_MS, systemClock } from '../support/clock.js'
@@ -50,7 +51,21 @@ const CLOSE_RULES: Rules<CloseOptions> = {
 const FORK_RULES: Rules<ForkOptions> = {
   before: { expected: "a run's id or an event's seq", test: (value) => is.id.test(value) || is.positive.test(value) },
 }
-const THREADS_RULES: Rules<ThreadsQuery> = { owner: is.id, limit: is.positive, cursor: is.text }
+const THREADS_RULES: Rules<ThreadsQuery> = {
+  owner: is.id,
+  status: is.oneOf(...THREAD_STATUSES),
+  failedTool: is.id,
+  since: is.count,
+  until: is.count,
+  limit: is.positive,
+  cursor: is.text,
+}
+
+/**
+ * How long each kind of read keeps an agent that has tools from looking for work. Workers written for 0.1.0 may follow
+ * events and list threads, so those reads cannot stop them for good.
+ */
+const STANDBY_MS = { events: 0, threads: 60_000, history: Infinity }
 
 export function createAgent<ToolRecord extends Tools = Tools, OutputSchema extends Schema = Schema>(
   options: AgentOptions<ToolRecord, OutputSchema>,
@@ -82,6 +97,7 @@ export function assemble(
   const ports = portsOf(connection.store, options.memory, onError)
   const catalogueSetup = withCatalogue(definition, connection.store, onError, clock)
   const unregister = connection.register({ name, fingerprint: () => fingerprintOf(definition), broker, onError })
+  let standby: Standby | undefined
   const runtime = new Runtime({
     agent: name,
     definition: catalogueSetup.definition,
@@ -98,10 +114,17 @@ export function assemble(
     conceal,
     instruments,
     onError,
-    startScheduler: (worker) => startScheduler(worker, { broker, worker: options.worker ?? true, leaseMs, onError }),
+    startScheduler(worker) {
+      const start = () => startScheduler(worker, { broker, worker: options.worker ?? true, leaseMs, onError })
+      if (options.worker === undefined && connection.store.shared) standby = new Standby(start, broker !== undefined)
+      return standby ?? start()
+    },
   })
   const syncing = catalogueSetup.start()
   let closed: Promise<void> | undefined
+
+  const onRead = (kind: keyof typeof STANDBY_MS): void =>
+    standby?.delay(hasTools(options) ? STANDBY_MS[kind] : Infinity)
 
   /** The journal holds the answer as JSON, so the schema's transforms are applied on the way out. */
   function typed(running: Promise<RunResult>): Promise<RunResult> {
@@ -120,6 +143,7 @@ export function assemble(
     )
 
   async function journalWith(threadId: string): Promise<Journal> {
+    onRead('history')
     const { journal, closing } = runtime.deps
     closing.throwIfAborted()
     if (!is.id.test(threadId) || !(await journal.thread(threadId))) throw unknownThread(threadId)
@@ -143,6 +167,7 @@ export function assemble(
     events: ((threadId: string, following: FollowOptions = {}) => {
       checkOptions(following, FOLLOW_RULES)
       if (!is.id.test(threadId)) throw unknownThread(threadId)
+      onRead('events')
       return followThread(runtime.deps, threadId, following)
     }) as Agent['events'],
     async requests(threadId) {
@@ -159,6 +184,7 @@ export function assemble(
       return { threadId: id }
     },
     async threads(query = {}) {
+      onRead('threads')
       checkOptions(query, THREADS_RULES)
       runtime.deps.closing.throwIfAborted()
       const page = await runtime.deps.journal.list({ ...query, agent: name })
@@ -175,6 +201,10 @@ export function assemble(
     },
   }
   return { agent: Object.assign(agent, { [CONFIG]: definition[CONFIG] }), runtime }
+}
+
+function hasTools({ tools = {}, toolsets = [], team = [], catalogue }: AgentOptions): boolean {
+  return Object.keys(tools).length + toolsets.length + team.length > 0 || Boolean(catalogue)
 }
 
 function checked(scope: DataScope): DataScope {

@@ -11,7 +11,7 @@ import type { TextPart } from '../core/messages.js'
 import type { PlacementRule } from '../core/placement.js'
 import type { RunResult } from '../core/result.js'
 import type { Artifacts, DataScope } from '../core/store/artifacts.js'
-import type { Page, PageQuery, ThreadInfo } from '../core/store/journal.js'
+import type { Page, PageQuery, ThreadInfo, ThreadQuery } from '../core/store/journal.js'
 import type { Memory } from '../core/store/memory.js'
 import type { Strategy } from '../core/strategy.js'
 import type { Tool } from '../core/tool.js'
@@ -65,7 +65,10 @@ export interface AgentOptions<ToolRecord extends Tools = Tools, OutputSchema ext
   readonly publicUrl?: string
   /** Joins a cluster. `true` keeps its queue in the store's PostgreSQL, and a `redis://` URL in Redis. */
   readonly queue?: boolean | string
-  /** `false` only takes input and serves streams. `concurrency` is the most threads that it drives at once. */
+  /**
+   * `false` only takes input and serves streams, and `true` looks for work from the start. `concurrency` is the most
+   * threads that it drives at once. Left out, a program that only reads takes over no work.
+   */
   readonly worker?: boolean | { readonly concurrency?: number }
   readonly leaseMs?: number
   readonly clock?: Clock
@@ -110,9 +113,7 @@ export interface WaitOptions {
   readonly background?: boolean
 }
 
-export interface ThreadsQuery extends PageQuery {
-  readonly owner?: string
-}
+export interface ThreadsQuery extends Omit<ThreadQuery, 'agent'> {}
 
 export interface CloseOptions {
   /** How long running writes get to finish. */

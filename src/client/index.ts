@@ -1,16 +1,16 @@
-import type { Page, PageQuery } from '../core/store/journal.js'
+import type { Page, PageQuery, ThreadQuery } from '../core/store/journal.js'
 import { type Calls, callsOf } from './calls.js'
 import { api, type Connection, type RequestOptions, request, send } from './http.js'
 import { type Sessions, sessionsOf } from './sessions.js'
 import { toolRunner } from './tools.js'
-import type { ClientTool, Role, RoleFields } from './types.js'
+import type { ClientTool, Role, RoleFields, Thread } from './types.js'
 
 export type { Receipt } from '../core/accept.js'
 export type { Issue } from '../core/errors.js'
 export type { Envelope } from '../core/events/envelope.js'
 export type { PublicEvent as SessionEvent } from '../core/events/public.js'
 export type { CallResult, PendingCall, RunResult } from '../core/result.js'
-export type { Page, PageQuery } from '../core/store/journal.js'
+export type { Page, PageQuery, ThreadQuery } from '../core/store/journal.js'
 export type { Usage } from '../core/usage.js'
 export type { Calls } from './calls.js'
 export type { FollowOptions } from './events.js'
@@ -28,6 +28,7 @@ export type {
   Session,
   SessionDetail,
   SessionMessage,
+  Thread,
 } from './types.js'
 
 export interface ClientOptions extends Connection {
@@ -43,6 +44,10 @@ export interface Client {
     delete(id: string): Promise<void>
   }
   readonly sessions: Sessions
+  readonly threads: {
+    /** Your own, or everyone's with the permission `threads:read`. */
+    list(query?: ThreadQuery): Promise<Page<Thread>>
+  }
   readonly calls: Calls
   /** Any other route of the OpenAPI document. */
   request<Reply = unknown>(method: string, path: string, options?: RequestOptions): Promise<Reply>
@@ -61,6 +66,7 @@ export function createClient({ tools = {}, ...connection }: ClientOptions = {}):
       delete: (id) => request(connection, 'DELETE', api`roles/${id}`),
     },
     sessions: sessionsOf(connection, tools, toolRunner(calls, tools)),
+    threads: { list: (query) => request(connection, 'GET', api`threads`, { query }) },
     calls,
     request: (method, path, options) => request(connection, method, path, options),
     response: (method, path, options = {}) => send(connection, method, path, options),

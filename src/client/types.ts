@@ -3,7 +3,7 @@ import type { Envelope } from '../core/events/envelope.js'
 import type { FilePart, TextPart } from '../core/messages.js'
 import type { PendingCall } from '../core/result.js'
 import type { Role as StoredRole } from '../core/store/directory.js'
-import type { CallState } from '../core/store/journal.js'
+import type { CallState, ThreadInfo } from '../core/store/journal.js'
 
 export interface Role extends StoredRole {
   /** Whether this user may change it. */
@@ -26,6 +26,11 @@ export interface SessionDetail extends Session {
   readonly seq: number
   readonly status: 'idle' | 'running' | 'waiting' | 'ended'
   readonly pending: readonly PendingCall[]
+}
+
+export interface Thread extends Omit<ThreadInfo, 'owner' | 'seq'> {
+  readonly owner?: { readonly id: string; readonly name?: string }
+  readonly title: string
 }
 
 export interface SessionMessage {

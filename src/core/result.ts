@@ -1,4 +1,4 @@
-import { listOf } from './chain.js'
+import { findLast, listOf } from './chain.js'
 import { type Fill, keepPreviews } from './content.js'
 import type { Failure } from './errors.js'
 import type { Outcome } from './events/call.js'
@@ -11,7 +11,7 @@ import type { Source } from './model.js'
 import { next } from './next/index.js'
 import { deadlineOf, isStalled, waitingFor, waitsOnSomeone } from './next/order.js'
 import { type Call, directCalls, findCall, openCalls, type Run, rootRun, type ThreadState } from './state.js'
-import type { CallRow } from './store/journal.js'
+import type { CallRow, ThreadStatus } from './store/journal.js'
 import { publicUsage, type Usage } from './usage.js'
 
 export interface CallResult {
@@ -71,6 +71,13 @@ export function isAtRest(state: ThreadState, run: Run, now: number): boolean {
   if (run.ending) return true
   const root = rootRun(state)
   return root !== undefined && isStalled(state, root) && next(state, now).events.length === 0
+}
+
+export function threadStatus(state: ThreadState): ThreadStatus {
+  const root = rootRun(state)
+  if (root) return isStalled(state, root) ? 'waiting' : 'running'
+  if (state.queued.length > 0) return 'running'
+  return findLast(state.ended, ({ parent }) => !parent)?.ending?.status ?? 'done'
 }
 
 /** Whether a detached call is still at work, so that another run will follow. */

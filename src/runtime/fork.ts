@@ -52,7 +52,7 @@ export async function forkThread(
   const events = drafts.map((draft, index) => ({ ...draft, seq: seq + index + 1, at }))
   const contents = await inputsOf(journal, writes)
   // No call is indexed, so each id still leads to the original.
-  const append = { threadId: forkId, agent, owner, events, calls: [], contents, sync: true }
+  const append = { threadId: forkId, agent, owner, status: 'done' as const, events, calls: [], contents, sync: true }
   const result = await appendOnce(journal, { ...append, forkOf: { threadId, at: last?.at ?? 0 } }, closing)
   if (result === 'ok') return { id: forkId, owner }
   throw (await journal.thread(forkId)) ? invalidInput(`Thread "${forkId}" already exists.`) : unknownThread(threadId)

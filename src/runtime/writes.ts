@@ -1,6 +1,6 @@
 // A write to a thread, and how the writes of one tick become one commit.
 import type { Draft, JournalEvent } from '../core/events/index.js'
-import { callRow } from '../core/result.js'
+import { callRow, threadStatus } from '../core/result.js'
 import { findCall, type ThreadState } from '../core/state.js'
 import type { Append, CallRow, Lease } from '../core/store/journal.js'
 import type { Contents } from '../support/content.js'
@@ -49,7 +49,9 @@ export function commitOf(thread: Target, writes: readonly Write[]): { append: Ap
   if (events.length === 0) return undefined
   const { id: threadId, agent, state } = thread
   const calls = callRowsOf(thread, events)
-  return { append: { threadId, agent, owner: state.owner, events, calls, contents, epoch: lease?.epoch, sync }, lease }
+  const status = threadStatus(state)
+  const append = { threadId, agent, owner: state.owner, status, events, calls, contents, epoch: lease?.epoch, sync }
+  return { append, lease }
 }
 
 function callRowsOf({ id: threadId, agent, state }: Target, events: readonly JournalEvent[]): CallRow[] {

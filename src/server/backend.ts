@@ -32,7 +32,7 @@ export interface Backend extends Choices {
 
 export function openBackend(options: AgentOptions, settings: ServerSettings): Backend {
   const store = options.store instanceof StoreHandle ? options.store : openStore(options.store)
-  const { model, leaseMs, clock, telemetry, publicUrl, onError, queue, worker } = options
+  const { model, leaseMs, clock, telemetry, publicUrl, onError, queue, worker = true } = options
   const inherited = { model, leaseMs, clock, telemetry, publicUrl, onError }
   const choices: Choices = {
     models: new Map(
@@ -48,7 +48,7 @@ export function openBackend(options: AgentOptions, settings: ServerSettings): Ba
       throw new ToolyardError('invalid-option', `agents.${name} has the main agent's name.`)
     return { ...inherited, ...(configOf(given)?.options() ?? (given as AgentOptions)), name, store, queue, worker }
   })
-  const main = { ...options, catalogue: options.catalogue ?? true, store }
+  const main = { ...options, catalogue: options.catalogue ?? true, store, worker }
   // Everything is checked before anything starts, so that a wrong option leaves nothing running.
   const planned = [
     { options: main, definition: define(main) },

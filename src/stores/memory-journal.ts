@@ -1,11 +1,31 @@
 import type { JournalEvent } from '../core/events/index.js'
-import type { CallQuery, CallRow, DueThread, Journal, Lease, Snapshot, ThreadRow } from '../core/store/journal.js'
+import type {
+  CallQuery,
+  CallRow,
+  DueThread,
+  Journal,
+  Lease,
+  Snapshot,
+  ThreadQuery,
+  ThreadRow,
+  ThreadStatus,
+} from '../core/store/journal.js'
 import { dueAtOnce } from '../core/store/journal.js'
 import { decodeCommit, encodeCommit } from './commit-text.js'
 import { branchesAt, END, hashesIn, holderOf, type Link, segmentsOf, succession } from './forks.js'
 import { MemoryContents } from './memory-contents.js'
 import { scanStats } from './memory-stats.js'
-import { checkAppend, checkFork, endsOf, indexedName, isPending, pageOf, pageSize, serialBefore } from './rules.js'
+import {
+  checkAppend,
+  checkFork,
+  endsOf,
+  hasFailed,
+  indexedName,
+  isPending,
+  pageOf,
+  pageSize,
+  serialBefore,
+} from './rules.js'
 import { UsageRows } from './usage.js'
 
 interface Thread {
@@ -22,6 +42,8 @@ interface Thread {
   readonly dropped: Map<string, number>
   seq: number
   updatedAt: number
+  status: ThreadStatus
+  statusAt: number
   epoch: number | undefined
   leaseUntil: number
   retries?: number
@@ -57,6 +79,8 @@ export function memoryJournal(): Journal {
       dropped: new Map(),
       seq: 0,
       updatedAt: at,
+      status: 'running',
+      statusAt: at,
       epoch: undefined,
       leaseUntil: 0,
     }
@@ -65,8 +89,21 @@ export function memoryJournal(): Journal {
   }
 
   function rowOf(thread: Thread): ThreadRow {
-    const { id, agent, owner, seq, createdAt, updatedAt } = thread
-    return present({ id, agent, owner, seq, createdAt, updatedAt, wakeAt: wakeTimes.get(thread) })
+    const { id, agent, owner, seq, createdAt, updatedAt, status, statusAt } = thread
+    return present({ id, agent, owner, seq, createdAt, updatedAt, status, statusAt, wakeAt: wakeTimes.get(thread) })
+  }
+
+  function matches(thread: Thread, query: ThreadQuery): boolean {
+    const { failedTool, since = -Infinity, until = Infinity } = query
+    const isFailure = (call: CallRow): boolean => hasFailed(call) && call.name === indexedName(failedTool ?? '')
+    return (
+      fits(query.agent, thread.agent) &&
+      fits(query.owner, thread.owner) &&
+      fits(query.status, thread.status) &&
+      thread.statusAt >= since &&
+      thread.statusAt < until &&
+      (failedTool === undefined || [...thread.callIds].some((id) => isFailure(calls.get(id) as CallRow)))
+    )
   }
 
   function dueThreads(agents: readonly string[], now: number): Thread[] {
@@ -143,6 +180,8 @@ export function memoryJournal(): Journal {
       spent.add(append.events, thread.owner)
       thread.seq = last.seq
       thread.updatedAt = last.at
+      if (!known || thread.status !== append.status) thread.statusAt = last.at
+      thread.status = append.status
       if (source) joinFamily(source, thread, first.seq - 1)
       else wakeTimes.set(thread, Math.min(wakeTimes.get(thread) ?? Infinity, dueAtOnce(last.at)))
       for (const call of append.calls) {
@@ -274,9 +313,7 @@ export function memoryJournal(): Journal {
 
     async list(query) {
       const before = serialBefore(query)
-      const found = [...threads.values()].filter(
-        ({ serial, agent, owner }) => serial < before && fits(query.agent, agent) && fits(query.owner, owner),
-      )
+      const found = [...threads.values()].filter((thread) => thread.serial < before && matches(thread, query))
       return pageOf(found.reverse(), pageSize(query), ({ serial }) => String(serial), rowOf)
     },
 

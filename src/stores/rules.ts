@@ -1,4 +1,5 @@
 import { ToolyardError } from '../core/errors.js'
+import type { Outcome } from '../core/events/call.js'
 import type { JournalEvent } from '../core/events/index.js'
 import type { Append, AppendResult, CallRow, Page, PageQuery } from '../core/store/journal.js'
 
@@ -46,6 +47,12 @@ export function partsOf(text: string, length: number): string[] {
 
 export function isPending(call: CallRow): boolean {
   return call.waitingFor !== undefined && call.state !== 'settled'
+}
+
+export const FAILED_OUTCOMES: readonly Outcome[] = ['error', 'timeout', 'unknown']
+
+export function hasFailed({ outcome }: CallRow): boolean {
+  return outcome !== undefined && FAILED_OUTCOMES.includes(outcome)
 }
 
 /** Shortens a tool name for the index, as a model can invent one too long for a row. The events keep the whole name. */

@@ -141,7 +141,7 @@ describe('an old worker', () => {
       const { agent, journal, onError } = node({ tools })
       const { seq, at, runId } = (await journalOf(agent, 't')).at(-1)
       const events: any = [{ ...unknown, seq: seq + 1, at, runId, secret: 'x' }]
-      await journal.append({ threadId: 't', agent: 'default', events, calls: [], sync: false })
+      await journal.append({ threadId: 't', agent: 'default', status: 'running', events, calls: [], sync: false })
       expect((await agent.approve(id)).status).toBe('accepted')
       await eventually(() => expect(onError.mock.lastCall?.[0].message).toMatch(/newer release/))
       const shown = (await journalOf(agent, 't')).slice(-2).map(publicEvent)

@@ -55,6 +55,16 @@ describeEach(DURABLE, 'a store of 0.1.0 with many calls', (kind) => {
 
   const patiently = { timeout: 60_000 + SIZE }
 
+  it('has its threads found by the tools that failed', patiently, async () => {
+    const { location, database, calls } = await releasedStore()
+    const sql = `INSERT INTO toolyard_threads (id, agent, seq, created_at, updated_at, lease_until) VALUES ('t', 'a', 0, 1, 2, 0)`
+    await database.write(() => execute(sql), UNSYNCED)
+    const { journal } = open(location)
+    const failedTool = calls.findLast(({ outcome }) => outcome === 'error')!.name
+    expect((await journal.list({ failedTool })).items).toMatchObject([{ id: 't', status: 'done', statusAt: 2 }])
+    expect((await journal.list({ failedTool: 'unused' })).items).toEqual([])
+  })
+
   it('is migrated and counted by two nodes at once, with every call kept', patiently, async () => {
     const { location, database, calls } = await releasedStore()
     const nodes = [open(location).journal, open(location).journal]

@@ -67,6 +67,13 @@ for (const version of versions) {
       ])
     })
 
+    it('has its threads found by status', async () => {
+      const { ann } = await openAfter(MINUTE)
+      const waiting = (await ann.json('GET', '/threads?status=waiting')).items.map(({ id }: any) => `/sessions/${id}`)
+      expect(waiting).toContain(sessions.approval)
+      expect((await ann.json('GET', '/threads?status=done')).items).not.toEqual([])
+    })
+
     it('finishes the work that waits in it, and repeats none', async () => {
       const { ann, world, pendingIn, endOf } = await openAfter(MINUTE)
 

@@ -126,7 +126,14 @@ describeWithFirstRelease('0.1.0 beside this version', (release) => {
     const newer = ownConnection(store)
     onTestFinished(() => newer.store.connection.store.close())
     const events: any[] = [{ type: 'run.teleported', runId, seq, at: Date.now() }]
-    await newer.journal.append({ threadId: 'thread', agent: 'default', events, calls: [], sync: true })
+    await newer.journal.append({
+      threadId: 'thread',
+      agent: 'default',
+      status: 'running',
+      events,
+      calls: [],
+      sync: true,
+    })
     expect(await agent.wait('thread')).toMatchObject({ status: 'done', text: 'Hello.' })
   })
 })

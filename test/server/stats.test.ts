@@ -26,7 +26,7 @@ async function record({ journal }: Store, owner: string, made: Partial<CallRow>[
       }) as const,
   )
   const events = [{ type: 'run.started', seq: 1, at: SINCE, runId: 'run' }] as const
-  await journal.append({ ...thread, events, calls, sync: false })
+  await journal.append({ ...thread, status: 'running', events, calls, sync: false })
 }
 
 describeEach(KINDS, 'statistics', (kind) => {

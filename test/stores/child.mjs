@@ -5,7 +5,7 @@ const { journal } = openStore(location).connection.store
 
 function append(seq, text) {
   const events = [{ type: 'model.responded', seq, at: 1, runId: 'run', model: 'm', text, elapsedMs: 1 }]
-  return journal.append({ threadId: 't', agent: 'a', events, calls: [], sync: false })
+  return journal.append({ threadId: 't', agent: 'a', status: 'running', events, calls: [], sync: false })
 }
 
 const tasks = {

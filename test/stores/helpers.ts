@@ -22,7 +22,7 @@ export function said(seq: number, text = 'hello', at = 1000 + seq): JournalEvent
 }
 
 export function commit(threadId: string, seq: number, rest: Partial<Append> = {}): Append {
-  return { threadId, agent: 'a', events: [said(seq)], calls: [], sync: false, ...rest }
+  return { threadId, agent: 'a', status: 'running', events: [said(seq)], calls: [], sync: false, ...rest }
 }
 
 export function callRow(id: string, threadId: string, rest: Partial<CallRow> = {}): CallRow {

@@ -41,7 +41,7 @@ describeEach(KINDS, 'events', (kind) => {
       expect(await journal.append(commit('t', seq, { calls: [callRow('c', 't')] }))).toBe('clash')
     }
     expect(await journal.call('c')).toBeUndefined()
-    const times = { createdAt: 1001, updatedAt: 1002, wakeAt: dueAtOnce(1001) }
+    const times = { createdAt: 1001, updatedAt: 1002, status: 'running', statusAt: 1001, wakeAt: dueAtOnce(1001) }
     expect(await journal.thread('t')).toStrictEqual({ id: 't', agent: 'a', owner: 'ann', seq: 2, ...times })
   })
 
@@ -263,6 +263,28 @@ describeEach(KINDS, 'lists', (kind) => {
     expect(idsOf(await journal.list({ owner: 'ann' }))).toBe('ba')
     expect(idsOf(await journal.list({ owner: '' }))).toBe('')
     await expect(journal.list({ cursor: 'junk' })).rejects.toMatchObject({ code: 'invalid-input' })
+  })
+
+  it('finds threads by status, by the time of that status and by failed tool', async () => {
+    const journal = await freshJournal(kind)
+    const at = (seq: number, time: number) => [{ ...said(seq), at: time }]
+    const odd = `x\0${'界'.repeat(300)}`
+    await journal.append(commit('a', 1, { events: at(1, 10) }))
+    await journal.append(
+      commit('a', 2, { events: at(2, 20), calls: [callRow('1', 'a', { name: 'pay', outcome: 'ok' })] }),
+    )
+    await journal.append(commit('b', 1, { events: at(1, 10), calls: [callRow('2', 'b', { name: 'pay' })] }))
+    const calls = [
+      callRow('2', 'b', { name: 'pay', outcome: 'timeout' }),
+      callRow('3', 'b', { name: odd, outcome: 'error' }),
+    ]
+    await journal.append(commit('b', 2, { events: at(2, 30), status: 'failed', calls }))
+    const find = async (query: Parameters<typeof journal.list>[0]) => idsOf(await journal.list(query))
+    expect(await journal.thread('a')).toMatchObject({ status: 'running', statusAt: 10, updatedAt: 20 })
+    expect([await find({ status: 'failed' }), await find({ status: 'running' })]).toEqual(['b', 'a'])
+    expect([await find({ since: 30 }), await find({ until: 30 }), await find({ since: 31 })]).toEqual(['b', 'a', ''])
+    expect([await find({ failedTool: 'pay' }), await find({ failedTool: odd })]).toEqual(['b', 'b'])
+    expect([await find({ failedTool: 'Pay' }), await find({ failedTool: 'pay', status: 'running' })]).toEqual(['', ''])
   })
 
   it('keeps the latest state of each call, and filters them', async () => {

@@ -17,18 +17,21 @@ import { Transcript } from '../transcript.js'
 import { withStore } from '../with-store.js'
 
 export function listThreads(flags: Flags & ThreadQuery): Promise<void> {
-  const { owner, agent, limit, cursor } = flags
+  const { owner, agent, status, failedTool, since, until, limit, cursor } = flags
   return withStore(flags, async ({ journal }) => {
-    const { items: rows, nextCursor } = await journal.list({ owner, agent, limit, cursor })
+    const { items: rows, nextCursor } = await journal.list({
+      owner,
+      agent,
+      status,
+      failedTool,
+      since,
+      until,
+      limit,
+      cursor,
+    })
     const items = []
     for (const row of rows)
-      items.push(
-        summaryOf(
-          row,
-          await filledEvents(journal, (await journal.read(row.id, 0, 1)).slice(0, 1)),
-          await stateAt(journal, row.id),
-        ),
-      )
+      items.push(summaryOf(row, await filledEvents(journal, (await journal.read(row.id, 0, 1)).slice(0, 1))))
     if (flags.json) return printJson({ items, nextCursor })
     if (items.length === 0) return terminal.line('No threads.')
     printTable([
@@ -52,10 +55,10 @@ export function showThread(id: string, flags: Flags): Promise<void> {
     if (!row) throw new ToolyardError('unknown-thread', `There is no thread "${id}". "toolyard threads" lists them.`)
     const events = await filledEvents(journal, await journal.read(id, 0))
     const state = await stateAt(journal, id, events.length)
-    const { status, result } = await withContent(journal, (fill) => latestOf(id, state, fill))
+    const result = await withContent(journal, (fill) => latestResult(id, state, fill))
     if (flags.json)
       return printJson({
-        ...summaryOf(row, events, state),
+        ...summaryOf(row, events),
         result: result && publicResult(result),
         events: events.map(publicEvent),
       })
@@ -63,7 +66,7 @@ export function showThread(id: string, flags: Flags): Promise<void> {
       `Thread ${id}`,
       `agent ${row.agent}`,
       row.owner && `owner ${row.owner}`,
-      status,
+      row.status,
       localTime(row.updatedAt),
     ]
     terminal.line(oneLine(facts.filter(Boolean).join(' · ')), 'bold')
@@ -76,19 +79,17 @@ export function showThread(id: string, flags: Flags): Promise<void> {
 }
 
 function summaryOf(
-  { id, agent, owner, seq, createdAt, updatedAt }: ThreadRow,
+  { id, agent, owner, seq, createdAt, updatedAt, status, statusAt }: ThreadRow,
   firstEvents: readonly JournalEvent[],
-  state: ThreadState,
 ) {
   const first = firstEvents
     .find((event) => event.type === 'message.received')
     ?.messages.find(({ role }) => role === 'user')
   const title = oneLine(textOf(first?.content ?? ''), 50)
-  return { id, agent, owner, seq, createdAt, updatedAt, status: latestOf(id, state).status, title }
+  return { id, agent, owner, seq, createdAt, updatedAt, status, statusAt, title }
 }
 
-function latestOf(threadId: string, state: ThreadState, fill?: Fill) {
+function latestResult(threadId: string, state: ThreadState, fill: Fill) {
   const run = unfinishedRoots(state)[0] ?? findLast(state.ended, ({ parent }) => !parent)
-  const result = run && isAtRest(state, run, Date.now()) ? resultOf(threadId, state, run, fill) : undefined
-  return { status: result?.status ?? 'running', result }
+  return run && isAtRest(state, run, Date.now()) ? resultOf(threadId, state, run, fill) : undefined
 }

@@ -1,7 +1,7 @@
 import { Command, Option } from 'commander'
 import { ownManifest } from '../../support/package.js'
 import { addCatalogueCommands } from './catalogue.js'
-import { filtered, onStore, paged, runner, wholeNumber, withJson } from './declare.js'
+import { onStore, paged, runner, threadFilters, wholeNumber, withJson } from './declare.js'
 import { addServerCommands } from './server.js'
 
 /** Every command and flag. */
@@ -43,7 +43,7 @@ export function createProgram(): Command {
 
 function addThreads(threads: Command): void {
   const run = runner(() => import('../commands/threads.js'))
-  paged(filtered(threads.command('list', { isDefault: true })))
+  paged(threadFilters(threads.command('list', { isDefault: true })))
     .description('list threads, newest first')
     .action(run('listThreads'))
   threads.command('show <id>').description("show a thread's messages and calls").action(run('showThread'))

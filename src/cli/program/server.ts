@@ -1,9 +1,8 @@
-import { type Command, InvalidArgumentError, Option } from 'commander'
+import { type Command, Option } from 'commander'
 import { DEFAULT_HOST, DEFAULT_PORT } from '../defaults.js'
-import { collect, onStore, runner, wholeNumber, withJson } from './declare.js'
+import { age, collect, onStore, runner, wholeNumber, withJson } from './declare.js'
 
 const QUEUE = "join a queue: in the store's PostgreSQL, or at a redis:// URL (default: the config's)"
-const UNITS_MS: Readonly<Record<string, number>> = { h: 3_600_000, d: 86_400_000, w: 604_800_000 }
 
 /** The commands that run and look after a server. */
 export function addServerCommands(program: Command): void {
@@ -67,11 +66,4 @@ export function addServerCommands(program: Command): void {
     .requiredOption('--older-than <age>', 'the time since their last event, such as 12h, 30d or 8w', age)
     .option('--dry-run', 'only say what would be deleted')
     .action(runner(() => import('../commands/prune.js'))('prune'))
-}
-
-function age(text: string): number {
-  const [, count, unit = ''] = /^(\d+(?:\.\d+)?) *([hdw])$/.exec(text.trim().toLowerCase()) ?? []
-  const unitMs = UNITS_MS[unit]
-  if (unitMs) return Number(count) * unitMs
-  throw new InvalidArgumentError('Give hours, days or weeks, such as 12h, 30d or 8w.')
 }

@@ -10,6 +10,11 @@ export function dueAtOnce(now: number): number {
 
 export type CallState = 'proposed' | 'gated' | 'ready' | 'running' | 'waiting' | 'settled'
 
+export const THREAD_STATUSES = ['running', 'waiting', 'done', 'failed', 'cancelled'] as const
+
+/** That of the thread's latest run. */
+export type ThreadStatus = (typeof THREAD_STATUSES)[number]
+
 export interface ThreadInfo {
   readonly id: string
   readonly agent: string
@@ -18,6 +23,9 @@ export interface ThreadInfo {
   readonly seq: number
   readonly createdAt: number
   readonly updatedAt: number
+  readonly status: ThreadStatus
+  /** When the thread got this status. */
+  readonly statusAt: number
 }
 
 export interface ThreadRow extends ThreadInfo {
@@ -75,6 +83,8 @@ export interface Append {
   readonly owner?: string
   /** At least one. The first one's `seq` must be the thread's plus one. */
   readonly events: readonly JournalEvent[]
+  /** The thread's, after the events. */
+  readonly status: ThreadStatus
   /** The new state of each call that the events touch. */
   readonly calls: readonly CallRow[]
   /** Texts to store by their hashes. Each is kept until the last thread that has stored it is deleted. */
@@ -128,6 +138,12 @@ export interface Page<Item> {
 export interface ThreadQuery extends PageQuery {
   readonly agent?: string
   readonly owner?: string
+  readonly status?: ThreadStatus
+  /** Only threads in which a call to this tool ended as `error`, `timeout` or `unknown`. */
+  readonly failedTool?: string
+  /** Only threads whose `statusAt` is from `since` up to, but not at, `until`. */
+  readonly since?: number
+  readonly until?: number
 }
 
 export interface CallQuery extends PageQuery {

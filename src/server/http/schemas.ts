@@ -6,6 +6,11 @@ export const Id = z.string().refine(is.id.test, `must be ${is.id.expected}`)
 export const Time = z.number().describe('Milliseconds since the epoch')
 export const Flag = z.stringbool().meta({ type: 'boolean' })
 /** A whole number in a query or a header. */
+export const Instant = z
+  .string()
+  .transform((text) => (/^\d+$/.test(text) ? Number(text) : /^\d{4}-\d\d/.test(text) ? Date.parse(text) : Number.NaN))
+  .refine(Number.isSafeInteger, 'must be milliseconds since the epoch, or an ISO 8601 time')
+
 export const wholeNumber = (minimum: number, maximum = Number.MAX_SAFE_INTEGER) =>
   z
     .string()

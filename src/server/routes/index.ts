@@ -19,6 +19,7 @@ import { roleRoutes } from './roles.js'
 import { sessionRoutes } from './sessions.js'
 import { statsRoutes } from './stats.js'
 import { taskRoutes } from './tasks.js'
+import { threadRoutes } from './threads.js'
 import { toolRoutes } from './tools.js'
 import { userRoutes } from './users.js'
 
@@ -49,6 +50,7 @@ export const ROUTES: readonly Route[] = [
   ...sessionRoutes,
   ...messageRoutes,
   ...historyRoutes,
+  ...threadRoutes,
   ...callRoutes,
   ...toolRoutes,
   ...catalogueRoutes,

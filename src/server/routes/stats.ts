@@ -2,17 +2,12 @@ import { z } from 'zod'
 import { Sums } from '../../stores/stats.js'
 import { forbidden, invalidField } from '../http/problem.js'
 import { route } from '../http/route.js'
-import { Flag, Time } from '../http/schemas.js'
+import { Flag, Instant, Time } from '../http/schemas.js'
 
 const MINUTE = 60_000
 const DAY = 1440 * MINUTE
 const BUCKETS_MS = [1, 5, 15, 60, 360, 1440, 7 * 1440].map((minutes) => minutes * MINUTE)
 const MOST_BUCKETS = 100
-
-const Instant = z
-  .string()
-  .transform((text) => (/^\d+$/.test(text) ? Number(text) : /^\d{4}-\d\d/.test(text) ? Date.parse(text) : Number.NaN))
-  .refine(Number.isSafeInteger, 'must be milliseconds since the epoch, or an ISO 8601 time')
 
 const Count = z.number().int()
 const Tally = z.object({

@@ -1,5 +1,6 @@
 import type { CallQuery, CallRow, Page } from '../../core/store/journal.js'
-import { indexedName, isPending, pageOf, pageSize } from '../rules.js'
+import { digest } from '../../support/digest.js'
+import { hasFailed, indexedName, isPending, pageOf, pageSize } from '../rules.js'
 import type { Dialect } from './dialect.js'
 import { pastOf } from './family.js'
 import {
@@ -38,7 +39,12 @@ export function callRecord(call: CallRow, thread?: number) {
     ...call,
     task: call.task ? 1 : undefined,
     name: indexedName(call.name),
+    failedTool: hasFailed(call) ? failedToolKey(call.name) : undefined,
   }
+}
+
+export function failedToolKey(name: string): string {
+  return digest(indexedName(name))
 }
 
 export function* findCall(callId: string): Program<CallRow | undefined> {

@@ -33,14 +33,15 @@ export function* appendInOneStatement(dialect: Dialect, append: Append): Program
 
 /** Changes the thread's row only where `checkAppend` would allow the commit. */
 function moveHead(append: Append): Clause {
-  const { threadId, events, epoch } = append
+  const { threadId, events, status, epoch } = append
   const [first, { seq, at }] = endsOf(events)
   if (first.seq === 1 && epoch === undefined) {
     const { sql, values } = threads.insertion(threadRecord(append))
     return { sql: `${sql} ON CONFLICT (id) DO NOTHING`, values }
   }
   const mark = spends(events) ? ', uncounted = 1' : ''
-  const sql = `UPDATE toolyard_threads SET seq = ?, updated_at = ?, wake_at = LEAST(wake_at, ?)${mark} WHERE id = ? AND seq = ?`
-  const values = [seq, at, dueAtOnce(at), idParameter(threadId), first.seq - 1]
+  const sql = `UPDATE toolyard_threads SET seq = ?, updated_at = ?, wake_at = LEAST(wake_at, ?),
+    status_at = CASE WHEN status = ? THEN status_at ELSE ? END, status = ?${mark} WHERE id = ? AND seq = ?`
+  const values = [seq, at, dueAtOnce(at), status, at, status, idParameter(threadId), first.seq - 1]
   return epoch === undefined ? { sql, values } : { sql: `${sql} AND epoch = ?`, values: [...values, epoch] }
 }

@@ -40,7 +40,7 @@ export function* appendCommit(dialect: Dialect, append: Append): Program<AppendR
   const source = forkOf && (yield* lockThread(dialect, forkOf.threadId))
   const result = forkOf ? checkFork(append, head, source) : checkAppend(append, head)
   if (result !== 'ok') return result
-  if (head) yield* advanceThread(head, append.events)
+  if (head) yield* advanceThread(head, append)
   const thread = head?.number ?? (yield* createThread(dialect, append))
   if (source) {
     const link = { thread, seq: endsOf(append.events)[0].seq - 1, at: forkOf.at }

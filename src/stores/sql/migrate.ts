@@ -32,6 +32,7 @@ export function* migrate(dialect: Dialect, location: string, migrations = MIGRAT
     for (const [table, name] of columns) yield* addColumn(dialect, table, name)
     for (const [table, name] of indexes) yield* addIndex(dialect, table, name)
     for (const [table, name] of droppedIndexes) yield* dropIndex(dialect, table, name)
+    if (rewrite && dialect.beginAfterDdl) yield* execute(dialect.beginAfterDdl)
     if (rewrite) yield* rewrite(dialect)
     yield* applied.insert({ version: ++version })
   }

@@ -1,4 +1,5 @@
 import type { Dialect } from './dialect.js'
+import { fillFailedTools, fillStatuses } from './fill-indexes.js'
 import { moveContent } from './move-content.js'
 import { execute, type Program } from './program.js'
 import * as schema from './schema.js'
@@ -65,16 +66,24 @@ export const MIGRATIONS: readonly Migration[] = [
       [schema.threads, 'retry_seq'],
       [schema.threads, 'uncounted'],
       [schema.threads, 'counted_seq'],
+      [schema.threads, 'status'],
+      [schema.threads, 'status_at'],
+      [schema.calls, 'failed_tool'],
     ],
     indexes: [
       [schema.calls, 'toolyard_calls_by_counted'],
       [schema.threads, 'toolyard_threads_busy'],
       [schema.threads, 'toolyard_threads_uncounted'],
+      [schema.threads, 'toolyard_threads_by_status'],
+      [schema.threads, 'toolyard_threads_by_time'],
+      [schema.calls, 'toolyard_calls_failed'],
     ],
     droppedIndexes: [[schema.calls, 'toolyard_calls_by_time']],
     *rewrite(dialect) {
       yield* moveContent(dialect)
       yield* execute('UPDATE toolyard_threads SET uncounted = 1')
+      yield* fillStatuses()
+      yield* fillFailedTools()
     },
   },
 ]

@@ -13,7 +13,6 @@ const COMMIT = 'FROM toolyard_journal WHERE thread = ? AND seq = ?'
 /** The first release kept large values in their events. This stores them apart, with one commit in memory at a time. */
 export function* moveContent(dialect: Dialect): Program<void> {
   const large = yield* select<{ thread: number; seq: number }>(LARGE, [LIMITS.inlineSize])
-  if (large.length > 0 && dialect.beginAfterDdl) yield* execute(dialect.beginAfterDdl)
   for (const { thread, seq } of large) {
     const parts = yield* select<{ body: string }>(`SELECT body ${COMMIT} ORDER BY part`, [thread, seq])
     const whole: JournalEvent[] = []

@@ -20,6 +20,9 @@ export const threads = table('threads', {
     /** 1 if a commit after `countedSeq` has usage that is not yet in the totals, else NULL. */
     uncounted: 'integer?',
     countedSeq: 'integer?',
+    /** Both are NULL only until the migration that adds them has filled them in. */
+    status: 'id?',
+    statusAt: 'time?',
   },
   key: ['number'],
   indexes: {
@@ -28,6 +31,9 @@ export const threads = table('threads', {
     due: { on: ['agent', 'wakeAt'], sparse: 'wakeAt' },
     busy: { on: ['owner', 'wakeAt'], sparse: 'owner' },
     uncounted: { on: ['uncounted', 'number'], sparse: 'uncounted' },
+    byStatus: { on: ['status', 'number'] },
+    // An index on `updatedAt` would be written at every commit.
+    byTime: { on: ['statusAt'] },
   },
   uncopied: { epoch: null, leaseUntil: 0 },
 })
@@ -98,6 +104,8 @@ export const calls = table('calls', {
     counted: 'integer?',
     firstSeq: 'integer?',
     lastSeq: 'integer?',
+    /** Once the call has failed: the digest of its name, which may be too long or too odd for a key. */
+    failedTool: 'id?',
   },
   key: ['id'],
   fixed: ['thread', 'agent', 'owner', 'name', 'proposedAt', 'counted'],
@@ -109,6 +117,7 @@ export const calls = table('calls', {
     byTime: { on: ['proposedAt'] },
     byCounted: { on: ['counted', 'proposedAt', 'id'] },
     tasks: { on: ['task', 'id'], sparse: 'task' },
+    failed: { on: ['failedTool', 'thread'], sparse: 'failedTool' },
   },
 })
 

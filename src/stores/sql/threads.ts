@@ -1,9 +1,19 @@
-import type { JournalEvent } from '../../core/events/index.js'
 import { type Append, dueAtOnce, type Page, type ThreadQuery, type ThreadRow } from '../../core/store/journal.js'
 import { endsOf } from '../rules.js'
+import { failedToolKey } from './calls.js'
 import type { Dialect } from './dialect.js'
 import { newestFirst } from './pages.js'
-import { execute, idParameter, idParameters, type Program, placeholders, type Row, select, slices } from './program.js'
+import {
+  execute,
+  idParameter,
+  idParameters,
+  type Program,
+  placeholders,
+  type Row,
+  select,
+  slices,
+  type Value,
+} from './program.js'
 import { threads } from './schema.js'
 import { spends } from './usage.js'
 
@@ -13,14 +23,15 @@ interface Head {
   readonly epoch: number | null
   readonly wake_at: number | null
   readonly uncounted: number | null
+  readonly status: string
 }
 
-const COLUMNS = 'id, agent, owner, seq, created_at, updated_at, wake_at'
+const COLUMNS = 'id, agent, owner, seq, created_at, updated_at, status, status_at, wake_at'
 const HEADS_AT_ONCE = 512
 
 /** Whatever changes a thread's events or calls takes this lock first. */
 export function* lockThread({ forUpdate }: Dialect, threadId: string): Program<Head | undefined> {
-  const sql = `SELECT number, seq, epoch, wake_at, uncounted FROM toolyard_threads WHERE id = ? ${forUpdate}`
+  const sql = `SELECT number, seq, epoch, wake_at, uncounted, status FROM toolyard_threads WHERE id = ? ${forUpdate}`
   return (yield* select<Head>(sql, [idParameter(threadId)]))[0]
 }
 
@@ -30,7 +41,7 @@ export function* createThread(dialect: Dialect, append: Append): Program<number>
   return ((yield* lockThread(dialect, append.threadId)) as Head).number
 }
 
-export function threadRecord({ threadId, agent, owner, events, forkOf }: Append) {
+export function threadRecord({ threadId, agent, owner, status, events, forkOf }: Append) {
   const [first, { seq, at }] = endsOf(events)
   return {
     id: threadId,
@@ -39,6 +50,8 @@ export function threadRecord({ threadId, agent, owner, events, forkOf }: Append)
     seq,
     createdAt: first.at,
     updatedAt: at,
+    status,
+    statusAt: at,
     wakeAt: forkOf ? undefined : dueAtOnce(at),
     leaseUntil: 0,
     uncounted: spends(events) ? 1 : undefined,
@@ -47,17 +60,21 @@ export function threadRecord({ threadId, agent, owner, events, forkOf }: Append)
   }
 }
 
-export function advanceThread({ number, wake_at, uncounted }: Head, events: readonly JournalEvent[]): Program<number> {
+/** A column that has not changed is left out, which saves a write to its index. A running thread is already due. */
+export function advanceThread(head: Head, { events, status }: Append): Program<number> {
   const [, { seq, at }] = endsOf(events)
-  // A running thread is already due, and usually already marked. Not updating a column saves a write to its index.
-  const due = wake_at !== null && wake_at <= dueAtOnce(at) ? [] : [dueAtOnce(at)]
-  const changes = `${due.length > 0 ? ', wake_at = ?' : ''}${!uncounted && spends(events) ? ', uncounted = 1' : ''}`
-  return execute(`UPDATE toolyard_threads SET seq = ?, updated_at = ?${changes} WHERE number = ?`, [
-    seq,
-    at,
-    ...due,
-    number,
-  ])
+  let changes = 'seq = ?, updated_at = ?'
+  const values: Value[] = [seq, at]
+  if (head.wake_at === null || head.wake_at > dueAtOnce(at)) {
+    changes += ', wake_at = ?'
+    values.push(dueAtOnce(at))
+  }
+  if (!head.uncounted && spends(events)) changes += ', uncounted = 1'
+  if (head.status !== status) {
+    changes += ', status = ?, status_at = ?'
+    values.push(status, at)
+  }
+  return execute(`UPDATE toolyard_threads SET ${changes} WHERE number = ?`, [...values, head.number])
 }
 
 export function* findThread(threadId: string): Program<ThreadRow | undefined> {
@@ -83,6 +100,11 @@ export function listThreads(query: ThreadQuery): Program<Page<ThreadRow>> {
     conditions: {
       'agent = ?': query.agent && idParameter(query.agent),
       'owner = ?': query.owner && idParameter(query.owner),
+      'status = ?': query.status,
+      'status_at >= ?': query.since,
+      'status_at < ?': query.until,
+      'number IN (SELECT thread FROM toolyard_calls WHERE failed_tool = ?)':
+        query.failedTool && failedToolKey(query.failedTool),
     },
     itemOf: ({ number: _, ...row }: Row) => threads.decode<ThreadRow>(row),
   })
