@@ -29,6 +29,7 @@ export type {
   Input,
   InputMessage,
   OnToken,
+  ReplayOptions,
   ResolveOptions,
   RunOptions,
   RunStream,
@@ -80,6 +81,7 @@ export type {
   ToolSpec,
 } from './core/model.js'
 export type { PlacementContext, PlacementDecision, PlacementRule } from './core/placement.js'
+export type { RecordedReply, RecordedStep, Recording } from './core/recording.js'
 export type { CallResult, PendingCall, RunResult } from './core/result.js'
 export type { Artifact, ArtifactInfo, Artifacts, DataScope } from './core/store/artifacts.js'
 export type { PromptEntry, ToolEntry } from './core/store/catalogue.js'
@@ -96,6 +98,8 @@ export { placeBy } from './placement/rules.js'
 export type { FollowOptions } from './runtime/following/follow.js'
 export type { ForkOptions } from './runtime/fork.js'
 export type { RecordedRequest } from './runtime/loading/requests.js'
+export type { ExportOptions } from './runtime/replay/export.js'
+export type { Compare, ReplayedStep, ReplayResult } from './runtime/replay/replay.js'
 export type { JsonSchema, Schema } from './schema/schema.js'
 export type { TypedTool } from './schema/typed-tool.js'
 export { type ReactOptions, react } from './strategies/react.js'

@@ -183,6 +183,12 @@ export function assemble(
       if (owner === undefined) await connection.store.copyData({ threadId }, { threadId: id })
       return { threadId: id }
     },
+    async export(threadId, exporting = {}) {
+      const { exportThread } = await import('../runtime/replay/export.js')
+      return exportThread(await journalWith(threadId), threadId, exporting)
+    },
+    replay: async (recording, replaying = {}) =>
+      (await import('./replay.js')).replay(runtime.deps, recording, replaying),
     async threads(query = {}) {
       onRead('threads')
       checkOptions(query, THREADS_RULES)

@@ -9,6 +9,7 @@ import type { RunSettings } from '../core/events/run.js'
 import type { Json, JsonObject } from '../core/json.js'
 import type { TextPart } from '../core/messages.js'
 import type { PlacementRule } from '../core/placement.js'
+import type { Recording } from '../core/recording.js'
 import type { RunResult } from '../core/result.js'
 import type { Artifacts, DataScope } from '../core/store/artifacts.js'
 import type { Page, PageQuery, ThreadInfo, ThreadQuery } from '../core/store/journal.js'
@@ -21,6 +22,8 @@ import type { ModelOption } from '../models/resolve.js'
 import type { FollowOptions } from '../runtime/following/follow.js'
 import type { ForkOptions } from '../runtime/fork.js'
 import type { RecordedRequest } from '../runtime/loading/requests.js'
+import type { ExportOptions } from '../runtime/replay/export.js'
+import type { Compare, ReplayResult } from '../runtime/replay/replay.js'
 import type { Infer, JsonSchema, Schema } from '../schema/schema.js'
 import type { FileInput } from '../support/files.js'
 import type { TelemetryOption } from '../telemetry/telemetry.js'
@@ -115,6 +118,16 @@ export interface WaitOptions {
 
 export interface ThreadsQuery extends Omit<ThreadQuery, 'agent'> {}
 
+export interface ReplayOptions {
+  /** Takes every step, in place of the agent's and its sub-agents' own. */
+  readonly model?: ModelOption
+  /** By default, two replies are the same if they call the same tools with the same input. */
+  readonly compare?: Compare
+  /** The most requests at once. */
+  readonly concurrency?: number
+  readonly signal?: AbortSignal
+}
+
 export interface CloseOptions {
   /** How long running writes get to finish. */
   readonly drainMs?: number
@@ -179,6 +192,10 @@ export interface Agent<Result = RunResult> {
   requests(threadId: string): Promise<RecordedRequest[]>
   /** A new thread with this one's history, up to a run or an event. A repeat of a later write needs approval there. */
   fork(threadId: string, options?: ForkOptions): Promise<{ readonly threadId: string }>
+  /** The thread as plain JSON, with no key or secret, for `replay` and `recordedModel`. */
+  export(threadId: string, options?: ExportOptions): Promise<Recording>
+  /** Puts each recorded step to this agent's model, with today's instructions and tools. No tool runs. */
+  replay(recording: Recording, options?: ReplayOptions): Promise<ReplayResult>
   /** This agent's threads, newest first. */
   threads(query?: ThreadsQuery): Promise<Page<ThreadInfo>>
   artifacts(scope: DataScope): Artifacts

@@ -3,6 +3,13 @@ import { commandLine, shellWord } from './command-line.js'
 import type { Flags } from './flags.js'
 import { oneLine, terminal } from './terminal.js'
 
+const BAR_WIDTH = 20
+export const CLEAR_LINE = '\r\u001b[2K'
+
+export function progressBar(share: number): string {
+  return `[${'#'.repeat(Math.round(share * BAR_WIDTH)).padEnd(BAR_WIDTH, '-')}] ${Math.round(share * 100)}%`
+}
+
 export function printJson(value: unknown): void {
   terminal.line(JSON.stringify(value, null, 2))
 }

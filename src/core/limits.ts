@@ -44,6 +44,8 @@ export const LIMITS = {
   /** Requests with a changed history, after a model has refused one. A summary's own are not counted. */
   remedyRequests: 5,
   childDepth: 8,
+  /** Steps in one replay over HTTP. */
+  replayedSteps: 100,
   /** How long a client's claim holds on a call that is safe to repeat. On a write it holds for good. */
   claimMs: MINUTE,
   /** From the provider of one job. */
@@ -66,6 +68,7 @@ export const DEFAULTS = {
   maxSteps: 20,
   leaseMs: 5000,
   modelRetries: 2,
+  replayConcurrency: 4,
   /** For a call that is safe to repeat. A write has none. */
   toolRetries: 2,
   /** How long `close` lets running writes finish. */

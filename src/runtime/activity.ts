@@ -89,6 +89,7 @@ export class Activity implements Drive, ThreadContext {
    * results that wait for the next commit, so what it writes later must check `isVoid`.
    */
   async goAheadWith(decide: Decide): Promise<boolean> {
+    this.thread.stopExpecting(this)
     if (this.#wentAhead) return this.write(decide)
     if (this.isStale) return false
     this.#hold = this.thread.hold

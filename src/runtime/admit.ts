@@ -12,6 +12,7 @@ import { isSameCall } from '../core/state.js'
 import { dataScope } from '../core/store/artifacts.js'
 import type { Tool } from '../core/tool.js'
 import { UNDESCRIBED } from '../schema/describe.js'
+import type { Checked } from '../schema/issues.js'
 import { compileSchema, describeIssues, repairNearMiss } from '../schema/schema.js'
 import { withContent } from '../support/content.js'
 import { is } from '../support/options.js'
@@ -19,6 +20,7 @@ import { copyOf } from '../support/to-json.js'
 import type { Activity } from './activity.js'
 import { parsedForm, parsesTo } from './approval.js'
 import { configure } from './config.js'
+import type { Dependencies } from './dependencies.js'
 import { checkInTime, timed } from './limits/timed.js'
 import { throughOutage } from './outage.js'
 import { runContext, type Turn } from './resolve.js'
@@ -75,10 +77,7 @@ export async function decide(activity: Activity, turn: Turn, callId: string, cal
   if (!tool) return { outcome: 'error', error: unknownTool(call.name, turn.offer), unknownTool: true }
   if (call.malformed) return { outcome: 'error', error: `The call did not run. ${call.malformed.problem}` }
 
-  // The journal holds JSON, so the schema's defaults and transforms are applied to a copy.
-  let checked = await checkInTime(activity.deps, tool.inputSchema, copyOf(call.input))
-  const input = checked.ok ? call.input : repairNearMiss(tool.inputSchema, call.input)
-  if (input !== call.input) checked = await checkInTime(activity.deps, tool.inputSchema, copyOf(input))
+  const { input, checked } = await checkInput(activity.deps, tool, call.input)
   if (!checked.ok) return { outcome: 'error', error: `Invalid input. ${describeIssues(checked.issues)}` }
 
   const valid = { callId, call: { ...call, input }, tool, value: checked.value }
@@ -88,6 +87,18 @@ export async function decide(activity: Activity, turn: Turn, callId: string, cal
   const { run, definition, policy } = turn
   activity.admitted.set(callId, { run, definition, policy, tool, parsed })
   return input === call.input ? decision : { ...decision, repaired: input }
+}
+
+/** `input` is what was sent, or its repair if that was a near miss. */
+export async function checkInput(
+  deps: Dependencies,
+  tool: Tool,
+  sent: Json,
+): Promise<{ input: Json; checked: Checked }> {
+  // The journal holds JSON, so the schema's defaults and transforms are applied to a copy.
+  const checked = await checkInTime(deps, tool.inputSchema, copyOf(sent))
+  const input = checked.ok ? sent : repairNearMiss(tool.inputSchema, sent)
+  return { input, checked: input === sent ? checked : await checkInTime(deps, tool.inputSchema, copyOf(input)) }
 }
 
 async function decideValid(activity: Activity, turn: Turn, valid: ValidCall): Promise<Decision> {

@@ -38,6 +38,12 @@ export interface Turn extends ResolvedRun {
   readonly offer: Offer
 }
 
+/** The agent of a child run, and the policy of the run above it. */
+export interface Parent {
+  readonly child: Definition
+  readonly policy: Policy
+}
+
 /** This process lacks the code that the journal names. During a deploy, another process may have it. */
 export class MissingCode extends ToolyardError {
   constructor(message: string) {
@@ -57,7 +63,10 @@ export async function resolveRun(context: ThreadContext, kept: Run): Promise<Res
   const run = kept.caller.stored
     ? { ...kept, caller: await withContent(context.deps.journal, (fill) => fill(kept.caller)) }
     : kept
-  const parent = run.parent && (await resolveParent(context, run.parent))
+  return resolveUnder(context, run, run.parent && (await resolveParent(context, run.parent)))
+}
+
+export function resolveUnder(context: ThreadContext, run: Run, parent: Parent | undefined): ResolvedRun {
   const base = parent?.child ?? context.deps.definition
   const { profile } = run.caller
   const adapted = (agent: Definition, asLead: boolean): Definition =>
@@ -107,10 +116,7 @@ export function toolsetContext(context: ThreadContext, run: Run, state?: JsonObj
   }
 }
 
-async function resolveParent(
-  context: ThreadContext,
-  { callId, agent }: NonNullable<Run['parent']>,
-): Promise<{ child: Definition; policy: Policy }> {
+async function resolveParent(context: ThreadContext, { callId, agent }: NonNullable<Run['parent']>): Promise<Parent> {
   const call = findCall(context.thread.state, callId)
   const parent = call && (await resolveTool(context, call))
   const child = parent?.tool.agents?.[agent]

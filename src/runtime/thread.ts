@@ -26,6 +26,8 @@ interface Refresh extends Pick<Write, 'resolve' | 'reject'> {
 }
 
 const OUTAGE_PAUSE_MS = 200
+/** Long enough for a turn to read the catalogue from a database. */
+const EXPECTED_WRITE_MS = 20
 
 export const FENCED = new ToolyardError('busy', 'Another worker has taken over the thread.')
 
@@ -49,6 +51,8 @@ export class OpenThread {
   #writes: Write[] = []
   #flushing = false
   #hold: Hold | undefined
+  readonly #expected = new Set<object>()
+  #onExpected: (() => void) | undefined
   #fullSince: number | undefined
 
   constructor(id: string, deps: Dependencies) {
@@ -82,6 +86,15 @@ export class OpenThread {
       if (write.events.length > 0) this.#changed(write.events)
       if (!waits || write.events.length === 0) this.#startFlush()
     })
+  }
+
+  /** Has the next commit wait a moment for a write that `writer` is about to make, until `stopExpecting`. */
+  expect(writer: object): void {
+    this.#expected.add(writer)
+  }
+
+  stopExpecting(writer: object): void {
+    if (this.#expected.delete(writer) && this.#expected.size === 0) this.#onExpected?.()
   }
 
   async flushed(): Promise<void> {
@@ -125,6 +138,7 @@ export class OpenThread {
       if (this.#refreshes.length > 0) await this.#answerRefreshes()
       if (this.#writes.length === 0) continue
       await endOfTick()
+      if (this.#expected.size > 0) await this.#waitForExpected()
       try {
         await this.#commit()
       } catch (error) {
@@ -135,6 +149,16 @@ export class OpenThread {
       }
     }
     this.#flushing = false
+  }
+
+  async #waitForExpected(): Promise<void> {
+    let timer: NodeJS.Timeout | undefined
+    await new Promise<void>((resolve) => {
+      this.#onExpected = resolve
+      timer = setTimeout(resolve, EXPECTED_WRITE_MS)
+    })
+    clearTimeout(timer)
+    this.#expected.clear()
   }
 
   /** A caller in this process, who observes the thread beside its driver, is told of a full store at once. */

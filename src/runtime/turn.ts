@@ -56,13 +56,16 @@ export async function takeTurn(activity: Activity, runId: string): Promise<Commi
   }
 
   // A request is built before the events that led to it are committed, so that its record shares their commit.
-  if (move.type === 'propose' && !activity.thread.hold && !(await activity.confirm())) return undefined
-  const turn = { ...resolved, offer: await offerOf(activity, resolved) }
+  if (move.type === 'ask') activity.thread.expect(activity)
+  else if (!activity.thread.hold && !(await activity.confirm())) return undefined
   let events: Draft[] = []
   try {
+    const turn = { ...resolved, offer: await offerOf(activity, resolved) }
     events = await (move.type === 'ask' ? ask(activity, turn, move) : propose(activity, turn, move))
   } catch (error) {
     if (!activity.isVoid) throw error
+  } finally {
+    activity.thread.stopExpecting(activity)
   }
   return {
     decide: (state) => (!activity.isVoid && activeRun(state, runId) ? events : []),

@@ -5,7 +5,11 @@ import { isRecord, type Json, type JsonObject } from '../core/json.js'
 
 /** A shorter value is too likely to stand in other text by chance. */
 const SHORTEST_HIDDEN = 8
-const CREDENTIAL = /key|token|secret|passw|auth|credential|header|cookie|signature|connection/i
+export const SECRET = '[secret]'
+/** The names of fields that hold a credential, and of those that may. */
+const CREDENTIAL =
+  /(secret|passw(or)?d|authorization|credential|cookie|(api|secret|private)[_-]?key|(access|refresh|auth)[_-]?token)s?$/i
+const PERHAPS_CREDENTIAL = /(key|token|auth|authentication|header|connection_?string)s?$/i
 const STRUCTURE = new Set(['type', 'runId', 'callId', 'childRunId', 'messageId', 'parent', 'outcome', 'actions'])
 
 /** In a tool's configuration, stands for an environment variable. The tool gets its value, and the store its name. */
@@ -32,7 +36,7 @@ export function hideSecrets<Value>(value: Value, secrets: readonly string[]): Va
   if (secrets.length === 0) return value
   // The longest first, as one secret may contain another.
   const sorted = secrets.toSorted((a, b) => b.length - a.length)
-  const inText = (text: string): string => sorted.reduce((rest, secret) => rest.replaceAll(secret, '[secret]'), text)
+  const inText = (text: string): string => sorted.reduce((rest, secret) => rest.replaceAll(secret, SECRET), text)
   const hide = (inner: Json): Json => (typeof inner === 'string' ? inText(inner) : mapInside(inner, hide, inText))
   return hide(value as Json) as Value
 }
@@ -47,14 +51,32 @@ export function hideSecretsInEvent(event: Draft, secrets: readonly string[]): Dr
 /** Hides all text under a field that is named like a credential, and any other text that `isSafe` does not pass. */
 export function withoutCredentials<Value>(value: Value, isSafe = (text: string) => !/:\/\/.*[@?]/.test(text)): Value {
   const hide = (inner: unknown, isSecret: boolean): unknown => {
-    if (typeof inner === 'string') return isSecret || !isSafe(inner) ? '[secret]' : inner
+    if (typeof inner === 'string') return isSecret || !isSafe(inner) ? SECRET : inner
     if (Array.isArray(inner)) return inner.map((item) => hide(item, isSecret))
     if (!isRecord(inner)) return inner
     return Object.fromEntries(
-      Object.entries(inner).map(([name, field]) => [name, hide(field, isSecret || CREDENTIAL.test(name))]),
+      Object.entries(inner).map(([name, field]) => [
+        name,
+        hide(field, isSecret || CREDENTIAL.test(name) || PERHAPS_CREDENTIAL.test(name)),
+      ]),
     )
   }
   return hide(value, false) as Value
+}
+
+/**
+ * The texts under fields that are named like credentials, if they are long enough to be told from other text. In
+ * settings, unlike in a tool's data, any `key` or `token` that has a digit counts too.
+ */
+export function credentialsIn(value: unknown, kind: 'settings' | 'data', names: readonly string[] = []): string[] {
+  if (typeof value === 'string') {
+    const text = value.replace(/^(Bearer|Basic) +/i, '')
+    const isNamed = (pattern: RegExp): boolean => names.some((name) => pattern.test(name))
+    const isSecret = isNamed(CREDENTIAL) || (kind === 'settings' && isNamed(PERHAPS_CREDENTIAL) && /\d/.test(text))
+    return isSecret && text.length >= SHORTEST_HIDDEN ? [text] : []
+  }
+  if (typeof value !== 'object' || value === null || isEnvReference(value as Json)) return []
+  return Object.entries(value).flatMap(([name, inner]) => credentialsIn(inner, kind, [...names, name]))
 }
 
 function mapInside(value: Json, change: (inner: Json) => Json, rename = (key: string): string => key): Json {

@@ -1,9 +1,9 @@
 import { ToolyardError } from '../core/errors.js'
+import { faultInHistory } from '../core/history/validity.js'
 import { isRecord, type Json } from '../core/json.js'
 import type { Model, ModelDelta, ModelReply, ModelRequest } from '../core/model.js'
 import type { Usage } from '../core/usage.js'
 import { unlessAborted } from '../support/abort.js'
-import { faultInHistory } from './history.js'
 
 /** Text, a whole reply, or an error that is thrown as it is. */
 export type ScriptedReply =
@@ -31,18 +31,26 @@ export function scriptedModel(
   if (typeof script !== 'function' && !Array.isArray(script)) {
     throw new ToolyardError('invalid-option', 'scriptedModel() takes a list of replies, or a function of the request')
   }
-  const requests: ModelRequest[] = []
-  let used = 0
+  let asked = 0
 
   async function nextReply(request: ModelRequest): Promise<ScriptedReply | undefined> {
     if (typeof script === 'function') return script(request)
-    if (used < script.length) return script[used++]
+    if (++asked <= script.length) return script[asked - 1]
     throw new ToolyardError(
       'bad-request',
-      `The script ran out: it has ${script.length} replies, and this is request ${requests.length}`,
+      `The script ran out: it has ${script.length} replies, and this is request ${asked}`,
     )
   }
 
+  return playing(async (request) => replyOf(await nextReply(request)), { id, maxRetries })
+}
+
+/** @internal Streams each reply, and refuses a history that a provider would. */
+export function playing(
+  replyTo: (request: ModelRequest) => Promise<ModelReply>,
+  { id, maxRetries }: Pick<Model, 'id' | 'maxRetries'>,
+): ScriptedModel {
+  const requests: ModelRequest[] = []
   return {
     id,
     maxRetries,
@@ -54,7 +62,7 @@ export function scriptedModel(
       requests.push(request)
       const fault = faultInHistory(request.messages)
       if (fault) throw new ToolyardError('bad-request', `A provider would refuse this history: ${fault}`)
-      const reply = replyOf(await unlessAborted(nextReply(request), abortSignal))
+      const reply = await unlessAborted(replyTo(request), abortSignal)
       for (const delta of deltasOf(reply)) {
         onDelta(delta)
         await undefined

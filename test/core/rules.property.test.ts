@@ -2,7 +2,7 @@ import fc from 'fast-check'
 import { expect, it } from 'vitest'
 import { listOf } from '../../src/core/chain.js'
 import { replay } from '../../src/core/fold/index.js'
-import { faultInHistory } from '../../src/testing/history.js'
+import { faultInHistory } from '../../src/core/history/validity.js'
 import { ENDINGS, KINDS, Simulation } from './simulation.js'
 
 const step = fc.record({

@@ -106,7 +106,10 @@ describe('a recorded request', () => {
   it('shares the commit that a write has anyway, and names its tools once', async () => {
     const { store, journal } = ownConnection()
     const append = vi.spyOn(journal, 'append')
-    await testAgent({ model: looking(3), store, tools: { look: { ...look, effect: 'write' } } }).generate('Go')
+    const instructions = () => new Promise<string>((resolve) => setImmediate(() => setImmediate(resolve, 'Late')))
+    await testAgent({ model: looking(3), store, instructions, tools: { look: { ...look, effect: 'write' } } }).generate(
+      'Go',
+    )
     const commits = append.mock.calls.map(([commit]) => commit)
     expect(commits.filter(({ events }) => events[0]?.type === 'model.requested')).toEqual([])
     expect(commits.flatMap(({ contents }) => [...(contents?.keys() ?? [])])).toHaveLength(1)

@@ -1,5 +1,6 @@
 import { describe, expect, it } from 'vitest'
 import type { Model } from '../../src/index.js'
+import { scriptedModel } from '../../src/testing/index.js'
 import { gate } from '../support/agents.js'
 import { testServer } from '../support/server.js'
 
@@ -17,6 +18,24 @@ describe("a session's requests", () => {
     const rest = await reader.json(200, 'GET', `${path}/requests?cursor=${first.nextCursor}`)
     expect(rest.items.map(({ messages }: any) => messages.length)).toEqual([3])
   })
+})
+
+it('exports a session, and replays it with another model', async () => {
+  const model = scriptedModel(() => ({ calls: [{ name: 'stray' }] }))
+  const { ann, user } = await testServer({ models: { other: { model }, dear: { model, permission: 'rich' } } })
+  const reader = await user('reader', { permissions: ['threads:read'] })
+  const path = await ann.session()
+  for (const text of ['One', 'Two']) await ann.say(path, text, { metadata: { city: 'Oslo' } })
+  await ann.json(403, 'GET', `${path}/export`)
+  await ann.json(403, 'POST', `${path}/replay`, {})
+  const { steps, masked } = await reader.json(200, 'GET', `${path}/export?mask=city,zip`)
+  expect(masked).toEqual({ city: 1, zip: 0 })
+
+  expect(await reader.json(200, 'POST', `${path}/replay`, {})).toMatchObject({ same: true })
+  const { differences } = await reader.json(200, 'POST', `${path}/replay`, { model: 'other', from: steps[1].seq })
+  expect(differences).toMatchObject([{ step: 2, invalidCalls: 1, recorded: { text: 'Hello.' } }])
+  await reader.json(403, 'POST', `${path}/replay`, { model: 'dear' })
+  await reader.json(422, 'POST', `${path}/replay`, { model: 'openai:any' })
 })
 
 it('shows text that was streamed before a stop, ahead of the message that stopped it', async () => {

@@ -2,11 +2,8 @@ import type { Task } from '../../agent/types.js'
 import { asText, isRecord, type Json } from '../../core/json.js'
 import type { Agent, Envelope } from '../../index.js'
 import type { Flags } from '../flags.js'
-import { answer } from '../output.js'
+import { answer, CLEAR_LINE, progressBar } from '../output.js'
 import { oneLine, terminal } from '../terminal.js'
-
-const BAR_WIDTH = 20
-const CLEAR_LINE = '\r\u001b[2K'
 
 /** Shows progress on standard error, which leaves standard output to the result. A terminal redraws one line. */
 export async function followTask(agent: Agent, id: string, { silent = false } = {}): Promise<Task> {
@@ -29,10 +26,8 @@ export function describeProgress({ progress, waitingFor, envelope }: Task): stri
   if (envelope || progress === undefined) return ''
   const share = shareOf(progress)
   if (share === undefined) return oneLine(asText(progress), 60)
-  const filled = Math.round(share * BAR_WIDTH)
   const words = isRecord(progress) ? Object.values(progress).filter((value) => typeof value === 'string') : []
-  const bar = `[${'#'.repeat(filled).padEnd(BAR_WIDTH, '-')}] ${Math.round(share * 100)}%`
-  return `${bar} ${oneLine(words.join(' '), 40)}`.trimEnd()
+  return `${progressBar(share)} ${oneLine(words.join(' '), 40)}`.trimEnd()
 }
 
 /** A failure goes to standard error, with exit code 1. */

@@ -1,7 +1,8 @@
 import { Command, Option } from 'commander'
+import { DEFAULTS } from '../../core/limits.js'
 import { ownManifest } from '../../support/package.js'
 import { addCatalogueCommands } from './catalogue.js'
-import { onStore, paged, runner, threadFilters, wholeNumber, withJson } from './declare.js'
+import { collect, onStore, paged, runner, threadFilters, wholeNumber, withJson } from './declare.js'
 import { addServerCommands } from './server.js'
 
 /** Every command and flag. */
@@ -28,7 +29,16 @@ export function createProgram(): Command {
     .option('--model <provider:name>', "check this model instead of the config's")
     .action(runner(() => import('../commands/doctor.js'))('doctor'))
 
-  addThreads(withJson(onStore(program.command('threads'))).description('list and show threads'))
+  addThreads(withJson(onStore(program.command('threads'))).description('list, show and export threads'))
+
+  threadFilters(withJson(onStore(program.command('replay [files...]'))))
+    .description('put recordings, or threads in the store, to a model again, and exit with 1 on a difference')
+    .option('--thread <id>', 'this thread; may be repeated', collect)
+    .option('--limit <count>', 'how many of the newest threads that match (default: 20)', wholeNumber(1))
+    .option('--model <name>', "provider:name, or one of the config's models; may be repeated", collect)
+    .option('--compare <file>', 'a module whose default export says whether two replies are the same')
+    .option('--concurrency <count>', 'the most requests at once', wholeNumber(1, 1000), DEFAULTS.replayConcurrency)
+    .action(runner(() => import('../commands/replay.js'))('replay'))
 
   withJson(onStore(program.command('usage')))
     .description('show tokens and cost by model, owner and day')
@@ -47,4 +57,10 @@ function addThreads(threads: Command): void {
     .description('list threads, newest first')
     .action(run('listThreads'))
   threads.command('show <id>').description("show a thread's messages and calls").action(run('showThread'))
+  threads
+    .command('export <id>')
+    .description('print a recording of a thread, for replay and for tests')
+    .option('-o, --output <file>', 'write it to this file')
+    .option('--mask <fields>', "replace these fields' values everywhere; may be repeated", collect)
+    .action(runner(() => import('../commands/export.js'))('exportRecording'))
 }

@@ -13,9 +13,20 @@ export interface Repeat {
   readonly repeat: Range
 }
 
-export const SETUP_FIELDS = ['model', 'settings', 'instructions', 'tools', 'toolChoice', 'outputSchema'] as const
+export const SETUP_FIELDS = [
+  'model',
+  'settings',
+  'instructions',
+  'stepInstructions',
+  'tools',
+  'toolChoice',
+  'outputSchema',
+] as const
 
-/** All of a request but its messages. An empty string stands for no value. */
+/**
+ * All of a request but its messages. An empty string stands for no value. `stepInstructions` is the strategy's part of
+ * `instructions`, which a replay needs.
+ */
 export type Setup = { readonly [Field in (typeof SETUP_FIELDS)[number]]?: Saved }
 
 export interface Sent {

@@ -157,7 +157,7 @@ async function requestOf(journal: Journal, contents: RecentContents, entry: Entr
 
   const history = listOf(entry.history)
   const pieces = sent.pieces ?? [[0, history.length]]
-  const setup = Object.entries(sent.setup ?? {}).filter(([, saved]) => saved)
+  const setup = Object.entries(sent.setup ?? {}).filter(([field, saved]) => saved && field !== 'stepInstructions')
   const kept = pieces.flatMap((piece): (Saved | KeptMessage)[] =>
     typeof piece === 'string' ? [piece] : history.slice(...piece),
   )

@@ -26,6 +26,7 @@ export class Attempts {
   readonly #activity: Activity
   readonly #run: Run
   readonly #aside: { readonly node?: string } | undefined
+  readonly #move: Ask
   #failures: number
   /** Held back until it is known what follows it. */
   #failed: (Draft & ModelFailed) | undefined
@@ -34,6 +35,7 @@ export class Attempts {
     this.model = model
     this.#activity = activity
     this.#run = run
+    this.#move = move
     this.#aside = move.aside || run.depth > 0 ? { node: move.node } : undefined
     this.#failures = run.failures
   }
@@ -49,7 +51,9 @@ export class Attempts {
       began = activity.deps.clock.now()
     }
     const purpose = this.#failures > this.#run.failures ? ('recovery' as const) : undefined
-    const outgoing = { run: this.#run, model, request, purpose, aside: Boolean(this.#aside) || !onDelta, onSend }
+    const stepInstructions = this.#move.instructions?.(request.tools) || undefined
+    const aside = Boolean(this.#aside) || !onDelta
+    const outgoing = { run: this.#run, model, request, purpose, stepInstructions, aside, onSend }
     try {
       const reply = await respond(activity, outgoing, (delta) => onDelta?.(delta, deltas))
       this.spend(reply.usage)

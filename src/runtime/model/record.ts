@@ -24,6 +24,7 @@ import { type SavedText, savedText } from './saved-texts.js'
 export interface Outgoing extends Omit<ModelSite, 'thread'> {
   readonly purpose?: Purpose
   readonly toolCallId?: string
+  readonly stepInstructions?: string
   /** What it streams is not addressed to the user. */
   readonly aside?: boolean
   /** Values that a tool may have put in the request, and that the journal must not hold. */
@@ -95,11 +96,11 @@ export class RequestRecord {
   }
 
   #describe(state: ThreadState): Described {
-    const { run, model, request, purpose, toolCallId, secrets } = this.#outgoing
+    const { run, model, request, purpose, toolCallId, secrets, stepInstructions } = this.#outgoing
     const active = activeRun(state, run.id)
     const before = isForTurn(this.#outgoing) ? active?.sent : undefined
     const texts: SavedText[] = []
-    const values = { ...request, model: model.id, settings: model.recordedSettings }
+    const values = { ...request, stepInstructions, model: model.id, settings: model.recordedSettings }
     let setup: Setup | undefined
     for (const field of SETUP_FIELDS) {
       const value = secrets?.length ? this.#hidden(values[field]) : values[field]

@@ -5,13 +5,12 @@ import type { ModelRequest, ToolChoice } from '../../core/model.js'
 import type { Ask } from '../../core/strategy.js'
 import { describeOutput } from '../../schema/json-reply.js'
 import { compileSchema } from '../../schema/schema.js'
-import type { Activity } from '../activity.js'
 import { timed } from '../limits/timed.js'
-import { runContext, type Turn, toolsetContext } from '../resolve.js'
+import { runContext, type ThreadContext, type Turn, toolsetContext } from '../resolve.js'
 
 /** The request for one step, after the tools' and toolsets' hooks have had their say. */
 export async function requestFor(
-  activity: Activity,
+  context: ThreadContext,
   turn: Turn,
   move: Ask,
   history: readonly Message[],
@@ -21,7 +20,7 @@ export async function requestFor(
   const outputSchema = policy.outputSchema && !move.aside ? compileSchema(policy.outputSchema).json : undefined
   const instructions = [
     typeof given === 'function'
-      ? await timed(activity.deps, 'The instructions', () => given(runContext(activity, run)))
+      ? await timed(context.deps, 'The instructions', () => given(runContext(context, run)))
       : given,
     outputSchema && describeOutput(outputSchema),
   ]
@@ -34,7 +33,7 @@ export async function requestFor(
   }
   for (const hook of hooksOf(offer)) {
     request =
-      (await timed(activity.deps, 'prepareRequest', () => hook(request, toolsetContext(activity, run)))) ?? request
+      (await timed(context.deps, 'prepareRequest', () => hook(request, toolsetContext(context, run)))) ?? request
   }
   const forStep = move.instructions?.(request.tools)
   return forStep ? { ...request, instructions: [request.instructions, forStep].filter(Boolean).join('\n\n') } : request

@@ -48,7 +48,7 @@ export async function metered(request: Promise<ModelReply>, spend: (usage: Usage
 
 /** Retries and falls back within one activity, until it succeeds or fails with an error that `isFinal`. */
 export async function withRetries<Value>(
-  activity: Activity,
+  activity: Pick<Activity, 'deps' | 'signal'>,
   models: Models,
   isFinal: (error: unknown) => boolean,
   request: (model: Model, attempt: number) => Promise<Value>,
@@ -85,7 +85,7 @@ function withLongWaitNamed(error: unknown): unknown {
 }
 
 /** A provider's reply is bounded as it is read. A model object's can be measured only here. */
-function withinLimits(reply: ModelReply): ModelReply {
+export function withinLimits(reply: ModelReply): ModelReply {
   const { usage } = reply
   if (reply.calls.length > LIMITS.callsPerReply) {
     throw new ToolyardError(

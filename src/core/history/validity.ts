@@ -1,4 +1,4 @@
-import type { Message } from '../core/messages.js'
+import type { Message } from '../messages.js'
 
 /** Why a provider would refuse these messages, if it would. */
 export function faultInHistory(messages: readonly Message[]): string | undefined {
