@@ -1,11 +1,12 @@
 import { describe, expect, it } from 'vitest'
 import { addUsage, formatCost, NO_USAGE } from '../../src/core/usage.js'
-import { type Price, ToolyardError } from '../../src/index.js'
+import { openStore, type Price, ToolyardError } from '../../src/index.js'
 import { usageOf } from '../../src/models/chat/reply.js'
 import { givenPrice, listPrice } from '../../src/models/price.js'
 import { resolveModel } from '../../src/models/resolve.js'
 import { type ScriptedReply, scriptedModel } from '../../src/testing/index.js'
 import { anyTool, call, journalOf, testAgent } from '../support/agents.js'
+import { describeEach, freshDatabase, KINDS } from '../support/databases.js'
 
 /** At this price, each reply costs one dollar. */
 const PRICE = { input: 25_000, output: 50_000 }
@@ -116,5 +117,22 @@ describe('maxCost', () => {
     const agent = testAgent({ model: scriptedModel([calls('look'), 'done']), tools: { look }, maxCost: 1 })
     expect((await agent.generate('go')).error?.message).toContain('no known price')
     expect(JSON.stringify((await agent.generate('go')).warnings)).toContain('did not report')
+  })
+})
+
+describeEach(KINDS, 'the totals', (kind) => {
+  it("count a fork's shared past once, and outlast both threads", async () => {
+    const store = openStore(await freshDatabase(kind))
+    const agent = testAgent({ model: paid(Array(3).fill(says('a'))), store })
+    const { threadId } = await agent.generate('one')
+    await agent.generate('two', { threadId })
+    const fork = await agent.fork(threadId)
+    expect((await agent.generate('three', fork)).usage.cost).toBe(1)
+    const { journal } = store.connection.store
+    await journal.delete(threadId)
+    const cost = async () => (await journal.usage({ since: 0, until: Date.now() + 1 })).totals.cost
+    expect(await cost()).toBe(3)
+    await journal.delete(fork.threadId)
+    expect(await cost()).toBe(3)
   })
 })

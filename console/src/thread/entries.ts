@@ -73,3 +73,14 @@ export type Entry = MessageEntry | ReplyEntry | CallEntry | NoteEntry | EndEntry
 export function tokensOf(usage: EventOf<'model.responded'>['usage']): number {
   return usage ? usage.inputTokens + usage.outputTokens : 0
 }
+
+/** Undefined if the cost of any request is unknown. */
+export function costOf(events: readonly StoredEvent[]): number | undefined {
+  let sum = 0
+  for (const event of events) {
+    const usage = 'usage' in event ? event.usage : undefined
+    if (usage?.cost !== undefined) sum += usage.cost
+    else if (event.type === 'model.responded' || event.type === 'call.spent' || tokensOf(usage) > 0) return undefined
+  }
+  return sum
+}

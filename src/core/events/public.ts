@@ -24,7 +24,7 @@ const SHOWN = {
     'sources',
     'files',
   ],
-  'model.failed': ['model', 'error', 'elapsedMs', 'retryAt', 'remedy'],
+  'model.failed': ['model', 'error', 'elapsedMs', 'usage', 'retryAt', 'remedy'],
   'history.summarised': ['kept', 'usage'],
   'step.planned': ['node'],
   'state.changed': [],

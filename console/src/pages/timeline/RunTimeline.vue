@@ -7,7 +7,7 @@ import EmptyState from '../../components/EmptyState.vue'
 import FigureCards from '../../components/FigureCards.vue'
 import LoadState from '../../components/LoadState.vue'
 import ReconnectingNotice from '../../components/ReconnectingNotice.vue'
-import { formatCount, formatDuration, formatTime } from '../../format'
+import { formatCost, formatCount, formatDuration, formatTime } from '../../format'
 import { t } from '../../i18n'
 import { type StoredEvent, tokensOf } from '../../thread/entries'
 import { useSession } from '../../thread/follow-session'
@@ -29,11 +29,13 @@ const to = computed(() => Math.max(run.value.events.at(-1)?.at ?? 0, live.value 
 const totals = computed(() => {
   const { spans, events } = run.value
   const calls = spans.filter(({ kind }) => kind === 'call').length
+  const cost = costOf(events)
   return {
     time: formatDuration(to.value - from.value),
     requests: formatCount(events.filter((event) => 'model' in event).length),
     calls: formatCount(calls),
     tokens: formatCount(events.reduce((sum, event) => sum + ('usage' in event ? tokensOf(event.usage) : 0), 0)),
+    cost: cost === undefined ? t('usage.unknown') : formatCost(cost),
   }
 })
 </script>
