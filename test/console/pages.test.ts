@@ -184,6 +184,11 @@ describeInBrowser("the console's pages", () => {
         await admin.json(200, 'POST', '/api/tools/calculate/run', { input: { expression } })
       await admin.json(200, 'POST', '/api/tools/print_poster/run', { input: { topic: 'fair' } })
       await admin.json(200, 'PATCH', '/api/tools/print_poster', { config: { copies: 2 }, prompt: 'On {{topic}}' })
+      const usage = { inputTokens: 1_200_000, outputTokens: 300, cost: 2.5 }
+      const events = [
+        { type: 'call.spent', seq: 1, at: Date.now(), runId: 'r', callId: 'c', model: 'a:paid', usage },
+      ] as const
+      await server.store.journal.append({ threadId: 'spent', agent: 'elsewhere', events, calls: [], sync: false })
       const page = await openConsole(server, admin, undefined, {
         colorScheme,
         locale,
@@ -206,10 +211,11 @@ describeInBrowser("the console's pages", () => {
         await expectAccessible(page)
         expect(await page.locator('.page').evaluate((one) => one.scrollWidth - one.clientWidth), path).toBe(0)
         expect(await page.locator('main').innerText()).not.toMatch(
-          /\b(common|tools|tasks|prompts|history|stats|roles|users|keys|account)\.\w/,
+          /\b(common|tools|tasks|prompts|history|stats|usage|roles|users|keys|account)\.\w/,
         )
       }
       expect((await page.locator('dd').allTextContents()).slice(0, 2)).toEqual(['3', '33.3%'])
+      expect(await page.getByRole('row', { name: /a:paid/ }).innerText()).toMatch(/\$2\.50\s+1,200,000/)
     },
   )
 })
