@@ -26,6 +26,7 @@ export type {
   AsToolOptions,
   DenyOptions,
   DirectEnvelope,
+  HistoryMessage,
   Input,
   InputMessage,
   OnToken,

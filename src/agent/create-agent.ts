@@ -26,7 +26,8 @@ import { withCatalogue } from './catalogue.js'
 import { type AgentDefinition, CONFIG } from './config.js'
 import { define } from './definition.js'
 import { fingerprintOf } from './fingerprint.js'
-import { readInput } from './input.js'
+import { importMessages } from './import.js'
+import { threadMessage } from './input.js'
 import { portsOf } from './ports.js'
 import { runTool } from './run-tool.js'
 import { runMessage, runThread, type Send, withTokens } from './runs.js'
@@ -38,6 +39,7 @@ import type {
   AgentOptions,
   AsToolOptions,
   CloseOptions,
+  HistoryMessage,
   Input,
   RunOptions,
   RunStream,
@@ -137,9 +139,17 @@ export function assemble(
     })
   }
 
-  const run = async (input: Input, runOptions: RunOptions = {}, send?: Send): Promise<RunResult> =>
+  const run = async (
+    input: Input | readonly HistoryMessage[],
+    runOptions: RunOptions = {},
+    send?: Send,
+  ): Promise<RunResult> =>
     typed(
-      runMessage(runtime, readInput(name, input, runOptions, onBusy), withTokens(runtime, runOptions.onToken, send)),
+      runMessage(
+        runtime,
+        threadMessage(name, importMessages(input), runOptions, onBusy),
+        withTokens(runtime, runOptions.onToken, send),
+      ),
     )
 
   async function journalWith(threadId: string): Promise<Journal> {

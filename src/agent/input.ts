@@ -1,7 +1,7 @@
 import type { MessageInput, OnBusy } from '../core/accept.js'
 import { invalidInput } from '../core/errors.js'
 import { isRecord, type JsonObject } from '../core/json.js'
-import type { Message, Part } from '../core/messages.js'
+import type { Message, Part, ToolMessage } from '../core/messages.js'
 import { digestOf } from '../support/digest.js'
 import { toFilePart } from '../support/files.js'
 import { mintId } from '../support/ids.js'
@@ -31,6 +31,16 @@ export interface ThreadMessage {
 
 /** Validates a caller's input and options, and turns them into a message for the journal. */
 export function readInput(agent: string, input: Input, options: RunOptions, onBusy: OnBusy): ThreadMessage {
+  return threadMessage(agent, toMessages(input), options, onBusy)
+}
+
+/** The same for messages that have been read already. */
+export function threadMessage(
+  agent: string,
+  messages: readonly Message[],
+  options: RunOptions,
+  onBusy: OnBusy,
+): ThreadMessage {
   checkOptions(options, RUN_RULES)
   const { id, owner, permissions, by, maxSteps, maxTotalTokens, maxCost, toolChoice } = options
   const runId = mintId('run')
@@ -40,7 +50,7 @@ export function readInput(agent: string, input: Input, options: RunOptions, onBu
       type: 'message',
       messageId: id ?? runId,
       runId,
-      messages: toMessages(input),
+      messages,
       onBusy: options.onBusy ?? onBusy,
       owner,
       permissions: permissions && [...permissions],
@@ -63,11 +73,13 @@ function threadIdFor(agent: string, owner: string | undefined, id: string): stri
 export function toMessages(input: Input): readonly Message[] {
   const given: readonly unknown[] = typeof input === 'string' ? [{ role: 'user', content: input }] : [input].flat()
   if (given.length === 0) throw invalidInput('The input has no message.')
-  return toJson(given.map(toMessage), 'The input') as unknown as readonly Message[]
+  return toJson(
+    given.map((message, at) => toMessage(message, `messages[${at}]`)),
+    'The input',
+  ) as unknown as readonly Message[]
 }
 
-function toMessage(message: unknown, index: number): Message {
-  const path = `messages[${index}]`
+export function toMessage(message: unknown, path: string): Exclude<Message, ToolMessage> {
   if (!isRecord(message)) throw invalidInput('The input must be a string, a message or a list of messages.')
   const { role, content } = message
   if (role !== 'user' && role !== 'assistant' && role !== 'system') {

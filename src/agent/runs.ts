@@ -110,6 +110,11 @@ async function post(runtime: Runtime, thread: OpenThread, { message }: ThreadMes
         events,
         issues = [],
       } = accept(state, { ...message, trace, owner: state.owner ?? message.owner }, now, checkJson)
+      if (status !== 'duplicate' && state.seq > 0 && message.messages.some(({ role }) => role === 'tool')) {
+        throw invalidInput(
+          `Only a new thread takes calls and results, and "${thread.id}" has begun. Answer a call with resolve.`,
+        )
+      }
       if (status !== 'conflict') return events
       const reasons = [`Thread "${thread.id}" is busy with another run.`, ...issues.map((issue) => issue.message)]
       throw new ToolyardError('busy', reasons.join(' '))

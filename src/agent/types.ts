@@ -85,6 +85,15 @@ export type InputMessage =
 
 export type Input = string | InputMessage | readonly InputMessage[]
 
+/** A chat-completions message, or a model message of the AI SDK. Only a new thread takes one with calls or results. */
+export interface HistoryMessage {
+  readonly role: 'system' | 'developer' | 'user' | 'assistant' | 'tool' | 'function'
+  readonly content?: string | null | readonly object[]
+  readonly name?: string
+  readonly tool_calls?: readonly object[] | null
+  readonly tool_call_id?: string
+}
+
 /** `offset` counts the call's characters before `text`. At 0 again, the reply has started over. */
 export type OnToken = (
   text: string,
@@ -171,8 +180,8 @@ export interface RunStream<Result = RunResult> extends AsyncIterable<AgentEvent>
 export interface Agent<Result = RunResult> {
   readonly name: string
   /** Resolves once the run has ended, or waits on someone. A failed run is a result, not a throw. */
-  generate(input: Input, options?: RunOptions): Promise<Result>
-  stream(input: Input, options?: RunOptions): RunStream<Result>
+  generate(input: Input | readonly HistoryMessage[], options?: RunOptions): Promise<Result>
+  stream(input: Input | readonly HistoryMessage[], options?: RunOptions): RunStream<Result>
   /** Calls one tool by its code, with the same checks and journal as a model's call. */
   runTool(code: string, input?: unknown, options?: RunToolOptions): Promise<DirectEnvelope>
   readonly tasks: Tasks

@@ -52,6 +52,9 @@ export class Transcript {
       case 'message.received':
         if (!event.synthetic) event.messages.forEach(this.showMessage, this)
         break
+      case 'thread.forked':
+        terminal.line(oneLine(`(forked here from ${event.from})`), 'yellow')
+        break
       case 'model.responded':
         this.finishReply(event.text)
         if (event.truncated) terminal.line("(cut short by the model's token limit)", 'yellow')

@@ -119,9 +119,10 @@ function messagesOf(events: readonly JournalEvent[]): MessageView[] {
   for (const event of events) {
     const { seq, at, runId } = event
     if (event.type === 'message.received' && !event.synthetic) {
-      for (const { role, content } of event.messages) {
+      for (const message of event.messages) {
+        const { role, content } = message
         const files = typeof content === 'string' ? undefined : content.filter((part) => part.type === 'file')
-        messages.push({ seq, at, runId, role, content: textOf(content), files })
+        messages.push({ seq, at, runId, role, content: textOf(content), files, ...importedIn(message) })
       }
     } else if (event.type === 'model.responded' || event.type === 'step.planned') {
       const said = event.type === 'model.responded' && !event.aside ? event : undefined
@@ -139,4 +140,11 @@ function messagesOf(events: readonly JournalEvent[]): MessageView[] {
     }
   }
   return messages.filter(({ role, content, calls, files }) => role !== 'assistant' || content || calls || files)
+}
+
+/** The calls or the result in a history from elsewhere. */
+function importedIn(message: Message): Partial<MessageView> | undefined {
+  if (message.role === 'assistant') return { calls: message.calls?.map(({ id, name, input }) => ({ id, name, input })) }
+  if (message.role !== 'tool') return undefined
+  return { callId: message.callId, files: message.files, outcome: message.isError ? 'error' : 'ok' }
 }

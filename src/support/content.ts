@@ -14,6 +14,7 @@ import { ToolyardError } from '../core/errors.js'
 import type { Draft } from '../core/events/index.js'
 import { isRecord, type Json, type Same, sameJson } from '../core/json.js'
 import { LIMITS } from '../core/limits.js'
+import type { Message } from '../core/messages.js'
 import type { Journal } from '../core/store/journal.js'
 import { digest } from './digest.js'
 
@@ -57,13 +58,21 @@ export class Contents {
       const { messages, call } = event
       // The messages of one input share the room, so that many short ones cannot add up to a large event.
       const share = Math.max(LIMITS.inlineSize / messages.length, Math.min(SHORTEST_MESSAGE, LIMITS.inlineSize))
-      small.messages = messages.map((message, at) => ({
-        ...message,
-        content: this.shrink(message.content, ['messages', at, 'content'], stored, share),
-      }))
+      small.messages = messages.map((message, at) => this.#shrinkMessage(message, ['messages', at], stored, share))
       if (call) small.call = { ...call, input: this.shrink(call.input, ['call', 'input'], stored) }
     }
     return stored.length > 0 ? ({ ...small, stored } as unknown as Event) : event
+  }
+
+  #shrinkMessage(message: Message, path: Path, refs: ContentRef[], room: number): object {
+    const shrink = (value: unknown, ...at: Path): unknown => this.shrink(value, [...path, ...at], refs, room)
+    const small = { ...message, content: shrink(message.content, 'content') }
+    if (message.role === 'tool' && message.files) return { ...small, files: shrink(message.files, 'files') }
+    if (message.role !== 'assistant' || !message.calls) return small
+    return {
+      ...small,
+      calls: message.calls.map((call, at) => ({ ...call, input: shrink(call.input, 'calls', at, 'input') })),
+    }
   }
 
   /** Large strings are stored one by one, so that a file is stored once whatever surrounds it. */

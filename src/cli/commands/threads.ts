@@ -30,8 +30,9 @@ export function listThreads(flags: Flags & ThreadQuery): Promise<void> {
       cursor,
     })
     const items = []
+    // A fork with no past has its first message second.
     for (const row of rows)
-      items.push(summaryOf(row, await filledEvents(journal, (await journal.read(row.id, 0, 1)).slice(0, 1))))
+      items.push(summaryOf(row, await filledEvents(journal, (await journal.read(row.id, 0, 2)).slice(0, 2))))
     if (flags.json) return printJson({ items, nextCursor })
     if (items.length === 0) return terminal.line('No threads.')
     printTable([

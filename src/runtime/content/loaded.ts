@@ -150,6 +150,7 @@ function refsOf(message: KeptMessage): readonly ContentRef[] {
 /** Its short text and its previews, with a note. A call keeps its place, so that its result has a call to answer. */
 function withNote({ stored, report: _, ...message }: KeptMessage): Message {
   const content = `${textOf(message.content)}\n${LEFT_OUT}`.trimStart()
+  if (message.role === 'tool') return { ...message, content, files: undefined }
   if (message.role !== 'assistant') return { ...message, content }
   const calls = message.calls?.map(({ id, name, input }, at) => {
     return { id, name, input: refsAt({ stored }, ['calls', at]).length > 0 ? {} : input }
