@@ -34,6 +34,10 @@ export const FEATURES: Record<string, Feature> = {
     tools: (node) => ({ pay: write(node, { needsApproval: true }) }),
     isReached: (history) => history.ofType('call.approved').some(({ input }) => input) && ended(history, 'pay', 'ok'),
   },
+  forks: {
+    isReached: ({ forks, events }) =>
+      events.some(({ threadId, gate }) => forks.has(threadId) && gate?.reason?.includes('repeats')),
+  },
   'client tools': {
     tools: () => ({
       locate: { inputSchema: Order, effect: 'read', timeoutMs: DEADLINE_MS },

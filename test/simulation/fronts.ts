@@ -17,6 +17,8 @@ export interface Front {
   answer(verb: Verb, id: string, by: string, body: { input?: object; output?: unknown }): Promise<string>
   cancel(threadId: string): Promise<unknown>
   read(threadId: string): Promise<unknown>
+  /** Only the library has it. Resolves to the fork's id. */
+  fork?(threadId: string, before?: string | number): Promise<string>
   close(drainMs: number): Promise<void>
 }
 
@@ -35,6 +37,7 @@ export function libraryFront({ toolyard, history }: Node, config: ServerConfig):
     },
     cancel: (threadId) => agent.cancel(threadId),
     read: (threadId) => collect(agent.events(threadId, { follow: false })),
+    fork: async (threadId, before) => (await agent.fork(threadId, { before })).threadId,
     close: (drainMs) => agent.close({ drainMs }),
   }
 }

@@ -54,6 +54,10 @@ export class History {
   readonly features = new Set<string>()
   readonly faults: { name: string; from: number; until: number; mayLoseWork: boolean }[] = []
   readonly threadIds: string[] = []
+  /** By id, each with the calls that its source had made when it was asked for. */
+  readonly forks = new Map<string, { readonly callsBefore: ReadonlySet<string> }>()
+  /** Threads whose journals changed when another was deleted, at the end. */
+  readonly damagedThreads: string[] = []
   readonly events: Stored[] = []
   readonly calls = new Map<string, Call>()
   readonly ledger: Entry[] = []
@@ -110,7 +114,7 @@ export class History {
       .filter((line) => !threadId || !line.threadId || line.threadId === threadId)
       .map(({ at, who, what }) => `${(at / 1000).toFixed(3).padStart(8)} ${who.padEnd(8)} ${what}`)
     const names = new Map<string, string>()
-    return [heading, ...lines].join('\n').replace(/(call|run|session)_[0-9a-z]{16}/g, (id, kind) => {
+    return [heading, ...lines].join('\n').replace(/(call|run|session|thread)_[0-9a-z]{16}/g, (id, kind) => {
       if (!names.has(id)) names.set(id, `${kind}#${names.size + 1}`)
       return names.get(id)!
     })

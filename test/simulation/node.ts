@@ -98,7 +98,9 @@ export class Node {
       const about = { threadId, storedAt: elapsed(), isLeased: epoch !== undefined, isOnDisk: false }
       for (const [hash, text] of commit.contents ?? []) this.history.contents.set(hash, text)
       const fill = fillWith(({ hash }) => JSON.parse(this.history.contents.get(hash)!))
-      for (const event of commit.events) this.history.store(this.name, { ...fill(event), ...about })
+      // A fork's first commit ends calls and runs only for the fork. They go on in the original.
+      const events = commit.forkOf ? commit.events.slice(-1) : commit.events
+      for (const event of events) this.history.store(this.name, { ...fill(event), ...about })
       if (sync) for (const event of this.history.events) event.isOnDisk = true
       onCommit()
       return result

@@ -37,7 +37,13 @@ export const PROMISES: Record<string, (history: History) => Offender[]> = {
 
   'the repeat of a write that may have happened needs approval': (history) => {
     const standing = writesIn(history).filter(({ callId }) => history.entriesOf(callId, 'undid').length === 0)
-    return repeatsIn(standing, ({ call, input }) => `${call.name} ${input.order} ${input.amount}`)
+    const keyOf = ({ call, input }: (typeof standing)[number]) => `${call.name} ${input.order} ${input.amount}`
+    const knows = ({ threadId }: Call, earlier: Call) =>
+      earlier.threadId === threadId || history.forks.get(threadId)?.callsBefore.has(earlier.id)
+    return standing
+      .filter((write, at) =>
+        standing.slice(0, at).some((earlier) => keyOf(earlier) === keyOf(write) && knows(write.call, earlier.call)),
+      )
       .map(({ call }) => call)
       .filter((call) => !eventOf(call, 'call.approved'))
   },
@@ -204,6 +210,8 @@ export const PROMISES: Record<string, (history: History) => Offender[]> = {
     requestsIn(history).some(({ tools }) => tools.some(({ name }) => name === FORBIDDEN_TOOL))
       ? [`a model was offered ${FORBIDDEN_TOOL}`]
       : [],
+
+  'deleting one thread never breaks another': ({ damagedThreads }) => damagedThreads,
 
   'no thread dies': (history) =>
     history.threadIds

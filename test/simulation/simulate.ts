@@ -3,11 +3,12 @@ import { SNAPSHOT_SPACING } from '../../src/core/snapshot.js'
 import { createAgent, openStore } from '../../src/index.js'
 import { readRequests } from '../../src/runtime/loading/requests.js'
 import { createServer } from '../../src/server/index.js'
+import { filledEvents } from '../../src/support/content.js'
 import { Cluster } from './cluster.js'
 import { causeFaults, FAULTS } from './faults.js'
 import { FEATURES } from './features.js'
 import { History } from './history.js'
-import { storeBehind, type Toolyard } from './node.js'
+import { type Store, storeBehind, type Toolyard } from './node.js'
 import { unfinished } from './promises.js'
 import { between, chance, elapsed, inVirtualTime, pick, sleep } from './time.js'
 import { ask, say, useThread } from './users.js'
@@ -41,6 +42,7 @@ export async function simulate(
     // A release cannot read stored content.
     if (toolyard.release) history.features.delete('stored content')
     if (toolyard.release) history.features.delete('a cost budget')
+    if (toolyard.release) history.features.delete('forks')
     Object.assign(LIMITS, { inlineSize: history.features.has('stored content') ? pick([4, 24]) : USUAL_INLINE_SIZE })
     const faults = Array.from({ length: between(1, 3) }, () => pick(possibleFaults))
     history.tell('features', [...history.features].join(', '))
@@ -73,8 +75,18 @@ export async function simulate(
   }
   if (!toolyard.release)
     history.totalCost = (await store.journal.usage({ since: 0, until: 2 ** 45 })).totals.cost ?? Number.NaN
+  if (history.forks.size > 0) await deleteOneByOne(history, store)
   await store.close()
   return history
+}
+
+async function deleteOneByOne({ threadIds, damagedThreads }: History, { journal }: Store) {
+  const read = async (id: string) => JSON.stringify(await filledEvents(journal, await journal.read(id, 0)))
+  const journals = await Promise.all(threadIds.map(read))
+  for (const [at, id] of threadIds.entries()) {
+    if ((await read(id)) !== journals[at]) damagedThreads.push(id)
+    await journal.delete(id)
+  }
 }
 
 async function finishUpgrade(cluster: Cluster) {

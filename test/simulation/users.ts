@@ -9,7 +9,23 @@ const PATIENCE_MS = 3000
 
 /** Sends a few messages, and answers what waits, until `until`. */
 export async function useThread(cluster: Cluster, threadId: string, until: number) {
-  await Promise.all([talk(cluster, threadId, until), review(cluster, threadId, until)])
+  await Promise.all([talk(cluster, threadId, until), review(cluster, threadId, until), fork(cluster, threadId, until)])
+}
+
+/** Forks the thread once, before any run or event, and uses the fork too. */
+async function fork(cluster: Cluster, threadId: string, until: number) {
+  const { history } = cluster
+  if (!history.features.has('forks') || !chance(0.7)) return
+  await sleep(between(1000, 8000))
+  const own = history.events.filter((event) => event.threadId === threadId)
+  if (own.length === 0 || elapsed() > until) return
+  const { runId, seq } = pick(own)
+  const before = pick([undefined, seq, runId || seq])
+  const forkId = await ask(cluster, async (front) => front.fork?.(threadId, before))
+  if (!forkId || history.newerThreads.has(threadId)) return
+  history.forks.set(forkId, { callsBefore: new Set(own.map(({ callId }) => callId)) })
+  history.threadIds.push(forkId)
+  await useThread(cluster, forkId, until)
 }
 
 /** One request to any node. It gives nothing if the node fails or does not answer in time. */
