@@ -151,7 +151,8 @@ export const PROMISES: Record<string, (history: History) => Offender[]> = {
       const hasResult = history.events.some(
         (event) => isRecent(event) && (event.outcome === 'ok' || event.type === 'model.failed'),
       )
-      return hasResult || !history.faults.some((fault) => fault.mayLoseWork && fault.until > since)
+      // The last try also waits to see that its worker stays alive.
+      return hasResult || !history.faults.some((fault) => fault.mayLoseWork && fault.until > since - LIMITS.crashFreeMs)
     }),
 
   "the store's address is never journalled": ({ events }) =>

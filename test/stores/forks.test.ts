@@ -95,6 +95,17 @@ describeEach(KINDS, 'a fork', (kind) => {
     expect([await journal.content(hash(1)), await journal.call('call1')]).toEqual(Array(2))
   })
 
+  it('does not count the usage of the past that it inherits again', async () => {
+    const journal = await freshJournal(kind)
+    const spend = (id: string, seq: number) =>
+      journal.append(commit(id, seq, { events: [{ ...said(seq), usage: { inputTokens: 1, outputTokens: 0 } } as any] }))
+    await spend('a', 1)
+    await fork(journal, 'a', 1, 'b')
+    await journal.delete('a')
+    await spend('b', 3)
+    expect((await journal.usage({ since: 0, until: 2 ** 45 })).totals.inputTokens).toBe(2)
+  })
+
   it("gets a copy of a scope's data", async () => {
     const store = open(await freshDatabase(kind))
     const [from, to] = [{ threadId: 'a' }, { threadId: 'b' }]
