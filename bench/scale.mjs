@@ -10,6 +10,7 @@ const CASES = {
   waiting: { unit: 'threads waiting', size: 10_000, baseline: 10, fill: 'fillWaiting' },
   resume: { unit: 'events resumed', size: 1000, fill: 'fillThread' },
   session: { unit: 'summarised turns', size: 2000, baseline: 200, fill: 'fillSession', module: 'scale.reads.mjs' },
+  fork: { unit: 'turns forked', size: 200, baseline: 20, fill: 'fillFork', module: 'scale-fork.sample.mjs' },
   inbox: { unit: 'threads with a 5 MB result', size: 40, fill: 'fillInbox', module: 'scale.reads.mjs' },
   crowd: { unit: 'runs at once', size: 500 },
   stats: { unit: 'calls in 30 days', size: 1_000_000, fill: 'fillCalls' },
