@@ -164,10 +164,10 @@ test('a waiting task holds neither an open thread nor a lease', async () => {
   const { taskId, threadId } = (await agent.runTool('render', { key: 'k' })).meta
   await reaches(agent, taskId!, 'PROCESSING')
   await eventually(() =>
-    expect([runtime.load, onLeave.mock.lastCall && openCalls(onLeave.mock.lastCall[0].state)[0]?.state]).toEqual([
-      0,
-      'waiting',
-    ]),
+    expect([
+      runtime.isDriving(threadId as string),
+      onLeave.mock.lastCall && openCalls(onLeave.mock.lastCall[0].state)[0]?.state,
+    ]).toEqual([false, 'waiting']),
   )
   expect(await runtime.deps.journal.claim(threadId, 1)).toBeDefined()
   await agent.close()
