@@ -59,6 +59,9 @@ export class Transcript {
         this.finishReply(event.text)
         if (event.truncated) terminal.line("(cut short by the model's token limit)", 'yellow')
         break
+      case 'model.stopped':
+        if (event.text && !event.aside) terminal.line(`(stopped while writing: ${oneLine(event.text, width)})`, 'dim')
+        break
       case 'model.failed':
         this.streamed = ''
         if (event.retryAt !== undefined) terminal.line(`! ${oneLine(event.error.message)} (trying again)`, 'yellow')

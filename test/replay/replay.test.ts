@@ -1,8 +1,10 @@
-import { readFileSync } from 'node:fs'
+import { copyFileSync, readFileSync } from 'node:fs'
 import { describe, expect, it, vi } from 'vitest'
 import { artifactToolset, type ModelRequest, react, ToolyardError } from '../../src/index.js'
+import { connect } from '../../src/stores/connect.js'
 import { recordedModel, scriptedModel } from '../../src/testing/index.js'
 import { anyTool, call, callThenEcho, testAgent } from '../support/agents.js'
+import { freshDatabase } from '../support/databases.js'
 import { REPLIES, recordedShop, shop } from './shop.js'
 
 const FIXTURE = new URL('recording.v1.json', import.meta.url)
@@ -29,6 +31,15 @@ describe('export', () => {
     expect(third?.messages[0]?.content).toBe('Refund order [order-1]')
     expect(fifth?.reply.text).toBe('It is refunded, [customer.name-1].')
     expect((await shop(recordedModel(recording)).agent.replay(recording, inOrder)).same).toBe(true)
+  })
+
+  it('masks thousands of values, but no word that only contains one', async () => {
+    const people = Array.from({ length: 3000 }, (_, at) => ({ user: `Ann${at}` }))
+    const agent = testAgent({ model: callThenEcho(call('list')), tools: { list: anyTool({ execute: () => people }) } })
+    await agent.generate('ann7, Joann7, Ann7x and ?q=to%20Ann2999', { threadId: 't' })
+    const { steps } = await agent.export('t', { mask: ['user'] })
+    expect(steps[0]?.messages[0]?.content).toBe('[user-8], Joann7, Ann7x and ?q=to%20[user-3000]')
+    expect(JSON.stringify(steps[1])).not.toContain('Ann')
   })
 
   it('grows as the thread does', async () => {
@@ -122,6 +133,26 @@ describe('replay', () => {
     await expect(shop(scriptedModel([])).agent.replay(recording)).rejects.toThrow(place)
     expect(() => recordedModel(recording)).toThrow(place)
   })
+})
+
+it("says that the first release's requests were not recorded, and replays its threads from their history", async () => {
+  const store = await freshDatabase('sqlite')
+  copyFileSync(new URL('../release/0.1.0.db', import.meta.url), store)
+  const { sessions } = JSON.parse(readFileSync(new URL('../release/0.1.0.json', import.meta.url), 'utf8'))
+  await (await connect(store)).close()
+  const agent = testAgent({ name: 'reader', model: scriptedModel([]), store })
+  let steps = 0
+  for (const path of Object.values<string>(sessions)) {
+    const threadId = path.replace('/sessions/', '')
+    const [requests, recording] = [await agent.requests(threadId), await agent.export(threadId)]
+    const answered = requests.filter(({ status, unrecorded }) => unrecorded && status === 'answered')
+    expect(answered.map(({ seq }) => seq)).toEqual(recording.steps.map(({ seq }) => seq))
+    const { differences } = await agent.replay(recording, { ...inOrder, model: recordedModel(recording) })
+    // This agent lacks the sub-agents.
+    expect(differences.filter(({ step }) => !recording.steps[step - 1]?.via)).toEqual([])
+    steps += answered.length
+  }
+  expect(steps).toBeGreaterThan(5)
 })
 
 describe('recordedModel', () => {

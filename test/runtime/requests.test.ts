@@ -115,6 +115,18 @@ describe('a recorded request', () => {
     expect(commits.flatMap(({ contents }) => [...(contents?.keys() ?? [])])).toHaveLength(1)
   })
 
+  it('is read through a fork, with its instructions, after the original is deleted', async () => {
+    const { store, journal } = ownConnection()
+    const model = scriptedModel(() => 'Yes')
+    const agent = testAgent({ model, store, instructions: 'Long. '.repeat(100), tools: { look } })
+    await agent.generate('One', { threadId: 't' })
+    const fork = await agent.fork('t')
+    await journal.delete('t')
+    await agent.generate('Two', fork)
+    expect(essence(await agent.requests(fork.threadId))).toEqual(essence(model.requests))
+    expect((await agent.replay(await agent.export(fork.threadId))).steps).toHaveLength(2)
+  })
+
   it("has the model's settings, and none of its keys", async () => {
     const providerOptions = {
       reasoning_effort: 'low',

@@ -20,7 +20,7 @@ import { activeRun, EMPTY_THREAD, findCall, type Run, type ThreadState } from '.
 import type { Journal } from '../../core/store/journal.js'
 import { filledEvents, loadContent } from '../../support/content.js'
 import { checkOptions, is, type Rules } from '../../support/options.js'
-import { credentialsIn } from '../../support/secrets.js'
+import { credentialsIn, withoutCredentials } from '../../support/secrets.js'
 import { unknownThread } from '../following/follow.js'
 import { eventsBetween } from '../loading/state.js'
 import { masked } from './mask.js'
@@ -102,7 +102,7 @@ class Recorder {
     const step = this.#steps.length + 1
     const { setup = {} } = run.sent ?? {}
     const { owner, permissions, metadata, profile } = run.caller
-    const caller = { owner, permissions, metadata, profile }
+    const caller = { owner, permissions, metadata: withoutCredentials(metadata), profile }
     const via = callsAbove(state, run)
     const changes = this.#changes
     this.#changes = undefined

@@ -59,7 +59,12 @@ class Masker {
 
   /** A result is JSON as text, perhaps after a line of ours. */
   #inText(text: string): string {
-    return this.#inJson(text) ?? text.replace(/[[{].*[\]}](?=\.?$)/gm, (json) => this.#inJson(json) ?? json)
+    const inLine = (line: string): string => {
+      const [start, end] = [line.search(/[[{]/), Math.max(line.lastIndexOf(']'), line.lastIndexOf('}')) + 1]
+      const json = start < 0 ? undefined : this.#inJson(line.slice(start, end))
+      return json === undefined ? line : line.slice(0, start) + json + line.slice(end)
+    }
+    return this.#inJson(text) ?? text.split('\n').map(inLine).join('\n')
   }
 
   #inJson(text: string): string | undefined {
@@ -92,40 +97,52 @@ function normalised(name: string): string {
   return name.toLowerCase().replace(/[\s_-]/g, '')
 }
 
-/** One pass, in which the longest match wins and a placeholder is left alone. Values match whole words, in any case. */
+/**
+ * One pass, in which the longest match wins and a placeholder is left alone. Values match whole words, in any case. They
+ * are looked up by how they begin, as one pattern for thousands of values takes minutes.
+ */
 function replacer(placeholders: ReadonlyMap<string, string>, secrets: readonly string[]): (text: string) => string {
   const replacements = new Map<string, string>()
-  const patterns: (readonly [length: number, pattern: string])[] = []
-  function add(value: string, replacement: string, isWord: boolean): void {
-    for (const form of new Set([
-      value,
-      JSON.stringify(value).slice(1, -1),
-      encodeURIComponent(Buffer.from(value).toString()),
-    ])) {
-      const [before, after] = [/^[a-z\d]/i, /[a-z\d]$/i].map((edge) => isWord && edge.test(form))
-      const literal = form.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')
+  const lengthsByStart = new Map<string, number[]>()
+  const startAt = (text: string, at: number): string => text.slice(at, at + SHORTEST_IN_TEXT).toLowerCase()
+  function add(value: string, replacement: string): void {
+    for (const form of [value, JSON.stringify(value).slice(1, -1), encodeURIComponent(Buffer.from(value).toString())]) {
+      const lengths = lengthsByStart.get(startAt(form, 0)) ?? []
+      if (!lengths.includes(form.length))
+        lengthsByStart.set(
+          startAt(form, 0),
+          [...lengths, form.length].sort((a, b) => b - a),
+        )
       replacements.set(form.toLowerCase(), replacement)
-      // In JSON text a word may follow an escape such as \n.
-      patterns.push([
-        form.length,
-        `${before ? '(?:(?<![a-z\\d])|(?<=\\\\[nrt]))' : ''}${literal}${after ? '(?![a-z\\d])' : ''}`,
-      ])
     }
   }
   for (const [value, placeholder] of placeholders) {
-    add(placeholder, placeholder, false)
-    if (value.length >= SHORTEST_IN_TEXT && value !== 'true' && value !== 'false') add(value, placeholder, true)
+    add(placeholder, placeholder)
+    if (value.length >= SHORTEST_IN_TEXT && value !== 'true' && value !== 'false') add(value, placeholder)
   }
-  for (const secret of secrets) add(secret, SECRET, false)
-  if (patterns.length === 0) return (text) => text
-  const all = new RegExp(
-    patterns
-      .sort(([a], [b]) => b - a)
-      .map(([, pattern]) => pattern)
-      .join('|'),
-    'gi',
-  )
-  return (text) => text.replace(all, (found) => replacements.get(found.toLowerCase()) ?? SECRET)
+  for (const secret of secrets) add(secret, SECRET)
+  if (replacements.size === 0) return (text) => text
+
+  return (text) => {
+    let [done, copied] = ['', 0]
+    for (let at = 0; at < text.length; at = Math.max(at + 1, copied)) {
+      for (const length of lengthsByStart.get(startAt(text, at)) ?? []) {
+        const replacement = replacements.get(text.slice(at, at + length).toLowerCase())
+        if (!replacement || (replacement !== SECRET && (splitsWord(text, at) || splitsWord(text, at + length))))
+          continue
+        done += text.slice(copied, at) + replacement
+        copied = at + length
+        break
+      }
+    }
+    return done + text.slice(copied)
+  }
+}
+
+/** In JSON or a URL, a word may follow an escape such as `\n` or `%20`. */
+function splitsWord(text: string, at: number): boolean {
+  const isInWord = at > 0 && /^[a-z\d]{2}/i.test(text.slice(at - 1, at + 1))
+  return isInWord && !/(\\[nrt]|%[\da-f]{2})$/i.test(text.slice(Math.max(at - 3, 0), at))
 }
 
 interface Changes {

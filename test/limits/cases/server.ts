@@ -121,6 +121,13 @@ tryRows('Server', {
     const stats = await ann.json(200, 'GET', '/api/stats')
     expect([stats.tools.length, stats.otherCalls]).toEqual([limit, 1])
   },
+  async 'steps in one replay'(limit) {
+    const reader = await (await testServer()).user('reader', { permissions: ['threads:read'] })
+    const path = await reader.session()
+    for (let step = 0; step <= limit; step++) await reader.say(path)
+    await expectProblem(await reader.request('POST', `${path}/replay`, {}), 422, limit)
+    expect((await reader.json(200, 'POST', `${path}/replay`, { from: 6 })).steps).toHaveLength(limit)
+  },
   async "a user's runs under way"(limit) {
     const reply = gate()
     const { ann } = await testServer({ model: modelThat(reply.pass) })
