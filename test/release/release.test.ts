@@ -3,6 +3,8 @@ import { expect, it, onTestFinished, vi } from 'vitest'
 import { connect } from '../../src/stores/connect.js'
 import { copyStore } from '../../src/stores/copy/copy.js'
 import { parseLocation } from '../../src/stores/location.js'
+import { scriptedModel } from '../../src/testing/index.js'
+import { journalOf, ownConnection, testAgent } from '../support/agents.js'
 import { DURABLE, describeEach, freshDatabase } from '../support/databases.js'
 import { ANN, asking, type Notes, openShop, RECEIPT } from './shop.js'
 
@@ -47,7 +49,7 @@ for (const version of versions) {
         expect(last).toMatchObject({ type: 'run.ended', status: 'done' })
         return (await ann.json('GET', `${session}/messages`)).items.at(-1).content
       }
-      return { ...shop, ann, admin: shop.withKey(notes.keys.admin), pendingIn, endOf }
+      return { ...shop, location: store, ann, admin: shop.withKey(notes.keys.admin), pendingIn, endOf }
     }
 
     it('reads back as it did then', async () => {
@@ -65,6 +67,20 @@ for (const version of versions) {
       expect((await ann.json('GET', '/memory?query=花生')).items).toMatchObject([
         { text: 'Is allergic to peanuts, 对花生过敏', metadata: { source: 'signup' } },
       ])
+    })
+
+    it('has its threads forked, with what waits left in the original', async () => {
+      const { location, pendingIn } = await openAfter(MINUTE)
+      const agent = testAgent({ model: scriptedModel([]), store: ownConnection(location).store, worker: false })
+      for (const name of ['finished', 'approval', 'child'] as const) {
+        const original = sessions[name].split('/').at(-1)!
+        const [past, pending] = [await journalOf(agent, original), await pendingIn(sessions[name])]
+        const { threadId } = await agent.fork(original)
+        const events = await journalOf(agent, threadId)
+        expect(events.slice(0, past.length)).toEqual(past)
+        expect((await agent.wait(threadId)).status).toBe(name === 'finished' ? 'done' : 'cancelled')
+        expect(await pendingIn(sessions[name])).toEqual(pending)
+      }
     })
 
     it('has its threads found by status', async () => {
