@@ -133,7 +133,7 @@ describe('an old worker', () => {
     expect((await old.agent.wait('t')).calls).toMatchObject([{ outcome: 'error', error: /no longer available/ }])
   })
 
-  it.each([{ type: 'thread.forked' }, { type: 'call.verified', callId: 'other' }])(
+  it.each([{ type: 'thread.merged' }, { type: 'call.verified', callId: 'other' }])(
     'leaves a thread with the event $type, which its readers pass over',
     async (unknown) => {
       const { id, old, execute, node, tools } = await cluster()
