@@ -3,7 +3,7 @@ import type { RunSettings } from '../core/events/run.js'
 import { DEFAULTS } from '../core/limits.js'
 import { toolLoop } from '../core/strategy.js'
 import type { Toolset } from '../core/toolset.js'
-import { resolveModels } from '../models/resolve.js'
+import { resolveChoice } from '../models/choice.js'
 import { SUGGESTED_MODELS } from '../models/suggestions.js'
 import { checkOptions, is, type Rules } from '../support/options.js'
 import { gather } from '../tools/gather.js'
@@ -24,7 +24,7 @@ export const SETTINGS_RULES: Rules<RunSettings> = {
 
 export const AGENT_RULES: Rules<AgentOptions> = {
   ...SETTINGS_RULES,
-  model: is.either(is.text, is.record, is.listOf(is.either(is.text, is.record))),
+  model: is.either(is.text, is.record, is.listOf(is.either(is.text, is.record)), is.function),
   tools: is.record,
   toolsets: is.listOf(is.shaped('a toolset', 'tools')),
   team: is.listOf({ expected: 'an agent from createAgent', test: (value) => configOf(value) !== undefined }),
@@ -79,7 +79,7 @@ function defineAlone(config: AgentConfig, extra: readonly Toolset[]): AgentDefin
   ]
   return {
     [CONFIG]: config,
-    models: resolveModels(model),
+    models: resolveChoice(model),
     instructions,
     description: options.description,
     offer: gather(tools, toolsets),

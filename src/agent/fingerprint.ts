@@ -9,8 +9,9 @@ import { configOf } from './config.js'
 export function fingerprintOf(definition: Definition): string {
   const { models, instructions, fixedPlacement, outputSchema, strategy } = definition
   const toolsets = definition.toolsets.map(({ name }) => name)
+  const model = 'choose' in models ? undefined : models[0].id
   return digestOf(
-    comparable({ model: models[0].id, instructions, fixedPlacement, outputSchema, strategy: strategy.next, toolsets }),
+    comparable({ model, instructions, fixedPlacement, outputSchema, strategy: strategy.next, toolsets }),
     Object.fromEntries(toolsOf(definition).map(([name, tool]) => [name, comparable(tool)])),
     [...new Set(connectionsOf(definition))].filter(Boolean).sort(),
   )
@@ -32,7 +33,7 @@ function connectionsOf(lead: Definition): (string | undefined)[] {
     const toolsets = member.toolsets.map((toolset) => toolset.root ?? toolset)
     const { baseURL, apiKey, headers } = (configOf(member)?.options().memory?.embeddings ?? {}) as EmbeddingSettings
     return [
-      ...[...member.models, ...toolsets, ...tools].map(({ connectionHash }) => connectionHash),
+      ...[member.models, toolsets, tools].flat().map(({ connectionHash }) => connectionHash),
       // A tool's own key and address are in its default configuration.
       ...tools.map(({ defaults }) => defaults && digestOf(defaults)),
       baseURL && digestOf(baseURL, apiKey, headers),

@@ -1,16 +1,16 @@
 import { buildHybridTool, type SecondPhase } from '../catalogue/hybrid-tool.js'
 import { buildPromptTool, type Prompted } from '../catalogue/prompt-tool.js'
+import type { ModelChoice } from '../core/context.js'
 import type { JsonObject } from '../core/json.js'
-import type { Models } from '../core/model.js'
 import type { Tool } from '../core/tool.js'
-import { type ModelOption, resolveModels } from '../models/resolve.js'
+import { type ModelsOption, resolveChoice } from '../models/choice.js'
 import type { Infer, Schema } from '../schema/schema.js'
 import type { ConfigOptions, OutputOr, TypedTool } from '../schema/typed-tool.js'
 import { checkOptions } from '../support/options.js'
 
 interface WithModel {
   /** In place of the agent's. With a list, each takes over when the one before it fails. */
-  readonly model?: ModelOption | readonly ModelOption[]
+  readonly model?: ModelsOption
 }
 
 type PromptedOptions<InputSchema, OutputSchema> = WithModel &
@@ -50,10 +50,19 @@ export function hybridTool(options: Prompted & SecondPhase & WithModel): Tool {
   return buildHybridTool(...withModels(options))
 }
 
-function withModels<Options extends WithModel>(options: Options): [Omit<Options, 'model'>, Models?] {
+function withModels<Options extends WithModel>(options: Options): [Omit<Options, 'model'>, ModelChoice?] {
   checkOptions(options, {}, { open: true })
   const { model, ...rest } = options
   if (model === undefined) return [rest]
-  const models = resolveModels(model)
-  return [{ ...rest, connectionHash: models.map(({ connectionHash }) => connectionHash).join('') }, models]
+  const models = resolveChoice(model)
+  return [
+    {
+      ...rest,
+      connectionHash: [models]
+        .flat()
+        .map(({ connectionHash }) => connectionHash)
+        .join(''),
+    },
+    models,
+  ]
 }

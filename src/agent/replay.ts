@@ -1,5 +1,5 @@
 import { DEFAULTS } from '../core/limits.js'
-import { resolveModel } from '../models/resolve.js'
+import { resolveChoice } from '../models/choice.js'
 import type { Dependencies } from '../runtime/dependencies.js'
 import { type ReplayResult, replayRecording } from '../runtime/replay/replay.js'
 import { checkRecording } from '../schema/recording.js'
@@ -8,7 +8,7 @@ import { Semaphore } from '../support/semaphore.js'
 import type { ReplayOptions } from './types.js'
 
 const RULES: Rules<ReplayOptions> = {
-  model: is.either(is.text, is.record),
+  model: is.either(is.text, is.record, is.function),
   compare: is.function,
   concurrency: is.positive,
   signal: is.record,
@@ -17,10 +17,10 @@ const RULES: Rules<ReplayOptions> = {
 export function replay(deps: Dependencies, recording: unknown, options: ReplayOptions): Promise<ReplayResult> {
   checkOptions(options, RULES)
   const { compare, signal, concurrency = DEFAULTS.replayConcurrency } = options
-  const model = options.model === undefined ? undefined : resolveModel(options.model)
-  if (model) deps.resources.hold({ models: [model], toolsets: [] })
+  const models = options.model === undefined ? undefined : resolveChoice(options.model)
+  if (models) deps.resources.hold({ models, toolsets: [] })
   return replayRecording(deps, checkRecording(recording), {
-    model,
+    models,
     compare,
     signal,
     permits: new Semaphore(concurrency),

@@ -18,6 +18,7 @@ import type { Strategy } from '../core/strategy.js'
 import type { Tool } from '../core/tool.js'
 import type { Tools, Toolset } from '../core/toolset.js'
 import type { MemoryOptions } from '../memory/options.js'
+import type { ModelFunction, ModelsOption } from '../models/choice.js'
 import type { ModelOption } from '../models/resolve.js'
 import type { FollowOptions } from '../runtime/following/follow.js'
 import type { ForkOptions } from '../runtime/fork.js'
@@ -31,8 +32,8 @@ import type { StoreHandle } from './store-handle.js'
 
 export interface AgentOptions<ToolRecord extends Tools = Tools, OutputSchema extends Schema = Schema>
   extends RunSettings {
-  /** With a list, each model takes over when the one before it fails. */
-  readonly model: ModelOption | readonly ModelOption[]
+  /** With a list, each model takes over when the one before it fails. A function chooses for each request. */
+  readonly model: ModelsOption
   readonly tools?: ToolRecord
   readonly toolsets?: readonly Toolset[]
   /** Keeps tools and prompts in the store, for operators to change. It is on by itself if a tool has a `promptCode`. */
@@ -129,7 +130,7 @@ export interface ThreadsQuery extends Omit<ThreadQuery, 'agent'> {}
 
 export interface ReplayOptions {
   /** Takes every step, in place of the agent's and its sub-agents' own. */
-  readonly model?: ModelOption
+  readonly model?: ModelOption | ModelFunction
   /** By default, two replies are the same if they call the same tools with the same input. */
   readonly compare?: Compare
   /** The most requests at once. */

@@ -1,7 +1,7 @@
+import type { ModelChoice } from '../core/context.js'
 import { ToolyardError } from '../core/errors.js'
 import type { JsonObject } from '../core/json.js'
 import { DEFAULTS } from '../core/limits.js'
-import type { Models } from '../core/model.js'
 import type { Tool, ToolContext, ToolReturn } from '../core/tool.js'
 import { describeIssues } from '../schema/schema.js'
 import { checkOptions, is, type Rules } from '../support/options.js'
@@ -31,7 +31,7 @@ const RULES: Rules<SecondPhase> = {
 }
 
 /** A tool in which a model prepares the parameters and other code makes the result. */
-export function buildHybridTool(options: Prompted & SecondPhase, models?: Models): Tool {
+export function buildHybridTool(options: Prompted & SecondPhase, models?: ModelChoice): Tool {
   checkPrompted('hybridTool', options)
   checkSecondPhase(options)
   const { submit, poll, onCallback, cancel, pollMs, maxPollMs, execute, ...rest } = options

@@ -1,9 +1,9 @@
+import type { ModelChoice } from '../core/context.js'
 import { messageOf, ToolyardError } from '../core/errors.js'
 import { CUT_SHORT } from '../core/fold/outcomes.js'
 import { asText, type Json } from '../core/json.js'
 import { LIMITS } from '../core/limits.js'
 import type { Message } from '../core/messages.js'
-import type { Models } from '../core/model.js'
 import { type Tool, type ToolContext, ToolResult } from '../core/tool.js'
 import { correctionPrompt, describeOutput, readJsonReply } from '../schema/json-reply.js'
 import { type CompiledSchema, compileSchema } from '../schema/schema.js'
@@ -21,7 +21,7 @@ export interface Prompted<Input = unknown> extends Omit<Tool<Input>, OwnFields> 
 }
 
 interface Question extends Pick<Prompted, 'instructions' | 'promptCode'> {
-  readonly models?: Models
+  readonly models?: ModelChoice
   readonly schema?: CompiledSchema
   readonly stream?: boolean
 }
@@ -30,7 +30,7 @@ const SCHEMA = is.either(is.record, is.function)
 const RULES = { inputSchema: SCHEMA, prompt: is.text, promptCode: is.id, instructions: is.text }
 
 /** A tool whose result is a model's answer to its prompt. Without `models` it asks the agent's. */
-export function buildPromptTool(options: Prompted, models?: Models): Tool {
+export function buildPromptTool(options: Prompted, models?: ModelChoice): Tool {
   checkPrompted('promptTool', options)
   const { instructions, ...fields } = options
   const { promptCode, outputSchema } = fields

@@ -1,7 +1,7 @@
 // What a user's functions are told of the run that calls them.
 
 import type { JsonObject } from './json.js'
-import type { ModelRequest } from './model.js'
+import type { ModelRequest, Models } from './model.js'
 import type { Artifacts } from './store/artifacts.js'
 import type { Memory } from './store/memory.js'
 
@@ -24,6 +24,15 @@ export interface ApprovalContext extends RunContext {
 }
 
 export type Instructions = string | ((context: RunContext) => Awaitable<string | undefined>)
+
+/** Stands for the models of a `model` option that is a function. */
+export interface ModelChooser {
+  /** A hash of the function's source. It tells agents of one name apart. */
+  readonly connectionHash: string
+  choose(context: RunContext): Promise<Models>
+}
+
+export type ModelChoice = Models | ModelChooser
 
 export interface FailedCall extends ApprovalContext {
   readonly toolName: string

@@ -1,7 +1,7 @@
-import type { Awaitable, Instructions, OnToolError, PrepareRequest, ToolsetContext } from './context.js'
+import type { Awaitable, Instructions, ModelChoice, OnToolError, PrepareRequest, ToolsetContext } from './context.js'
 import type { Placement } from './events/call.js'
 import type { JsonObject } from './json.js'
-import type { Models, ToolChoice, ToolSpec } from './model.js'
+import type { ToolChoice, ToolSpec } from './model.js'
 import type { PlacementRule } from './placement.js'
 import type { Run } from './state.js'
 import type { Move, Strategy } from './strategy.js'
@@ -48,7 +48,7 @@ export type FixedPlacement = Pick<Placement, 'side' | 'reason' | 'order'>
 
 /** What an agent does, apart from where its threads are kept. */
 export interface Definition {
-  readonly models: Models
+  readonly models: ModelChoice
   readonly instructions?: Instructions
   readonly description?: string
   offer(context: ToolsetContext): Awaitable<Offer>

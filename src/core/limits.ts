@@ -4,6 +4,8 @@ const DAY = 24 * 60 * MINUTE
 
 /** Sizes are in characters. `docs/limits.md` explains each. */
 export const LIMITS = {
+  /** How many clients are kept for each `model` function. */
+  chosenModels: 1000,
   /** Text, reasoning and arguments of one model reply together. */
   replySize: 16 * MEBI,
   argumentsSize: 4 * MEBI,

@@ -1,9 +1,9 @@
 import { brand } from './brand.js'
-import type { ApprovalContext, Awaitable, PrepareRequest, RunContext } from './context.js'
+import type { ApprovalContext, Awaitable, ModelChoice, PrepareRequest, RunContext } from './context.js'
 import type { Answer, Effect, Settlement } from './events/call.js'
 import type { Json, JsonObject } from './json.js'
 import type { Message } from './messages.js'
-import type { ModelReply, Models, NativeTool } from './model.js'
+import type { ModelReply, NativeTool } from './model.js'
 import type { RunResult } from './result.js'
 import type { Artifacts } from './store/artifacts.js'
 import type { Memory } from './store/memory.js'
@@ -48,7 +48,7 @@ export interface ModelPrompt {
   /** The JSON Schema of the reply, for models that can be held to one. */
   readonly outputSchema?: JsonObject
   /** @internal In place of the agent's. */
-  readonly models?: Models
+  readonly models?: ModelChoice
 }
 
 /** What an outside provider needs to report on one call. */
@@ -193,8 +193,11 @@ export interface Tool<Input = unknown, Output = unknown, Config = JsonObject> {
   /** Only a caller who holds this is offered the tool. */
   readonly permission?: string
   readonly needsApproval?: boolean | ApprovalRule<Input>
-  /** The permission whose holders decide. Left out, the thread's owner does. It goes with `needsApproval`. */
-  readonly approvers?: string
+  /**
+   * The permission whose holders decide, or a function that names it for each call. Left out, the thread's owner
+   * decides. It goes with `needsApproval`.
+   */
+  readonly approvers?: string | ((context: ApprovalContext) => Awaitable<string>)
   readonly approvalTimeoutMs?: number
   /** What running it twice would do. The default is `write`, which is never repeated after a crash. */
   readonly effect?: Effect

@@ -33,8 +33,8 @@ export function resolveModel(option: ModelOption): Model {
 }
 
 /** The first choice, and those to fall back on. */
-export function resolveModels(option: ModelOption | readonly ModelOption[]): Models {
-  const [first, ...fallbacks] = [option].flat().map((each) => resolveModel(each))
+export function resolveModels(option: ModelOption | readonly ModelOption[], resolve = resolveModel): Models {
+  const [first, ...fallbacks] = [option].flat().map((each) => resolve(each))
   if (!first) throw invalidOption('model', 'is an empty list')
   return [first, ...fallbacks]
 }

@@ -8,7 +8,7 @@ import { type Json, nestsDeeperThan } from '../core/json.js'
 import { DEFAULTS, LIMITS } from '../core/limits.js'
 import type { ReplyCall } from '../core/model.js'
 import type { PlacementContext, PlacementDecision } from '../core/placement.js'
-import { isSameCall } from '../core/state.js'
+import { isSameCall, type Run } from '../core/state.js'
 import { dataScope } from '../core/store/artifacts.js'
 import type { Tool } from '../core/tool.js'
 import { UNDESCRIBED } from '../schema/describe.js'
@@ -124,7 +124,7 @@ async function decideValid(activity: Activity, turn: Turn, valid: ValidCall): Pr
 
 async function gateFor(activity: Activity, { run }: Turn, valid: ValidCall): Promise<Gate | undefined> {
   const { callId, tool, value } = valid
-  const { needsApproval: rule, approvers, approvalTimeoutMs = DEFAULTS.approvalTimeoutMs } = tool
+  const { needsApproval: rule, approvalTimeoutMs = DEFAULTS.approvalTimeoutMs } = tool
   const needed =
     typeof rule === 'function'
       ? await timed(activity.deps, 'The rule', () => rule(value, { ...runContext(activity, run), toolCallId: callId }))
@@ -133,10 +133,20 @@ async function gateFor(activity: Activity, { run }: Turn, valid: ValidCall): Pro
   if (!needed && !repeats) return undefined
   return {
     deadline: activity.deps.clock.now() + approvalTimeoutMs,
-    approvers,
+    approvers: await approversOf(activity, run, valid),
     reason: repeats ? 'It repeats a call that may already have taken effect.' : undefined,
     schema: compileSchema(tool.inputSchema).json,
   }
+}
+
+/** A function that names nobody denies the call, as its owner could otherwise approve it. */
+async function approversOf(activity: Activity, run: Run, { callId, tool }: ValidCall): Promise<string | undefined> {
+  const { approvers } = tool
+  if (typeof approvers !== 'function') return approvers
+  const context = { ...runContext(activity, run), toolCallId: callId }
+  const permission = await timed(activity.deps, 'approvers', () => approvers(context))
+  if (!is.id.test(permission)) throw new Error(`approvers must return ${is.id.expected}.`)
+  return permission
 }
 
 async function repeatsDoubt({ thread, deps }: Activity, { call, tool, value }: ValidCall): Promise<boolean> {

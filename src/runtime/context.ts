@@ -15,7 +15,7 @@ import type { Activity, Commit } from './activity.js'
 import type { OpenConfig } from './config.js'
 import { metered, respond, warningsOf, withRetries } from './model/respond.js'
 import { withRetryOnOutage } from './outage.js'
-import { type ResolvedTool, runContext } from './resolve.js'
+import { modelsFor, type ResolvedTool, runContext } from './resolve.js'
 
 /** One run of a tool's code, and what the tool has asked for so far. Those requests commit with the outcome. */
 export interface Attempt extends Omit<ResolvedTool, 'policy'>, OpenConfig {
@@ -149,12 +149,13 @@ function callbackOf({ id, placement }: Call, publicUrl: string | undefined): Cal
   return token === undefined ? undefined : { id, token, url: publicUrl && `${publicUrl}/api/callbacks/${id}/${token}` }
 }
 
-async function askModel({ activity, call, definition, secrets }: Attempt, prompt: ModelPrompt): Promise<ModelReply> {
+async function askModel(attempt: Attempt, prompt: ModelPrompt): Promise<ModelReply> {
+  const { activity, call, definition, secrets } = attempt
   const { stream, models = definition.models, ...request } = prompt
   activity.deps.resources.hold({ models, toolsets: [] })
   const { id: callId, runId, name } = call
   const { run } = call.origin
-  const ask = (model: Model, attempt: number): Promise<ModelReply> => {
+  const ask = (model: Model, count: number): Promise<ModelReply> => {
     let offset = 0
     const about = { purpose: 'tool', toolCallId: callId, secrets } as const
     const replied = respond(
@@ -162,7 +163,7 @@ async function askModel({ activity, call, definition, secrets }: Attempt, prompt
       { run, model, request: { ...request, tools: [] }, ...about },
       ({ type, text }) => {
         if (!stream || type !== 'text' || !text) return
-        activity.publish({ type: 'call.text', runId, callId, name, attempt, offset, text })
+        activity.publish({ type: 'call.text', runId, callId, name, attempt: count, offset, text })
         offset += text.length
       },
     )
@@ -171,7 +172,10 @@ async function askModel({ activity, call, definition, secrets }: Attempt, prompt
       void activity.write((state) => (activeRun(state, runId) || openCall(state, callId) ? [spent] : []))
     })
   }
-  const reply = await withRetries(activity, models, () => false, ask).catch((cause: unknown) => {
+  const replying = modelsFor(activity, attempt.run, models).then((chosen) =>
+    withRetries(activity, chosen, () => false, ask),
+  )
+  const reply = await replying.catch((cause: unknown) => {
     const failure = failureOf(cause)
     const told = activity.aborted ? failure : activity.deps.conceal(failure)
     throw told === failure ? cause : new ToolyardError(told.code, told.message, { retryable: told.retryable, cause })

@@ -1,11 +1,12 @@
 // Finds the code for what the journal names, in any process and after any restart: who speaks, and with which tools.
 
-import type { Awaitable, RunContext, ToolsetContext } from '../core/context.js'
+import type { Awaitable, ModelChoice, RunContext, ToolsetContext } from '../core/context.js'
 import type { Definition, Offer, ParentTool, Policy } from '../core/definition.js'
-import { ToolyardError } from '../core/errors.js'
+import { isStoreFault, messageOf, ToolyardError } from '../core/errors.js'
 import type { Warning } from '../core/events/run.js'
 import type { JsonObject } from '../core/json.js'
 import { LIMITS } from '../core/limits.js'
+import type { Models } from '../core/model.js'
 import { following, oneCall } from '../core/next/move.js'
 import { type Call, findCall, type Run, type ThreadState } from '../core/state.js'
 import { dataScope } from '../core/store/artifacts.js'
@@ -98,6 +99,17 @@ export function offerOf(
 ): Awaitable<Offer> {
   const list = (): Awaitable<Offer> => definition.offer(toolsetContext(context, run, state))
   return timed(context.deps, 'Listing the tools', list, LIMITS.listingMs)
+}
+
+/** The models for the run's next request. */
+export async function modelsFor(context: ThreadContext, run: Run, choice: ModelChoice): Promise<Models> {
+  if (!('choose' in choice)) return choice
+  try {
+    return await timed(context.deps, 'It', () => choice.choose(runContext(context, run)))
+  } catch (cause) {
+    if (isStoreFault(cause)) throw cause
+    throw new ToolyardError('invalid-option', `The model function failed: ${messageOf(cause)}`, { cause })
+  }
 }
 
 export function runContext({ thread }: ThreadContext, run: Run, state = thread.state.values): RunContext {

@@ -11,7 +11,8 @@ export class Resources {
   readonly #held = new Set<Resource>()
 
   hold({ models, toolsets }: Pick<Definition, 'models' | 'toolsets'>): void {
-    for (const model of models) this.#hold(model)
+    // A model object that a function returns is the application's to close.
+    if (!('choose' in models)) for (const model of models) this.#hold(model)
     for (const toolset of toolsets) this.#hold(toolset.root ?? toolset)
   }
 

@@ -7,6 +7,7 @@ import type { Draft } from '../core/events/index.js'
 import type { Ending, Warning } from '../core/events/run.js'
 import { remediesOf, withNotes } from '../core/history/remedies.js'
 import { LIMITS } from '../core/limits.js'
+import type { Models } from '../core/model.js'
 import { isAnswer } from '../core/next/move.js'
 import { afterFailure, modelAt } from '../core/retry.js'
 import { activeRun, type Run } from '../core/state.js'
@@ -27,7 +28,7 @@ import { isNearlyFull, readableHistory, summariseAhead } from './model/summarise
 import { type Refused, recover } from './recovery/recover.js'
 import { refusalIn } from './recovery/refusals.js'
 import { reshape } from './recovery/reshape.js'
-import { offerOf, resolveRun, type Turn } from './resolve.js'
+import { modelsFor, offerOf, resolveRun, type Turn } from './resolve.js'
 
 const TOO_LARGE: Warning = {
   code: 'messages-withheld',
@@ -84,16 +85,18 @@ async function propose(activity: Activity, turn: Turn, { node, calls }: Propose)
 /** One try at the model's next reply. The events say what it replied, or when to try again. */
 async function ask(activity: Activity, turn: Turn, move: Ask): Promise<Draft[]> {
   const { run, definition } = turn
-  const error = overBudget(activity.thread.state, turn.policy, modelAt(definition.models, run.tries))
+  const models = await modelsFor(activity, run, definition.models)
+  const model = modelAt(models, run.tries)
+  const error = overBudget(activity.thread.state, turn.policy, model)
   if (error) return [{ type: 'run.ended', runId: run.id, status: 'failed', error }]
 
-  const attempts = new Attempts(activity, run, modelAt(definition.models, run.tries), move)
+  const attempts = new Attempts(activity, run, model, move)
   const remedies = remediesOf(run.remedies, attempts.model.id)
   const history = withNotes(activity.content.history(run), remedies)
   if (activity.content.isPartial) activity.warn(run.id, TOO_LARGE)
   const request = await requestFor(activity, turn, move, history)
   if (isNearlyFull(turn, request)) {
-    const summary = await summariseAhead(activity, turn, readableHistory(history, request, move), attempts)
+    const summary = await summariseAhead(activity, turn, readableHistory(history, request, move), models, attempts)
     if (summary) return [summary]
   }
 
@@ -106,7 +109,7 @@ async function ask(activity: Activity, turn: Turn, move: Ask): Promise<Draft[]> 
     })
   } catch (cause) {
     await early?.confirm([])
-    return afterFailed(activity, turn, move, { request, attempts }, cause)
+    return afterFailed(activity, turn, move, { request, attempts, models }, cause)
   }
   return record(activity, turn, move, attempts, answered, early)
 }
@@ -119,12 +122,12 @@ async function afterFailed(
   activity: Activity,
   turn: Turn,
   move: Ask,
-  { request, attempts }: Pick<Refused, 'request' | 'attempts'>,
+  { request, attempts, models }: Pick<Refused, 'request' | 'attempts'> & { readonly models: Models },
   cause: unknown,
 ): Promise<Draft[]> {
   const { clock } = activity.deps
-  const { run, definition } = turn
-  const again = afterFailure(definition.models, run.tries, cause, Math.random())
+  const { run } = turn
+  const again = afterFailure(models, run.tries, cause, Math.random())
   const refusal = refusalIn(cause)
   let error = cause
   if (refusal && (!again || refusal.cause === 'length')) {

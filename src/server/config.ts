@@ -3,7 +3,7 @@ import type { Agent, AgentOptions } from '../agent/types.js'
 import type { Awaitable } from '../core/context.js'
 import type { Role } from '../core/store/directory.js'
 import type { Strategy } from '../core/strategy.js'
-import type { ModelOption } from '../models/resolve.js'
+import type { ModelsOption } from '../models/choice.js'
 import { checkOptions, is, type Rules } from '../support/options.js'
 
 /** Who is making a request. */
@@ -14,6 +14,8 @@ export interface Principal {
   readonly name?: string
   readonly admin?: boolean
   readonly permissions?: readonly string[]
+  /** Given to each of their runs. A client cannot set or override these keys. */
+  readonly metadata?: Readonly<Record<string, unknown>>
 }
 
 /** An authenticated principal, with its defaults filled in. */
@@ -43,9 +45,7 @@ export interface ServerSettings {
   /** More agents, by name. They take the server's store, and its model if they name none. */
   readonly agents?: Readonly<Record<string, Partial<AgentOptions> | Agent<unknown>>>
   /** The models that a role may name. One with a `permission` serves only its holders. */
-  readonly models?: Readonly<
-    Record<string, { readonly model: ModelOption | readonly ModelOption[]; readonly permission?: string }>
-  >
+  readonly models?: Readonly<Record<string, { readonly model: ModelsOption; readonly permission?: string }>>
   /** The strategies that a role may name, beside `react`. */
   readonly strategies?: Readonly<Record<string, Strategy>>
   /** Roles in the config are updated from it at every start, until an admin changes or deletes them. */

@@ -69,6 +69,15 @@ export interface PreparedMessage extends ThreadMessage {
   confirm?(): Promise<void>
 }
 
+/** Who a run is for. The keys that `authenticate` gave replace those that the client sent. */
+export function identityOf(
+  { id, name, permissions, metadata: trusted }: Caller,
+  sent?: RunOptions['metadata'],
+): Pick<RunOptions, 'owner' | 'permissions' | 'by' | 'metadata'> {
+  const metadata = Object.keys(trusted).length > 0 ? { ...sent, ...trusted } : sent
+  return { owner: id, permissions, by: name, metadata }
+}
+
 const sessionEnded = (): Problem => new Problem(409, 'session-ended', 'This session has ended.')
 
 /** The one way by which a caller's message enters a session, whichever protocol brought it. */
@@ -83,11 +92,10 @@ export async function prepareMessage(
   if (options.config && !caller.admin) throw forbidden('Only an admin may send config.')
   if (!services.backend.agents.has(session.agent))
     throw new Problem(503, 'no-agent', `This server lacks the agent "${session.agent}".`)
-  const identity = { threadId: session.id, owner: caller.id, permissions: caller.permissions, by: caller.name }
   const { threadId, message } = readInput(
     session.agent,
     input,
-    { ...options, ...identity, onBusy },
+    { ...options, ...identityOf(caller, options.metadata), threadId: session.id, onBusy },
     servedFor(services, session.agent).onBusy,
   )
   const role = await profileOf(services, caller, session)

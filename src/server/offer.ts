@@ -1,17 +1,32 @@
 import { declaredTools } from '../agent/catalogue.js'
 import type { Offer } from '../core/definition.js'
 import type { Warning } from '../core/events/run.js'
-import { EMPTY_THREAD, newRun } from '../core/state.js'
-import { offerOf, resolveRun } from '../runtime/resolve.js'
+import type { JsonObject } from '../core/json.js'
+import type { Model } from '../core/model.js'
+import { EMPTY_THREAD, newRun, type Run } from '../core/state.js'
+import { modelsFor, offerOf, resolveRun, type ThreadContext } from '../runtime/resolve.js'
+import { toJson } from '../support/to-json.js'
 import type { Caller } from './config.js'
 import type { Services } from './services.js'
 
-/** The tools that the main agent would offer this caller now. A toolset can only be listed for a given caller. */
-export async function offerTo({ backend, log }: Services, caller: Caller): Promise<Offer> {
+/** Toolsets and model functions need a run, so this makes one for the caller that is never stored. */
+function unstoredRun({ backend, log }: Services, caller: Caller): { context: ThreadContext; run: Run } {
   const warn = (_: string, { message }: Warning): void => log.warn(message)
   const context = { deps: backend.main.runtime.deps, warn, thread: { id: 'listing', state: EMPTY_THREAD } }
-  const run = newRun('listing', { owner: caller.id, permissions: caller.permissions })
+  const metadata = toJson(caller.metadata, 'metadata') as JsonObject
+  return { context, run: newRun('listing', { owner: caller.id, permissions: caller.permissions, metadata }) }
+}
+
+/** The tools that the main agent would offer this caller now. */
+export async function offerTo(services: Services, caller: Caller): Promise<Offer> {
+  const { context, run } = unstoredRun(services, caller)
   return offerOf(context, await resolveRun(context, run))
+}
+
+/** The model that the main agent would ask first for this caller. */
+export async function modelOf(services: Services, caller: Caller): Promise<Model> {
+  const { context, run } = unstoredRun(services, caller)
+  return (await modelsFor(context, run, context.deps.definition.models))[0]
 }
 
 /** Only a warning, as an operator may yet create the tool. What toolsets offer is not known at the start. */

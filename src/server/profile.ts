@@ -1,9 +1,9 @@
 import { LRUCache } from 'lru-cache'
-import type { RunContext } from '../core/context.js'
+import type { ModelChoice, RunContext } from '../core/context.js'
 import type { Definition, Offer } from '../core/definition.js'
 import { ToolyardError } from '../core/errors.js'
 import { canonical, type JsonObject } from '../core/json.js'
-import type { Models, ToolSpec } from '../core/model.js'
+import type { ToolSpec } from '../core/model.js'
 import type { Strategy } from '../core/strategy.js'
 import type { Tool } from '../core/tool.js'
 import { offerOf } from '../tools/offer.js'
@@ -20,7 +20,7 @@ export type Profile = {
 
 /** What a role may name. */
 export interface Choices {
-  readonly models: ReadonlyMap<string, { readonly models: Models; readonly permission?: string }>
+  readonly models: ReadonlyMap<string, { readonly models: ModelChoice; readonly permission?: string }>
   readonly strategies: ReadonlyMap<string, Strategy>
 }
 

@@ -30,7 +30,7 @@ const TOOL_RULES: Rules<ParentTool> = {
   eitherSide: is.flag,
   permission: is.id,
   needsApproval: is.either(is.flag, is.function),
-  approvers: is.id,
+  approvers: is.either(is.id, is.function),
   approvalTimeoutMs: is.duration,
   effect: is.oneOf('read', 'idempotent', 'write'),
   timeoutMs: is.duration,

@@ -11,6 +11,18 @@ import { oneLine, terminal } from '../terminal.js'
 
 const MARKS = { ok: ['✓', 'green'], warning: ['!', 'yellow'], failed: ['✗', 'red'] } as const
 
+const UNCHECKED_MODEL: Section = {
+  subject: 'Model',
+  checks: [
+    {
+      name: 'model',
+      status: 'warning',
+      detail: 'A function chooses it for each run, so none was checked.',
+      fix: 'Name one with --model.',
+    },
+  ],
+}
+
 export async function doctor(flags: Flags & { readonly model?: string }): Promise<void> {
   const sections: Section[] = []
   let secrets: string[] = []
@@ -27,7 +39,8 @@ export async function doctor(flags: Flags & { readonly model?: string }): Promis
     const model = flags.model
       ? chooseModel({ ...process.env, TOOLYARD_MODEL: flags.model }).model
       : config.options.model
-    for (const option of [model].flat()) report(await checkModel(option))
+    if (typeof model === 'function') report(UNCHECKED_MODEL)
+    else for (const option of [model].flat()) report(await checkModel(option))
   } catch (error) {
     secrets = [...secrets, ...secretsIn(process.env)]
     report({ subject: 'Setup', checks: [failed('config', failureOf(error))] })

@@ -2,8 +2,8 @@ import { setMaxListeners } from 'node:events'
 import { existsSync } from 'node:fs'
 import { resolve } from 'node:path'
 import { openStore } from '../../agent/store-handle.js'
+import type { ModelChoice } from '../../core/context.js'
 import { invalidInput, messageOf } from '../../core/errors.js'
-import type { Model } from '../../core/model.js'
 import type { Recording } from '../../core/recording.js'
 import type { Store } from '../../core/store/index.js'
 import type { ThreadQuery } from '../../core/store/journal.js'
@@ -50,8 +50,9 @@ async function replayAll(sources: readonly Source[], config: Config, flags: Repl
   if (!flags.model && config.modelNotice) process.stderr.write(`${config.modelNotice}\n`)
   const backend = await openAgents(config, store)
   try {
-    const models = flags.model?.map((name) => modelNamed(backend, name)) ?? [undefined]
-    const names = flags.model ?? [backend.main.runtime.deps.definition.models[0].id]
+    const choices = flags.model?.map((name) => modelNamed(backend, name)) ?? [undefined]
+    const own = backend.main.runtime.deps.definition.models
+    const names = flags.model ?? ['choose' in own ? "each run's model" : own[0].id]
     const report = new Report(names, sources.length, flags.json === true)
     const permits = new Semaphore(flags.concurrency)
     const stopper = new AbortController()
@@ -69,7 +70,7 @@ async function replayAll(sources: readonly Source[], config: Config, flags: Repl
           report.add(
             name,
             await Promise.all(
-              models.map((model) => replayRecording(deps, recording, { model, compare, permits, signal })),
+              choices.map((models) => replayRecording(deps, recording, { models, compare, permits, signal })),
             ),
           )
       }
@@ -96,8 +97,8 @@ function agentFor({ agents, main }: Backend, { agent }: Recording): Dependencies
   return (agents.size === 1 ? main : agents.get(agent))?.runtime.deps
 }
 
-function modelNamed({ models }: Backend, name: string): Model {
-  return (models.get(name)?.models ?? resolveModels(chooseModel({ ...process.env, TOOLYARD_MODEL: name }).model))[0]
+function modelNamed({ models }: Backend, name: string): ModelChoice {
+  return models.get(name)?.models ?? resolveModels(chooseModel({ ...process.env, TOOLYARD_MODEL: name }).model)
 }
 
 async function loadCompare(path: string): Promise<Compare> {

@@ -50,6 +50,7 @@ export async function summariseAhead(
   activity: Activity,
   turn: Turn,
   messages: readonly Message[],
+  models: Models,
   attempts: Attempts,
 ): Promise<Draft | undefined> {
   const { run, definition } = turn
@@ -60,7 +61,7 @@ export async function summariseAhead(
     attempts.spend(usage)
     model = modelId
   }
-  const summary = await writeSummary(activity, turn, { models: definition.models, messages, kept, onUsage })
+  const summary = await writeSummary(activity, turn, { models, messages, kept, onUsage })
   if (summary === undefined) return undefined
   return { type: 'history.summarised', runId: run.id, summary, kept, model, usage: attempts.usage ?? NO_USAGE }
 }

@@ -1,7 +1,8 @@
 // Puts each step of a recording to an agent's model. No tool runs, and nothing is stored.
+
 import { setMaxListeners } from 'node:events'
 import { type Chain, extend, listOf } from '../../core/chain.js'
-import type { Awaitable } from '../../core/context.js'
+import type { Awaitable, ModelChoice } from '../../core/context.js'
 import type { Offer } from '../../core/definition.js'
 import { type ErrorCode, type Failure, failureOf, ToolyardError } from '../../core/errors.js'
 import { withChanges } from '../../core/fold/index.js'
@@ -19,7 +20,7 @@ import { checkInput } from '../admit.js'
 import type { Dependencies } from '../dependencies.js'
 import { requestFor } from '../model/request.js'
 import { withinLimits, withRetries } from '../model/respond.js'
-import { offerOf, type Parent, resolveUnder, type ThreadContext, type Turn } from '../resolve.js'
+import { modelsFor, offerOf, type Parent, resolveUnder, type ThreadContext, type Turn } from '../resolve.js'
 
 /** Every later request would fail in the same way. */
 const FATAL: readonly ErrorCode[] = ['auth', 'quota', 'missing-package']
@@ -54,7 +55,7 @@ export interface ReplayResult {
 
 export interface Replaying {
   /** Takes every step, in place of the agent's and its sub-agents' own. */
-  readonly model?: Model
+  readonly models?: ModelChoice
   readonly compare?: Compare
   /** One for each request under way. */
   readonly permits: Semaphore
@@ -148,12 +149,12 @@ class Replayer {
     const { deps, recording } = this
     const { signal } = this.options
     const context = { deps, thread: { id: recording.threadId, state: { ...EMPTY_THREAD, values } }, warn() {} }
-    let model = this.options.model
+    let model: Model | undefined
     let began = deps.clock.now()
     try {
       const turn = await this.#turnOf(context, step)
+      model = (await modelsFor(context, turn.run, this.options.models ?? turn.definition.models))[0]
       const request = await requestFor(context, turn, this.#moveOf(step), history)
-      model ??= turn.definition.models[0]
       const reply = await withRetries(
         { deps, signal },
         [model],

@@ -1,27 +1,34 @@
 import type { Context } from 'hono'
 import { messageOf } from '../../core/errors.js'
 import { checkOptions, is, type Rules } from '../../support/options.js'
+import { toJson } from '../../support/to-json.js'
 import type { Caller, Principal } from '../config.js'
 import { Problem } from '../http/problem.js'
 import type { Services } from '../services.js'
 import { checkOrigin, currentLogin } from './browser.js'
 import { holderOf } from './credentials.js'
 
-const PRINCIPAL_RULES: Rules<Principal> = { id: is.id, name: is.id, admin: is.flag, permissions: is.listOf(is.id) }
+const PRINCIPAL_RULES: Rules<Principal> = {
+  id: is.id,
+  name: is.id,
+  admin: is.flag,
+  permissions: is.listOf(is.id),
+  metadata: is.record,
+}
 
 /** Asks the app's hook, then looks for a key, then for a login. A wrong key never falls back on the cookie. */
 export async function identify(services: Services, context: Context): Promise<Caller> {
   const key = /^Bearer +(\S+)$/i.exec(context.req.header('authorization') ?? '')?.[1]
-  const principal =
+  const principal: Principal | undefined =
     (await askHook(services, context.req.raw)) ??
     (await (key ? holderOf(services, 'key', key) : currentLogin(services, context)))?.user
   if (!principal)
     throw new Problem(401, 'unauthenticated', 'Send an API key as "Authorization: Bearer KEY", or log in.')
   // A browser sends cookies automatically, and the hook may also rely on one, so this guards against CSRF.
   if (!key) checkOrigin(services, context)
-  const { id, name = id, admin = false, permissions = [] } = principal
+  const { id, name = id, admin = false, permissions = [], metadata = {} } = principal
   services.requests.take(id)
-  return { id, name, admin, permissions }
+  return { id, name, admin, permissions, metadata }
 }
 
 async function askHook({ settings }: Services, request: Request): Promise<Principal | undefined> {
@@ -30,6 +37,7 @@ async function askHook({ settings }: Services, request: Request): Promise<Princi
     if (!principal) return undefined
     checkOptions(principal, PRINCIPAL_RULES, { prefix: 'result.', open: true })
     if (principal.id === undefined) throw new Error('result.id is missing.')
+    toJson(principal.metadata, 'result.metadata')
     return principal
   } catch (cause) {
     // A plain error, as the fault is the app's and not the request's.

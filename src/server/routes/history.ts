@@ -133,7 +133,7 @@ export const historyRoutes = [
       const release = await countRun(services, caller.id)
       const permits = new Semaphore(DEFAULTS.replayConcurrency)
       try {
-        return await replayRecording(deps, recording, { model: choice?.models[0], permits, includes, signal })
+        return await replayRecording(deps, recording, { models: choice?.models, permits, includes, signal })
       } catch (error) {
         const { code, message } = failureOf(error)
         throw new Problem(502, code, message)

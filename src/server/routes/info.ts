@@ -6,7 +6,7 @@ import { route } from '../http/route.js'
 const Info = z
   .object({
     version: z.string(),
-    model: z.string(),
+    model: z.string().optional().describe('Absent if a function chooses it for each run'),
     demoModel: z.boolean(),
     agents: z.array(z.object({ name: z.string(), description: z.string().optional() })),
     models: z.array(z.string()).describe('Those that a role may name and you may use'),
@@ -35,11 +35,12 @@ export const infoRoutes = [
     access: 'user',
     replies: [[200, Info]],
     handle({ services: { backend, limits }, caller }): z.infer<typeof Info> {
-      const [{ id: model }] = backend.main.runtime.deps.definition.models
+      const { models } = backend.main.runtime.deps.definition
+      const model = 'choose' in models ? undefined : models[0].id
       return {
         version: ownManifest().version,
         model,
-        demoModel: model.startsWith('demo:'),
+        demoModel: model?.startsWith('demo:') ?? false,
         agents: [...backend.agents].map(([name, { options }]) => ({ name, description: options.description })),
         models: [...backend.models]
           .filter(([, { permission }]) => !permission || caller.permissions.includes(permission))

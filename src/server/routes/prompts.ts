@@ -5,6 +5,7 @@ import type { JsonObject } from '../../core/json.js'
 import { invalidField, Problem } from '../http/problem.js'
 import { route } from '../http/route.js'
 import { AnyObject, PageQuery, pageOf, Usage } from '../http/schemas.js'
+import { modelOf } from '../offer.js'
 import { countRun } from '../runs.js'
 import { authorOf, catalogueOf, entryOf, needHistory, pageByCode } from './catalogue-access.js'
 import { historyOf, IfVersion, IfVersionQuery, PromptEntry, RollBack } from './catalogue-schemas.js'
@@ -97,10 +98,10 @@ export const promptRoutes = [
     async handle({ services, caller, body, request }): Promise<z.infer<typeof Trial>> {
       const prompt = fillTemplate(body.text, body.fields as JsonObject)
       if (!prompt.trim()) throw invalidField('text', 'is empty once it is filled')
-      const [model] = services.backend.main.runtime.deps.definition.models
       const release = await countRun(services, caller.id)
-      const began = performance.now()
       try {
+        const model = await modelOf(services, caller)
+        const began = performance.now()
         const { text, truncated, usage } = await model.respond(
           { messages: [{ role: 'user', content: prompt }], tools: [] },
           { abortSignal: request.signal, onDelta() {} },

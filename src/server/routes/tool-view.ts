@@ -22,7 +22,7 @@ export const ToolView = z
     usable: z.boolean().describe('Whether you can run it now. Only an admin is shown tools that they cannot'),
     side: z.enum(['server', 'client', 'either', 'provider']).optional().describe('Always known of a usable tool'),
     approval: z.enum(['never', 'sometimes', 'always']).optional().describe('Always known of a usable tool'),
-    approvers: z.string().optional(),
+    approvers: z.string().optional().describe('Absent if they depend on the run. Each pending call names its own'),
     permission: z.string().optional(),
     entry: ToolEntry.optional().describe("For an admin, if it is in the catalogue. A toolset's tools are not"),
   })
@@ -78,7 +78,7 @@ export async function toolsOf(services: Services, caller: Caller): Promise<View[
 function termsOf(tool: Tool): Pick<View, 'side' | 'approval' | 'approvers' | 'permission'> {
   const { needsApproval, approvers, permission } = tool
   const approval = typeof needsApproval === 'function' ? 'sometimes' : needsApproval ? 'always' : 'never'
-  return { side: sideOf(tool), approval, approvers, permission }
+  return { side: sideOf(tool), approval, approvers: typeof approvers === 'string' ? approvers : undefined, permission }
 }
 
 function sideOf({ execute, eitherSide, native }: Tool): View['side'] {

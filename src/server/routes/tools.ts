@@ -4,7 +4,7 @@ import { Channel } from '../../support/channel.js'
 import { digestOf } from '../../support/digest.js'
 import { mintId } from '../../support/ids.js'
 import type { Caller } from '../config.js'
-import { openSession } from '../conversation.js'
+import { identityOf, openSession } from '../conversation.js'
 import { forbidden, notFound, Problem } from '../http/problem.js'
 import { route } from '../http/route.js'
 import { AnyObject, Envelope, Flag, Id, Outcome, PageQuery, pageOf } from '../http/schemas.js'
@@ -52,8 +52,7 @@ async function start(
     release()
     throw error
   }
-  const identity = { threadId, id: 'call', owner: caller.id, permissions: caller.permissions, by: caller.name }
-  const result = agent.runTool(code, input, { ...options, ...identity })
+  const result = agent.runTool(code, input, { ...options, ...identityOf(caller), threadId, id: 'call' })
   // A task returns its envelope at once, but counts against the limit until its run ends or waits.
   result.then(({ code }) => (code === 'started' ? agent.wait(threadId).then(release, release) : release()), release)
   return { result: result.then((envelope) => envelopeFor(caller, envelope)) }

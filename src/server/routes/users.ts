@@ -31,7 +31,7 @@ const NewUser = z.strictObject({
   permissions: z.array(Id).max(200).optional(),
 })
 
-export function shownUser(user: Caller & Partial<User>): z.infer<typeof UserSchema> {
+export function shownUser(user: Omit<Caller, 'metadata'> & Partial<User>): z.infer<typeof UserSchema> {
   const { id, name, admin, permissions, passwordHash, createdAt } = user
   return { id, name, admin, permissions: [...permissions], hasPassword: passwordHash !== undefined, createdAt }
 }
