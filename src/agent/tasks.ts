@@ -6,7 +6,7 @@ import { fold } from '../core/fold/index.js'
 import { sameJson } from '../core/json.js'
 import { deadlineOf, waitingFor } from '../core/next/order.js'
 import { type Call, findCall, type ThreadState } from '../core/state.js'
-import type { CallRow, Journal, Page } from '../core/store/journal.js'
+import type { CallQuery, CallRow, Journal, Page } from '../core/store/journal.js'
 import { followStored } from '../runtime/following/follow.js'
 import { loadCalls } from '../runtime/loading/call.js'
 import { stateWith } from '../runtime/loading/state.js'
@@ -40,7 +40,7 @@ export function tasksOf(runtime: Runtime): Tasks {
   }
   return {
     get: async (id) => getTask(journal(), id),
-    list: async (query = {}) => listTasks(journal(), query, runtime.agent),
+    list: async (query = {}) => listTasks(journal(), query, { agent: runtime.agent }),
     watch: (id, options) => watchTask(runtime, id, options),
     cancel: (id, options) => cancelTask(runtime, id, options),
   }
@@ -52,10 +52,14 @@ export async function getTask(journal: Journal, id: string): Promise<Task | unde
 }
 
 /** Without `agent`, it lists the tasks of every agent in the store. */
-export async function listTasks(journal: Journal, query: TaskQuery = {}, agent?: string): Promise<Page<Task>> {
+export async function listTasks(
+  journal: Journal,
+  query: TaskQuery = {},
+  scope: Pick<CallQuery, 'agent' | 'withBranches'> = {},
+): Promise<Page<Task>> {
   checkOptions(query, QUERY_RULES)
   const { toolName: name, ...filters } = query
-  return tasksIn(journal, await journal.calls({ ...filters, name, agent, task: true }))
+  return tasksIn(journal, await journal.calls({ ...filters, name, ...scope, task: true }))
 }
 
 async function tasksIn(journal: Journal, rows: Page<CallRow>): Promise<Page<Task>> {

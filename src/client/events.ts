@@ -1,13 +1,24 @@
 import { createParser } from 'eventsource-parser'
 import type { PublicEvent } from '../core/events/public.js'
-import { ApiError, type Connection, invalidReply, isOutage, orUnreachable, pause, send } from './http.js'
+import { ApiError, api, type Connection, invalidReply, isOutage, orUnreachable, pause, send } from './http.js'
 
 /** The server sends a heartbeat every 15 seconds, so a longer silence is a dead connection. */
 const IDLE_TIMEOUT_MS = 45_000
 
+interface Position {
+  readonly branch: string
+  readonly seq: number
+}
+
+type Sent = PublicEvent | { readonly type: 'branch.switched'; readonly branch: string; readonly after: number }
+
 export interface FollowOptions {
-  /** The `seq` of the last event already seen. */
-  readonly after?: number
+  /** The last event already seen. A `seq` alone counts on the branch that is followed. */
+  readonly after?: number | Position
+  /** Stays on this branch. By default the events are those of whichever branch is current. */
+  readonly branch?: string
+  /** The session has switched branches. Discard the events after `seq`: those of the new branch come next. */
+  onSwitch?(position: Position): void
   readonly signal?: AbortSignal
   onConnection?(connected: boolean): void
 }
@@ -15,11 +26,11 @@ export interface FollowOptions {
 /** A session's events, with no gap and no repeat, through any number of lost connections. */
 export async function* followEvents(
   connection: Connection,
-  path: string,
+  code: string,
   options: FollowOptions,
 ): AsyncGenerator<PublicEvent, void> {
-  const { signal, onConnection } = options
-  let { after = 0 } = options
+  const { after: start = 0, branch, signal, onConnection, onSwitch } = options
+  let after = typeof start === 'number' ? `${start}` : `${start.seq}@${start.branch}`
   for (let failures = 0; !signal?.aborted; failures++) {
     const controller = new AbortController()
     const disconnect = (): void => controller.abort()
@@ -31,13 +42,13 @@ export async function* followEvents(
     let retryAfterMs: number | undefined
     try {
       const response = await withIdleTimeout(
-        send(connection, 'GET', path, { query: { after }, signal: controller.signal }),
+        send(connection, 'GET', api`sessions/${code}/events`, { query: { after, branch }, signal: controller.signal }),
       )
       if (!response.headers.get('content-type')?.startsWith('text/event-stream')) throw invalidReply(response)
       const reader = (response.body as ReadableStream<Uint8Array>).getReader()
       const decoder = new TextDecoder()
-      const events: PublicEvent[] = []
-      const parser = createParser({ onEvent: ({ data }) => void events.push(JSON.parse(data)) })
+      const events: { id?: string; event: Sent }[] = []
+      const parser = createParser({ onEvent: ({ id, data }) => void events.push({ id, event: JSON.parse(data) }) })
       onConnection?.(true)
       for (let pieces = 0; ; pieces++) {
         const { done, value } = await withIdleTimeout(orUnreachable(reader.read(), undefined))
@@ -45,10 +56,12 @@ export async function* followEvents(
         // Every stream has a first chunk. A second one, even a heartbeat, shows that the connection is stable.
         if (pieces > 0) failures = 0
         parser.feed(decoder.decode(value, { stream: true }))
-        for (const event of events.splice(0)) {
+        for (const { id, event } of events.splice(0)) {
           if (signal?.aborted) return
-          if ('seq' in event) after = event.seq
-          yield event
+          // An id that names no branch is of the first, which has the session's code.
+          if (id) after = id.includes('@') ? id : `${id}@${code}`
+          if (event.type === 'branch.switched') onSwitch?.({ branch: event.branch, seq: event.after })
+          else yield event
         }
       }
     } catch (error) {

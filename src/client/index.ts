@@ -17,11 +17,15 @@ export type { FollowOptions } from './events.js'
 export { ApiError, type RequestOptions } from './http.js'
 export type { Sessions } from './sessions.js'
 export type {
+  Branches,
   Call,
   ClientTool,
   ClientToolContext,
   Content,
   FileContent,
+  ForkOptions,
+  MessageVersions,
+  RegenerateOptions,
   Role,
   RoleFields,
   SendOptions,

@@ -22,21 +22,50 @@ export interface Session {
 }
 
 export interface SessionDetail extends Session {
-  /** The `seq` of the session's last event. */
+  /** The id of the branch that the other fields describe. The first branch's is the session's code. */
+  readonly branch: string
+  /** The `seq` of the branch's last event. */
   readonly seq: number
   readonly status: 'idle' | 'running' | 'waiting' | 'ended'
   readonly pending: readonly PendingCall[]
 }
 
 export interface Thread extends Omit<ThreadInfo, 'owner' | 'seq'> {
+  /** It differs from `id` for a later branch of a session. */
+  readonly sessionCode: string
   readonly owner?: { readonly id: string; readonly name?: string }
   readonly title: string
+}
+
+export interface Branches {
+  readonly current: string
+  /** Oldest first. */
+  readonly items: readonly { readonly id: string; readonly parentId?: string; readonly createdAt: number }[]
+  /** The messages of the current branch that were edited or answered again. */
+  readonly versions: readonly MessageVersions[]
+}
+
+export interface MessageVersions {
+  readonly messageId: string
+  /** For each version, oldest first, the branch that last showed it. */
+  readonly branches: readonly string[]
+  /** Of the version on the current branch, counted from 0. */
+  readonly index: number
+}
+
+export interface ForkOptions {
+  /** The id of the first run to leave out, or the `seq` of the first event. By default the fork has everything. */
+  readonly before?: string | number
+  readonly branch?: string
+  readonly title?: string
 }
 
 export interface SessionMessage {
   readonly seq: number
   readonly at: number
   readonly runId: string
+  /** Of a message that was sent to the session. */
+  readonly messageId?: string
   readonly role: 'user' | 'assistant' | 'system' | 'tool'
   readonly content: string
   readonly files?: readonly FilePart[]
@@ -50,6 +79,7 @@ export interface SessionMessage {
 export interface Call {
   readonly id: string
   readonly sessionCode: string
+  readonly branch: string
   readonly owner: { readonly id: string; readonly name?: string }
   readonly name: string
   readonly input: unknown
@@ -68,11 +98,18 @@ export type Content = string | readonly (TextPart | FileContent)[]
 export interface SendOptions {
   /** The same id again joins the same run. One is made if it is left out, so that a request can be repeated. */
   readonly id?: string
+  /** The `messageId` of an earlier message. This one takes its place, on a new branch. */
+  readonly replaces?: string
   readonly onBusy?: 'steer' | 'queue' | 'interrupt' | 'reject'
   readonly metadata?: Readonly<Record<string, unknown>>
   /** For admins only. */
   readonly config?: Readonly<Record<string, unknown>>
   readonly signal?: AbortSignal
+}
+
+export interface RegenerateOptions extends Omit<SendOptions, 'replaces'> {
+  /** The user's message to answer again. By default, the last. */
+  readonly messageId?: string
 }
 
 export interface ClientToolContext {

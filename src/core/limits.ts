@@ -48,6 +48,8 @@ export const LIMITS = {
   childDepth: 8,
   /** Steps in one replay over HTTP. */
   replayedSteps: 100,
+  /** Of one conversation. */
+  branches: 1000,
   /** How long a client's claim holds on a call that is safe to repeat. On a write it holds for good. */
   claimMs: MINUTE,
   /** From the provider of one job. */

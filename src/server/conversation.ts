@@ -1,4 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises'
+import { destinationOf, type Replacement } from '../agent/branches/destination.js'
+import { currentBranch, listBranches } from '../agent/branches/read.js'
 import { readInput, type ThreadMessage } from '../agent/input.js'
 import type { Input, RunOptions } from '../agent/types.js'
 import { ToolyardError } from '../core/errors.js'
@@ -57,14 +59,39 @@ export function stateOf({ backend }: Services, threadId: string): Promise<Thread
   return stateAt(backend.store.journal, threadId)
 }
 
+/** The thread of the session's current branch, or of the branch that is asked for. */
+export async function branchOf({ backend }: Services, { id }: Session, asked?: string): Promise<string> {
+  const { journal } = backend.store
+  if (asked === undefined) return currentBranch(journal, id)
+  if (asked === id || (await journal.branchRoots([asked])).get(asked) === id) return asked
+  throw notFound('branch')
+}
+
+/** Gives each item the code of the session that its thread is a branch of. */
+export async function inSessions<Item extends { readonly threadId: string }>(
+  { backend }: Services,
+  items: readonly Item[],
+): Promise<(Omit<Item, 'threadId'> & { sessionCode: string; branch: string })[]> {
+  const roots = await backend.store.journal.branchRoots(items.map(({ threadId }) => threadId))
+  return items.map(({ threadId, ...item }) => ({
+    ...item,
+    sessionCode: roots.get(threadId) ?? threadId,
+    branch: threadId,
+  }))
+}
+
 export interface MessageRequest extends Pick<RunOptions, 'id' | 'metadata' | 'config' | 'onBusy'> {
   readonly input: Input
   readonly clientTools?: Profile['clientTools']
+  /** The message takes the place of an earlier one, on a new branch. */
+  readonly replacement?: Replacement
 }
 
 export interface PreparedMessage extends ThreadMessage {
-  /** Answers the pending calls. It is called after the run has passed the caller's limit on runs. */
-  giveAnswers?(): Promise<void>
+  /** The branch whose runs stop for this message. They do not count against the caller's limit on runs. */
+  readonly leaves?: string
+  /** Makes the new branch, or answers the pending calls. It is called after the run has passed that limit. */
+  beforePost?(): Promise<void>
   /** Called once the message is stored. If the session ended meanwhile, it cancels the run and throws. */
   confirm?(): Promise<void>
 }
@@ -87,28 +114,33 @@ export async function prepareMessage(
   session: Session,
   request: MessageRequest,
 ): Promise<PreparedMessage> {
-  const { input, clientTools, onBusy, ...options } = request
+  const { input, clientTools, onBusy, replacement, ...options } = request
   if (session.endedAt !== undefined) throw sessionEnded()
   if (options.config && !caller.admin) throw forbidden('Only an admin may send config.')
   if (!services.backend.agents.has(session.agent))
     throw new Problem(503, 'no-agent', `This server lacks the agent "${session.agent}".`)
-  const { threadId, message } = readInput(
+  const served = servedFor(services, session.agent)
+  const { message } = readInput(
     session.agent,
     input,
     { ...options, ...identityOf(caller, options.metadata), threadId: session.id, onBusy },
-    servedFor(services, session.agent).onBusy,
+    served.onBusy,
   )
   const role = await profileOf(services, caller, session)
   const profile = role || clientTools?.length ? { ...role, clientTools } : undefined
   const title = session.title === undefined && titleFrom(message.messages)
   if (title) await services.sessions.update(session.id, { title })
+  const { threadId, leaves, open, isNew } = await destinationOf(served.runtime, session.id, message, replacement)
   return {
     threadId,
+    leaves,
+    beforePost: open,
     message: { ...message, profile: profile && JSON.parse(JSON.stringify(profile)) },
     async confirm() {
+      if (isNew) await services.switcher.select(session.id, threadId)
       const current = await services.sessions.get(session.id)
       if (current && current.endedAt === undefined) return
-      await (current ? stop(services, session) : removeThread(services, session.id))
+      await (current ? stop(services, { ...session, id: threadId }) : removeThread(services, threadId))
       throw sessionEnded()
     },
   }
@@ -141,6 +173,17 @@ export async function stop(
     if (error instanceof ToolyardError && error.code === 'unknown-thread') return false
     throw error
   }
+}
+
+/** Stops the work on every branch. Returns whether there was any. */
+export async function stopSession(services: Services, session: Session, by: string): Promise<boolean> {
+  const { journal } = services.backend.store
+  let stopped = await stop(services, session, by)
+  for (const { id } of await listBranches(journal, session.id)) {
+    const hasWork = id !== session.id && (await journal.thread(id))?.wakeAt !== undefined
+    if (hasWork && (await stop(services, { ...session, id }, by))) stopped = true
+  }
+  return stopped
 }
 
 /** Stops its run, and takes its lease, so that no worker in any process is still writing to it. */

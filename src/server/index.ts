@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events'
+import { BranchSwitcher } from '../agent/branches/follow.js'
 import { AGENT_RULES } from '../agent/definition.js'
 import { ToolyardError } from '../core/errors.js'
 import { checkOptions } from '../support/options.js'
@@ -54,6 +55,7 @@ export function createServer(config: ServerConfig): Server {
     runs: new Quota(limits.runsPerUser, 'runs under way'),
     intake: new Intake(backend.store.journal),
     streams: new Quota(limits.streamsPerUser, 'open streams'),
+    switcher: new BranchSwitcher(backend.store),
     log,
     mcpEndpoint: () =>
       (mcpEndpoint ??= import('./protocols/mcp/endpoint.js').then(({ Endpoint }) => new Endpoint(services))),

@@ -16,6 +16,7 @@ interface MessageView {
   readonly seq: number
   readonly at: number
   readonly runId: string
+  readonly messageId?: string
   readonly role: Message['role']
   readonly content: string
   readonly files?: readonly FilePart[]
@@ -122,7 +123,16 @@ function messagesOf(events: readonly JournalEvent[]): MessageView[] {
       for (const message of event.messages) {
         const { role, content } = message
         const files = typeof content === 'string' ? undefined : content.filter((part) => part.type === 'file')
-        messages.push({ seq, at, runId, role, content: textOf(content), files, ...importedIn(message) })
+        messages.push({
+          seq,
+          at,
+          runId,
+          messageId: event.messageId,
+          role,
+          content: textOf(content),
+          files,
+          ...importedIn(message),
+        })
       }
     } else if (event.type === 'model.responded' || event.type === 'step.planned') {
       const said = event.type === 'model.responded' && !event.aside ? event : undefined

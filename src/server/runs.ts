@@ -32,8 +32,13 @@ export interface Started {
 }
 
 /** Counts a run against its user's limit, or throws a 429. Returns the function that ends the count. */
-export async function countRun(services: Services, userId: string, threadId?: string): Promise<() => void> {
-  return services.runs.take(userId, threadId, await busyThreads(services, userId))
+export async function countRun(
+  services: Services,
+  userId: string,
+  threadId?: string,
+  stopping?: string,
+): Promise<() => void> {
+  return services.runs.take(userId, threadId, await busyThreads(services, userId), stopping)
 }
 
 /** Only the store knows of runs that go on by themselves, or that another node or an earlier process began. */
@@ -54,8 +59,8 @@ export async function startRun(
   prepared: PreparedMessage,
   reads: 'nothing' | 'result' | 'events',
 ): Promise<Started> {
-  const release = await countRun(services, caller.id, prepared.threadId)
-  await prepared.giveAnswers?.().catch((error: unknown) => {
+  const release = await countRun(services, caller.id, prepared.threadId, prepared.leaves)
+  await prepared.beforePost?.().catch((error: unknown) => {
     release()
     throw error
   })

@@ -1,4 +1,5 @@
 import type { Logger } from 'pino'
+import type { BranchSwitcher } from '../agent/branches/follow.js'
 import type { Directory } from '../core/store/directory.js'
 import type { LoginLimiter } from './auth/attempts.js'
 import type { Backend } from './backend.js'
@@ -20,6 +21,7 @@ export interface Services extends Directory {
   readonly runs: Quota
   readonly streams: Quota
   readonly intake: Intake
+  readonly switcher: BranchSwitcher
   readonly log: Logger
   /** The MCP SDK is large, so it loads with the first MCP request. */
   mcpEndpoint(): Promise<{ serve(request: Request, caller: Caller, body?: unknown): Promise<Response> }>

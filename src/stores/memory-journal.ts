@@ -13,6 +13,7 @@ import type {
 import { dueAtOnce } from '../core/store/journal.js'
 import { decodeCommit, encodeCommit } from './commit-text.js'
 import { branchesAt, END, hashesIn, holderOf, type Link, segmentsOf, succession } from './forks.js'
+import { memoryBranches } from './memory-branches.js'
 import { MemoryContents } from './memory-contents.js'
 import { scanStats } from './memory-stats.js'
 import {
@@ -61,6 +62,7 @@ export function memoryJournal(): Journal {
   const calls = new Map<string, CallRow>()
   const contents = new MemoryContents()
   const spent = new UsageRows()
+  const { remove: removeBranch, ...branches } = memoryBranches((id) => threads.has(id))
   /** Finished threads are not in here, so `due` never meets them. */
   const wakeTimes = new Map<Thread, number>()
   let serials = 0
@@ -167,6 +169,8 @@ export function memoryJournal(): Journal {
   }
 
   return {
+    ...branches,
+
     async append(append) {
       const known = threads.get(append.threadId)
       const source = append.forkOf && threads.get(append.forkOf.threadId)
@@ -322,6 +326,7 @@ export function memoryJournal(): Journal {
       if (!thread) return
       leaveFamily(thread)
       for (const id of thread.callIds) calls.delete(id)
+      removeBranch(threadId)
       wakeTimes.delete(thread)
       contents.release(threadId)
       threads.delete(threadId)
@@ -334,6 +339,9 @@ export function memoryJournal(): Journal {
 
     async calls(query) {
       const rows = query.threadId === undefined ? [...calls.values()] : callsOf(query.threadId)
+      const related = query.withBranches && query.threadId ? await branches.branchesOf(query.threadId) : []
+      for (const { id, origin } of related)
+        if (origin) for (const callId of threads.get(id)?.callIds ?? []) rows.push(calls.get(callId) as CallRow)
       const name = query.name && indexedName(query.name)
       const found = rows.filter(
         (call) =>

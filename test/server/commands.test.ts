@@ -136,6 +136,20 @@ it('says in one line that the port is busy, or that the store is down', async ()
   expect(err + out).not.toContain('hush')
 })
 
+it('prunes the branches of a session together, or not at all', async () => {
+  const { run, cwd } = workspace()
+  const store = join(cwd, 'toolyard.db')
+  const { ann } = await testServer({ store, model: callThenEcho(call('ask')), tools: { ask: anyTool() } })
+  const session = await ann.session()
+  await ann.say(session)
+  await ann.json(200, 'POST', `${session}/regenerate?wait=true`, {})
+  const prune = async () => (await run(['prune', '--older-than', '0h'])).out
+  expect(await prune()).toBe('Deleted 0 threads. Kept 2 with unfinished work.\n')
+  await ann.json(200, 'POST', `${session}/cancel`)
+  expect(await prune()).toBe('Deleted 2 threads.\n')
+  await ann.json(404, 'GET', session)
+})
+
 it('prunes old threads with their sessions, but none that waits', async () => {
   const { run, cwd } = workspace()
   const location = join(cwd, 'toolyard.db')

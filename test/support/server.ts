@@ -74,7 +74,7 @@ export async function testServer(config: Partial<ServerConfig> = {}, { listen = 
 /** The frames of an event stream that hold data, up to and with the first of type `last`. */
 export async function readEvents(response: Response, last = 'run.ended') {
   expect(response.headers.get('content-type')).toContain('text/event-stream')
-  const frames: { id?: number; data: any }[] = []
+  const frames: { id?: number | string; data: any }[] = []
   let rest = ''
   for await (const text of response.body!.pipeThrough(new TextDecoderStream())) {
     const blocks = (rest + text).split('\n\n')
@@ -82,7 +82,10 @@ export async function readEvents(response: Response, last = 'run.ended') {
     for (const block of blocks) {
       const [id, data] = ['id', 'data'].map((field) => new RegExp(`^${field}: ?(.*)$`, 'm').exec(block)?.[1])
       if (data === undefined) continue
-      frames.push({ id: id ? Number(id) : undefined, data: data.startsWith('{') ? JSON.parse(data) : data })
+      frames.push({
+        id: id && /^\d+$/.test(id) ? Number(id) : id,
+        data: data.startsWith('{') ? JSON.parse(data) : data,
+      })
       if (frames.at(-1)!.data.type === last) return frames
     }
   }

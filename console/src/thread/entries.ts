@@ -11,6 +11,7 @@ interface Base {
 
 export interface MessageEntry extends Base {
   readonly kind: 'message'
+  readonly messageId: string
   readonly text: string
   readonly files: readonly FileContent[]
   /** The model has not been given it yet. */
@@ -61,6 +62,8 @@ export interface NoteEntry extends Base {
 
 interface EndEntry extends Base {
   readonly kind: 'end'
+  /** The user's last message that the run answered, if a message began it. */
+  readonly messageId?: string
   readonly status: EventOf<'run.ended'>['status']
   readonly error?: EventOf<'run.ended'>['error']
   readonly output?: unknown

@@ -6,6 +6,8 @@ import { type Loaded, useLoad } from '../requests/load'
 interface Reader<View> {
   take(event: SessionEvent): void
   view(): View
+  /** The session has switched branches, and the new branch is read from its start. */
+  reset(): void
 }
 
 interface Followed<View> {
@@ -29,6 +31,8 @@ export function useSession<View>(code: string, reader: Reader<View>): Followed<V
   const connected = shallowRef(true)
   let frame = 0
   let seen = 0
+  /** The branch that the reader has `seen` events of. */
+  let branch: string | undefined
 
   function draw(): void {
     frame ||= requestAnimationFrame(() => {
@@ -44,13 +48,25 @@ export function useSession<View>(code: string, reader: Reader<View>): Followed<V
     connected.value = true
   }
 
-  async function read(past: number, signal: AbortSignal): Promise<void> {
+  async function read({ branch: current, seq: past }: SessionDetail, line: AbortController): Promise<void> {
+    if (current !== branch) {
+      cancelAnimationFrame(frame)
+      frame = 0
+      reader.reset()
+      branch = current
+      seen = 0
+    }
+    const onSwitch = (): void => {
+      line.abort()
+      void detail.reload()
+    }
     const onConnection = (state: boolean): void => {
       connected.value = state
     }
     loaded.error = undefined
     if (seen >= past) draw()
-    for await (const event of client.sessions.events(code, { after: seen, signal, onConnection })) {
+    const options = { after: { branch, seq: seen }, signal: line.signal, onConnection, onSwitch }
+    for await (const event of client.sessions.events(code, options)) {
       reader.take(event)
       if ('seq' in event) seen = event.seq
       if (seen >= past) draw()
@@ -61,7 +77,7 @@ export function useSession<View>(code: string, reader: Reader<View>): Followed<V
     if (!known || !shown) return
     const line = new AbortController()
     onCleanup(() => line.abort())
-    read(known.seq, line.signal).catch(fail)
+    read(known, line).catch(fail)
   })
   watch(
     () => detail.error,

@@ -21,6 +21,7 @@ interface Run {
   replies: number
   tokens: number
   lastText?: string
+  messageId?: string
   /** The keys of its entries that are not stored yet, and of its messages that the model has not been given. */
   readonly drafts: Set<string>
   readonly queued: string[]
@@ -53,6 +54,7 @@ export class Thread {
       if (event.seq <= this.#seq) return
       this.#seq = event.seq
     }
+    if (event.type === 'thread.forked') this.#dropQueued()
     if (event.type === 'message.received' && !this.#runs.has(event.runId))
       this.#runs.set(event.runId, { id: event.runId, replies: 0, tokens: 0, drafts: new Set(), queued: [] })
     const run = this.#runs.get(event.runId)
@@ -98,7 +100,8 @@ export class Thread {
     }
   }
 
-  #receive(run: Run, { seq, messages }: EventOf<'message.received'>): void {
+  #receive(run: Run, { seq, messageId, messages, call }: EventOf<'message.received'>): void {
+    if (!call) run.messageId = messageId
     for (const [index, { role, content }] of messages.entries()) {
       if (role !== 'user') continue
       const parts = typeof content === 'string' ? [{ type: 'text', text: content } as const] : content
@@ -106,7 +109,7 @@ export class Thread {
       const files = parts.filter((part) => part.type === 'file')
       const key = `${seq}.${index}`
       run.queued.push(key)
-      this.#tree.put({ kind: 'message', key, runId: run.id, text, files, queued: true })
+      this.#tree.put({ kind: 'message', key, runId: run.id, messageId, text, files, queued: true })
     }
   }
 
@@ -175,8 +178,14 @@ export class Thread {
       return
     }
     if (text && text !== run.lastText) this.#tree.put({ kind: 'reply', key: replyKey(run), runId, text: whole(text) })
-    const ending = { status, error, output: text || run.lastText ? undefined : output }
+    const ending = { messageId: run.messageId, status, error, output: text || run.lastText ? undefined : output }
     this.#tree.put({ kind: 'end', key: `${seq}`, runId, ...ending, tokens, elapsedMs: at - startedAt })
+  }
+
+  /** The messages that were waiting where a fork was cut stay with the original. */
+  #dropQueued(): void {
+    for (const { queued } of this.#runs.values()) for (const key of queued) this.#tree.remove(key)
+    this.#runs.clear()
   }
 
   #dropDrafts({ drafts }: Run): void {

@@ -22,7 +22,7 @@ interface ListFlags extends Flags, PageQuery {
 export function printTasks(flags: ListFlags): Promise<void> {
   const { tool: toolName, owner, agent, limit, cursor } = flags
   return withStore(flags, async ({ journal }) => {
-    const page = await listTasks(journal, { toolName, owner, limit, cursor }, agent)
+    const page = await listTasks(journal, { toolName, owner, limit, cursor }, { agent })
     answer(flags, page, () => {
       if (page.items.length === 0) return terminal.line('No tasks.')
       const rows = page.items.map((task) => [

@@ -2,6 +2,7 @@ import type { Outcome, Side } from '../events/call.js'
 import type { JournalEvent } from '../events/index.js'
 import { LIMITS } from '../limits.js'
 import type { Usage } from '../usage.js'
+import type { Branches } from './branches.js'
 
 /** The `wakeAt` of a thread that needs a worker now. It is in the past, as a worker's clock may be behind ours. */
 export function dueAtOnce(now: number): number {
@@ -161,6 +162,8 @@ export interface CallQuery extends PageQuery {
   readonly inboxOf?: { readonly id: string; readonly permissions: readonly string[] }
   /** Only calls that are tasks. */
   readonly task?: boolean
+  /** With `threadId`: also the calls of the branches whose root it is. */
+  readonly withBranches?: boolean
 }
 
 /** The calls proposed from `since` up to, but not at, `until`. */
@@ -221,7 +224,7 @@ export interface UsageStats {
  * One append-only log per thread. Leases are timed by the store's own clock; every other time is the caller's.
  * Methods reject with a `ToolyardError` whose code starts with `store-`; a retryable one may have committed.
  */
-export interface Journal {
+export interface Journal extends Branches {
   /** All or nothing. It makes the thread due, at `dueAtOnce` of the last event's time at the latest. */
   append(append: Append): Promise<AppendResult>
   /**

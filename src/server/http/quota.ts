@@ -16,15 +16,15 @@ export class Quota {
     this.#what = what
   }
 
-  /** `busy` names threads that count although they may hold no slot here. */
-  hasRoom(userId: string, busy: readonly string[] = []): boolean {
-    const slots = [...(this.#held.get(userId) ?? [])]
-    const counted = new Set(slots.map((slot) => slot.threadId))
+  /** `busy` names threads that count although they may hold no slot here. The thread `stopping` does not count. */
+  hasRoom(userId: string, busy: readonly string[] = [], stopping?: string): boolean {
+    const slots = [...(this.#held.get(userId) ?? [])].filter(({ threadId }) => !stopping || threadId !== stopping)
+    const counted = new Set([stopping, ...slots.map((slot) => slot.threadId)])
     return slots.length + busy.filter((threadId) => !counted.has(threadId)).length < this.#most
   }
 
-  take(userId: string, threadId?: string, busy?: readonly string[]): () => void {
-    if (!this.hasRoom(userId, busy)) {
+  take(userId: string, threadId?: string, busy?: readonly string[], stopping?: string): () => void {
+    if (!this.hasRoom(userId, busy, stopping)) {
       const detail = `The limit is ${this.#most} ${this.#what} for one user.`
       throw new Problem(429, 'too-many', detail, { retryAfterMs: 1000 })
     }

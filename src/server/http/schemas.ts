@@ -20,6 +20,8 @@ export const wholeNumber = (minimum: number, maximum = Number.MAX_SAFE_INTEGER) 
     .meta({ type: 'integer', minimum, ...(maximum < Number.MAX_SAFE_INTEGER && { maximum }) })
 export const AnyObject = z.record(z.string(), z.unknown())
 
+export const BranchQuery = z.object({ branch: Id.optional().describe('By default, the current branch') })
+
 export const PageQuery = z.object({
   limit: wholeNumber(1, 1000).optional(),
   cursor: z.string().max(200).optional(),

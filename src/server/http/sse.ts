@@ -3,7 +3,7 @@ const HEARTBEAT_MS = 15_000
 const STALL_MS = 60_000
 
 export interface Frame {
-  readonly id?: number
+  readonly id?: number | string
   /** Sent as JSON, unless it is a string. */
   readonly data?: unknown
   /** In place of `data`: its JSON, which is read only as fast as it is sent. */

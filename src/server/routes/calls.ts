@@ -7,7 +7,7 @@ import { loadCalls } from '../../runtime/loading/call.js'
 import { digest } from '../../support/digest.js'
 import { authoriseCall, receiptOf } from '../call-access.js'
 import type { Caller } from '../config.js'
-import { servedFor } from '../conversation.js'
+import { inSessions, servedFor } from '../conversation.js'
 import { readJson } from '../http/body.js'
 import { notFound } from '../http/problem.js'
 import { route } from '../http/route.js'
@@ -31,6 +31,7 @@ const CallSchema = z
   .object({
     id: z.string(),
     sessionCode: z.string(),
+    branch: z.string(),
     owner: z.object({ id: z.string(), name: z.string().optional() }),
     name: z.string(),
     input: z.unknown(),
@@ -56,7 +57,7 @@ async function detailed(
     const owns = owner === viewer.id
     calls.push({
       id,
-      sessionCode: threadId,
+      threadId,
       owner: { id: owner, name: owns ? undefined : (await services.users.get(owner))?.name },
       name,
       input,
@@ -67,7 +68,7 @@ async function detailed(
       envelope: owns && settlement ? envelopeOf(settlement) : undefined,
     })
   }
-  return { ...page, items: calls }
+  return { ...page, items: await inSessions(services, calls) }
 }
 
 export const callRoutes = [
@@ -85,7 +86,7 @@ export const callRoutes = [
     replies: [[200, pageOf(CallSchema)]],
     async handle({ services, caller, query: { pending, sessionCode: threadId, ...query } }) {
       const whose = pending ? { pending, inboxOf: caller } : { owner: caller.id }
-      const page = await services.backend.store.journal.calls({ ...query, threadId, ...whose })
+      const page = await services.backend.store.journal.calls({ ...query, threadId, withBranches: true, ...whose })
       return detailed(services, caller, page)
     },
   }),

@@ -7,9 +7,10 @@ import { exportThread } from '../../runtime/replay/export.js'
 import { replayRecording } from '../../runtime/replay/replay.js'
 import { roomAfter } from '../../support/content.js'
 import { Semaphore } from '../../support/semaphore.js'
+import { branchOf } from '../conversation.js'
 import { forbidden, invalidField, Problem } from '../http/problem.js'
 import { route } from '../http/route.js'
-import { AnyObject, Id, PageQuery, pageOf, Time, wholeNumber } from '../http/schemas.js'
+import { AnyObject, BranchQuery, Id, PageQuery, pageOf, Time, wholeNumber } from '../http/schemas.js'
 import { countRun } from '../runs.js'
 import { readableSession, requireThreadReader } from '../thread-access.js'
 
@@ -73,12 +74,12 @@ export const historyRoutes = [
     path: '/api/sessions/{sessionCode}/requests',
     summary: "List a session's model requests, oldest first. It needs the permission threads:read",
     access: 'user',
-    query: PageQuery.extend({ cursor: wholeNumber(0).optional() }),
+    query: PageQuery.extend({ cursor: wholeNumber(0).optional(), ...BranchQuery.shape }),
     replies: [[200, pageOf(ModelRequest)]],
     refusals: [403],
-    async handle({ services, caller, params, query: { cursor, limit = REQUESTS_PER_PAGE } }) {
+    async handle({ services, caller, params, query: { branch, cursor, limit = REQUESTS_PER_PAGE } }) {
       requireThreadReader(caller)
-      const { id } = await readableSession(services, caller, params.sessionCode)
+      const id = await branchOf(services, await readableSession(services, caller, params.sessionCode), branch)
       const items: RecordedRequest[] = []
       let room: number = LIMITS.pageContentSize
       for await (const request of readRequests(services.backend.store.journal, id, cursor)) {
@@ -95,12 +96,12 @@ export const historyRoutes = [
     path: '/api/sessions/{sessionCode}/export',
     summary: 'Export a session as a recording. It needs the permission threads:read',
     access: 'user',
-    query: z.object({ mask: z.string().optional().describe('Fields to mask, with commas between them') }),
+    query: BranchQuery.extend({ mask: z.string().optional().describe('Fields to mask, with commas between them') }),
     replies: [[200, Recording]],
     refusals: [403],
     async handle({ services, caller, params, query }) {
       requireThreadReader(caller)
-      const { id } = await readableSession(services, caller, params.sessionCode)
+      const id = await branchOf(services, await readableSession(services, caller, params.sessionCode), query.branch)
       return exportThread(services.backend.store.journal, id, { mask: query.mask?.match(/[^\s,]+/g) ?? [] })
     },
   }),
@@ -110,23 +111,26 @@ export const historyRoutes = [
     summary: "Put a session's steps to a model again. No tool runs. It needs the permission threads:read",
     access: 'user',
     body: z.strictObject({
+      ...BranchQuery.shape,
       model: Id.optional().describe("One of the server's models. By default, the one that each step would have today"),
       from: z.int().min(0).optional().describe('Only replies with this seq or a later one'),
       to: z.int().min(0).optional().describe('Only replies with this seq or an earlier one'),
     }),
     replies: [[200, Replay]],
     refusals: [403, 502, 503],
-    async handle({ services, caller, params, body: { model: name, from = 0, to = Infinity }, request: { signal } }) {
+    async handle({ services, caller, params, body, request: { signal } }) {
+      const { branch, model: name, from = 0, to = Infinity } = body
       requireThreadReader(caller)
       const { backend } = services
-      const { id, agent } = await readableSession(services, caller, params.sessionCode)
+      const session = await readableSession(services, caller, params.sessionCode)
+      const { agent } = session
       const deps = backend.agents.get(agent)?.runtime.deps
       if (!deps) throw new Problem(503, 'no-agent', `This server lacks the agent "${agent}".`)
       const choice = name === undefined ? undefined : backend.models.get(name)
       if (name !== undefined && !choice) throw invalidField('model', "is not one of this server's models")
       if (choice?.permission && !caller.permissions.includes(choice.permission))
         throw forbidden(`This model needs the permission "${choice.permission}".`)
-      const recording = await exportThread(deps.journal, id, {})
+      const recording = await exportThread(deps.journal, await branchOf(services, session, branch), {})
       const includes = ({ seq }: RecordedStep): boolean => seq >= from && seq <= to
       if (recording.steps.filter(includes).length > LIMITS.replayedSteps)
         throw invalidField('to', `the limit is ${LIMITS.replayedSteps} steps at a time, so narrow from and to`)

@@ -7,6 +7,7 @@ import { mcpRoutes } from '../protocols/mcp/routes.js'
 import type { Services } from '../services.js'
 import { artifactRoutes } from './artifacts.js'
 import { authRoutes } from './auth.js'
+import { branchRoutes } from './branches.js'
 import { callRoutes } from './calls.js'
 import { catalogueRoutes } from './catalogue.js'
 import { historyRoutes } from './history.js'
@@ -49,6 +50,7 @@ export const ROUTES: readonly Route[] = [
   ...roleRoutes,
   ...sessionRoutes,
   ...messageRoutes,
+  ...branchRoutes,
   ...historyRoutes,
   ...threadRoutes,
   ...callRoutes,

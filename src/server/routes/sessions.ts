@@ -2,10 +2,12 @@ import { z } from 'zod'
 import { isAtRest, pendingCall } from '../../core/result.js'
 import { latestRoot, openCalls } from '../../core/state.js'
 import type { Session } from '../../core/store/directory.js'
+import { forkThread } from '../../runtime/fork.js'
 import { withContent } from '../../support/content.js'
-import { openSession, ownSession, stateOf, stop } from '../conversation.js'
+import { mintId } from '../../support/ids.js'
+import { branchOf, openSession, ownSession, removeThread, servedFor, stateOf, stopSession } from '../conversation.js'
 import { route } from '../http/route.js'
-import { Id, PageQuery, PendingCall, pageOf, Receipt, Time } from '../http/schemas.js'
+import { BranchQuery, Id, PageQuery, PendingCall, pageOf, Receipt, Time } from '../http/schemas.js'
 import { removeSession } from '../removal.js'
 import { readableSession } from '../thread-access.js'
 
@@ -23,6 +25,7 @@ const SessionSchema = z
   .meta({ id: 'Session' })
 
 const SessionDetail = SessionSchema.extend({
+  branch: z.string().describe('The id of the branch that the other fields describe'),
   seq: z.number().describe("The last event's"),
   status: z.enum(['idle', 'running', 'waiting', 'ended']),
   pending: z.array(PendingCall),
@@ -60,20 +63,52 @@ export const sessionRoutes = [
     path: '/api/sessions/{sessionCode}',
     summary: 'Get a session, with what waits in it',
     access: 'user',
+    query: BranchQuery,
     replies: [[200, SessionDetail]],
-    async handle({ services, caller, params }) {
+    async handle({ services, caller, params, query }) {
       const session = await readableSession(services, caller, params.sessionCode)
-      const state = await stateOf(services, session.id)
+      const branch = await branchOf(services, session, query.branch)
+      const state = await stateOf(services, branch)
       const run = latestRoot(state)
       const progress = !run || run.ending ? 'idle' : isAtRest(state, run, Date.now()) ? 'waiting' : 'running'
       const status = session.endedAt === undefined ? progress : 'ended'
       return {
         ...shown(session),
+        branch,
         seq: state.seq,
         status,
         pending: await withContent(services.backend.store.journal, (fill) =>
           openCalls(state).flatMap((call) => pendingCall(call, fill) ?? []),
         ),
+      }
+    },
+  }),
+  route({
+    method: 'post',
+    path: '/api/sessions/{sessionCode}/fork',
+    summary: "Start a session with this one's history, up to a run or an event",
+    access: 'user',
+    body: z.strictObject({
+      before: z
+        .union([Id, z.int().positive()])
+        .optional()
+        .describe('The id of the first run to leave out, or the seq of the first event'),
+      ...BranchQuery.shape,
+      title: Title.optional(),
+    }),
+    replies: [[201, SessionSchema]],
+    async handle({ services, caller, params, body: { before, branch, title } }) {
+      const source = await ownSession(services, caller, params.sessionCode)
+      const { agent, roleId } = source
+      const threadId = await branchOf(services, source, branch)
+      const id = mintId('session')
+      await forkThread(servedFor(services, agent).runtime.deps, threadId, { before }, id)
+      try {
+        const partner = roleId === undefined ? { agent } : { roleId }
+        return shown(await openSession(services, caller, { ...partner, title: title ?? source.title }, id))
+      } catch (refusal) {
+        await removeThread(services, id)
+        throw refusal
       }
     },
   }),
@@ -92,12 +127,12 @@ export const sessionRoutes = [
   route({
     method: 'post',
     path: '/api/sessions/{sessionCode}/cancel',
-    summary: "Stop a session's run",
+    summary: "Stop a session's runs, on every branch",
     access: 'user',
     replies: [[200, Receipt]],
     async handle({ services, caller, params }) {
       const session = await ownSession(services, caller, params.sessionCode)
-      return { status: (await stop(services, session, caller.name)) ? 'accepted' : 'duplicate' }
+      return { status: (await stopSession(services, session, caller.name)) ? 'accepted' : 'duplicate' }
     },
   }),
   route({
@@ -109,7 +144,7 @@ export const sessionRoutes = [
     async handle({ services, caller, params }) {
       const session = await ownSession(services, caller, params.sessionCode)
       const ended = await services.sessions.update(session.id, { endedAt: session.endedAt ?? Date.now() })
-      await stop(services, session, caller.name)
+      await stopSession(services, session, caller.name)
       return shown(ended ?? session)
     },
   }),

@@ -5,7 +5,7 @@ import { identify } from '../auth/identify.js'
 import { whileAllowed } from '../auth/recheck.js'
 import { receiptOf } from '../call-access.js'
 import type { Caller } from '../config.js'
-import { servedFor } from '../conversation.js'
+import { inSessions, servedFor } from '../conversation.js'
 import { notFound } from '../http/problem.js'
 import { route } from '../http/route.js'
 import { CallCursor, Envelope, Id, PageQuery, pageOf, Receipt, Time } from '../http/schemas.js'
@@ -18,6 +18,7 @@ const TaskSchema = z
     toolName: z.string(),
     agent: z.string(),
     sessionCode: z.string(),
+    branch: z.string(),
     runId: z.string(),
     status: z.enum(['PENDING', 'PROCESSING', 'SUCCESS', 'FAILED', 'TIMEOUT', 'CANCELLED']),
     waitingFor: z.enum(['approval', 'result']).optional(),
@@ -32,8 +33,11 @@ const TaskSchema = z
   })
   .meta({ id: 'Task' })
 
-function shown({ threadId, owner: _owner, ...task }: Task): z.infer<typeof TaskSchema> {
-  return { ...task, sessionCode: threadId }
+function shown(services: Services, tasks: readonly Task[]): Promise<z.infer<typeof TaskSchema>[]> {
+  return inSessions(
+    services,
+    tasks.map(({ owner: _owner, ...task }) => task),
+  )
 }
 
 /** Checks that the caller owns the task, and returns the `tasks` of its agent. */
@@ -52,8 +56,12 @@ export const taskRoutes = [
     query: PageQuery.extend({ cursor: CallCursor.optional(), toolName: Id.optional(), sessionCode: Id.optional() }),
     replies: [[200, pageOf(TaskSchema)]],
     async handle({ services, caller, query: { sessionCode: threadId, ...query } }) {
-      const page = await listTasks(services.backend.store.journal, { ...query, threadId, owner: caller.id })
-      return { ...page, items: page.items.map(shown) }
+      const page = await listTasks(
+        services.backend.store.journal,
+        { ...query, threadId, owner: caller.id },
+        { withBranches: true },
+      )
+      return { ...page, items: await shown(services, page.items) }
     },
   }),
   route({
@@ -65,7 +73,7 @@ export const taskRoutes = [
     async handle({ services, caller, params }) {
       const task = await (await authoriseTask(services, caller, params.id)).get(params.id)
       if (!task) throw notFound('task')
-      return shown(task)
+      return (await shown(services, [task]))[0]
     },
   }),
   route({
@@ -79,7 +87,7 @@ export const taskRoutes = [
       const watch = (signal: AbortSignal) => tasks.watch(params.id, { signal })
       const check = async () => authoriseTask(services, await identify(services, context), params.id)
       async function* frames(signal: AbortSignal) {
-        for await (const task of whileAllowed(check, signal, watch)) yield { data: shown(task) }
+        for await (const task of whileAllowed(check, signal, watch)) yield { data: (await shown(services, [task]))[0] }
       }
       return streamTo(services, caller, async () => frames)
     },

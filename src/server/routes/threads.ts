@@ -10,7 +10,8 @@ const Status = z.enum(THREAD_STATUSES)
 
 const Thread = z
   .object({
-    id: z.string().describe('A holder of threads:read may use it as a sessionCode, on the routes that only read'),
+    id: z.string(),
+    sessionCode: z.string().describe('Names it on the routes that only read, with its id as the branch'),
     agent: z.string(),
     owner: z.object({ id: z.string(), name: z.string().optional() }).optional(),
     title: z.string(),
@@ -21,10 +22,20 @@ const Thread = z
   })
   .meta({ id: 'Thread' })
 
-async function shown(services: Services, row: ThreadRow): Promise<z.infer<typeof Thread>> {
+async function shown(services: Services, row: ThreadRow, sessionCode = row.id): Promise<z.infer<typeof Thread>> {
   const { id, agent, owner, status, statusAt, createdAt, updatedAt } = row
   const user = owner === undefined ? undefined : { id: owner, name: (await services.users.get(owner))?.name }
-  return { id, agent, owner: user, title: await titleOf(services, id), status, statusAt, createdAt, updatedAt }
+  return {
+    id,
+    sessionCode,
+    agent,
+    owner: user,
+    title: await titleOf(services, sessionCode),
+    status,
+    statusAt,
+    createdAt,
+    updatedAt,
+  }
 }
 
 async function titleOf({ sessions, backend }: Services, id: string): Promise<string> {
@@ -60,8 +71,9 @@ export const threadRoutes = [
       if (!isOwn) requireThreadReader(caller)
       const owner = readsAllThreads(caller) ? query.owner && (await ownerId(services, query.owner)) : caller.id
       const page = await services.backend.store.journal.list({ ...query, owner })
+      const roots = await services.backend.store.journal.branchRoots(page.items.map(({ id }) => id))
       const items = []
-      for (const row of page.items) items.push(await shown(services, row))
+      for (const row of page.items) items.push(await shown(services, row, roots.get(row.id)))
       return { ...page, items }
     },
   }),

@@ -6,6 +6,7 @@ import { pastOf } from './family.js'
 import {
   type Clause,
   idParameter,
+  idParameters,
   type Program,
   placeholders,
   type Row,
@@ -55,11 +56,7 @@ export function* findCall(callId: string): Program<CallRow | undefined> {
 /** Call ids sort by time, so the key gives the order. */
 export function* listCalls(query: CallQuery): Program<Page<CallRow>> {
   const { threadId } = query
-  const own = 'thread = (SELECT t.number FROM toolyard_threads t WHERE t.id = ?)'
-  const rows = yield* selectCalls(
-    query,
-    threadId === undefined ? undefined : { sql: own, values: [idParameter(threadId)] },
-  )
+  const rows = yield* selectCalls(query, yield* threadCondition(query))
   const past = threadId && !query.pending && !query.open ? yield* pastOf(threadId) : []
   for (const { thread, until, at } of past) {
     const inherited = yield* selectCalls(query, { sql: `thread = ? AND ${SETTLED_BY}`, values: [thread, until, at] })
@@ -67,6 +64,17 @@ export function* listCalls(query: CallQuery): Program<Page<CallRow>> {
   }
   if (past.length > 0) rows.sort((a, b) => ((a.id as string) < (b.id as string) ? 1 : -1))
   return pageOf(rows, pageSize(query), ({ id }) => id as string, callOf)
+}
+
+function* threadCondition({ threadId, withBranches }: CallQuery): Program<Clause | undefined> {
+  if (threadId === undefined) return undefined
+  const id = idParameter(threadId)
+  const own = 'SELECT t.number FROM toolyard_threads t WHERE t.id = ?'
+  if (!withBranches) return { sql: `thread = (${own})`, values: [id] }
+  const others = 'SELECT t.number FROM toolyard_branches b JOIN toolyard_threads t ON t.id = b.id WHERE b.root_id = ?'
+  const rows = yield* select<{ number: number }>(`${own} UNION ${others}`, [id, id])
+  const values = idParameters(rows.map(({ number }) => number))
+  return { sql: `thread IN (${placeholders(values.length)})`, values }
 }
 
 function selectCalls(query: CallQuery, ofThread: Clause | undefined): Program<Row[]> {

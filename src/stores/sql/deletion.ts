@@ -21,6 +21,7 @@ export function* deleteThread(dialect: Dialect, threadId: string): Program<void>
   const { heir, changed = [] } = succession(members, head.number) ?? {}
   if (heir) yield* bequeath(dialect, head.number, heir)
   for (const link of changed) yield* forks.upsert(dialect, { ...link, family: members[0]?.family })
+  yield* execute('DELETE FROM toolyard_branches WHERE id = ?', [threadId])
   yield* execute('DELETE FROM toolyard_forks WHERE thread = ?', [head.number])
   yield* uncountThread(dialect, head.number)
   yield* execute('DELETE FROM toolyard_calls WHERE thread = ?', [head.number])

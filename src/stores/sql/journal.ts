@@ -1,6 +1,7 @@
 import { LIMITS } from '../../core/limits.js'
 import type { Journal } from '../../core/store/journal.js'
 import { newEpoch } from '../rules.js'
+import { sqlBranches } from './branches.js'
 import { findCall, listCalls } from './calls.js'
 import { appendInOneStatement } from './commit-statement.js'
 import { appendCommit, readEvents } from './commits.js'
@@ -24,6 +25,7 @@ export function sqlJournal(database: Database): Journal {
   const callTotals = new RollUp(() => catchUpCalls(database))
   const usageTotals = new RollUp(() => catchUpUsage(database))
   return {
+    ...sqlBranches(database),
     append(append) {
       callTotals.notice(append.calls.filter(({ state }) => state === 'settled').length)
       if (spends(append.events)) usageTotals.notice(1)

@@ -44,6 +44,7 @@ export const MIGRATIONS: readonly Migration[] = [
   },
   {
     tables: [
+      schema.branches,
       schema.callTotals,
       schema.usageTotals,
       schema.totalsLock,

@@ -77,6 +77,12 @@ export const dropped = table('dropped', {
   key: ['thread', 'kind', 'id'],
 })
 
+export const branches = table('branches', {
+  columns: { number: 'serial', id: 'id', rootId: 'id', origin: 'json?', ranking: 'integer', createdAt: 'time' },
+  key: ['number'],
+  indexes: { byId: { on: ['id'], unique: true }, byRoot: { on: ['rootId', 'ranking'] } },
+})
+
 export const calls = table('calls', {
   columns: {
     id: 'id',

@@ -180,3 +180,22 @@ test('shows the answer that followed a refusal, and the warning', async () => {
   expect(said()).toEqual(['I cannot see it.'])
   expect(events.at(-2)).toMatchObject({ type: 'CUSTOM', name: 'warnings', value: [{ code: 'files-described' }] })
 })
+
+test('a changed or a dropped message is an edit, and regenerate is asked for once by each run', async () => {
+  const { agent, say, run, said, model } = await start(['A.', 'B.', 'C.', 'D.', 'E.'])
+  const lastSent = () => model.requests.at(-1).messages.map(({ content }) => content)
+  await say('One')
+  await say('Two')
+  const [one, answer] = agent.messages
+  agent.setMessages([one, answer, { id: 'other', role: 'user', content: 'Deux' }])
+  await run()
+  expect(lastSent()).toEqual(['One', 'A.', 'Deux'])
+  agent.setMessages([{ ...one, content: 'Un' }])
+  await run()
+  expect([lastSent(), said()]).toEqual([['Un'], ['D.']])
+  for (const _ of ['first', 'repeated']) {
+    agent.setMessages(agent.messages.slice(0, 1))
+    await run({ runId: 'again', forwardedProps: { regenerate: true } })
+    expect([lastSent(), said()]).toEqual([['Un'], ['E.']])
+  }
+})

@@ -178,16 +178,47 @@ test('a stream under way is reconnected to by its owner alone, and an ended one 
   expect([await status('ann'), model.requests.length]).toEqual([204, 2])
 })
 
-test('regenerate asks again after a failure, and refuses to replace an answer, as does an edit', async () => {
-  const { chat, until } = await start([new ToolyardError('quota', 'No credit.'), 'Hello.'])
+test('regenerate replaces a failure or an answer, and an edit replaces a message and all that follows', async () => {
+  const { chat, until, model } = await start([
+    new ToolyardError('quota', 'No credit.'),
+    'A.',
+    'B.',
+    'C.',
+    'D.',
+    'E.',
+    'F.',
+  ])
+  const lastSent = () => model.requests.at(-1).messages.map(({ content }) => content[0].text ?? content)
   await chat.sendMessage({ text: 'Hi' })
   expect(chat.error.message).toContain('has run out')
   await chat.regenerate()
-  await until(['Hello.'])
+  await until(['A.'])
   await chat.regenerate()
-  expect(JSON.parse(chat.error.message)).toMatchObject({ status: 409, code: 'cannot-regenerate' })
-  await chat.sendMessage({ text: 'Hey', messageId: chat.messages[0].id })
-  expect(JSON.parse(chat.error.message)).toMatchObject({ status: 409, code: 'cannot-edit' })
+  await until(['B.'])
+  expect(lastSent()).toEqual(['Hi'])
+  await chat.sendMessage({ text: 'More' })
+  expect(lastSent()).toEqual(['Hi', 'B.', 'More'])
+  await chat.regenerate({ messageId: chat.messages[1].id })
+  await until(['D.'])
+  const edit = { text: 'Hey', messageId: chat.messages[0].id }
+  await chat.sendMessage(edit)
+  await chat.sendMessage(edit)
+  await until(['E.'])
+  await chat.sendMessage({ text: 'On' })
+  expect(lastSent()).toEqual(['Hey', 'E.', 'On'])
+})
+
+test('a regenerated answer does not repeat a write unasked', async () => {
+  const { tools, paid } = shop()
+  const pay = calling('pay', { amount: 5 })
+  const config = { tools: { pay: { ...tools.pay, needsApproval: false } } }
+  const { chat, calls, decide, until } = await start([pay, 'Paid.', pay, 'Paid again.'], config)
+  await chat.sendMessage({ text: 'Pay' })
+  await chat.regenerate()
+  expect([paid, calls().map(({ state }) => state)]).toEqual([[5], ['approval-requested']])
+  await decide(true)
+  await until(['Paid again.'])
+  expect(paid).toEqual([5, 5])
 })
 
 test('shows the answer that followed a refusal, and the warning', async () => {

@@ -62,7 +62,7 @@ export function helper(script, tools) {
 
 /** A model that breaks off after `first`, and then says `second`. */
 export function stumbling(first, second) {
-  const rest = scriptedModel([second])
+  const rest = scriptedModel(() => second)
   let failed = false
   return {
     id: 'test:stumbling',

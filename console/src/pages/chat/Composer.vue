@@ -8,9 +8,8 @@ import IconButton from '../../components/IconButton.vue'
 import { checkSize, contentOf, pickFiles } from '../../files'
 import { t } from '../../i18n'
 import { useAction } from '../../requests/action'
+import { isComposing, newMessageId } from './typing'
 
-/** Safari ends a composition before it reports the Enter that ended it, but gives that key this code. */
-const COMPOSING_KEY = 229
 const LONGEST_SAVED_DRAFT = 100_000
 
 const props = defineProps<{
@@ -43,7 +42,7 @@ function saveDraft(): void {
 const sending = useAction(async () => {
   const [said, attached] = [text.value, files.value]
   checkSize(attached)
-  id ??= crypto.getRandomValues(new Uint32Array(4)).join('-')
+  id ??= newMessageId()
   const messageId = id
   const parts = await Promise.all(attached.map(contentOf))
   const words = said.trim() ? [{ type: 'text', text: said } as const] : []
@@ -61,7 +60,7 @@ function submit(): void {
 }
 
 function onEnter(event: KeyboardEvent): void {
-  if (event.shiftKey || event.isComposing || event.keyCode === COMPOSING_KEY) return
+  if (event.shiftKey || isComposing(event)) return
   event.preventDefault()
   submit()
 }

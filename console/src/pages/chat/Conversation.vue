@@ -11,6 +11,7 @@ import ReconnectingNotice from '../../components/ReconnectingNotice.vue'
 import { t } from '../../i18n'
 import { useSession } from '../../thread/follow-session'
 import { Thread } from '../../thread/thread'
+import { provideBranching } from './branches'
 import Composer from './Composer.vue'
 import { partnerOf, titleOf } from './session-names'
 import Transcript from './Transcript.vue'
@@ -18,11 +19,19 @@ import Transcript from './Transcript.vue'
 /** `listed` is the session as the list has it, which is read more often. */
 const props = defineProps<{ code: string; listed?: Session; roles: readonly Role[] }>()
 const emit = defineEmits<{ begun: [] }>()
-const thread = new Thread()
+let thread = new Thread()
 const { loaded, session, connected } = useSession(props.code, {
   take: (event) => thread.apply(event),
   view: () => ({ entries: [...thread.entries], runId: thread.runId, waiting: thread.waiting }),
+  reset() {
+    thread = new Thread()
+  },
 })
+provideBranching(
+  props.code,
+  () => session.value?.branch,
+  () => !session.value?.endedAt,
+)
 const transcript = ref<InstanceType<typeof Transcript>>()
 const named = computed(() => props.listed ?? session.value)
 const role = computed(() => props.roles.find(({ id }) => id === session.value?.roleId))

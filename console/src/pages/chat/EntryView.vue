@@ -1,20 +1,23 @@
 <script setup lang="ts">
-import { Bot, ChartNoAxesGantt, FoldVertical, RotateCw, TriangleAlert } from 'lucide-vue-next'
+import { Bot, ChartNoAxesGantt, FoldVertical, RefreshCw, RotateCw, TriangleAlert } from 'lucide-vue-next'
 import { RouterLink } from 'vue-router'
-import MediaList from '../../components/content/MediaList.vue'
-import { mediaOfFile } from '../../components/content/media'
+import ErrorNotice from '../../components/ErrorNotice.vue'
 import JsonView from '../../components/JsonView.vue'
 import { describeFailure } from '../../errors'
 import { formatCount, formatDuration } from '../../format'
 import { t } from '../../i18n'
+import { useAction } from '../../requests/action'
 import type { Entry, NoteEntry } from '../../thread/entries'
+import { useBranching } from './branches'
 import CallCard from './CallCard.vue'
+import MessageView from './MessageView.vue'
 import ReplyView from './ReplyView.vue'
 
 const NOTE_ICONS = { warning: TriangleAlert, retry: RotateCw, summarised: FoldVertical, agent: Bot }
-const LONGEST_BUBBLE = 6000
 
 defineProps<{ entry: Entry; sessionCode: string }>()
+const branching = useBranching()
+const regenerating = useAction(async (messageId: string) => branching?.regenerate(messageId))
 
 function wordingOf({ about, code, text }: NoteEntry): string {
   return code ? t(`chat.warning.${code}`) : t(`chat.note.${about}`, { text })
@@ -22,13 +25,7 @@ function wordingOf({ about, code, text }: NoteEntry): string {
 </script>
 
 <template>
-  <div v-if="entry.kind === 'message'" class="message">
-    <span class="for-readers">{{ t('chat.you') }}</span>
-    <MediaList :media="entry.files.map(mediaOfFile)" />
-    <JsonView v-if="entry.text.length > LONGEST_BUBBLE" :value="entry.text" />
-    <p v-else-if="entry.text" class="bubble">{{ entry.text }}</p>
-    <small v-if="entry.queued" class="muted">{{ t('chat.queued') }}</small>
-  </div>
+  <MessageView v-if="entry.kind === 'message'" :message="entry" />
   <ReplyView v-else-if="entry.kind === 'reply'" :reply="entry" />
   <CallCard v-else-if="entry.kind === 'call'" :call="entry" :session-code="sessionCode">
     <EntryView v-for="child in entry.children" :key="child.key" :entry="child" :session-code="sessionCode" />
@@ -43,34 +40,25 @@ function wordingOf({ about, code, text }: NoteEntry): string {
     </p>
     <p class="row muted totals">
       <span v-if="entry.status === 'cancelled'" class="badge tone-plain">{{ t('call.state.cancelled') }}</span>
+      <button
+        v-if="entry.messageId && branching?.canSend.value"
+        type="button"
+        class="text-button"
+        @click="regenerating.run(entry.messageId)"
+      >
+        <RefreshCw :size="13" />{{ t('chat.regenerate') }}
+      </button>
       <RouterLink :to="{ name: 'timeline', params: { code: sessionCode, runId: entry.runId } }">
         <ChartNoAxesGantt :size="13" />{{ t('timeline.title') }}
       </RouterLink>
       <span>{{ formatDuration(entry.elapsedMs) }}</span>
       <span v-if="entry.tokens">{{ t('timeline.tokenCount', { count: formatCount(entry.tokens) }) }}</span>
     </p>
+    <ErrorNotice :error="regenerating.error" />
   </div>
 </template>
 
 <style scoped>
-.message {
-  position: relative;
-  display: flex;
-  flex-direction: column;
-  align-items: end;
-  gap: 4px;
-  padding: 10px 0 8px 12%;
-}
-
-.bubble {
-  padding: 8px 14px;
-  border-radius: 16px 16px 4px;
-  background: var(--accent-soft);
-  font-size: 14.5px;
-  overflow-wrap: anywhere;
-  white-space: pre-wrap;
-}
-
 .note {
   display: flex;
   gap: 6px;
@@ -98,11 +86,12 @@ function wordingOf({ about, code, text }: NoteEntry): string {
   font-size: 12px;
 }
 
-.totals a {
+.totals :is(a, button) {
   display: inline-flex;
   align-items: center;
   gap: 4px;
   min-height: 24px;
+  color: var(--accent);
   font-weight: 500;
   text-decoration: none;
 }

@@ -20,6 +20,7 @@ const stored: StoredEvent[] = []
 const { loaded, session, connected } = useSession(props.code, {
   take: (event) => void ('seq' in event && stored.push(event)),
   view: () => stored.length,
+  reset: () => stored.splice(0),
 })
 const run = computed(() => waterfallOf(stored.slice(0, loaded.value ?? 0), props.runId))
 const live = computed(() => run.value.status === 'running' || run.value.spans.some(({ outcome }) => !outcome))

@@ -19,6 +19,8 @@ const Limited = z.object({ threadId: Id, tools: ClientTools })
 
 export async function turnRequestOf({
   threadId,
+  runId,
+  forwardedProps,
   messages,
   tools = [],
   resume = [],
@@ -26,9 +28,14 @@ export async function turnRequestOf({
   const declared = tools.map(({ name, description, parameters }) => ({ name, description, inputSchema: parameters }))
   const { tools: clientTools } = await parse(Limited, { threadId, tools: declared })
   const last = messages.findLast(({ role }) => role === 'user' || role === 'assistant')
+  const earlier = messages.flatMap((message) => (message.role === 'user' && message !== last ? message.id : []))
+  // AG-UI has no word for it, and the same message alone is a repeated request.
+  const intent = forwardedProps?.regenerate === true ? 'regenerate' : undefined
   return {
     message:
-      last?.role === 'user' ? { id: last.id, input: { role: 'user', content: contentOf(last.content) } } : undefined,
+      last?.role === 'user'
+        ? { id: last.id, input: { role: 'user', content: contentOf(last.content) }, intent, requestId: runId, earlier }
+        : undefined,
     clientTools,
     knownSteps: new Set(messages.map(({ id }) => id)),
     answerTo: (wait) => (wait.kind === 'result' ? resultFor(wait, messages) : resumptionOf(wait, resume)),

@@ -51,8 +51,10 @@ export function turnRequestOf(request: ChatRequest): TurnRequest {
   const parts = request.messages.flatMap((message) => (message.role === 'assistant' ? message.parts : []))
   const metadata = parts.map((part) => part.providerMetadata ?? part.callProviderMetadata)
   const isNew = last?.role === 'user' && !continuedIn(request)
+  const isEdit = request.messageId === last?.id
+  const intent = request.trigger === 'regenerate-message' ? 'regenerate' : isEdit ? 'edit' : undefined
   return {
-    message: isNew ? { id: last.id, input: { role: 'user', content: contentOf(last.parts) } } : undefined,
+    message: isNew ? { id: last.id, input: { role: 'user', content: contentOf(last.parts) }, intent } : undefined,
     clientTools: request.tools,
     knownSteps: new Set(metadata.flatMap((stepMetadata) => stepMetadata?.toolyard?.step ?? [])),
     answerTo: (wait) =>

@@ -1,3 +1,4 @@
+import { currentBranch } from '../../../agent/branches/read.js'
 import type { Session } from '../../../core/store/directory.js'
 import type { Caller } from '../../config.js'
 import { ownSession } from '../../conversation.js'
@@ -8,8 +9,8 @@ import type { Services } from '../../services.js'
 import { sessionIdOf, sessionOf, Target } from '../threads.js'
 import { type Turn, type TurnRequest, takeTurn } from '../turn.js'
 import { answerIdOf } from '../updates.js'
-import { isResumable, refuseEdit, regenerationOf } from './regenerate.js'
 import { ChatRequest, continuedIn, turnRequestOf } from './request.js'
+import { isResumable } from './resume.js'
 import { ChatWriter } from './writer.js'
 
 type Continued = ReturnType<typeof continuedIn>
@@ -51,15 +52,7 @@ export const chatRoutes = [
     refusals: [404, 409, 410],
     async handle({ services, caller, query, body }) {
       const session = await sessionOf(services, caller, { ...query, id: body.id })
-      const asked = turnRequestOf(body)
-      const { message } = asked
-      const { journal } = services.backend.store
-      if (message && body.trigger === 'regenerate-message') {
-        const id = await regenerationOf(journal, session.id, message.id)
-        return answer(services, caller, session, { ...asked, message: { ...message, id } })
-      }
-      if (message && message.id === body.messageId) await refuseEdit(journal, session.id, message.id)
-      return answer(services, caller, session, asked, continuedIn(body))
+      return answer(services, caller, session, turnRequestOf(body), continuedIn(body))
     },
   }),
   route({
@@ -74,7 +67,8 @@ export const chatRoutes = [
     ],
     async handle({ services, caller, query, params }) {
       const id = sessionIdOf(services, caller, { ...query, id: params.chatId })
-      if (!(await isResumable(services.backend.store.journal, id))) return undefined
+      const { journal } = services.backend.store
+      if (!(await isResumable(journal, await currentBranch(journal, id)))) return undefined
       return answer(services, caller, await ownSession(services, caller, id), {})
     },
   }),

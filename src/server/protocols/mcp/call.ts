@@ -95,7 +95,7 @@ async function run(
     id: 'call',
     input: `Run the tool "${name}".`,
   })
-  const direct = { threadId, message: { ...message, call: { name, input } }, giveAnswers }
+  const direct = { threadId, message: { ...message, call: { name, input } }, beforePost: giveAnswers }
   const { events, result } = await startRun(services, caller, services.backend.main.runtime, direct, 'events')
   const cancel = (): void => {
     if (cancels && !services.closing.aborted)
