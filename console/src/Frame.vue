@@ -2,7 +2,7 @@
 import { Lock } from 'lucide-vue-next'
 import { ref } from 'vue'
 import { RouterView, useRoute } from 'vue-router'
-import { info, me } from './api'
+import { info, me, readsThreads } from './api'
 import DemoBanner from './components/DemoBanner.vue'
 import EmptyState from './components/EmptyState.vue'
 import { t } from './i18n'
@@ -19,6 +19,11 @@ const page = ref<HTMLElement>()
     <main ref="page" tabindex="-1">
       <DemoBanner v-if="info?.demoModel" />
       <EmptyState v-if="route.meta.admin && !me?.admin" :icon="Lock" :title="t('common.adminsOnly')" />
+      <EmptyState
+        v-else-if="route.meta.section === 'threads' && !readsThreads"
+        :icon="Lock"
+        :title="t('threads.locked')"
+      />
       <RouterView v-else />
     </main>
   </div>

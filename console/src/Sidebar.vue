@@ -2,7 +2,7 @@
 import { LogOut, Menu } from 'lucide-vue-next'
 import { computed, ref, watch } from 'vue'
 import { RouterLink, useRoute } from 'vue-router'
-import { me } from './api'
+import { me, readsThreads } from './api'
 import { countInbox, inboxCount, MOST_COUNTED } from './calls/inbox-count'
 import Brand from './components/Brand.vue'
 import ErrorNotice from './components/ErrorNotice.vue'
@@ -18,7 +18,9 @@ const route = useRoute()
 const menuOpen = ref(false)
 const waiting = computed(() => (inboxCount.value < MOST_COUNTED ? inboxCount.value : `${MOST_COUNTED}+`))
 const leave = useAction(logOut)
-const sections = computed(() => SECTIONS.filter(({ admin }) => !admin || me.value?.admin))
+const sections = computed(() =>
+  SECTIONS.filter(({ name, admin }) => (name === 'threads' ? readsThreads.value : !admin || me.value?.admin)),
+)
 
 watch(route, () => {
   menuOpen.value = false

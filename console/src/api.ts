@@ -1,5 +1,5 @@
 import { createClient } from 'toolyard/client'
-import { shallowRef } from 'vue'
+import { computed, shallowRef } from 'vue'
 
 export interface User {
   readonly id: string
@@ -21,6 +21,7 @@ interface ServerInfo {
 }
 
 export const me = shallowRef<User>()
+export const readsThreads = computed(() => me.value?.permissions.includes('threads:read') ?? false)
 /** Whether the last login ended without its user logging out. */
 export const lapsed = shallowRef(false)
 export const info = shallowRef<ServerInfo>()

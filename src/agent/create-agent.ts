@@ -194,11 +194,13 @@ export function assemble(
       return { threadId: id }
     },
     async export(threadId, exporting = {}) {
-      const { exportThread } = await import('../runtime/replay/export.js')
-      return exportThread(await journalWith(threadId), threadId, exporting)
+      const journal = await journalWith(threadId)
+      return (await import('../runtime/replay/export.js')).exportThread(journal, threadId, exporting)
     },
-    replay: async (recording, replaying = {}) =>
-      (await import('./replay.js')).replay(runtime.deps, recording, replaying),
+    async replay(recording, replaying = {}) {
+      onRead('history')
+      return (await import('./replay.js')).replay(runtime.deps, recording, replaying)
+    },
     async threads(query = {}) {
       onRead('threads')
       checkOptions(query, THREADS_RULES)

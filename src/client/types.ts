@@ -28,6 +28,8 @@ export interface SessionDetail extends Session {
   readonly seq: number
   readonly status: 'idle' | 'running' | 'waiting' | 'ended'
   readonly pending: readonly PendingCall[]
+  /** You read it by the permission `threads:read`, and cannot change it. */
+  readonly readOnly?: true
 }
 
 export interface Thread extends Omit<ThreadInfo, 'owner' | 'seq'> {

@@ -89,7 +89,7 @@ export function concealer(report: ((error: unknown) => void) | undefined): Depen
 export function eventFor(caller: Caller, event: AgentEvent): PublicEvent {
   const shown = publicEvent(event)
   if (shown.type === 'run.warned') return warningFor(caller, shown)
-  if ((shown.type === 'run.ended' || shown.type === 'model.failed') && shown.error)
+  if ((shown.type === 'run.ended' || shown.type === 'model.failed' || shown.type === 'model.finished') && shown.error)
     return { ...shown, error: failureFor(caller, shown.error) }
   return shown
 }

@@ -26,3 +26,8 @@ export async function readableSession({ sessions, backend }: Services, caller: C
   if (!thread) throw notFound('session')
   return { id, owner: thread.owner ?? '', agent: thread.agent, createdAt: thread.createdAt }
 }
+
+/** Whether the caller may change what `readableSession` gave. A thread without a session is only ever read. */
+export async function ownsSession({ sessions }: Services, caller: Caller, { id, owner }: Session): Promise<boolean> {
+  return owner === caller.id && (!readsAllThreads(caller) || (await sessions.get(id)) !== undefined)
+}

@@ -66,13 +66,45 @@ it('nests a sub-agent in its call', () => {
 })
 
 it('draws a retried request as one span', () => {
-  const events = journal(...START, { type: 'model.failed', model: 'm', elapsedMs: 5, retryAt: 35 }, reply('a'))
+  const events = journal(
+    ...START,
+    { type: 'model.failed', model: 'm', error: {}, elapsedMs: 5, retryAt: 35 },
+    reply('a'),
+  )
   const segments = [
     { kind: 'failed', from: 25, to: 30 },
     { kind: 'wait', from: 30, to: 35 },
     { kind: 'model', from: 35, to: 40 },
   ]
   expect(waterfallOf(events, 'r').spans).toMatchObject([{ retries: 1, outcome: 'ok', segments }])
+})
+
+it("draws a request that a crash cut short, and a tool's own request under its call", () => {
+  const asked = { type: 'model.requested' }
+  const events = journal(
+    ...START,
+    asked,
+    asked,
+    reply(''),
+    { type: 'call.proposed', callId: 'c', name: 'translate' },
+    { ...asked, purpose: 'tool', toolCallId: 'c' },
+    { type: 'model.finished', request: 7, error: { message: 'Refused' } },
+    { ...asked, purpose: 'summary' },
+  )
+  expect(waterfallOf(events, 'r').spans).toMatchObject([
+    {
+      requests: [3, 4],
+      retries: 1,
+      outcome: 'ok',
+      segments: [
+        { kind: 'failed', to: 40 },
+        { kind: 'model', to: 50 },
+      ],
+    },
+    { name: 'translate' },
+    { purpose: 'tool', depth: 1, outcome: 'error', error: 'Refused' },
+    { purpose: 'summary', depth: 0, segments: [{ kind: 'model', from: 90 }] },
+  ])
 })
 
 it("shows one note for the refusals of a search, and keeps a warning's code", () => {

@@ -16,12 +16,13 @@ defineProps<{ area: string; figures: Readonly<Record<string, string>> }>()
 
 <style scoped>
 dl {
-  display: grid;
-  grid-template-columns: repeat(auto-fit, minmax(150px, 1fr));
+  display: flex;
+  flex-wrap: wrap;
   gap: 16px;
 }
 
 .card {
+  flex: 1 1 150px;
   padding-block: 12px;
 }
 

@@ -11,9 +11,11 @@ defineProps<{ title: string; lead?: string; within?: string }>()
   <!-- It scrolls, so the keyboard must be able to reach it. -->
   <section class="page" tabindex="0" :aria-label="title">
     <div class="stack inner">
-      <RouterLink v-if="within" class="row back" :to="`/${within}`"
-        ><ArrowLeft :size="14" />{{ t(`nav.${within}`) }}</RouterLink
-      >
+      <div v-if="within || $slots.back" class="back">
+        <slot name="back">
+          <RouterLink :to="`/${within}`"><ArrowLeft :size="14" />{{ t(`nav.${within}`) }}</RouterLink>
+        </slot>
+      </div>
       <div class="row">
         <div class="grow heading">
           <h1>{{ title }}</h1>
@@ -42,8 +44,13 @@ defineProps<{ title: string; lead?: string; within?: string }>()
 
 .back {
   align-self: start;
-  gap: 4px;
   margin-bottom: -8px;
+}
+
+.back :deep(a) {
+  display: flex;
+  align-items: center;
+  gap: 4px;
   font-size: 13px;
   text-decoration: none;
 }

@@ -108,27 +108,6 @@ export const en = {
     open: 'Open the chat',
     from: 'Asked by {name}',
   },
-  timeline: {
-    title: 'Timeline',
-    back: 'Back to the chat',
-    missing: 'This chat has no such run',
-    step: 'Step',
-    time: 'Time',
-    requests: 'Model requests',
-    calls: 'Calls',
-    tokens: 'Tokens',
-    cost: 'Cost',
-    tokenCount: '{count} tokens',
-    retries: 'Retried ×{count}',
-    events: 'Raw events',
-    kind: {
-      model: 'Model',
-      tool: 'Tool',
-      person: 'Waiting for a person or client',
-      wait: 'Queued or waiting',
-      failed: 'Failed attempt',
-    },
-  },
 }
 
 export const zh: typeof en = {
@@ -240,20 +219,5 @@ export const zh: typeof en = {
     emptyText: '有调用需要你批准或答复时，会显示在这里。',
     open: '打开对话',
     from: '由 {name} 发起',
-  },
-  timeline: {
-    title: '时间线',
-    back: '返回对话',
-    missing: '此对话中没有这次运行',
-    step: '步骤',
-    time: '耗时',
-    requests: '模型请求',
-    calls: '工具调用',
-    tokens: 'Token',
-    cost: '费用',
-    tokenCount: '{count} token',
-    retries: '重试 {count} 次',
-    events: '原始事件',
-    kind: { model: '模型', tool: '工具', person: '等待人工或客户端', wait: '排队或等待', failed: '失败的尝试' },
   },
 }

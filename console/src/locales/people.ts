@@ -24,7 +24,8 @@ export const en = {
     adminText: 'Admin: manages users, tools and prompts',
     you: 'You',
     permissions: 'Permissions',
-    permissionsHint: 'Separate them with commas. Tools and approvals may require one.',
+    permissionsHint:
+      'Separate them with commas. Tools and approvals may require one. With threads:read, a user can read everyone’s threads.',
     login: 'Logs in with',
     linkOnly: 'Link',
     linkFor: 'Login link for {name}',
@@ -89,7 +90,7 @@ export const zh: typeof en = {
     adminText: '管理员：可管理用户、工具和提示词',
     you: '本人',
     permissions: '权限',
-    permissionsHint: '多个权限用逗号分隔。部分工具和审批需要相应权限。',
+    permissionsHint: '多个权限用逗号分隔。部分工具和审批需要相应权限。拥有 threads:read 的用户可以查看所有人的线程。',
     login: '登录方式',
     linkOnly: '登录链接',
     linkFor: '{name} 的登录链接',

@@ -1,4 +1,5 @@
 import type { Page } from 'toolyard/client'
+import { type MaybeRefOrGetter, toValue, watch } from 'vue'
 import { client } from '../api'
 import { type Loaded, type LoadOptions, useLoad } from './load'
 
@@ -11,10 +12,14 @@ export interface Paged<Item> extends Loaded<Page<Item>> {
 /** A list that the server gives in pages. A reload reads every page that is shown. */
 export function usePages<Item>(
   path: string,
-  { query, ...options }: LoadOptions & { query?: object } = {},
+  { query, ...options }: LoadOptions & { query?: MaybeRefOrGetter<object> } = {},
 ): Paged<Item> {
   let pages = 1
-  const loaded = useLoad(() => readPages<Item>(path, pages, { limit: PAGE_SIZE, ...query }), options)
+  if (options.key)
+    watch(options.key, () => {
+      pages = 1
+    })
+  const loaded = useLoad(() => readPages<Item>(path, pages, { limit: PAGE_SIZE, ...toValue(query) }), options)
   function more(): Promise<void> {
     pages++
     return loaded.reload()

@@ -60,13 +60,15 @@ export interface NoteEntry extends Base {
   readonly code?: EventOf<'run.warned'>['code']
 }
 
-interface EndEntry extends Base {
+export interface EndEntry extends Base {
   readonly kind: 'end'
   /** The user's last message that the run answered, if a message began it. */
   readonly messageId?: string
   readonly status: EventOf<'run.ended'>['status']
   readonly error?: EventOf<'run.ended'>['error']
   readonly output?: unknown
+  /** What the model had written when the run was stopped. */
+  readonly stoppedText?: string
   readonly tokens: number
   readonly elapsedMs: number
 }

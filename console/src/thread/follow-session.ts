@@ -23,9 +23,12 @@ document.addEventListener('visibilitychange', () => {
   visible.value = !document.hidden
 })
 
-/** Reads a session's events, old and new, for as long as the component lives and its tab is in sight. */
-export function useSession<View>(code: string, reader: Reader<View>): Followed<View> {
-  const detail = useLoad(() => client.sessions.get(code))
+/**
+ * Reads a session's events, old and new, for as long as the component lives and its tab is in sight. It follows the
+ * current branch, unless `onlyBranch` names one.
+ */
+export function useSession<View>(code: string, reader: Reader<View>, onlyBranch?: string): Followed<View> {
+  const detail = useLoad(() => client.sessions.get(code, { branch: onlyBranch }))
   const session = computed(() => detail.value)
   const loaded: Loaded<View> = shallowReactive({ value: undefined, error: undefined, reload: detail.reload })
   const connected = shallowRef(true)
@@ -65,7 +68,7 @@ export function useSession<View>(code: string, reader: Reader<View>): Followed<V
     }
     loaded.error = undefined
     if (seen >= past) draw()
-    const options = { after: { branch, seq: seen }, signal: line.signal, onConnection, onSwitch }
+    const options = { after: { branch, seq: seen }, branch: onlyBranch, signal: line.signal, onConnection, onSwitch }
     for await (const event of client.sessions.events(code, options)) {
       reader.take(event)
       if ('seq' in event) seen = event.seq

@@ -1,6 +1,7 @@
 import type { SessionEvent } from 'toolyard/client'
 import {
   type CallEntry,
+  type EndEntry,
   type Entry,
   type EventOf,
   type MessageEntry,
@@ -59,6 +60,7 @@ export class Thread {
       this.#runs.set(event.runId, { id: event.runId, replies: 0, tokens: 0, drafts: new Set(), queued: [] })
     const run = this.#runs.get(event.runId)
     if ('callId' in event) this.#applyToCall(run, event)
+    else if (event.type === 'model.stopped') this.#keepStopped(event)
     else if (run && 'seq' in event) this.#applyStored(run, event)
     else if (run && !('seq' in event)) this.#applyDelta(run, event)
   }
@@ -166,7 +168,7 @@ export class Thread {
     this.#tree.put(changed, run?.parent)
   }
 
-  #end(run: Run, { seq, at, status, text, output, error }: EventOf<'run.ended'>): void {
+  #end(run: Run, { at, status, text, output, error }: EventOf<'run.ended'>): void {
     const { id: runId, tokens, startedAt = at, parent } = run
     this.#dropDrafts(run)
     this.#deliver(run)
@@ -179,7 +181,13 @@ export class Thread {
     }
     if (text && text !== run.lastText) this.#tree.put({ kind: 'reply', key: replyKey(run), runId, text: whole(text) })
     const ending = { messageId: run.messageId, status, error, output: text || run.lastText ? undefined : output }
-    this.#tree.put({ kind: 'end', key: `${seq}`, runId, ...ending, tokens, elapsedMs: at - startedAt })
+    this.#tree.put({ kind: 'end', key: endKey(runId), runId, ...ending, tokens, elapsedMs: at - startedAt })
+  }
+
+  /** It follows the end of its run, perhaps after other events. */
+  #keepStopped({ runId, text }: EventOf<'model.stopped'>): void {
+    const end = this.#tree.get<EndEntry>(endKey(runId))
+    if (end && text) this.#tree.put({ ...end, stoppedText: text })
   }
 
   /** The messages that were waiting where a fork was cut stay with the original. */
@@ -192,6 +200,10 @@ export class Thread {
     for (const key of drafts) this.#tree.remove(key)
     drafts.clear()
   }
+}
+
+function endKey(runId: string): string {
+  return `${runId}/end`
 }
 
 function replyKey({ id, replies }: Run): string {

@@ -9,7 +9,7 @@ const SHOWN = {
   'run.warned': ['code', 'message'],
   'run.ended': ['status', 'text', 'output', 'error', 'by'],
   'model.requested': ['purpose', 'toolCallId'],
-  'model.finished': ['request'],
+  'model.finished': ['request', 'error'],
   'model.stopped': ['request', 'text', 'reasoning', 'aside'],
   'model.responded': [
     'model',

@@ -9,7 +9,7 @@ import { branchOf, openSession, ownSession, removeThread, servedFor, stateOf, st
 import { route } from '../http/route.js'
 import { BranchQuery, Id, PageQuery, PendingCall, pageOf, Receipt, Time } from '../http/schemas.js'
 import { removeSession } from '../removal.js'
-import { readableSession } from '../thread-access.js'
+import { ownsSession, readableSession } from '../thread-access.js'
 
 const Title = z.string().trim().min(1).max(200)
 
@@ -29,6 +29,7 @@ const SessionDetail = SessionSchema.extend({
   seq: z.number().describe("The last event's"),
   status: z.enum(['idle', 'running', 'waiting', 'ended']),
   pending: z.array(PendingCall),
+  readOnly: z.literal(true).optional().describe('You read it by the permission threads:read, and cannot change it'),
 }).meta({ id: 'SessionDetail' })
 
 function shown({ id, owner: _, ...session }: Session): z.infer<typeof SessionSchema> {
@@ -75,6 +76,7 @@ export const sessionRoutes = [
       return {
         ...shown(session),
         branch,
+        ...(!(await ownsSession(services, caller, session)) && { readOnly: true as const }),
         seq: state.seq,
         status,
         pending: await withContent(services.backend.store.journal, (fill) =>

@@ -3,6 +3,7 @@ import { Bot, ChartNoAxesGantt, FoldVertical, RefreshCw, RotateCw, TriangleAlert
 import { RouterLink } from 'vue-router'
 import ErrorNotice from '../../components/ErrorNotice.vue'
 import JsonView from '../../components/JsonView.vue'
+import Markdown from '../../components/Markdown.vue'
 import { describeFailure } from '../../errors'
 import { formatCount, formatDuration } from '../../format'
 import { t } from '../../i18n'
@@ -34,6 +35,7 @@ function wordingOf({ about, code, text }: NoteEntry): string {
     <component :is="NOTE_ICONS[entry.about]" :size="14" />{{ wordingOf(entry) }}
   </p>
   <div v-else class="end">
+    <Markdown v-if="entry.stoppedText" class="muted" :text="entry.stoppedText" />
     <JsonView v-if="entry.output !== undefined" :value="entry.output" />
     <p v-if="entry.status === 'failed'" class="notice tone-bad">
       <strong>{{ t('chat.failed') }}</strong> {{ entry.error && describeFailure(entry.error) }}

@@ -1,40 +1,41 @@
 <script setup lang="ts">
-import { SearchX } from 'lucide-vue-next'
+import { GitFork } from 'lucide-vue-next'
+import type { SessionDetail } from 'toolyard/client'
 import { computed } from 'vue'
+import { readsThreads } from '../../api'
 import StateBadge from '../../calls/StateBadge.vue'
 import { useNow } from '../../clock'
-import EmptyState from '../../components/EmptyState.vue'
 import FigureCards from '../../components/FigureCards.vue'
-import LoadState from '../../components/LoadState.vue'
-import ReconnectingNotice from '../../components/ReconnectingNotice.vue'
+import { describeFailure } from '../../errors'
 import { formatCost, formatCount, formatDuration, formatTime } from '../../format'
 import { t } from '../../i18n'
+import type { Action } from '../../requests/action'
 import { costOf, type StoredEvent, tokensOf } from '../../thread/entries'
-import { useSession } from '../../thread/follow-session'
 import { waterfallOf } from '../../thread/waterfall'
 import EventList from './EventList.vue'
+import ReplayPanel from './ReplayPanel.vue'
+import RequestView from './RequestView.vue'
 import WaterfallChart from './WaterfallChart.vue'
 
-const props = defineProps<{ code: string; runId: string }>()
-const stored: StoredEvent[] = []
-const { loaded, session, connected } = useSession(props.code, {
-  take: (event) => void ('seq' in event && stored.push(event)),
-  view: () => stored.length,
-  reset: () => stored.splice(0),
-})
-const run = computed(() => waterfallOf(stored.slice(0, loaded.value ?? 0), props.runId))
+const props = defineProps<{
+  session: SessionDetail
+  events: readonly StoredEvent[]
+  runId: string
+  fork?: Action<[before: number]>
+}>()
+const replaying = defineModel<boolean>('replaying')
+const run = computed(() => waterfallOf(props.events, props.runId))
 const live = computed(() => run.value.status === 'running' || run.value.spans.some(({ outcome }) => !outcome))
 const now = useNow(() => live.value)
 const from = computed(() => run.value.events[0]?.at ?? 0)
 const to = computed(() => Math.max(run.value.events.at(-1)?.at ?? 0, live.value ? now.value : 0))
 const totals = computed(() => {
   const { spans, events } = run.value
-  const calls = spans.filter(({ kind }) => kind === 'call').length
   const cost = costOf(events)
   return {
     time: formatDuration(to.value - from.value),
-    requests: formatCount(events.filter((event) => 'model' in event).length),
-    calls: formatCount(calls),
+    requests: formatCount(spans.reduce((sum, { requests }) => sum + requests.length, 0)),
+    calls: formatCount(spans.filter(({ kind }) => kind === 'call').length),
     tokens: formatCount(events.reduce((sum, event) => sum + ('usage' in event ? tokensOf(event.usage) : 0), 0)),
     cost: cost === undefined ? t('usage.unknown') : formatCost(cost),
   }
@@ -42,19 +43,44 @@ const totals = computed(() => {
 </script>
 
 <template>
-  <ReconnectingNotice v-if="!connected" />
-  <LoadState :of="loaded">
-    <EmptyState v-if="run.events.length === 0" :icon="SearchX" :title="t('timeline.missing')" />
-    <template v-else>
-      <p class="row">
-        <StateBadge :state="run.status" />
-        <span class="clip">{{ session?.title }}</span>
-        <span class="muted">{{ formatTime(from) }}</span>
-      </p>
-      <FigureCards area="timeline" :figures="totals" />
-      <WaterfallChart v-if="run.spans.length > 0" :spans="run.spans" :from="from" :to="to" />
-      <h2>{{ t('timeline.events') }}</h2>
-      <EventList class="card" :events="run.events" :from="from" />
-    </template>
-  </LoadState>
+  <div class="row">
+    <StateBadge :state="run.status" />
+    <span class="muted">{{ formatTime(from) }}</span>
+    <slot />
+  </div>
+  <p v-if="run.error" class="notice tone-bad">
+    <strong>{{ t('chat.failed') }}</strong> {{ describeFailure(run.error) }}
+  </p>
+  <FigureCards area="timeline" :figures="totals" />
+  <ReplayPanel
+    v-if="replaying"
+    :session="session"
+    :from="run.events[0]?.seq ?? 0"
+    :to="run.events.at(-1)?.seq ?? 0"
+    @close="replaying = false"
+  />
+  <WaterfallChart v-if="run.spans.length > 0" v-slot="{ span }" :spans="run.spans" :from="from" :to="to">
+    <RequestView
+      v-for="(seq, attempt) in readsThreads ? span.requests : []"
+      :key="seq"
+      :session="session"
+      :seq="seq"
+      :attempt="span.requests.length > 1 ? attempt + 1 : undefined"
+      :revision="`${span.outcome} ${span.events.length}`"
+    />
+    <EventList :events="span.events" :from="from" />
+    <div v-if="fork && span.purpose === 'turn' && span.depth === 0">
+      <button
+        type="button"
+        class="button"
+        :title="t('timeline.forkStep')"
+        :disabled="fork.busy"
+        @click="fork.run(Number(span.key))"
+      >
+        <GitFork :size="15" />{{ t('timeline.fork') }}
+      </button>
+    </div>
+  </WaterfallChart>
+  <h2>{{ t('timeline.events') }}</h2>
+  <EventList class="card" :events="run.events" :from="from" />
 </template>

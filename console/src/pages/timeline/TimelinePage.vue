@@ -1,20 +1,14 @@
 <script setup lang="ts">
-import { ArrowLeft } from 'lucide-vue-next'
-import { RouterLink } from 'vue-router'
-import Page from '../../components/Page.vue'
-import { t } from '../../i18n'
-import RunTimeline from './RunTimeline.vue'
+import { computed } from 'vue'
+import { useRoute } from 'vue-router'
+import ThreadTimeline from './ThreadTimeline.vue'
 
-defineProps<{ code: string; runId: string }>()
+const props = defineProps<{ code: string; runId?: string }>()
+const route = useRoute()
+/** A thread that was found in the list is shown itself, whichever branch its session is on. */
+const threadId = computed(() => (route.name === 'thread' ? String(route.query.branch ?? props.code) : undefined))
 </script>
 
 <template>
-  <Page :title="t('timeline.title')">
-    <template #actions>
-      <RouterLink class="button" :to="{ name: 'chat', params: { code } }"
-        ><ArrowLeft :size="15" />{{ t('timeline.back') }}</RouterLink
-      >
-    </template>
-    <RunTimeline :key="code" :code="code" :run-id="runId" />
-  </Page>
+  <ThreadTimeline :key="`${code} ${threadId}`" :code="code" :run-id="runId" :thread-id="threadId" />
 </template>

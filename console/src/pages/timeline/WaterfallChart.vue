@@ -1,11 +1,11 @@
 <script setup lang="ts">
-import { Sparkles, Wrench } from 'lucide-vue-next'
+import { LoaderCircle, Sparkles, Wrench } from 'lucide-vue-next'
 import { ref } from 'vue'
 import StateBadge from '../../calls/StateBadge.vue'
-import { formatCount, formatDuration } from '../../format'
+import { formatCost, formatCount, formatDuration } from '../../format'
 import { t, translateName } from '../../i18n'
+import { costOf } from '../../thread/entries'
 import type { Segment, Span } from '../../thread/waterfall'
-import EventList from './EventList.vue'
 
 const KINDS = ['model', 'tool', 'person', 'wait', 'failed']
 
@@ -14,6 +14,13 @@ const opened = ref<string>()
 const share = (ms: number): string => `${(100 * ms) / Math.max(props.to - props.from, 1)}%`
 const lengthOf = ({ from, to = props.to }: Segment): number => to - from
 const totalOf = ({ segments }: Span): number => segments.reduce((sum, segment) => sum + lengthOf(segment), 0)
+const nameOf = ({ name, purpose }: Span): string => name ?? t(`timeline.purpose.${purpose}`)
+
+function priceOf({ tokens, events }: Span): string {
+  const cost = costOf(events)
+  if (tokens === 0) return ''
+  return cost === undefined ? t('usage.unknown') : formatCost(cost)
+}
 </script>
 
 <template>
@@ -25,8 +32,9 @@ const totalOf = ({ segments }: Span): number => segments.reduce((sum, segment) =
       >
       <span class="number">{{ t('timeline.time') }}</span>
       <span class="number tokens">{{ t('timeline.tokens') }}</span>
+      <span class="number wide-only">{{ t('timeline.cost') }}</span>
     </div>
-    <template v-for="span in spans" :key="span.key">
+    <div v-for="span in spans" :key="span.key" class="span">
       <button
         type="button"
         class="line"
@@ -35,7 +43,10 @@ const totalOf = ({ segments }: Span): number => segments.reduce((sum, segment) =
       >
         <span class="name" :style="{ paddingLeft: `${span.depth * 16}px` }">
           <component :is="span.kind === 'model' ? Sparkles : Wrench" :size="14" class="muted" />
-          <span class="mono clip" :title="span.name">{{ span.name }}</span>
+          <span class="clip" :class="{ mono: span.name }" :title="span.name">{{ nameOf(span) }}</span>
+          <span v-if="!span.outcome && span.segments.at(-1)?.kind === 'model'" class="badge tone-info"
+            ><LoaderCircle :size="12" class="spin" />{{ t('timeline.inFlight') }}</span
+          >
           <span v-if="span.node" class="badge tone-plain">{{ translateName('chat.node', span.node) }}</span>
           <span v-if="span.retries" class="badge tone-warn">{{ t('timeline.retries', { count: span.retries }) }}</span>
           <StateBadge v-if="span.outcome && span.outcome !== 'ok'" :state="span.outcome" />
@@ -51,9 +62,14 @@ const totalOf = ({ segments }: Span): number => segments.reduce((sum, segment) =
         </span>
         <span class="number">{{ formatDuration(totalOf(span)) }}</span>
         <span class="number muted tokens">{{ span.tokens ? formatCount(span.tokens) : '' }}</span>
+        <span class="number muted wide-only">{{ priceOf(span) }}</span>
       </button>
-      <EventList v-if="opened === span.key" class="events" :events="span.events" :from="from" />
-    </template>
+      <p v-if="span.error" class="remark reason">{{ span.error }}</p>
+      <p v-if="span.stoppedText" class="remark">
+        <span class="muted">{{ t('timeline.stoppedText') }}</span><br>{{ span.stoppedText }}
+      </p>
+      <div v-if="opened === span.key" class="stack tight details"><slot :span="span" /></div>
+    </div>
     <p class="row muted legend">
       <span v-for="kind in KINDS" :key="kind"><i :class="kind" />{{ t(`timeline.kind.${kind}`) }}</span>
     </p>
@@ -67,13 +83,12 @@ const totalOf = ({ segments }: Span): number => segments.reduce((sum, segment) =
 
 .line {
   display: grid;
-  grid-template-columns: minmax(0, 2fr) minmax(0, 4fr) 72px 56px;
+  grid-template-columns: minmax(0, 3fr) minmax(0, 4fr) 72px 56px 72px;
   align-items: center;
   gap: 4px 12px;
   width: 100%;
   padding: 7px 16px;
   border: 0;
-  border-bottom: 1px solid var(--line);
   background: none;
   font: inherit;
   font-size: 12px;
@@ -143,9 +158,32 @@ i {
   background: repeating-linear-gradient(135deg, var(--line-strong) 0 1px, var(--sunken) 1px 4px);
 }
 
-.events {
-  padding: 8px 16px;
+.axis,
+.span {
   border-bottom: 1px solid var(--line);
+}
+
+.remark {
+  display: -webkit-box;
+  margin: 0 16px 8px 36px;
+  overflow: hidden;
+  font-size: 12.5px;
+  overflow-wrap: anywhere;
+  white-space: pre-line;
+  -webkit-box-orient: vertical;
+  -webkit-line-clamp: 4;
+}
+
+.span:has(.details) .remark {
+  -webkit-line-clamp: none;
+}
+
+.reason {
+  color: var(--bad);
+}
+
+.details {
+  padding: 8px 16px 14px;
 }
 
 .legend {
