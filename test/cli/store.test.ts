@@ -22,3 +22,17 @@ it("finds the config's store in every command, and leaves although the config ho
   expect(pruned).toEqual({ deleted: 1, kept: 0 })
   expect(usage.days).toHaveLength(1)
 })
+
+it('finds threads by status, failed tool and time', async () => {
+  const { run } = workspace({})
+  await run(['chat', '--thread', 'first', '--store', 'a.db'], 'Hello')
+  const threads = (...filters: string[]) => run(['threads', '--store', 'a.db', ...filters])
+  const [found, ...none] = await Promise.all([
+    threads('--status', 'done', '--since', '1h'),
+    threads('--until', '2020-01-01'),
+    threads('--failed-tool', 'refund'),
+  ])
+  expect(found.out).toContain('first')
+  for (const { out } of none) expect(out).toContain('No threads.')
+  expect((await threads('--since', 'yesterday')).err).toContain('Give an age such as 12h')
+})
