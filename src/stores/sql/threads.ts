@@ -101,7 +101,8 @@ export function listThreads(query: ThreadQuery): Program<Page<ThreadRow>> {
       'agent = ?': query.agent && idParameter(query.agent),
       'owner = ?': query.owner && idParameter(query.owner),
       'status = ?': query.status,
-      'status_at >= ?': query.since,
+      // As a plain condition, SQLite would pass over its index and read every thread to end the last page.
+      'number IN (SELECT t.number FROM toolyard_threads t WHERE t.status_at >= ?)': query.since,
       'status_at < ?': query.until,
       'number IN (SELECT thread FROM toolyard_calls WHERE failed_tool = ?)':
         query.failedTool && failedToolKey(query.failedTool),
