@@ -69,6 +69,15 @@ export { type ErrorCode, type Failure, type Issue, ToolyardError } from './core/
 export type { Effect, Outcome, Side } from './core/events/call.js'
 export { type Envelope, envelopeOf } from './core/events/envelope.js'
 export type { AgentEvent, EventOf, JournalEvent, LiveEvent } from './core/events/index.js'
+export {
+  type Block,
+  block,
+  type GuardedCall,
+  type Guards,
+  type InputGuardContext,
+  type OutputGuardContext,
+  type ResultGuardContext,
+} from './core/guards.js'
 export type { Json, JsonObject } from './core/json.js'
 export type { FilePart, Message, TextPart } from './core/messages.js'
 export type {

@@ -4,8 +4,10 @@ import type { Awaitable } from '../core/context.js'
 import { type Issue, messageOf } from '../core/errors.js'
 import { type Json, nestsDeeperThan } from '../core/json.js'
 import { DEFAULTS, LIMITS } from '../core/limits.js'
-import { findCall, openCall, readQuestionId } from '../core/state.js'
+import { type Call, findCall, openCall, readQuestionId } from '../core/state.js'
 import { unknownThread } from '../runtime/following/follow.js'
+import { guardAnswerInput, resolveGuarded } from '../runtime/guards/inputs.js'
+import { blockReason } from '../runtime/guards/run-guards.js'
 import { checkInTime, timed } from '../runtime/limits/timed.js'
 import { resolveTool } from '../runtime/resolve.js'
 import type { Runtime } from '../runtime/runtime.js'
@@ -82,17 +84,55 @@ async function answer(
   const row = await runtime.deps.journal.call(callId)
   if (!row) return { status: 'unknown-call' }
   return runtime.use({ threadId: row.threadId, kind: 'call', id: callId }, async (thread) => {
-    const placement = findCall(thread.committed, callId)?.placement
+    const call = findCall(thread.committed, callId)
+    const placement = call?.placement
     if (token !== undefined && !sameSecret(token, placement?.token)) return { status: 'unknown-call' }
     let input: AnswerInput
     try {
       input = await read()
     } catch (error) {
-      return { status: 'invalid', issues: [{ path: '', message: messageOf(error) }], threadId: thread.id }
+      return invalid(thread, messageOf(error))
     }
     if (input.type === 'result' && token !== undefined && !placement?.client) input = { ...input, type: 'callback' }
-    return submit(runtime, thread, input, await checkWithToolSchema(runtime, thread, input))
+    const known = await checkWithToolSchema(runtime, thread, input)
+    return call && hasContent(input)
+      ? submitGuarded(runtime, thread, call, input, known)
+      : submit(runtime, thread, input, known)
   })
+}
+
+function hasContent(input: AnswerInput): boolean {
+  if (input.type === 'denial') return Boolean(input.reason)
+  return input.type !== 'approval' || input.input !== undefined
+}
+
+function invalid({ id }: OpenThread, message: string): AnswerReceipt {
+  return { status: 'invalid', issues: [{ path: '', message }], threadId: id }
+}
+
+/** The answer is validated as it was sent. A guard's replacement for a result need not fit the schema. */
+async function submitGuarded(
+  runtime: Runtime,
+  thread: OpenThread,
+  call: Call,
+  input: AnswerInput,
+  known: readonly Issue[],
+): Promise<AnswerReceipt> {
+  const site = { deps: runtime.deps, thread }
+  const resolved = await resolveGuarded(site, thread.agent, call)
+  if (!resolved?.policy.guards) return submit(runtime, thread, input, known)
+  const { status, issues } = accept(thread.state, input, runtime.deps.clock.now(), validator(known), contentComparer())
+  if (status === 'invalid') return { status, issues, threadId: thread.id }
+  let passed: AnswerInput
+  try {
+    passed = await guardAnswerInput(site, resolved, call, input)
+  } catch (error) {
+    const reason = blockReason(error)
+    return status === 'accepted' ? invalid(thread, reason) : { status, threadId: thread.id }
+  }
+  if (passed.type === 'approval')
+    return submit(runtime, thread, passed, await checkWithToolSchema(runtime, thread, passed))
+  return write(runtime, thread, passed, validator(known, 'output' in input ? input.output : undefined))
 }
 
 function sameSecret(given: string, secret: string | undefined): boolean {
@@ -100,13 +140,26 @@ function sameSecret(given: string, secret: string | undefined): boolean {
   return secret !== undefined && timingSafeEqual(digest(given), digest(secret))
 }
 
-export async function submit(
+/** `sent` is checked in place of the value that is stored. */
+function validator(known: readonly Issue[], sent?: Json): Validate {
+  return (schema, value) => (known.length > 0 ? known : checkJson(schema, sent === undefined ? value : sent))
+}
+
+export function submit(
   runtime: Runtime,
   thread: OpenThread,
   input: OutsideInput,
   known: readonly Issue[],
 ): Promise<AnswerReceipt> {
-  const validate: Validate = (schema, value) => (known.length > 0 ? known : checkJson(schema, value))
+  return write(runtime, thread, input, validator(known))
+}
+
+async function write(
+  runtime: Runtime,
+  thread: OpenThread,
+  input: OutsideInput,
+  validate: Validate,
+): Promise<AnswerReceipt> {
   let verdict: Verdict = { status: 'unknown-call', events: [] }
   await thread.write(
     (state, now) => {

@@ -1,5 +1,6 @@
 import { ToolyardError } from '../core/errors.js'
 import type { RunSettings } from '../core/events/run.js'
+import type { Guards } from '../core/guards.js'
 import { DEFAULTS } from '../core/limits.js'
 import { toolLoop } from '../core/strategy.js'
 import type { Toolset } from '../core/toolset.js'
@@ -42,6 +43,7 @@ export const AGENT_RULES: Rules<AgentOptions> = {
   placement: is.listOf(is.function),
   earlyStart: is.flag,
   onToolError: is.function,
+  guards: is.record,
   telemetry: is.either(is.flag, is.record),
   onBusy: ON_BUSY,
   store: is.either(is.text, { expected: 'a handle from openStore', test: (value) => value instanceof StoreHandle }),
@@ -56,11 +58,20 @@ export const AGENT_RULES: Rules<AgentOptions> = {
   onError: is.function,
 }
 
+const GUARD_RULES: Rules<Guards> = {
+  input: is.function,
+  result: is.function,
+  output: is.function,
+  call: is.function,
+  timeoutMs: is.duration,
+}
+
 /** Checks the options, and turns them into what the runtime runs. */
 export function define(options: AgentOptions): AgentDefinition {
   checkOptions(options, AGENT_RULES)
   if (typeof options.worker === 'object')
     checkOptions(options.worker, { concurrency: is.positive }, { prefix: 'worker.' })
+  if (options.guards) checkOptions(options.guards, GUARD_RULES, { prefix: 'guards.' })
   const config = new AgentConfig(options)
   return config.team.length > 0 ? teamOf(config, defineAlone) : defineAlone(config, [])
 }
@@ -98,5 +109,6 @@ function defineAlone(config: AgentConfig, extra: readonly Toolset[]): AgentDefin
     placement: options.placement ?? [],
     earlyStart: options.earlyStart ?? false,
     onToolError: options.onToolError,
+    guards: options.guards && [options.guards],
   }
 }

@@ -12,6 +12,7 @@ export function fingerprintOf(definition: Definition): string {
   const model = 'choose' in models ? undefined : models[0].id
   return digestOf(
     comparable({ model, instructions, fixedPlacement, outputSchema, strategy: strategy.next, toolsets }),
+    definition.guards?.map(comparable) ?? [],
     Object.fromEntries(toolsOf(definition).map(([name, tool]) => [name, comparable(tool)])),
     [...new Set(connectionsOf(definition))].filter(Boolean).sort(),
   )

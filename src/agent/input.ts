@@ -27,6 +27,8 @@ const RUN_RULES: Rules<RunOptions> = { ...SETTINGS_RULES, ...CALLER_RULES, onBus
 export interface ThreadMessage {
   readonly threadId: string
   readonly message: MessageInput
+  /** Takes the messages as they were stored, which is after the guards. */
+  onStored?(messages: readonly Message[]): Promise<void>
 }
 
 /** Validates a caller's input and options, and turns them into a message for the journal. */

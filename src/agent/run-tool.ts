@@ -50,6 +50,7 @@ function envelopeAtRest({ threadId, runId, status, error, calls: [call], pending
   if (call?.envelope) return { ...call.envelope, meta: { ...call.envelope.meta, threadId } }
   const meta = { threadId, runId, ...(call && { callId: call.id }) }
   if (status === 'cancelled') return unfinished('cancelled', 'The call was cancelled. It did not run.', meta)
+  if (error?.code === 'blocked') return unfinished('denied', error.message, meta)
   if (status !== 'waiting') return unfinished('error', error?.message ?? 'The run made no call.', meta)
   const [first] = pending
   if (!call || !first) return unfinished('queued', 'The call is queued behind a run that waits for an answer.', meta)

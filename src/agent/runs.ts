@@ -1,4 +1,4 @@
-import { accept } from '../core/accept.js'
+import { accept, acceptBlocked, type MessageInput } from '../core/accept.js'
 import { failureOf, invalidInput, ToolyardError } from '../core/errors.js'
 import type { AgentEvent } from '../core/events/index.js'
 import { type RunResult, worksInBackground } from '../core/result.js'
@@ -7,6 +7,8 @@ import { NO_USAGE } from '../core/usage.js'
 import { unknownThread } from '../runtime/following/follow.js'
 import { RunEvents } from '../runtime/following/run-events.js'
 import { type PickRun, untilRest, type Watching } from '../runtime/following/watch.js'
+import { guardInput, guardsOfMessage } from '../runtime/guards/inputs.js'
+import { blockReason } from '../runtime/guards/run-guards.js'
 import type { Runtime } from '../runtime/runtime.js'
 import type { OpenThread } from '../runtime/thread.js'
 import { checkJson } from '../schema/schema.js'
@@ -51,7 +53,11 @@ export async function runMessage(
         watching,
         fromStart: pick(thread.committed) !== undefined,
         async begin() {
-          await post(runtime, thread, incoming)
+          const passed = await guarded(runtime, thread, message)
+          if (passed) {
+            await post(runtime, thread, passed)
+            await incoming.onStored?.(passed.messages).catch(runtime.deps.onError)
+          }
           // The message may wait long in the queue, and those who wait for it would keep its content in memory.
           Object.assign(message, EMPTIED)
           onPosted?.(pick(thread.committed)?.id ?? message.runId)
@@ -59,7 +65,7 @@ export async function runMessage(
       })
     })
   } catch (error) {
-    if (!(error instanceof ToolyardError && error.code === 'store-full')) throw error
+    if (!(error instanceof ToolyardError && (error.code === 'store-full' || error.code === 'blocked'))) throw error
     const { runId } = message
     return {
       runId,
@@ -99,8 +105,29 @@ export async function runThread(
   })
 }
 
+/**
+ * What the guards let through of a message. If they block it, that is journalled as its run's failure. In a busy thread
+ * a blocked message gets no run, and this rejects.
+ */
+async function guarded(runtime: Runtime, thread: OpenThread, message: MessageInput): Promise<MessageInput | undefined> {
+  const guards = guardsOfMessage({ deps: runtime.deps, thread }, message)
+  if (!guards) return message
+  if (runOfMessage(thread.committed, message.messageId)) return undefined
+  try {
+    return await guardInput(guards, message)
+  } catch (error) {
+    const failure = { code: 'blocked', message: blockReason(error) } as const
+    await thread.write((state) => {
+      checkCaller(runtime, thread, message.owner)
+      return acceptBlocked(state, message, failure)
+    })
+    if (runOfMessage(thread.committed, message.messageId)) return undefined
+    throw error
+  }
+}
+
 /** Resolves once the message is safely stored. */
-async function post(runtime: Runtime, thread: OpenThread, { message }: ThreadMessage): Promise<void> {
+async function post(runtime: Runtime, thread: OpenThread, message: MessageInput): Promise<void> {
   const trace = runtime.deps.instruments.traceOf?.(thread.id, message.runId)
   await thread.write(
     (state, now) => {

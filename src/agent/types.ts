@@ -6,6 +6,7 @@ import type { Execution } from '../core/definition.js'
 import type { Envelope } from '../core/events/envelope.js'
 import type { AgentEvent, JournalEvent } from '../core/events/index.js'
 import type { RunSettings } from '../core/events/run.js'
+import type { Guards } from '../core/guards.js'
 import type { Json, JsonObject } from '../core/json.js'
 import type { TextPart } from '../core/messages.js'
 import type { PlacementRule } from '../core/placement.js'
@@ -61,6 +62,8 @@ export interface AgentOptions<ToolRecord extends Tools = Tools, OutputSchema ext
   /** Starts `read` calls that need no approval while the model is still writing. */
   readonly earlyStart?: boolean
   readonly onToolError?: OnToolError
+  /** Check or change what enters and leaves a run, before it is stored. They cover its team and sub-agents. */
+  readonly guards?: Guards
   /** Reports spans and metrics to the OpenTelemetry SDK that the process has registered. */
   readonly telemetry?: TelemetryOption
   readonly onBusy?: OnBusy

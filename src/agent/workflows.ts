@@ -19,6 +19,7 @@ type WorkflowOption =
   | 'maxTotalTokens'
   | 'maxCost'
   | 'memory'
+  | 'guards'
   | 'telemetry'
   | 'onBusy'
   | 'store'
@@ -45,6 +46,7 @@ const SEQUENCE_RULES: Rules<SequenceOptions> = {
   maxTotalTokens: AGENT_RULES.maxTotalTokens,
   maxCost: AGENT_RULES.maxCost,
   memory: AGENT_RULES.memory,
+  guards: AGENT_RULES.guards,
   telemetry: AGENT_RULES.telemetry,
   onBusy: AGENT_RULES.onBusy,
   store: AGENT_RULES.store,

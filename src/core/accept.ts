@@ -1,5 +1,5 @@
-import type { Issue } from './errors.js'
-import type { Answer } from './events/call.js'
+import type { Failure, Issue } from './errors.js'
+import type { Answer, Settlement } from './events/call.js'
 import type { Draft } from './events/index.js'
 import type { Caller, MessageReceived, RunSettings } from './events/run.js'
 import { asText, type Json, type JsonObject, type Same, sameJson } from './json.js'
@@ -35,8 +35,13 @@ export interface MessageInput extends Caller {
   readonly by?: string
 }
 
+interface Result extends Answer {
+  /** A guard has blocked it, and this settles the call. */
+  readonly withheld?: Settlement
+}
+
 export type AnswerInput = { readonly callId: string; readonly by?: string } & (
-  | ({ readonly type: 'result' | 'callback' } & Answer)
+  | ({ readonly type: 'result' | 'callback' } & Result)
   | { readonly type: 'approval'; readonly input?: Json }
   | { readonly type: 'denial'; readonly reason?: string }
 )
@@ -83,7 +88,7 @@ export function accept(
   const call = findCall(state, readQuestionId(input.callId).callId)
   if (!call) return refuse('unknown-call')
   if (input.type === 'claim') return acceptClaim(call, input.claimant, now)
-  if (input.type === 'callback') return acceptCallback(call, input, now, same)
+  if (input.type === 'callback') return acceptCallback(state, call, input, now, same)
   const awaited = waitingFor(call) === (input.type === 'result' ? 'result' : 'approval')
   if (!awaited || input.callId !== (input.type === 'result' ? questionId(call) : approvalId(call)))
     return refuse(tooLate(call, input, same))
@@ -113,12 +118,35 @@ function acceptMessage(state: ThreadState, { type: _, onBusy, runId, ...message 
   return accepted([...starting, { ...received, runId: current.id }])
 }
 
+/** Records that a guard blocked a message, and nothing that it said. A run under way goes on, and is only warned. */
+export function acceptBlocked(state: ThreadState, message: MessageInput, error: Failure): Draft[] {
+  const { runId, messageId, owner, permissions, by } = message
+  if (runOfMessage(state, messageId)) return []
+  const [current] = unfinishedRoots(state)
+  if (current) {
+    const warning = { code: 'message-blocked', message: `A message was blocked: ${error.message}` } as const
+    return [{ type: 'run.warned', runId: current.id, ...warning }]
+  }
+  return [
+    { type: 'message.received', runId, messageId, messages: [], owner: state.owner ?? owner, permissions, by },
+    { type: 'run.started', runId },
+    { type: 'run.ended', runId, status: 'failed', error },
+  ]
+}
+
 /** A provider may call back many times, and before the request that started its job has returned. */
-function acceptCallback(call: Call, { output, by }: Answer, now: number, same: Same): Verdict {
+function acceptCallback(
+  state: ThreadState,
+  call: Call,
+  { output, by, withheld }: Result,
+  now: number,
+  same: Same,
+): Verdict {
   const { id, runId, answers = [], startedAt, settlement } = call
   if (answers.some((answer) => same(answer.output, output))) return refuse('duplicate')
   if (settlement?.outcome === 'timeout' || (deadlineOf(call) ?? Infinity) <= now) return refuse('expired')
   if (settlement || startedAt === undefined) return refuse('conflict')
+  if (withheld) return accepted(settleCall(state, call, { ...withheld, givenUp: true, by }))
   if (answers.length >= LIMITS.callbacks) return atLimit(`The limit is ${LIMITS.callbacks} callbacks for one job.`)
   return accepted([{ type: 'call.answered', runId, callId: id, output, by }])
 }
@@ -164,7 +192,8 @@ function answer(state: ThreadState, call: Call, input: AnswerInput, same: Same):
     const error = `The call was denied and did not run.${input.reason ? ` Reason: ${input.reason}` : ''}`
     return settleCall(state, call, { outcome: 'denied', error, answered: true, by })
   }
-  const { output, files, isError } = input
+  const { output, files, isError, withheld } = input
+  if (withheld) return settleCall(state, call, { ...withheld, answered: true, by })
   if (!call.placement?.client) return [{ type: 'call.answered', ...about, output, files, isError, by }]
   const result = isError ? ({ outcome: 'error', error: asText(output) } as const) : ({ outcome: 'ok', output } as const)
   return settleCall(state, call, { ...result, files, answered: true, by })

@@ -1,5 +1,6 @@
 import type { Awaitable, Instructions, ModelChoice, OnToolError, PrepareRequest, ToolsetContext } from './context.js'
 import type { Placement } from './events/call.js'
+import type { Guards } from './guards.js'
 import type { JsonObject } from './json.js'
 import type { ToolChoice, ToolSpec } from './model.js'
 import type { PlacementRule } from './placement.js'
@@ -41,6 +42,8 @@ export interface Policy {
   readonly fixedPlacement?: FixedPlacement
   /** Whether a long-running call may outlive the run. A run that takes no later message has to wait for it. */
   readonly detaches: boolean
+  /** The speaker's, the lead's, and then those of the runs above. */
+  readonly guards?: readonly Guards[]
 }
 
 /** Where and in what order every call runs, whatever its tool and the placement rules say. */
@@ -72,4 +75,5 @@ export interface Definition {
   /** The definition of the lead or of another member of its team, in a root run whose caller has a profile. */
   readonly adapt?: (base: Definition, profile: JsonObject, isLead: boolean) => Definition
   readonly onToolError?: OnToolError
+  readonly guards?: readonly Guards[]
 }

@@ -26,6 +26,7 @@ export type ErrorCode =
   | 'max-tokens'
   | 'max-cost'
   | 'invalid-output'
+  | 'blocked'
   | 'toolset-failed'
   | 'too-large'
   | 'crashed'

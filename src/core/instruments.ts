@@ -37,4 +37,6 @@ export interface ToolSite {
   readonly run: Run
   readonly call: Call
   readonly tool: Tool
+  /** What the tool returns or throws has yet to pass a guard, so none of it may be reported. */
+  readonly isGuarded?: boolean
 }

@@ -45,5 +45,6 @@ export function afterFailure(
     const asked = retryAfterMs === undefined ? undefined : Math.ceil(retryAfterMs * (1 + chance / 10))
     return { delayMs: asked ?? backoffMs(tries.failures, chance, 2 * FIRST_DELAY_MS), fallback: false }
   }
-  return code !== 'filtered' && tries.fallbacks + 1 < models.length ? { delayMs: 0, fallback: true } : undefined
+  const isFinal = code === 'filtered' || code === 'blocked'
+  return !isFinal && tries.fallbacks + 1 < models.length ? { delayMs: 0, fallback: true } : undefined
 }

@@ -21,6 +21,8 @@ import type { Activity } from './activity.js'
 import { parsedForm, parsesTo } from './approval.js'
 import { configure } from './config.js'
 import type { Dependencies } from './dependencies.js'
+import { guardCall } from './guards/inputs.js'
+import { blockReason, guardsOf, type RunGuards } from './guards/run-guards.js'
 import { checkInTime, timed } from './limits/timed.js'
 import { throughOutage } from './outage.js'
 import { runContext, type Turn } from './resolve.js'
@@ -40,10 +42,12 @@ export interface Proposal {
 interface ValidCall extends Proposal {
   readonly tool: Tool
   readonly value: unknown
+  /** A guard wants it approved. */
+  readonly asks?: boolean
 }
 
 export type Decision = (Placement | Settlement) & {
-  /** The input that replaces a near miss. It is journalled as the call's input. */
+  /** The input that replaces a near miss, or that a guard gave. It is journalled as the call's input. */
   readonly repaired?: Json
 }
 
@@ -66,7 +70,7 @@ export async function admit(activity: Activity, turn: Turn, proposals: readonly 
   return [...pairs.map(([proposed]) => proposed), ...pairs.map(([, decided]) => decided)]
 }
 
-/** Validate, place, configure, gate: always in this order, wherever the call came from. */
+/** Validate, guard, place, configure, gate: always in this order, wherever the call came from. */
 export async function decide(activity: Activity, turn: Turn, callId: string, call: ReplyCall): Promise<Decision> {
   const tool = turn.offer.tools.get(call.name)
   if (!tool && turn.offer.withheld?.has(call.name))
@@ -80,13 +84,35 @@ export async function decide(activity: Activity, turn: Turn, callId: string, cal
   const { input, checked } = await checkInput(activity.deps, tool, call.input)
   if (!checked.ok) return { outcome: 'error', error: `Invalid input. ${describeIssues(checked.issues)}` }
 
-  const valid = { callId, call: { ...call, input }, tool, value: checked.value }
+  const proposed = { callId, call: { ...call, input }, tool, value: checked.value }
+  const guards = guardsOf(activity, turn)
+  const valid = guards ? await guard(activity.deps, guards, proposed) : proposed
+  if ('outcome' in valid) return valid
   const decision = await throughOutage(activity, () => decideValid(activity, turn, valid))
   // An approver may edit the input, so the input of a gated call is parsed again when it starts.
-  const parsed = 'gate' in decision && decision.gate ? undefined : checked
+  const parsed = 'gate' in decision && decision.gate ? undefined : { value: valid.value }
   const { run, definition, policy } = turn
   activity.admitted.set(callId, { run, definition, policy, tool, parsed })
-  return input === call.input ? decision : { ...decision, repaired: input }
+  return valid.call.input === call.input ? decision : { ...decision, repaired: valid.call.input }
+}
+
+/** An input that a guard has replaced is validated again. */
+async function guard(
+  deps: Dependencies,
+  guards: RunGuards,
+  valid: ValidCall,
+): Promise<ValidCall | (Decision & Settlement)> {
+  const { callId, call, tool, value } = valid
+  try {
+    const { input, asks } = await guardCall(guards, { id: callId, name: call.name }, call.input, value)
+    if (input === call.input) return { ...valid, asks }
+    const checked = await checkInTime(deps, tool.inputSchema, copyOf(input))
+    if (checked.ok) return { ...valid, call: { ...call, input }, value: checked.value, asks }
+    const error = `The call did not run: a guard replaced its input with an invalid one. ${describeIssues(checked.issues)}`
+    return { outcome: 'denied', error, repaired: input }
+  } catch (error) {
+    return { outcome: 'denied', error: `The call was denied and did not run. Reason: ${blockReason(error)}` }
+  }
 }
 
 /** `input` is what was sent, or its repair if that was a near miss. */
@@ -130,7 +156,7 @@ async function gateFor(activity: Activity, { run }: Turn, valid: ValidCall): Pro
       ? await timed(activity.deps, 'The rule', () => rule(value, { ...runContext(activity, run), toolCallId: callId }))
       : rule
   const repeats = (tool.effect ?? 'write') === 'write' && (await repeatsDoubt(activity, valid))
-  if (!needed && !repeats) return undefined
+  if (!needed && !repeats && !valid.asks) return undefined
   return {
     deadline: activity.deps.clock.now() + approvalTimeoutMs,
     approvers: await approversOf(activity, run, valid),
@@ -195,6 +221,7 @@ async function place(activity: Activity, turn: Turn, valid: ValidCall): Promise<
     task: tool.asynchronous || tool.longRunning || undefined,
     job: tool.prepare && tool.resume && true,
     streams: tool.streams,
+    guarded: policy.guards && true,
   } as const
   if (side === 'server')
     return { ...terms, token: tool.takesCallbacks ? mintToken() : undefined, withdraws: tool.cancel && true }

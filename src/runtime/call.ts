@@ -19,6 +19,9 @@ import { Activity, type Admitted, type Commit } from './activity.js'
 import { approvedInput, askAgain } from './approval.js'
 import { openConfig } from './config.js'
 import { type Attempt, type AttemptResult, CallContext, changesIn } from './context.js'
+import { guardTask } from './guards/inputs.js'
+import { guardError, guardSettlement, guardSuspension } from './guards/results.js'
+import { guardsOf } from './guards/run-guards.js'
 import { QUICK_CALL_MS } from './hold.js'
 import { watchForBlocking } from './limits/blocking.js'
 import { checkInTime, TimeLimit, timed } from './limits/timed.js'
@@ -130,12 +133,14 @@ function started(state: ThreadState, callId: string): Draft[] {
 export async function attempt(
   activity: Activity,
   call: Call,
-  { run, definition, tool }: ResolvedTool,
+  resolved: ResolvedTool,
   { limitMs, prepares, invoke }: Invocation,
 ): Promise<Commit> {
   const { thread, deps } = activity
+  const { run, definition, tool } = resolved
+  const guards = guardsOf(activity, resolved)
   const { config, secrets } = await openConfig(deps, tool, call.placement?.config)
-  const current: Attempt = { activity, call, run, definition, tool, config, secrets }
+  const current: Attempt = { activity, call, run, definition, tool, config, secrets, guards }
   const context = new CallContext(current)
   async function runCode(): Promise<unknown> {
     const returned = await drain(invoke(context), context)
@@ -150,7 +155,9 @@ export async function attempt(
   const began = performance.now()
   let result: AttemptResult
   try {
-    const returned = await (deps.instruments.aroundTool?.({ thread, run, call, tool }, runInTime) ?? runInTime())
+    const isGuarded = guards && (guards.has('result') || guards.has('output'))
+    const returned = await (deps.instruments.aroundTool?.({ thread, run, call, tool, isGuarded }, runInTime) ??
+      runInTime())
     if (prepares && !(returned instanceof ToolResult)) {
       const prepared = toJson(returned, 'What was prepared') ?? null
       const events: Draft[] = [
@@ -161,7 +168,8 @@ export async function attempt(
     } else if (returned instanceof Suspension) {
       result = await suspendOrFail(current, returned)
     } else {
-      const settlement = await settlementOf(current, returned, limitMs)
+      let settlement = await settlementOf(current, returned, limitMs)
+      if (guards) settlement = await guardSettlement(guards, call, settlement, current.actions?.skipSummarization)
       const [changes, actions] = settlement.outcome === 'ok' ? [changesIn(current), current.actions] : [[], undefined]
       const mayWait = !isWrite(call) && !call.wait && !call.detached && performance.now() - began < QUICK_CALL_MS
       result = {
@@ -176,6 +184,7 @@ export async function attempt(
   } finally {
     endWatch()
   }
+  if (current.emitting) await current.emitting
   const { events, ...commit } = result
   const decide: Decide = (state) => {
     const open = openCall(state, call.id)
@@ -185,9 +194,11 @@ export async function attempt(
 }
 
 async function suspendOrFail(current: Attempt, suspension: Suspension<unknown>): Promise<AttemptResult> {
-  const { activity, tool, call } = current
+  const { activity, tool, call, guards } = current
   try {
-    const result = suspend(tool, call, suspension, changesIn(current), activity.deps.clock.now())
+    let passed = guards ? await guardSuspension(guards, call, suspension) : suspension
+    if (passed.child) passed = new Suspension(passed.options, await guardTask(activity, call, tool, passed.child))
+    const result = suspend(tool, call, passed, changesIn(current), activity.deps.clock.now())
     return { ...result, discard: () => cancelUnrecorded(current, suspension) }
   } catch (error) {
     await cancelUnrecorded(current, suspension)
@@ -208,18 +219,19 @@ async function cancelUnrecorded(current: Attempt, { options }: Suspension<unknow
 }
 
 async function afterThrow(current: Attempt, error: unknown): Promise<AttemptResult['events']> {
-  const { activity, call, tool, tookEffect } = current
+  const { activity, call, tool, tookEffect, guards } = current
   const now = activity.deps.clock.now()
+  const kept = async (text: string): Promise<string> => shortened(guards ? await guardError(guards, call, text) : text)
   if (call.wait) {
-    const again = pollAgain(call, tool, shortened(messageOf(error)), now)
+    const again = pollAgain(call, tool, await kept(messageOf(error)), now)
     if (again) return () => [again]
   } else if (mayRetry(current, error)) {
     const retryAt = now + backoffMs(call.errors, Math.random(), tool.retryDelayMs)
-    const about = { runId: call.runId, callId: call.id }
-    return () => [{ type: 'call.retrying', ...about, cause: 'error', error: shortened(messageOf(error)), retryAt }]
+    const about = { runId: call.runId, callId: call.id, error: await kept(messageOf(error)) }
+    return () => [{ type: 'call.retrying', ...about, cause: 'error', retryAt }]
   }
   if (error instanceof TimeLimit) return (state, open) => abandonCall(state, open, 'timeout', error.message)
-  const message = shortened(await describe(current, error))
+  const message = await kept(await describe(current, error))
   return (state, open) =>
     tookEffect ? settleCall(state, open, failureAfterRunning(open, message)) : failCall(state, open, message)
 }

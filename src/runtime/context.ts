@@ -13,6 +13,9 @@ import { hideSecrets } from '../support/secrets.js'
 import { copyOf, toJson } from '../support/to-json.js'
 import type { Activity, Commit } from './activity.js'
 import type { OpenConfig } from './config.js'
+import { toolReplyGuard } from './guards/replies.js'
+import { guardedArtifacts, guardedMemory, guardProgress, guardPrompt, textGuard } from './guards/results.js'
+import type { RunGuards } from './guards/run-guards.js'
 import { metered, respond, warningsOf, withRetries } from './model/respond.js'
 import { withRetryOnOutage } from './outage.js'
 import { modelsFor, type ResolvedTool, runContext } from './resolve.js'
@@ -21,6 +24,9 @@ import { modelsFor, type ResolvedTool, runContext } from './resolve.js'
 export interface Attempt extends Omit<ResolvedTool, 'policy'>, OpenConfig {
   readonly activity: Activity
   readonly call: Call
+  readonly guards: RunGuards | undefined
+  /** Resolves once all progress so far has passed the guards, and has been sent in order. */
+  emitting?: Promise<void>
   values?: JsonObject
   actions?: Actions
   /** The tool's own code has returned a success, whatever a wrapper makes of it. */
@@ -88,20 +94,28 @@ export class CallContext implements ToolContext {
   }
 
   get artifacts(): Artifacts {
-    const { activity } = this[ATTEMPT]
-    return withRetryOnOutage(activity, activity.deps.artifacts(scopeOf(this[ATTEMPT])))
+    const { activity, call, guards } = this[ATTEMPT]
+    const artifacts = withRetryOnOutage(activity, activity.deps.artifacts(scopeOf(this[ATTEMPT])))
+    return guards ? guardedArtifacts(artifacts, textGuard(guards, call)) : artifacts
   }
 
   get memory(): Memory {
-    const { activity } = this[ATTEMPT]
-    return withRetryOnOutage(activity, activity.deps.memory(scopeOf(this[ATTEMPT])))
+    const { activity, call, guards } = this[ATTEMPT]
+    const memory = withRetryOnOutage(activity, activity.deps.memory(scopeOf(this[ATTEMPT])))
+    return guards ? guardedMemory(memory, textGuard(guards, call)) : memory
   }
 
   readonly emit = (progress: unknown): void => {
-    const { activity, run, call, secrets } = this[ATTEMPT]
+    const { activity, run, call, secrets, guards, emitting } = this[ATTEMPT]
     if (activity.aborted) return
-    const data = hideSecrets(toJson(progress, 'The progress') ?? null, secrets)
-    activity.publish({ type: 'call.progress', runId: run.id, callId: call.id, data })
+    const given = hideSecrets(toJson(progress, 'The progress') ?? null, secrets)
+    const send = (data: Json | undefined): void => {
+      if (data === undefined || activity.aborted) return
+      activity.publish({ type: 'call.progress', runId: run.id, callId: call.id, data })
+    }
+    if (!guards) send(given)
+    else
+      this[ATTEMPT].emitting = Promise.all([guardProgress(guards, call, given), emitting]).then(([data]) => send(data))
   }
 
   readonly setState = (changes: JsonObject): void => {
@@ -149,15 +163,17 @@ function callbackOf({ id, placement }: Call, publicUrl: string | undefined): Cal
   return token === undefined ? undefined : { id, token, url: publicUrl && `${publicUrl}/api/callbacks/${id}/${token}` }
 }
 
-async function askModel(attempt: Attempt, prompt: ModelPrompt): Promise<ModelReply> {
-  const { activity, call, definition, secrets } = attempt
+async function askModel(attempt: Attempt, given: ModelPrompt): Promise<ModelReply> {
+  const { activity, call, definition, secrets, guards } = attempt
+  const prompt = guards ? await guardPrompt(guards, call, given) : given
   const { stream, models = definition.models, ...request } = prompt
   activity.deps.resources.hold({ models, toolsets: [] })
   const { id: callId, runId, name } = call
   const { run } = call.origin
+  const guard = guards && toolReplyGuard(guards, call, stream === true)
   const ask = (model: Model, count: number): Promise<ModelReply> => {
     let offset = 0
-    const about = { purpose: 'tool', toolCallId: callId, secrets } as const
+    const about = { purpose: 'tool', toolCallId: callId, secrets, guard } as const
     const replied = respond(
       activity,
       { run, model, request: { ...request, tools: [] }, ...about },

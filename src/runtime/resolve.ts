@@ -4,6 +4,7 @@ import type { Awaitable, ModelChoice, RunContext, ToolsetContext } from '../core
 import type { Definition, Offer, ParentTool, Policy } from '../core/definition.js'
 import { isStoreFault, messageOf, ToolyardError } from '../core/errors.js'
 import type { Warning } from '../core/events/run.js'
+import { joinGuards } from '../core/guards.js'
 import type { JsonObject } from '../core/json.js'
 import { LIMITS } from '../core/limits.js'
 import type { Models } from '../core/model.js'
@@ -112,7 +113,11 @@ export async function modelsFor(context: ThreadContext, run: Run, choice: ModelC
   }
 }
 
-export function runContext({ thread }: ThreadContext, run: Run, state = thread.state.values): RunContext {
+export function runContext(
+  { thread }: Pick<ThreadContext, 'thread'>,
+  run: Run,
+  state = thread.state.values,
+): RunContext {
   const { owner, permissions = [], metadata = {} } = run.caller
   return { threadId: thread.id, runId: run.id, owner, permissions, metadata, state }
 }
@@ -143,13 +148,15 @@ function policyOf(run: Run, lead: Definition, speaker: Definition, parent: Polic
     (lead[name] && speaker[name] ? Math.min(lead[name], speaker[name]) : (lead[name] ?? speaker[name]))
   const own = { run, maxTotalTokens: limit('maxTotalTokens'), maxCost: limit('maxCost') }
   const budgets = [...(own.maxTotalTokens || own.maxCost ? [own] : []), ...(parent?.budgets ?? [])]
+  const guards = joinGuards(speaker.guards, lead.guards, parent?.guards)
   // A direct run makes one call and ends, so nothing that governs a model's calls or answers applies to it.
-  if (run.call) return { nextMove: oneCall, budgets, detaches: false }
+  if (run.call) return { nextMove: oneCall, budgets, detaches: false, guards }
   return {
     nextMove: following(speaker.strategy, limit('maxSteps') ?? speaker.defaultMaxSteps),
     budgets,
     outputSchema: lead.outputSchema ?? speaker.outputSchema,
     fixedPlacement: speaker.fixedPlacement,
     detaches: !parent && !speaker.fixedPlacement,
+    guards,
   }
 }

@@ -13,6 +13,8 @@ import type { Activity, Commit } from './activity.js'
 import { attempt, timeLimitOf } from './call.js'
 import { openConfig } from './config.js'
 import { CallContext } from './context.js'
+import { guardError } from './guards/results.js'
+import { guardsOf } from './guards/run-guards.js'
 import { MissingCode, type ResolvedTool, resolveTool, runContext } from './resolve.js'
 
 /** How long the last poll may take, when the deadline passed while no worker was up. */
@@ -78,7 +80,8 @@ export async function withdrawCall(activity: Activity, callId: string): Promise<
   if (activity.content.isNeeded) await activity.content.loadCall(call)
   const resolved = await resolveTool(activity, call)
   const opened = await openConfig(activity.deps, resolved.tool, call.placement?.config)
-  const context = new CallContext({ activity, call, ...resolved, ...opened })
+  const guards = guardsOf(activity, resolved)
+  const context = new CallContext({ activity, call, ...resolved, ...opened, guards })
   let error: string | undefined
   try {
     await activity.within(LIMITS.decisionMs, 'Cancelling', () =>
@@ -87,6 +90,7 @@ export async function withdrawCall(activity: Activity, callId: string): Promise<
   } catch (cause) {
     if (isStoreFault(cause)) throw cause
     error = hideSecrets(messageOf(cause), opened.secrets)
+    if (guards) error = await guardError(guards, call, error)
   }
   return { decide: () => [{ type: 'call.withdrawn', runId: call.runId, callId, error }] }
 }

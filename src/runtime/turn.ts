@@ -19,6 +19,8 @@ import { toJson } from '../support/to-json.js'
 import { type Activity, type Commit, UNWANTED } from './activity.js'
 import { admit } from './admit.js'
 import { EarlyStart } from './early-start.js'
+import { guardEnding } from './guards/replies.js'
+import { guardsOf } from './guards/run-guards.js'
 import { overBudget, uncheckedBudget } from './limits/budget.js'
 import { checkInTime } from './limits/timed.js'
 import { type Answered, Attempts } from './model/attempts.js'
@@ -90,7 +92,7 @@ async function ask(activity: Activity, turn: Turn, move: Ask): Promise<Draft[]> 
   const error = overBudget(activity.thread.state, turn.policy, model)
   if (error) return [{ type: 'run.ended', runId: run.id, status: 'failed', error }]
 
-  const attempts = new Attempts(activity, run, model, move)
+  const attempts = new Attempts(activity, turn, model, move)
   const remedies = remediesOf(run.remedies, attempts.model.id)
   const history = withNotes(activity.content.history(run), remedies)
   if (activity.content.isPartial) activity.warn(run.id, TOO_LARGE)
@@ -176,9 +178,12 @@ async function record(
 }
 
 /** Ends the run, unless its answer breaks the output schema and the model has a try left. */
-async function finish(activity: Activity, run: Run, { outputSchema }: Policy, ending: Ending): Promise<Draft[]> {
-  const { status, text, error, exitedLoop } = ending
-  const output = toJson(ending.output, "The strategy's output")
+async function finish(activity: Activity, run: Run, policy: Policy, move: Ending): Promise<Draft[]> {
+  const { outputSchema } = policy
+  const guards = guardsOf(activity, { run, policy })
+  const given = { ...move, output: toJson(move.output, "The strategy's output") }
+  const ending = guards ? await guardEnding(guards, run, given) : given
+  const { status, text, output, error, exitedLoop } = ending
   const ended = { type: 'run.ended', runId: run.id, status, text, output, error, exitedLoop } as const
   if (!outputSchema || !isAnswer(run, ending)) return [ended]
 

@@ -5,6 +5,7 @@ import { openStore, StoreHandle } from '../agent/store-handle.js'
 import type { Agent, AgentOptions } from '../agent/types.js'
 import type { OnBusy } from '../core/accept.js'
 import { messageOf, ToolyardError } from '../core/errors.js'
+import { joinGuards } from '../core/guards.js'
 import type { Store } from '../core/store/index.js'
 import type { Runtime } from '../runtime/runtime.js'
 import { react } from '../strategies/react.js'
@@ -54,10 +55,11 @@ export function openBackend(options: AgentOptions, settings: ServerSettings): Ba
     { options: main, definition: define(main) },
     ...others.map((other) => ({ options: other, definition: within(`agents.${other.name}`, () => define(other)) })),
   ]
+  const guards = options.guards && [options.guards]
   const served = planned.map((plan) => ({
     ...assemble(
       plan.options,
-      { ...plan.definition, adapt: adapter(choices) },
+      { ...plan.definition, adapt: adapter(choices), guards: joinGuards(plan.definition.guards, guards) },
       { conceal: concealer(plan.options.onError) },
     ),
     onBusy: plan.options.onBusy ?? 'steer',

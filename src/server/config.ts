@@ -42,7 +42,7 @@ export const DEFAULT_LIMITS: ServerLimits = {
 }
 
 export interface ServerSettings {
-  /** More agents, by name. They take the server's store, and its model if they name none. */
+  /** More agents, by name. They take the server's store and guards, and its model if they name none. */
   readonly agents?: Readonly<Record<string, Partial<AgentOptions> | Agent<unknown>>>
   /** The models that a role may name. One with a `permission` serves only its holders. */
   readonly models?: Readonly<Record<string, { readonly model: ModelsOption; readonly permission?: string }>>

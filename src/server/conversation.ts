@@ -128,14 +128,16 @@ export async function prepareMessage(
   )
   const role = await profileOf(services, caller, session)
   const profile = role || clientTools?.length ? { ...role, clientTools } : undefined
-  const title = session.title === undefined && titleFrom(message.messages)
-  if (title) await services.sessions.update(session.id, { title })
   const { threadId, leaves, open, isNew } = await destinationOf(served.runtime, session.id, message, replacement)
   return {
     threadId,
     leaves,
     beforePost: open,
     message: { ...message, profile: profile && JSON.parse(JSON.stringify(profile)) },
+    async onStored(messages) {
+      const title = session.title === undefined && titleFrom(messages)
+      if (title) await services.sessions.update(session.id, { title })
+    },
     async confirm() {
       if (isNew) await services.switcher.select(session.id, threadId)
       const current = await services.sessions.get(session.id)

@@ -14,6 +14,7 @@ const SAFE_CODES: readonly ErrorCode[] = [
   'max-tokens',
   'max-cost',
   'invalid-output',
+  'blocked',
   'too-large',
   'crashed',
 ]

@@ -80,7 +80,7 @@ export async function startRun(
       .then(
         ({ error }) => {
           events.end()
-          // A result arrives before `onPosted` only if the store could not save the message.
+          // A result arrives before `onPosted` only if the message was not stored.
           if (error) reject(new ToolyardError(error.code, error.message))
         },
         (error: unknown) => {

@@ -55,7 +55,7 @@ export function instrument(agent: string, option: TelemetryOption): Instruments 
       reporter.safely(() => traced.describe(value))
       return value
     } catch (error) {
-      reporter.safely(() => traced.operation.fail(typeOf(error), messageOf(error)))
+      reporter.safely(() => traced.operation.fail(typeOf(error), traced.isGuarded ? undefined : messageOf(error)))
       throw error
     } finally {
       traced.operation.end()

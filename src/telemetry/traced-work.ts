@@ -12,6 +12,8 @@ export interface Work<Value> {
   /** What is active while it runs. */
   readonly context: Context
   describe(value: Value): void
+  /** Only the type of an exception is reported. */
+  readonly isGuarded?: boolean
 }
 
 /** The key in a context of the attempt that is running. */
@@ -58,7 +60,7 @@ export function beginChat(spans: ThreadSpans, { run, model, request }: ModelSite
   return { operation, context, describe }
 }
 
-export function beginTool(spans: ThreadSpans, { run, call, tool }: ToolSite): Work<unknown> {
+export function beginTool(spans: ThreadSpans, { run, call, tool, isGuarded }: ToolSite): Work<unknown> {
   const { reporter } = spans
   const operation = spans.begin(run, {
     name: 'execute_tool',
@@ -84,8 +86,13 @@ export function beginTool(spans: ThreadSpans, { run, call, tool }: ToolSite): Wo
       return
     }
     const { output, error } = returned instanceof ToolResult ? returned.parts : { output: returned, error: undefined }
-    if (error === undefined) reporter.addContent(span, 'gen_ai.tool.call.result', () => output)
-    else operation.fail('tool_error', error)
+    if (error !== undefined) operation.fail('tool_error', isGuarded ? undefined : error)
+    else if (!isGuarded) reporter.addContent(span, 'gen_ai.tool.call.result', () => output)
   }
-  return { operation, context: context.setValue(ATTEMPT, { runId: run.id, operation } satisfies Attempt), describe }
+  return {
+    operation,
+    context: context.setValue(ATTEMPT, { runId: run.id, operation } satisfies Attempt),
+    describe,
+    isGuarded,
+  }
 }

@@ -23,6 +23,7 @@ const BUILDER_RULES: Rules<AgentBuilderOptions> = {
   store: is.anything,
   maxSteps: is.anything,
   execution: is.anything,
+  guards: is.anything,
   telemetry: is.anything,
   clock: is.anything,
   onError: is.anything,

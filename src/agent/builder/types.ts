@@ -102,7 +102,7 @@ export interface ToolExecutionConfig {
 export interface AgentBuilderOptions
   extends Pick<
     AgentOptions,
-    'model' | 'name' | 'store' | 'maxSteps' | 'execution' | 'telemetry' | 'clock' | 'onError'
+    'model' | 'name' | 'store' | 'maxSteps' | 'execution' | 'guards' | 'telemetry' | 'clock' | 'onError'
   > {
   readonly tools?: readonly BuilderTool[]
   readonly systemPrompt?: Instructions

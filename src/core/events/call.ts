@@ -44,6 +44,8 @@ export interface Placement {
   readonly client?: { readonly timeoutMs: number; readonly schema?: JsonObject; readonly announce?: boolean }
   /** @internal A secret that lets its holder answer this one call. */
   readonly token?: string
+  /** @internal Its run has guards, which an answer from outside must pass. */
+  readonly guarded?: boolean
 }
 
 export interface Gate {
@@ -170,6 +172,8 @@ export interface Settlement {
   readonly inDoubt?: boolean
   /** @internal It ended as an `error` while its outside work may still be going on. */
   readonly givenUp?: boolean
+  /** @internal Why the output guard blocked its output, which was to be the run's answer. */
+  readonly blockedAnswer?: string
   /** @internal No tool has the name that it called. */
   readonly unknownTool?: boolean
   /** @internal It was settled from outside: by a client's result or by a denial. */

@@ -146,6 +146,7 @@ export interface Warning {
     | 'history-summarised'
     | 'incomplete-reply'
     | 'member-missing'
+    | 'message-blocked'
   readonly message: string
 }
 

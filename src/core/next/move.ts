@@ -39,6 +39,8 @@ export function isAnswer(run: Run, { status, exitedLoop }: Ending): boolean {
 
 function nextMove(run: Run, strategy: Strategy, maxSteps: number, state: JsonObject): Move {
   const last = run.fresh ? undefined : run.steps?.last
+  const blocked = last?.calls.find((call) => call.settlement?.blockedAnswer !== undefined)?.settlement?.blockedAnswer
+  if (blocked !== undefined) return { type: 'end', status: 'failed', error: { code: 'blocked', message: blocked } }
   const direct = directCalls(last)
   if (direct) {
     const text = direct.map((call) => asText(call.settlement?.output ?? '')).join('\n')

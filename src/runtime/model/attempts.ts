@@ -7,6 +7,9 @@ import type { Ask } from '../../core/strategy.js'
 import { addUsage, type Usage } from '../../core/usage.js'
 import { mintId } from '../../support/ids.js'
 import type { Activity } from '../activity.js'
+import { type ReplyGuard, turnGuard } from '../guards/replies.js'
+import { guardsOf } from '../guards/run-guards.js'
+import type { ResolvedRun } from '../resolve.js'
 import { respond } from './respond.js'
 
 export interface Answered {
@@ -27,16 +30,20 @@ export class Attempts {
   readonly #run: Run
   readonly #aside: { readonly node?: string } | undefined
   readonly #move: Ask
+  readonly #guard: ReplyGuard | undefined
   #failures: number
   /** Held back until it is known what follows it. */
   #failed: (Draft & ModelFailed) | undefined
 
-  constructor(activity: Activity, run: Run, model: Model, move: Ask) {
+  constructor(activity: Activity, resolved: ResolvedRun, model: Model, move: Ask) {
+    const { run } = resolved
+    const guards = guardsOf(activity, resolved)
     this.model = model
     this.#activity = activity
     this.#run = run
     this.#move = move
     this.#aside = move.aside || run.depth > 0 ? { node: move.node } : undefined
+    this.#guard = guards && turnGuard(guards, this.#aside ? 'aside' : 'answer')
     this.#failures = run.failures
   }
 
@@ -53,7 +60,7 @@ export class Attempts {
     const purpose = this.#failures > this.#run.failures ? ('recovery' as const) : undefined
     const stepInstructions = this.#move.instructions?.(request.tools) || undefined
     const aside = Boolean(this.#aside) || !onDelta
-    const outgoing = { run: this.#run, model, request, purpose, stepInstructions, aside, onSend }
+    const outgoing = { run: this.#run, model, request, purpose, stepInstructions, aside, guard: this.#guard, onSend }
     try {
       const reply = await respond(activity, outgoing, (delta) => onDelta?.(delta, deltas))
       this.spend(reply.usage)

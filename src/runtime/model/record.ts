@@ -18,6 +18,7 @@ import type { ModelDelta, ModelReply } from '../../core/model.js'
 import { activeRun, type KeptMessage, type ThreadState } from '../../core/state.js'
 import { hideSecrets } from '../../support/secrets.js'
 import { type Activity, UNWANTED } from '../activity.js'
+import type { ReplyGuard } from '../guards/replies.js'
 import type { Decide } from '../writes.js'
 import { type SavedText, savedText } from './saved-texts.js'
 
@@ -29,6 +30,7 @@ export interface Outgoing extends Omit<ModelSite, 'thread'> {
   readonly aside?: boolean
   /** Values that a tool may have put in the request, and that the journal must not hold. */
   readonly secrets?: readonly string[]
+  readonly guard?: ReplyGuard
   /** Called when the request is on record, and goes out. */
   onSend?(): void
 }

@@ -7,6 +7,7 @@ import { afterFailure, FIRST_TRY, modelAt, oneMore } from '../../core/retry.js'
 import type { Usage } from '../../core/usage.js'
 import { sleep } from '../../support/clock.js'
 import type { Activity } from '../activity.js'
+import { guardReply, withoutArguments } from '../guards/replies.js'
 import { type Outgoing, RequestRecord } from './record.js'
 
 /** One model request, whoever makes it. */
@@ -16,24 +17,37 @@ export async function respond(
   onDelta: (delta: ModelDelta) => void,
 ): Promise<ModelReply> {
   const { deps, thread, signal } = activity
-  const { run, model, request } = outgoing
+  const { run, model, request, guard } = outgoing
   const record = new RequestRecord(activity, outgoing)
   function see(delta: ModelDelta): void {
     record.see(delta)
     onDelta(delta)
   }
+  function seeIfUnguarded(delta: ModelDelta): void {
+    if (!guard?.text && !(guard?.hidesArguments && delta.type === 'call')) see(delta)
+  }
+  let reply!: ModelReply
+  /** Resolves to what may be recorded and traced of the reply. */
   async function send(): Promise<ModelReply> {
     try {
-      const reply = withinLimits(await model.respond(request, { abortSignal: signal, onDelta: see }))
-      record.end({ reply })
-      return reply
+      reply = withinLimits(await model.respond(request, { abortSignal: signal, onDelta: guard ? seeIfUnguarded : see }))
+      if (guard?.text) {
+        reply = await guardReply(reply, guard.text)
+        signal.throwIfAborted()
+        see({ type: 'reasoning', text: reply.reasoning ?? '' })
+        see({ type: 'text', text: reply.text })
+      }
+      const shown = guard?.hidesArguments ? withoutArguments(reply) : reply
+      record.end({ reply: shown })
+      return shown
     } catch (error) {
       record.end({ error })
       throw withLongWaitNamed(error)
     }
   }
   await record.begin()
-  return deps.instruments.aroundModel?.({ run, model, request, thread }, send) ?? send()
+  await (deps.instruments.aroundModel?.({ run, model, request, thread }, send) ?? send())
+  return reply
 }
 
 /** Tells `spend` what a request used, whether it is answered or fails. */

@@ -52,6 +52,7 @@ export const invalidField = (path: string, message: string): Problem =>
 const STATUS_OF: Partial<Record<ErrorCode, number>> = {
   'invalid-option': 422,
   'invalid-input': 422,
+  blocked: 422,
   'too-large': 413,
   'unknown-thread': 404,
   'wrong-agent': 404,

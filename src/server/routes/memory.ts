@@ -1,6 +1,8 @@
 import { z } from 'zod'
 import type { JsonObject } from '../../core/json.js'
 import type { Memory } from '../../core/store/memory.js'
+import { guardedMemory } from '../../runtime/guards/results.js'
+import { RunGuards } from '../../runtime/guards/run-guards.js'
 import type { Caller } from '../config.js'
 import { route } from '../http/route.js'
 import { AnyObject, Time, wholeNumber } from '../http/schemas.js'
@@ -13,6 +15,21 @@ const Found = z
   .meta({ id: 'MemorySearch' })
 
 const memoryOf = ({ backend }: Services, { id }: Caller): Memory => backend.main.agent.memory({ owner: id })
+
+/** What a user remembers is read by models later, so it passes the input guard, though no thread or run has it. */
+function memoryToWrite(services: Services, caller: Caller): Memory {
+  const { deps } = services.backend.main.runtime
+  const context = {
+    threadId: '',
+    runId: '',
+    owner: caller.id,
+    permissions: caller.permissions,
+    metadata: {},
+    state: {},
+  }
+  const guards = new RunGuards(deps, deps.definition.guards ?? [], context)
+  return guardedMemory(memoryOf(services, caller), (text) => guards.input(text))
+}
 
 export const memoryRoutes = [
   route({
@@ -35,7 +52,7 @@ export const memoryRoutes = [
     body: z.strictObject({ text: z.string(), metadata: AnyObject.optional() }),
     replies: [[201, Entry.meta({ id: 'MemoryEntry' })]],
     handle: ({ services, caller, body: { text, metadata } }) =>
-      memoryOf(services, caller).remember(text, { metadata: metadata as JsonObject | undefined }),
+      memoryToWrite(services, caller).remember(text, { metadata: metadata as JsonObject | undefined }),
   }),
   route({
     method: 'delete',

@@ -91,11 +91,11 @@ async function run(
   giveAnswers: () => Promise<void>,
 ): Promise<RunResult> {
   const { signal } = context.mcpReq
-  const { threadId, message } = await prepareMessage(services, caller, session, {
+  const { threadId, message, onStored } = await prepareMessage(services, caller, session, {
     id: 'call',
     input: `Run the tool "${name}".`,
   })
-  const direct = { threadId, message: { ...message, call: { name, input } }, beforePost: giveAnswers }
+  const direct = { threadId, message: { ...message, call: { name, input } }, onStored, beforePost: giveAnswers }
   const { events, result } = await startRun(services, caller, services.backend.main.runtime, direct, 'events')
   const cancel = (): void => {
     if (cancels && !services.closing.aborted)
