@@ -73,8 +73,12 @@ function onKey(event: KeyboardEvent): void {
       <textarea ref="box" v-model="draft" class="input" rows="2" :aria-label="t('chat.edited')" @keydown="onKey" />
       <div class="row">
         <small class="muted">{{ t('chat.editHint') }}</small>
-        <button type="button" class="button" @click="close">{{ t('common.cancel') }}</button>
-        <button type="submit" class="button primary" :disabled="empty || saving.busy">{{ t('chat.sendEdit') }}</button>
+        <div class="row">
+          <button type="button" class="button" @click="close">{{ t('common.cancel') }}</button>
+          <button type="submit" class="button primary" :disabled="empty || saving.busy">
+            {{ t('chat.sendEdit') }}
+          </button>
+        </div>
       </div>
     </form>
     <template v-else>
@@ -152,6 +156,6 @@ function onKey(event: KeyboardEvent): void {
 }
 
 .editor small {
-  flex: 1 1 200px;
+  flex: 1 1 260px;
 }
 </style>
