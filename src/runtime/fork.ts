@@ -133,8 +133,8 @@ async function writesAfter(journal: Journal, threadId: string, seq: number, stat
   const settled = new Map<string, PastWrite | undefined>()
   // What other forks were told. The branch that made such a write may be gone.
   const told: PastWrite[] = []
-  for (const branch of await journal.branches(threadId, seq)) {
-    for await (const events of eventsBetween(journal, branch.threadId, branch.after)) {
+  for (const { threadId: holder, after: from } of await journal.continuations(threadId, seq)) {
+    for await (const events of eventsBetween(journal, holder, from)) {
       for (const event of events) {
         if (event.type === 'thread.forked') for (const write of event.writes) told.push(write)
         if (!('callId' in event) || (event.type === 'call.settled' && event.meta?.forked)) continue

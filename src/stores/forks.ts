@@ -43,7 +43,11 @@ export function holderOf(family: readonly Link[], thread: number, seq: number): 
 }
 
 /** Every member that goes on from event `seq` of this thread, and where its own part of that begins. */
-export function branchesAt(family: readonly Link[], thread: number, seq: number): Pick<Segment, 'thread' | 'after'>[] {
+export function continuationsAt(
+  family: readonly Link[],
+  thread: number,
+  seq: number,
+): Pick<Segment, 'thread' | 'after'>[] {
   const children = new Map<number | undefined, Link[]>()
   for (const link of family) {
     if (link.seq >= seq) children.get(link.parent)?.push(link) ?? children.set(link.parent, [link])

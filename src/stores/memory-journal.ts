@@ -12,7 +12,7 @@ import type {
 } from '../core/store/journal.js'
 import { dueAtOnce } from '../core/store/journal.js'
 import { decodeCommit, encodeCommit } from './commit-text.js'
-import { branchesAt, END, hashesIn, holderOf, type Link, segmentsOf, succession } from './forks.js'
+import { continuationsAt, END, hashesIn, holderOf, type Link, segmentsOf, succession } from './forks.js'
 import { memoryBranches } from './memory-branches.js'
 import { MemoryContents } from './memory-contents.js'
 import { scanStats } from './memory-stats.js'
@@ -238,11 +238,11 @@ export function memoryJournal(): Journal {
       return undefined
     },
 
-    async branches(threadId, seq) {
+    async continuations(threadId, seq) {
       const thread = threads.get(threadId)
       const family = thread?.family
       if (!family) return [{ threadId, after: seq }]
-      return branchesAt(membersOf(thread), thread.serial, seq).map(({ thread: serial, after }) => ({
+      return continuationsAt(membersOf(thread), thread.serial, seq).map(({ thread: serial, after }) => ({
         threadId: (family.get(serial) as Member).holder.id,
         after,
       }))

@@ -46,7 +46,7 @@ describeEach(KINDS, 'a fork', (kind) => {
   it('knows the branches that go on from an event', async () => {
     const journal = await family(await freshJournal(kind))
     const at = async (id: string, seq: number) =>
-      (await journal.branches(id, seq)).map(({ threadId, after }) => `${threadId}>${after}`).sort()
+      (await journal.continuations(id, seq)).map(({ threadId, after }) => `${threadId}>${after}`).sort()
     expect(await at('c', 3)).toEqual(['a>3', 'b>3', 'c>4'])
     expect(await at('c', 5)).toEqual(['c>5'])
     expect(await at('e', 0)).toEqual(['a>0', 'b>3', 'c>4', 'd>2', 'e>0'])

@@ -105,7 +105,7 @@ export interface Append {
 export type AppendResult = 'ok' | 'clash' | 'fenced'
 
 /** The events of a thread after `after`. */
-export interface Branch {
+export interface Continuation {
   readonly threadId: string
   readonly after: number
 }
@@ -241,7 +241,7 @@ export interface Journal extends Branches {
   /** The `seq` that a snapshot recorded when it dropped this message or call. */
   dropped(threadId: string, reference: Reference): Promise<number | undefined>
   /** All that follows event `seq` of this thread, in it and in the threads that share that event. No event is there twice. */
-  branches(threadId: string, seq: number): Promise<Branch[]>
+  continuations(threadId: string, seq: number): Promise<Continuation[]>
   thread(threadId: string): Promise<ThreadRow | undefined>
   /** The last `seq` of each of these threads that exists. */
   heads(threadIds: readonly string[]): Promise<Map<string, number>>

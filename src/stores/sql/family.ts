@@ -1,5 +1,5 @@
-import type { Branch } from '../../core/store/journal.js'
-import { branchesAt, holderOf, type Link, type Segment, segmentsOf } from '../forks.js'
+import type { Continuation } from '../../core/store/journal.js'
+import { continuationsAt, holderOf, type Link, type Segment, segmentsOf } from '../forks.js'
 import type { Dialect } from './dialect.js'
 import { idParameter, type Program, select } from './program.js'
 import { forks } from './schema.js'
@@ -37,12 +37,12 @@ export function* pastOf(threadId: string): Program<Segment[]> {
   return own ? segmentsOf(family, own.thread).slice(1) : []
 }
 
-export function* findBranches(threadId: string, seq: number): Program<Branch[]> {
+export function* findContinuations(threadId: string, seq: number): Program<Continuation[]> {
   const family = yield* familyOf(threadId)
   const own = family.find(({ id }) => id === threadId)
   if (!own) return [{ threadId, after: seq }]
   const ids = new Map(family.map(({ thread, id }) => [thread, id]))
-  return branchesAt(family, own.thread, seq).map(({ thread, after }) => ({
+  return continuationsAt(family, own.thread, seq).map(({ thread, after }) => ({
     threadId: ids.get(thread) as string,
     after,
   }))

@@ -8,7 +8,7 @@ import { appendCommit, readEvents } from './commits.js'
 import { readContent } from './contents.js'
 import { type Database, SYNCED } from './database.js'
 import { deleteThread } from './deletion.js'
-import { findBranches } from './family.js'
+import { findContinuations } from './family.js'
 import { busyThreads, claimLease, countRetries, dueByOwner, dueThreads, releaseLease, renewLeases } from './leases.js'
 import { findDropped, findSnapshot, saveSnapshot } from './snapshots.js'
 import { callStats } from './stats.js'
@@ -41,7 +41,7 @@ export function sqlJournal(database: Database): Journal {
       write((dialect) => saveSnapshot(dialect, threadId, snapshot, dropped), { sync: false, alreadyBatched: true }),
     snapshot: (threadId, version, seq) => read(() => findSnapshot(threadId, version, seq)),
     dropped: (threadId, reference) => read(() => findDropped(threadId, reference)),
-    branches: (threadId, seq) => read(() => findBranches(threadId, seq)),
+    continuations: (threadId, seq) => read(() => findContinuations(threadId, seq)),
     thread: (threadId) => read(() => findThread(threadId)),
     heads: (threadIds) => read(() => findHeads(threadIds)),
     due: (agents, now, limit) => read((dialect) => dueThreads(dialect, agents, now, limit)),
