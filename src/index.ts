@@ -60,9 +60,12 @@ export type {
   ApprovalContext,
   FailedCall,
   Instructions,
+  Metadata,
   OnToolError,
   PrepareRequest,
+  Register,
   RunContext,
+  State,
   ToolsetContext,
 } from './core/context.js'
 export { type ErrorCode, type Failure, type Issue, ToolyardError } from './core/errors.js'

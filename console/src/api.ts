@@ -12,11 +12,13 @@ export interface User {
 
 interface ServerInfo {
   readonly version: string
-  readonly model: string
+  /** Absent if it is chosen for each run. */
+  readonly model?: string
   readonly demoModel: boolean
   readonly agents: readonly { readonly name: string; readonly description?: string }[]
   readonly models: readonly string[]
   readonly strategies: readonly string[]
+  readonly allow: { readonly userRoles: boolean; readonly clientTools: boolean }
   readonly limits: Readonly<Record<string, number>>
 }
 

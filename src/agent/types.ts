@@ -1,7 +1,7 @@
 import type { Catalogue, CatalogueOptions } from '../catalogue/types.js'
 import type { OnBusy, Receipt } from '../core/accept.js'
 import type { Clock } from '../core/clock.js'
-import type { Instructions, OnToolError } from '../core/context.js'
+import type { GivenMetadata, Instructions, OnToolError } from '../core/context.js'
 import type { Execution } from '../core/definition.js'
 import type { Envelope } from '../core/events/envelope.js'
 import type { AgentEvent, JournalEvent } from '../core/events/index.js'
@@ -111,7 +111,7 @@ export interface RunToolOptions {
   readonly id?: string
   readonly owner?: string
   readonly permissions?: readonly string[]
-  readonly metadata?: Readonly<Record<string, unknown>>
+  readonly metadata?: GivenMetadata
   /** The service layer of the tools' configuration, by tool name. */
   readonly config?: Readonly<Record<string, unknown>>
   /** Who sent the message, where that is not the owner. */

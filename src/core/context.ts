@@ -7,15 +7,33 @@ import type { Memory } from './store/memory.js'
 
 export type Awaitable<Value> = Value | PromiseLike<Value>
 
+/**
+ * Gives `metadata` and `state` their types in a whole program:
+ * `declare module 'toolyard' { interface Register { metadata: { tenant: string }; state: { cart: string[] } } }`
+ */
+// biome-ignore lint/suspicious/noEmptyInterface: the application adds its members.
+export interface Register {}
+
+export type Metadata = Register extends { metadata: infer Own } ? Readonly<Own> : JsonObject
+
+/** Metadata as a caller gives it, before it is turned into JSON. */
+export type GivenMetadata = Register extends { metadata: unknown } ? Metadata : Readonly<Record<string, unknown>>
+
+/** A thread begins with no state, so every key may be missing. */
+export type State = Register extends { state: infer Own } ? Readonly<Partial<Own>> : JsonObject
+
+/** Null removes a key. */
+export type StateChanges = { readonly [Key in keyof State]: State[Key] | null }
+
 /** What instructions may depend on. */
 export interface RunContext {
   readonly threadId: string
   readonly runId: string
   readonly owner?: string
   readonly permissions: readonly string[]
-  readonly metadata: JsonObject
+  readonly metadata: Metadata
   /** The thread's session state. */
-  readonly state: JsonObject
+  readonly state: State
 }
 
 /** What an approval rule sees. It holds no message text, so that text can never argue its way past one. */

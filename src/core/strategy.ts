@@ -1,3 +1,4 @@
+import type { State } from './context.js'
 import type { Outcome } from './events/call.js'
 import type { Ending } from './events/run.js'
 import type { Json, JsonObject } from './json.js'
@@ -61,7 +62,7 @@ export interface RunSoFar {
   /** How many more model requests `maxSteps` allows. */
   readonly requestsLeft: number
   /** The thread's session state, as its tools have left it. */
-  readonly state: JsonObject
+  readonly state: State
   steps(): readonly StepResult[]
 }
 

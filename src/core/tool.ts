@@ -1,5 +1,5 @@
 import { brand } from './brand.js'
-import type { ApprovalContext, Awaitable, ModelChoice, PrepareRequest, RunContext } from './context.js'
+import type { ApprovalContext, Awaitable, ModelChoice, PrepareRequest, RunContext, StateChanges } from './context.js'
 import type { Answer, Effect, Settlement } from './events/call.js'
 import type { Json, JsonObject } from './json.js'
 import type { Message } from './messages.js'
@@ -75,7 +75,7 @@ export interface ToolContext<Config = JsonObject> extends ApprovalContext {
   /** Sends partial output or progress to those who watch. It is not stored. */
   emit(data: unknown): void
   /** Changes the session state when the call succeeds or suspends. Null removes a key. */
-  setState(values: JsonObject): void
+  setState(values: StateChanges): void
   /** Once the call succeeds, its output goes to the caller as under `returnDirect`. */
   skipSummarization(): void
   /** Once the call succeeds, this member of the agent's `team` has the conversation. */

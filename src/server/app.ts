@@ -2,6 +2,7 @@ import { Hono } from 'hono'
 import { cors } from 'hono/cors'
 import { getPath } from 'hono/utils/url'
 import { mintId } from '../support/ids.js'
+import { isAllowed } from './allow.js'
 import { serveConsole } from './console.js'
 import { notFound, problemOf } from './http/problem.js'
 import { mount } from './http/route.js'
@@ -46,7 +47,7 @@ export function createApp(services: Services): Hono {
   app.onError((_, context) => context.body(null, 500))
 
   for (const declared of ROUTES) mount(app, services, declared)
-  app.get('*', serveConsole(basePath))
+  if (isAllowed(settings.allow, 'console')) app.get('*', serveConsole(basePath))
   app.all('*', () => {
     throw notFound('route')
   })

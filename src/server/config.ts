@@ -1,10 +1,11 @@
 import type { Logger } from 'pino'
 import type { Agent, AgentOptions } from '../agent/types.js'
-import type { Awaitable } from '../core/context.js'
+import type { Awaitable, GivenMetadata } from '../core/context.js'
 import type { Role } from '../core/store/directory.js'
 import type { Strategy } from '../core/strategy.js'
 import type { ModelsOption } from '../models/choice.js'
 import { checkOptions, is, type Rules } from '../support/options.js'
+import { type Allow, checkAllow } from './allow.js'
 
 /** Who is making a request. */
 export interface Principal {
@@ -15,7 +16,7 @@ export interface Principal {
   readonly admin?: boolean
   readonly permissions?: readonly string[]
   /** Given to each of their runs. A client cannot set or override these keys. */
-  readonly metadata?: Readonly<Record<string, unknown>>
+  readonly metadata?: GivenMetadata
 }
 
 /** An authenticated principal, with its defaults filled in. */
@@ -52,6 +53,8 @@ export interface ServerSettings {
   readonly roles?: readonly Omit<Role, 'createdBy' | 'createdAt' | 'updatedAt'>[]
   /** For an app with users of its own. Returning nothing passes the request on to API keys and logins. */
   authenticate?(request: Request): Awaitable<Principal | undefined>
+  /** Switches off the surfaces that are not wanted. All are on by default. */
+  readonly allow?: Allow
   /** The origins whose pages may call the API. */
   readonly cors?: readonly string[]
   /** The prefix under which it is mounted, such as `/ai`, where the framework does not take that off. */
@@ -71,6 +74,7 @@ export const SERVER_RULES: Rules<ServerSettings> = {
   strategies: is.record,
   roles: is.listOf(is.fields({ id: is.id, name: is.text, systemPrompt: is.text })),
   authenticate: is.function,
+  allow: is.record,
   cors: is.listOf({ expected: "an origin such as 'https://app.example'", test: isOrigin }),
   basePath: {
     expected: "a path such as '/ai', with no slash at its end",
@@ -91,6 +95,7 @@ export function splitConfig(config: ServerConfig): {
     Object.fromEntries(Object.entries(config).filter(([name]) => Object.hasOwn(SERVER_RULES, name) === ours))
   const settings: ServerSettings = part(true)
   checkOptions(settings, SERVER_RULES)
+  checkAllow(settings.allow)
   checkOptions(
     settings.limits ?? {},
     Object.fromEntries(Object.keys(DEFAULT_LIMITS).map((name) => [name, is.positive])),

@@ -8,6 +8,7 @@ import type { ThreadState } from '../core/state.js'
 import type { Session } from '../core/store/directory.js'
 import { stateAt } from '../runtime/loading/state.js'
 import { mintId } from '../support/ids.js'
+import { requireAllowed } from './allow.js'
 import type { ServedAgent } from './backend.js'
 import type { Caller } from './config.js'
 import { forbidden, invalidField, notFound, Problem } from './http/problem.js'
@@ -34,10 +35,15 @@ export async function openSession(
   const { roleId, agent = services.backend.main.agent.name, title } = options
   if (roleId !== undefined && options.agent !== undefined)
     throw invalidField('agent', 'give a roleId or an agent, not both')
+  checkAgentChoice(services, agent)
   if (!services.backend.agents.has(agent)) throw notFound('agent')
   const session = { id, owner: caller.id, agent, roleId, title, createdAt: Date.now() }
   await profileOf(services, caller, session)
   return (await services.sessions.add(session)) ? session : ownSession(services, caller, id)
+}
+
+function checkAgentChoice({ backend, settings }: Services, agent: string): void {
+  if (agent !== backend.main.agent.name) requireAllowed(settings.allow, 'agentChoice')
 }
 
 /** Only its owner changes a session. `readableSession` says who may read it. */
@@ -117,6 +123,9 @@ export async function prepareMessage(
   const { input, clientTools, onBusy, replacement, ...options } = request
   if (session.endedAt !== undefined) throw sessionEnded()
   if (options.config && !caller.admin) throw forbidden('Only an admin may send config.')
+  if (clientTools?.length) requireAllowed(services.settings.allow, 'clientTools')
+  // The session may be older than the switch.
+  checkAgentChoice(services, session.agent)
   if (!services.backend.agents.has(session.agent))
     throw new Problem(503, 'no-agent', `This server lacks the agent "${session.agent}".`)
   const served = servedFor(services, session.agent)

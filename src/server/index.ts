@@ -3,6 +3,7 @@ import { BranchSwitcher } from '../agent/branches/follow.js'
 import { AGENT_RULES } from '../agent/definition.js'
 import { ToolyardError } from '../core/errors.js'
 import { checkOptions } from '../support/options.js'
+import { isAllowed } from './allow.js'
 import { createApp } from './app.js'
 import { firstAdminLink } from './auth/accounts.js'
 import { LoginLimiter } from './auth/attempts.js'
@@ -16,6 +17,7 @@ import { warnOfUnknownTools } from './offer.js'
 import { checkSeeds, withSeeds } from './roles.js'
 import type { Services } from './services.js'
 
+export type { Allow } from './allow.js'
 export type { Principal, ServerConfig } from './config.js'
 
 export interface Server {
@@ -23,7 +25,7 @@ export interface Server {
   fetch(request: Request, bindings?: unknown): Promise<Response>
   /** Rejects if the store, or a folder of tools or prompts, cannot be used. Requests need not wait for it. */
   ready(): Promise<void>
-  /** A one-time link under `url` that logs the first admin in, or nothing once an admin has a password. */
+  /** A one-time link under `url` that logs the first admin in, or nothing once an admin has a password or if the console is off. */
   firstAdminLink(url: string): Promise<string | undefined>
   /** Ends the streams, and lets running writes finish for `drainMs`. */
   close(options?: { readonly drainMs?: number }): Promise<void>
@@ -69,7 +71,7 @@ export function createServer(config: ServerConfig): Server {
       await backend.ready()
       await warnOfUnknownTools(services)
     },
-    firstAdminLink: (url) => firstAdminLink(services, url),
+    firstAdminLink: async (url) => (isAllowed(settings.allow, 'console') ? firstAdminLink(services, url) : undefined),
     close({ drainMs } = {}) {
       closer.abort(new ToolyardError('closed', 'The server is closing.'))
       return backend.close(drainMs)

@@ -32,10 +32,14 @@ export async function modelOf(services: Services, caller: Caller): Promise<Model
 /** Only a warning, as an operator may yet create the tool. What toolsets offer is not known at the start. */
 export async function warnOfUnknownTools(services: Services): Promise<void> {
   const { settings, backend, log } = services
-  if (!settings.roles?.some(({ tools }) => tools) || backend.main.options.toolsets?.length) return
+  const { directRuns } = settings.allow ?? {}
+  const lists = (settings.roles ?? []).map(({ id, tools = [] }) => ({ source: `The role "${id}"`, tools }))
+  if (typeof directRuns === 'object')
+    lists.push({ source: 'allow.directRuns', tools: Object.values(directRuns).flat() })
+  if (lists.every(({ tools }) => tools.length === 0) || backend.main.options.toolsets?.length) return
   const known = (await declaredTools(backend.main.agent)).map(({ name }) => name)
-  for (const { id, tools = [] } of settings.roles) {
+  for (const { source, tools } of lists) {
     for (const name of tools)
-      if (!known.includes(name)) log.warn(`The role "${id}" names the tool "${name}", which does not exist.`)
+      if (!known.includes(name)) log.warn(`${source} names the tool "${name}", which does not exist.`)
   }
 }

@@ -40,14 +40,16 @@ declare global {
     stop(jobId: string): Promise<void>
   }
 
-  function accountOf(headers: Headers): Promise<{ id: string; email: string; scopes: string[] } | undefined>
+  function accountOf(headers: Headers): Promise<{ id: string; email: string; tenant: string; scopes: string[] } | undefined>
   function draw(topic: string, options: { pipeId: string; ratio: string; num: number }): Promise<string>
   function fetchRates(input: { currency: string }): Promise<Record<string, number>>
   function findOrder(id: string, signal?: AbortSignal): Promise<{ id: string; total: number } | undefined>
   function forecast(city: string): Promise<string>
+  function keyOf(tenant: unknown): Promise<string>
   function outputOf(job: string): Promise<string | undefined>
   function plot(id: string): Promise<Uint8Array>
   function read(page: string): Promise<string>
+  function refundOrder(id: string): Promise<string>
   function resize(input: unknown): Promise<string>
   function searchWeb(query: string): Promise<string[]>
   function submit(scene: string): Promise<string>

@@ -15,8 +15,11 @@ export function typeProblems(pages: readonly Page[]): string[] {
   const host = ts.createCompilerHost(options)
   host.fileExists = (file) => samples.has(file) || ts.sys.fileExists(file)
   host.readFile = (file) => samples.get(file) ?? ts.sys.readFile(file)
-  const program = ts.createProgram([...fileNames, ...samples.keys()], options, host)
-  return [...errors, ...ts.getPreEmitDiagnostics(program)].map(({ file, start = 0, messageText }) => {
+  // An augmentation would change the types of every other sample, so it gets a program of its own.
+  const apart = [...samples].flatMap(([file, source]) => (source.includes('declare module') ? file : []))
+  const together = [...fileNames, ...samples.keys()].filter((file) => !apart.includes(file))
+  const programs = [together, ...apart.map((file) => [file])].map((roots) => ts.createProgram(roots, options, host))
+  return [...errors, ...programs.flatMap((program) => ts.getPreEmitDiagnostics(program))].map(({ file, start = 0, messageText }) => {
     const message = ts.flattenDiagnosticMessageText(messageText, '\n')
     if (!file) return message
     const path = relative(ROOT, file.fileName).replace(/\.md\.\d+\.\w+$/, '.md')

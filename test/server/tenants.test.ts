@@ -28,8 +28,7 @@ it("gives a run authenticate's metadata on every way in, whatever the client sen
   // The tool is offered only where the listing has the metadata too.
   const toolsets = [{ name: 'own', tools: ({ metadata }: RunContext) => (metadata.tenant === 'acme' ? { whose } : {}) }]
   const shopper = (await shop({ model: callThenEcho(call('whose')), toolsets: toolsets as never })).as('shopper')
-  const post = async (path: string, body: object, headers = {}) =>
-    (await shopper.request('POST', path, body, headers)).text()
+  const post = async (path: string, body: object) => (await shopper.request('POST', path, body)).text()
 
   const inherited = JSON.parse('{"__proto__":{"plan":"gold"}}')
   await shopper.say(await shopper.session(), 'Go.', { metadata: { ...FORGED, ...inherited, page: '/cart' } })
@@ -51,14 +50,7 @@ it("gives a run authenticate's metadata on every way in, whatever the client sen
     state: FORGED,
     forwardedProps: FORGED,
   })
-  const rpc = (method: string, params: object) => ({ jsonrpc: '2.0', id: 1, method, params })
-  const accept = { accept: 'application/json, text/event-stream', host: 'localhost' }
-  const hello = { protocolVersion: '2025-06-18', capabilities: {}, clientInfo: { name: 'test', version: '1' } }
-  const { headers } = await shopper.request('POST', '/api/mcp', rpc('initialize', hello), accept)
-  await post('/api/mcp', rpc('tools/call', { name: 'whose', _meta: FORGED }), {
-    ...accept,
-    'mcp-session-id': headers.get('mcp-session-id'),
-  })
+  await shopper.mcp('tools/call', { name: 'whose', _meta: FORGED })
 
   expect(seen.map(({ tenant, plan }) => [tenant, plan])).toEqual(Array(5).fill(['acme', undefined]))
   expect(seen[0]?.page).toBe('/cart')

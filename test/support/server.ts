@@ -58,7 +58,19 @@ export async function testServer(config: Partial<ServerConfig> = {}, { listen = 
     /** Sends a message, and gives the run's result. */
     const say = (path: string, content = 'Go.', more = {}) =>
       json(200, 'POST', `${path}/messages?wait=true`, { content, ...more })
-    return { headers: always, request, json, session, say }
+    /** Sends one request over a new MCP connection, and gives its JSON-RPC response. */
+    async function mcp(method: string, params = {}) {
+      const accept = { accept: 'application/json, text/event-stream', host: new URL(url).host }
+      const hello = { protocolVersion: '2025-06-18', capabilities: {}, clientInfo: { name: 'test', version: '1' } }
+      const post = (message: object, headers = {}) =>
+        request('POST', '/api/mcp', { jsonrpc: '2.0', id: 1, ...message }, { ...accept, ...headers })
+      const { headers } = await post({ method: 'initialize', params: hello })
+      const frames = await readEvents(
+        await post({ method, params }, { 'mcp-session-id': headers.get('mcp-session-id') }),
+      )
+      return frames.at(-1)?.data
+    }
+    return { mcp, headers: always, request, json, session, say }
   }
 
   async function user(name: string, fields: { admin?: boolean; permissions?: string[] } = {}) {

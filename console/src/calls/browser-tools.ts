@@ -1,5 +1,12 @@
-import { type ClientTool, createClient, type FileContent, type PendingCall, type Receipt } from 'toolyard/client'
-import { client, connection } from '../api'
+import {
+  type Client,
+  type ClientTool,
+  createClient,
+  type FileContent,
+  type PendingCall,
+  type Receipt,
+} from 'toolyard/client'
+import { client, connection, info } from '../api'
 import { checkSize, contentOf, pickFiles } from '../files'
 
 const LONGEST_TEXT_BYTES = 100_000
@@ -43,7 +50,10 @@ async function textOf(file: File): Promise<string | undefined> {
 const TOOLS = { get_location, pick_file }
 
 /** Its messages tell the model of every tool that this page has. Never follow a session with it: it would run them unasked. */
-export const sender = createClient({ ...connection, tools: TOOLS })
+const withTools = createClient({ ...connection, tools: TOOLS })
+
+/** The client for sending messages. */
+export const sender = (): Client => (info.value?.allow.clientTools ? withTools : client)
 
 export function isBrowserTool({ name, waitingFor, prompt }: PendingCall): boolean {
   return waitingFor === 'result' && prompt === undefined && Object.hasOwn(TOOLS, name)

@@ -32,6 +32,7 @@ export interface Tool {
   readonly inputSchema: Values
   readonly enabled: boolean
   readonly usable: boolean
+  readonly directRun: boolean
   readonly side?: 'server' | 'client' | 'either' | 'provider'
   readonly approval?: 'never' | 'sometimes' | 'always'
   /** Only admins are sent it. */

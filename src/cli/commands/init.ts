@@ -20,6 +20,15 @@ export default {
     tools: new URL('tools', import.meta.url),
     prompts: new URL('prompts', import.meta.url),
   },
+  // Users can chat and do nothing more. Switch on what you need.
+  allow: {
+    directRuns: false, // or true, or { only: ['roll_die'] }
+    userRoles: false,
+    agentChoice: false,
+    clientTools: false,
+    mcp: false,
+    console: true,
+  },
   roles: [
     {
       id: 'assistant',

@@ -1,4 +1,5 @@
 import { ToolyardError } from '../../core/errors.js'
+import { isAllowed } from '../../server/allow.js'
 import { loginLink } from '../../server/auth/credentials.js'
 import { type ConfigFlags, loadConfig } from '../config.js'
 import { DEFAULT_HOST, DEFAULT_PORT } from '../defaults.js'
@@ -17,5 +18,7 @@ export async function printLink(name: string, flags: ConfigFlags & { readonly ur
 
 async function configuredUrl(flags: ConfigFlags): Promise<string> {
   const { options, settings } = await loadConfig(flags)
+  if (!isAllowed(settings.allow, 'console'))
+    throw new ToolyardError('invalid-option', 'A link leads to the console, which allow.console switches off.')
   return options.publicUrl ?? `http://${DEFAULT_HOST}:${DEFAULT_PORT}${settings.basePath ?? ''}`
 }

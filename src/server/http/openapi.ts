@@ -1,15 +1,17 @@
 import { STATUS_CODES } from 'node:http'
 import { OpenAPIHono, type RouteConfig } from '@hono/zod-openapi'
 import { z } from 'zod'
+import { isRecord } from '../../core/json.js'
+import { type Allow, isAllowed, SURFACE_KEY, type Surface } from '../allow.js'
 import { COOKIE } from '../auth/browser.js'
-import type { Route } from './route.js'
+import { accessOf, type Route } from './route.js'
 import { ProblemSchema } from './schemas.js'
 
 /** The version of the routes, which changes only if one of them breaks. */
 const API_VERSION = '1'
 const PROBLEM = { 'application/problem+json': { schema: { $ref: '#/components/schemas/Problem' } } }
 
-export function documentOf(routes: readonly Route[], url: string): object {
+export function documentOf(routes: readonly Route[], url: string, allow: Allow | undefined): object {
   const app = new OpenAPIHono()
   const registry = app.openAPIRegistry
   registry.registerComponent('securitySchemes', 'key', { type: 'http', scheme: 'bearer' })
@@ -19,12 +21,29 @@ export function documentOf(routes: readonly Route[], url: string): object {
     description: 'An RFC 9457 problem, whose code names the cause',
     content: PROBLEM,
   }).ref
-  for (const declared of routes) registry.registerPath(operationOf(declared, problem))
-  return app.getOpenAPI31Document({
+  for (const declared of routes) {
+    if (declared.surface && !isAllowed(allow, declared.surface)) continue
+    registry.registerPath(operationOf({ ...declared, access: accessOf(declared, allow) }, problem))
+  }
+  const document = app.getOpenAPI31Document({
     openapi: '3.1.0',
     info: { title: 'Toolyard', version: API_VERSION },
     servers: [{ url }],
   })
+  return withAllowedFields(document, allow)
+}
+
+/** Leaves out the properties and parameters whose surface is off. */
+function withAllowedFields(document: object, allow: Allow | undefined): object {
+  function isOff(schema: unknown): boolean {
+    const surface = isRecord(schema) && schema[SURFACE_KEY]
+    return typeof surface === 'string' && !isAllowed(allow, surface as Surface)
+  }
+  const text = JSON.stringify(document, (key, value) => {
+    if (key === SURFACE_KEY || isOff(value)) return undefined
+    return key === 'parameters' && Array.isArray(value) ? value.filter(({ schema }) => !isOff(schema)) : value
+  })
+  return JSON.parse(text)
 }
 
 /** Every status below 500 with which a route may refuse a request. */

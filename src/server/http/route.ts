@@ -1,6 +1,7 @@
 import type { Context, Hono } from 'hono'
 import type { z } from 'zod'
 import { compileSchema, describeIssues } from '../../schema/schema.js'
+import { type Allow, isAllowed, requireAllowed, type Surface } from '../allow.js'
 import { identify } from '../auth/identify.js'
 import type { Caller } from '../config.js'
 import type { Services } from '../services.js'
@@ -39,6 +40,10 @@ export interface Route<
   readonly summary: string
   /** There is no default, so no route can forget it. */
   readonly access: Level
+  /** While this is off, the route refuses everyone and is not in the OpenAPI document. */
+  readonly surface?: Surface
+  /** While this is off, the route is for admins. */
+  readonly adminUnless?: Surface
   readonly query?: Query
   readonly headers?: z.ZodObject
   /** The schema of a JSON body, or the media type of one that the handler reads itself. */
@@ -58,14 +63,21 @@ export function route<Path extends string, Level extends Access, Query extends z
   return declared as unknown as Route
 }
 
+export function accessOf({ access, adminUnless }: Route, allow: Allow | undefined): Access {
+  return adminUnless && !isAllowed(allow, adminUnless) ? 'admin' : access
+}
+
 export function mount(app: Hono, services: Services, declared: Route): void {
-  const { method, path, access, replies } = declared
+  const { method, path, surface, replies } = declared
+  const { allow } = services.settings
+  const access = accessOf(declared, allow)
   const bodyBytes = Math.min(services.limits.bodyBytes, access === 'public' ? PUBLIC_BODY_BYTES : Infinity)
 
   /** It returns without waiting for the reply, so a request that waits for its run does not keep its body. */
   async function handle(context: Context, admit: (bytes: number) => Promise<void>): Promise<unknown> {
     const request = context.req.raw
     const caller = access === 'public' ? undefined : await identify(services, context)
+    if (surface) requireAllowed(allow, surface)
     if (access === 'admin' && !caller?.admin) throw forbidden('Only an admin may do this.')
     const query = declared.query && (await parse(declared.query, context.req.query()))
     if (declared.headers) await parse(declared.headers, context.req.header())

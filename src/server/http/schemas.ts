@@ -1,6 +1,7 @@
 import { z } from 'zod'
 import type { JsonObject } from '../../core/json.js'
 import { is } from '../../support/options.js'
+import { SURFACE_KEY } from '../allow.js'
 
 export const Id = z.string().refine(is.id.test, `must be ${is.id.expected}`)
 export const Time = z.number().describe('Milliseconds since the epoch')
@@ -131,6 +132,8 @@ export const Receipt = z.object({ status: z.enum(['accepted', 'duplicate']) }).m
 
 /** Of a user's message, and of the files of a result. */
 export const MOST_PARTS = 100
+
+export const AgentChoice = Id.optional().meta({ [SURFACE_KEY]: 'agentChoice' })
 
 export const ClientTools = z
   .array(

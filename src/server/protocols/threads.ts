@@ -3,10 +3,10 @@ import type { Session } from '../../core/store/directory.js'
 import { digestOf } from '../../support/digest.js'
 import type { Caller } from '../config.js'
 import { openSession } from '../conversation.js'
-import { Id } from '../http/schemas.js'
+import { AgentChoice, Id } from '../http/schemas.js'
 import type { Services } from '../services.js'
 
-export const Target = z.object({ roleId: Id.optional(), agent: Id.optional() })
+export const Target = z.object({ roleId: Id.optional(), agent: AgentChoice })
 
 /** A conversation as a client names it. */
 interface ClientThread extends z.infer<typeof Target> {

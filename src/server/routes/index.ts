@@ -34,8 +34,8 @@ const documentRoute = route({
   access: 'public',
   replies: [[200, AnyObject]],
   handle({ services }): object {
-    const document =
-      documents.get(services) ?? documentOf(ROUTES, services.publicUrl ?? services.settings.basePath ?? '/')
+    const { basePath, allow } = services.settings
+    const document = documents.get(services) ?? documentOf(ROUTES, services.publicUrl ?? basePath ?? '/', allow)
     documents.set(services, document)
     return document
   },

@@ -1,5 +1,6 @@
 import { z } from 'zod'
 import { ownManifest } from '../../support/package.js'
+import { isAllowed, SURFACES } from '../allow.js'
 import { DEFAULT_LIMITS } from '../config.js'
 import { route } from '../http/route.js'
 
@@ -11,6 +12,7 @@ const Info = z
     agents: z.array(z.object({ name: z.string(), description: z.string().optional() })),
     models: z.array(z.string()).describe('Those that a role may name and you may use'),
     strategies: z.array(z.string()),
+    allow: z.record(z.enum(SURFACES), z.boolean()).describe('Which surfaces are on'),
     limits: z.record(z.enum(Object.keys(DEFAULT_LIMITS)), z.number()),
   })
   .meta({ id: 'Info' })
@@ -34,18 +36,28 @@ export const infoRoutes = [
     summary: 'What this server offers you',
     access: 'user',
     replies: [[200, Info]],
-    handle({ services: { backend, limits }, caller }): z.infer<typeof Info> {
+    handle({
+      services: {
+        backend,
+        limits,
+        settings: { allow },
+      },
+      caller,
+    }): z.infer<typeof Info> {
       const { models } = backend.main.runtime.deps.definition
       const model = 'choose' in models ? undefined : models[0].id
+      const agents = isAllowed(allow, 'agentChoice') ? [...backend.agents.values()] : [backend.main]
+      const surfaces = SURFACES.map((surface) => [surface, isAllowed(allow, surface)])
       return {
         version: ownManifest().version,
         model,
         demoModel: model?.startsWith('demo:') ?? false,
-        agents: [...backend.agents].map(([name, { options }]) => ({ name, description: options.description })),
+        agents: agents.map(({ agent, options }) => ({ name: agent.name, description: options.description })),
         models: [...backend.models]
           .filter(([, { permission }]) => !permission || caller.permissions.includes(permission))
           .map(([name]) => name),
         strategies: [...backend.strategies.keys()],
+        allow: Object.fromEntries(surfaces),
         limits: { ...limits },
       }
     },

@@ -6,6 +6,7 @@ import type { Session } from '../../core/store/directory.js'
 import { followStored } from '../../runtime/following/follow.js'
 import { pageWithContent } from '../../support/content.js'
 import { mintId } from '../../support/ids.js'
+import { SURFACE_KEY } from '../allow.js'
 import { identify } from '../auth/identify.js'
 import { whileAllowed } from '../auth/recheck.js'
 import type { Caller } from '../config.js'
@@ -44,7 +45,9 @@ const NewMessage = z
       z.array(z.union([z.object({ type: z.literal('text'), text: z.string() }), FileInput])).max(MOST_PARTS),
     ]),
     replaces: Id.optional().describe('The messageId of an earlier message, whose place this takes on a new branch'),
-    tools: ClientTools.optional().describe('Tools that the client runs, for the run that takes this message'),
+    tools: ClientTools.optional()
+      .describe('Tools that the client runs, for the run that takes this message')
+      .meta({ [SURFACE_KEY]: 'clientTools' }),
     onBusy: z.enum(['steer', 'queue', 'interrupt', 'reject']).optional(),
     metadata: AnyObject.optional(),
     config: AnyObject.optional().describe("The service layer of the tools' configuration. Admins only"),

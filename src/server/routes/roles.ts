@@ -2,6 +2,7 @@ import { z } from 'zod'
 import { declaredTools } from '../../agent/catalogue.js'
 import type { Role } from '../../core/store/directory.js'
 import { mintId } from '../../support/ids.js'
+import { isAllowed } from '../allow.js'
 import type { Caller } from '../config.js'
 import { forbidden, invalidField, notFound } from '../http/problem.js'
 import { route } from '../http/route.js'
@@ -24,8 +25,14 @@ const RoleSchema = z
 /** A role that was read can be sent back as it is. What only the server sets is passed over. */
 const RoleInput = z.strictObject({ ...RoleSchema.partial().shape, ...RoleFields.shape }).meta({ id: 'RoleInput' })
 
-const mayEdit = (caller: Caller, role: Role): boolean => caller.admin || role.createdBy === caller.id
-const shown = (caller: Caller, role: Role) => ({ ...role, editable: mayEdit(caller, role) })
+function mayEdit({ settings }: Services, caller: Caller, role: Role): boolean {
+  return caller.admin || (role.createdBy === caller.id && isAllowed(settings.allow, 'userRoles'))
+}
+
+const shown = (services: Services, caller: Caller, role: Role) => ({
+  ...role,
+  editable: mayEdit(services, caller, role),
+})
 
 async function roleOf({ roles }: Services, id: string): Promise<Role> {
   const role = await roles.get(id)
@@ -35,7 +42,7 @@ async function roleOf({ roles }: Services, id: string): Promise<Role> {
 
 async function editableRole(services: Services, caller: Caller, id: string): Promise<Role> {
   const role = await roleOf(services, id)
-  if (!mayEdit(caller, role)) throw forbidden('Only its maker or an admin may change a role.')
+  if (!mayEdit(services, caller, role)) throw forbidden('Only its maker or an admin may change a role.')
   return role
 }
 
@@ -61,7 +68,7 @@ export const roleRoutes = [
     replies: [[200, pageOf(RoleSchema)]],
     async handle({ services, caller, query }) {
       const page = await services.roles.list(query)
-      return { ...page, items: page.items.map((role) => shown(caller, role)) }
+      return { ...page, items: page.items.map((role) => shown(services, caller, role)) }
     },
   }),
   route({
@@ -69,6 +76,7 @@ export const roleRoutes = [
     path: '/api/roles',
     summary: 'Make a role, which every user may read and use',
     access: 'user',
+    adminUnless: 'userRoles',
     body: RoleInput,
     replies: [[201, RoleSchema]],
     async handle({ services, caller, body }) {
@@ -76,7 +84,7 @@ export const roleRoutes = [
       const now = Date.now()
       const role = { id: mintId('role'), ...fieldsOf(body), createdBy: caller.id, createdAt: now, updatedAt: now }
       await services.roles.add(role)
-      return shown(caller, role)
+      return shown(services, caller, role)
     },
   }),
   route({
@@ -85,13 +93,14 @@ export const roleRoutes = [
     summary: 'Get a role',
     access: 'user',
     replies: [[200, RoleSchema]],
-    handle: async ({ services, caller, params }) => shown(caller, await roleOf(services, params.id)),
+    handle: async ({ services, caller, params }) => shown(services, caller, await roleOf(services, params.id)),
   }),
   route({
     method: 'put',
     path: '/api/roles/{id}',
     summary: "Replace a role. It applies from each session's next message",
     access: 'user',
+    adminUnless: 'userRoles',
     body: RoleInput,
     replies: [[200, RoleSchema]],
     async handle({ services, caller, params, body }) {
@@ -101,7 +110,7 @@ export const roleRoutes = [
       const updatedAt = Math.max(Date.now(), before.updatedAt + 1)
       const role = await services.roles.update(params.id, { ...fieldsOf(body), updatedAt })
       if (!role) throw notFound('role')
-      return shown(caller, role)
+      return shown(services, caller, role)
     },
   }),
   route({
@@ -109,6 +118,7 @@ export const roleRoutes = [
     path: '/api/roles/{id}',
     summary: 'Delete a role. Its sessions can still be read, but take no more messages',
     access: 'user',
+    adminUnless: 'userRoles',
     replies: [[204, null]],
     async handle({ services, caller, params }) {
       await services.roles.remove((await editableRole(services, caller, params.id)).id)

@@ -7,7 +7,7 @@ import { withContent } from '../../support/content.js'
 import { mintId } from '../../support/ids.js'
 import { branchOf, openSession, ownSession, removeThread, servedFor, stateOf, stopSession } from '../conversation.js'
 import { route } from '../http/route.js'
-import { BranchQuery, Id, PageQuery, PendingCall, pageOf, Receipt, Time } from '../http/schemas.js'
+import { AgentChoice, BranchQuery, Id, PageQuery, PendingCall, pageOf, Receipt, Time } from '../http/schemas.js'
 import { removeSession } from '../removal.js'
 import { ownsSession, readableSession } from '../thread-access.js'
 
@@ -42,7 +42,7 @@ export const sessionRoutes = [
     path: '/api/sessions',
     summary: 'Start a session with a role or an agent',
     access: 'user',
-    body: z.strictObject({ roleId: Id.optional(), agent: Id.optional(), title: Title.optional() }),
+    body: z.strictObject({ roleId: Id.optional(), agent: AgentChoice, title: Title.optional() }),
     replies: [[201, SessionSchema]],
     refusals: [404],
     handle: async ({ services, caller, body }) => shown(await openSession(services, caller, body)),

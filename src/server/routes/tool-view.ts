@@ -3,6 +3,7 @@ import type { ToolEntry as Entry } from '../../core/store/catalogue.js'
 import type { Tool } from '../../core/tool.js'
 import { adoptAiSdkTool } from '../../tools/ai-sdk.js'
 import { jsonSchemaOf } from '../../tools/offer.js'
+import { allowsDirectRun } from '../allow.js'
 import type { Caller } from '../config.js'
 import { AnyObject } from '../http/schemas.js'
 import { offerTo } from '../offer.js'
@@ -19,7 +20,8 @@ export const ToolView = z
     inputSchema: AnyObject,
     outputSchema: AnyObject.optional(),
     enabled: z.boolean(),
-    usable: z.boolean().describe('Whether you can run it now. Only an admin is shown tools that they cannot'),
+    usable: z.boolean().describe('Whether it is offered to you now. Only an admin is shown tools that they cannot'),
+    directRun: z.boolean().describe('Whether the server allows direct runs of it'),
     side: z.enum(['server', 'client', 'either', 'provider']).optional().describe('Always known of a usable tool'),
     approval: z.enum(['never', 'sometimes', 'always']).optional().describe('Always known of a usable tool'),
     approvers: z.string().optional().describe('Absent if they depend on the run. Each pending call names its own'),
@@ -33,6 +35,7 @@ type View = Omit<z.infer<typeof ToolView>, 'entry'> & { readonly entry?: Entry }
 /** What the main agent would offer this caller now. An admin also gets the rest of the catalogue. */
 export async function toolsOf(services: Services, caller: Caller): Promise<View[]> {
   const { specs, tools, withheld } = await offerTo(services, caller)
+  const { allow } = services.settings
   const catalogue = catalogueOf(services)
   const entries = new Map((catalogue.enabled ? await catalogue.tools.list() : []).map((entry) => [entry.code, entry]))
   const usable = specs.map(({ name: code, description, inputSchema }): View => {
@@ -47,6 +50,7 @@ export async function toolsOf(services: Services, caller: Caller): Promise<View[
       outputSchema: tool.outputSchema && jsonSchemaOf(tool.outputSchema, code),
       enabled: true,
       usable: true,
+      directRun: allowsDirectRun(allow, code),
       ...termsOf(tool),
       entry: caller.admin ? entry : undefined,
     }
@@ -68,6 +72,7 @@ export async function toolsOf(services: Services, caller: Caller): Promise<View[
         outputSchema,
         enabled,
         usable: false,
+        directRun: allowsDirectRun(allow, code),
         ...terms,
         entry,
       }

@@ -3,6 +3,7 @@ import type { DirectEnvelope, RunToolOptions } from '../../agent/types.js'
 import { Channel } from '../../support/channel.js'
 import { digestOf } from '../../support/digest.js'
 import { mintId } from '../../support/ids.js'
+import { allowsDirectRun } from '../allow.js'
 import type { Caller } from '../config.js'
 import { identityOf, openSession } from '../conversation.js'
 import { forbidden, notFound, Problem } from '../http/problem.js'
@@ -115,6 +116,7 @@ export const toolRoutes = [
     summary:
       'Run a tool. With stream, the events are { type: "token", text, offset }, then { type: "result", envelope }',
     access: 'user',
+    surface: 'directRuns',
     query: z.object({ stream: Flag.optional() }),
     headers: z.object({ 'idempotency-key': Id.optional() }),
     body: z.strictObject({
@@ -127,6 +129,8 @@ export const toolRoutes = [
     ],
     refusals: [409],
     async handle({ services, caller, params, query, body, context }) {
+      if (!allowsDirectRun(services.settings.allow, params.code))
+        throw forbidden("The server's allow.directRuns leaves this tool out.")
       if (body.config && !caller.admin) throw forbidden('Only an admin may send config.')
       const toolRequest = { ...body, code: params.code, key: context.req.header('idempotency-key') }
       if (query.stream) return streamTo(services, caller, () => startStreaming(services, caller, toolRequest))

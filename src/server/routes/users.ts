@@ -112,6 +112,7 @@ export const userRoutes = [
     path: '/api/users/{id}/link',
     summary: 'Make a link that logs a user in once, within a day',
     access: 'admin',
+    surface: 'console',
     replies: [[200, z.object({ url: z.string() })]],
     async handle({ services, params, context }) {
       const { id } = await userOf(services, params.id)

@@ -28,7 +28,9 @@ const saved = ref(false)
       </button>
     </section>
     <section class="card"><KeyList :user-id="me.id" /></section>
-    <p class="muted small">Toolyard {{ info?.version }} · {{ info?.model }} · <a href="api/openapi.json">OpenAPI</a></p>
+    <p class="muted small">
+      Toolyard {{ [info?.version, info?.model].filter(Boolean).join(' · ') }} · <a href="api/openapi.json">OpenAPI</a>
+    </p>
     <PasswordDialog v-if="changing" :user="me" @saved="saved = true" @close="changing = false" />
   </Page>
 </template>

@@ -48,11 +48,11 @@ watch(
 )
 
 async function send(content: Content, id: string): Promise<void> {
-  await sender.sessions.send(props.code, content, { id })
+  await sender().sessions.send(props.code, content, { id })
   await transcript.value?.toEnd()
 }
 
-const stop = (): Promise<unknown> => sender.sessions.cancel(props.code)
+const stop = (): Promise<unknown> => sender().sessions.cancel(props.code)
 </script>
 
 <template>

@@ -36,9 +36,9 @@ async function send(content: Content, id: string): Promise<void> {
   if (!props.roles.value) await props.roles.reload()
   if (!props.roles.value) throw props.roles.error
   const { key, opening } = choice.value ?? {}
-  const code = opened.get(key) ?? (await sender.sessions.create(opening)).sessionCode
+  const code = opened.get(key) ?? (await sender().sessions.create(opening)).sessionCode
   opened.set(key, code)
-  await sender.sessions.send(code, content, { id })
+  await sender().sessions.send(code, content, { id })
   emit('started', code)
 }
 </script>

@@ -51,7 +51,9 @@ const save = useAction(async () => {
       </Field>
       <Field v-slot="{ control }" :label="t('roles.model')" :problem="save.problemWith('model')">
         <select v-model="form.model" v-bind="control">
-          <option :value="undefined">{{ t('roles.defaultModel', { name: info?.model }) }}</option>
+          <option :value="undefined">
+            {{ t('roles.defaultModel', { name: info?.model ?? t('roles.chosenModel') }) }}
+          </option>
           <option v-for="choice in models" :key="choice" :value="choice">{{ choice }}</option>
         </select>
       </Field>

@@ -1,8 +1,8 @@
 <script setup lang="ts">
 import { Pencil, Plus, Trash2, UserRound } from 'lucide-vue-next'
 import type { Role } from 'toolyard/client'
-import { shallowRef } from 'vue'
-import { client } from '../../api'
+import { computed, shallowRef } from 'vue'
+import { client, info, me } from '../../api'
 import ConfirmDialog from '../../components/ConfirmDialog.vue'
 import EmptyState from '../../components/EmptyState.vue'
 import IconButton from '../../components/IconButton.vue'
@@ -16,6 +16,7 @@ import RoleDialog from './RoleDialog.vue'
 import { strategyName } from './strategy-name'
 
 const roles = usePages<Role>('/api/roles')
+const mayMake = computed(() => me.value?.admin || info.value?.allow.userRoles)
 const editing = shallowRef<{ role?: Role }>()
 const deleting = shallowRef<Role>()
 
@@ -24,13 +25,18 @@ const remove = (id: string) => () => client.roles.delete(id).then(roles.reload)
 
 <template>
   <Page :title="t('nav.roles')" :lead="t('roles.lead')">
-    <template #actions>
+    <template v-if="mayMake" #actions>
       <button type="button" class="button primary" @click="editing = {}">
         <Plus :size="16" />{{ t('roles.new') }}
       </button>
     </template>
     <LoadState v-slot="{ value: { items } }" :of="roles">
-      <EmptyState v-if="items.length === 0" :icon="UserRound" :title="t('roles.none')" :text="t('roles.noneText')" />
+      <EmptyState
+        v-if="items.length === 0"
+        :icon="UserRound"
+        :title="t('roles.none')"
+        :text="t(mayMake ? 'roles.noneText' : 'roles.noneForUsers')"
+      />
       <div class="roles">
         <article v-for="role in items" :key="role.id" class="card stack tight">
           <div class="row">

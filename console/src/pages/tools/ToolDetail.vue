@@ -64,7 +64,7 @@ async function remove(): Promise<void> {
     >
     <LoadState v-slot="{ value }" :of="tool">
       <div class="row"><ToolBadges :tool="value" /></div>
-      <ToolTrial :tool="value" :service="service" />
+      <ToolTrial v-if="value.directRun" :tool="value" :service="service" />
       <template v-if="value.entry">
         <ConfigLayers v-model:service="service" :entry="value.entry" />
         <VersionHistory shelf="tools" :current="value.entry" :text-of="settingsOf" @changed="tool.reload()" />

@@ -1,15 +1,17 @@
 import type { Tool as McpTool } from '@modelcontextprotocol/server'
 import { jsonSchemaOf } from '../../../tools/offer.js'
+import { allowsDirectRun } from '../../allow.js'
 import type { Caller } from '../../config.js'
 import { offerTo } from '../../offer.js'
 import type { Services } from '../../services.js'
 
-/** What the main agent would offer this caller now, less what the server cannot run or MCP cannot describe. */
+/** What the main agent would offer this caller now, less what the server cannot or may not run, or MCP cannot describe. */
 export async function toolsFor(services: Services, caller: Caller): Promise<McpTool[]> {
   const { specs, tools } = await offerTo(services, caller)
   return specs.flatMap(({ name, description, inputSchema }) => {
     const tool = tools.get(name)
     if (!tool?.execute || (inputSchema.type ?? 'object') !== 'object') return []
+    if (!allowsDirectRun(services.settings.allow, name)) return []
     const outputSchema = tool.outputSchema && jsonSchemaOf(tool.outputSchema, name)
     const { effect = 'write' } = tool
     return {

@@ -60,6 +60,7 @@ export const mcpRoutes = [
     path: '/api/mcp',
     summary: "Use the main agent's tools over MCP's Streamable HTTP",
     access: 'user',
+    surface: 'mcp',
     body: 'application/json',
     replies: [
       [200, AnyObject],
@@ -75,6 +76,7 @@ export const mcpRoutes = [
     path: '/api/mcp',
     summary: 'Tells an MCP client that the server sends nothing unasked',
     access: 'user',
+    surface: 'mcp',
     replies: [[405, null]],
     refusals: [403],
     handle({ services, request }) {
@@ -87,6 +89,7 @@ export const mcpRoutes = [
     path: '/api/mcp',
     summary: 'End an MCP connection',
     access: 'user',
+    surface: 'mcp',
     replies: [
       [200, null],
       [400, RpcError],
