@@ -40,7 +40,9 @@ declare global {
     stop(jobId: string): Promise<void>
   }
 
-  function accountOf(headers: Headers): Promise<{ id: string; email: string; tenant: string; scopes: string[] } | undefined>
+  function accountOf(
+    headers: Headers,
+  ): Promise<{ id: string; email: string; tenant: string; scopes: string[] } | undefined>
   function draw(topic: string, options: { pipeId: string; ratio: string; num: number }): Promise<string>
   function fetchRates(input: { currency: string }): Promise<Record<string, number>>
   function findOrder(id: string, signal?: AbortSignal): Promise<{ id: string; total: number } | undefined>

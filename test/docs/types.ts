@@ -19,12 +19,14 @@ export function typeProblems(pages: readonly Page[]): string[] {
   const apart = [...samples].flatMap(([file, source]) => (source.includes('declare module') ? file : []))
   const together = [...fileNames, ...samples.keys()].filter((file) => !apart.includes(file))
   const programs = [together, ...apart.map((file) => [file])].map((roots) => ts.createProgram(roots, options, host))
-  return [...errors, ...programs.flatMap((program) => ts.getPreEmitDiagnostics(program))].map(({ file, start = 0, messageText }) => {
-    const message = ts.flattenDiagnosticMessageText(messageText, '\n')
-    if (!file) return message
-    const path = relative(ROOT, file.fileName).replace(/\.md\.\d+\.\w+$/, '.md')
-    return `${path}:${file.getLineAndCharacterOfPosition(start).line + 1}: ${message}`
-  })
+  return [...errors, ...programs.flatMap((program) => ts.getPreEmitDiagnostics(program))].map(
+    ({ file, start = 0, messageText }) => {
+      const message = ts.flattenDiagnosticMessageText(messageText, '\n')
+      if (!file) return message
+      const path = relative(ROOT, file.fileName).replace(/\.md\.\d+\.\w+$/, '.md')
+      return `${path}:${file.getLineAndCharacterOfPosition(start).line + 1}: ${message}`
+    },
+  )
 }
 
 /** Each sample keeps its lines, and sees what the page's earlier samples import or declare. */

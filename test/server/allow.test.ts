@@ -80,8 +80,8 @@ it.each([true, false])('documents the fields of a surface only while it is on: %
   expect([
     'agent' in paths['/api/sessions'].post.requestBody.content['application/json'].schema.properties,
     ...['/api/chat', '/api/ag-ui'].map((path) => paths[path].post.parameters.some(({ name }: any) => name === 'agent')),
-    'tools' in components.schemas.NewMessage.properties,
-  ]).toEqual([on, on, on, on])
+    ...['NewMessage', 'Regeneration'].map((name) => 'tools' in components.schemas[name].properties),
+  ]).toEqual(Array(5).fill(on))
   expect(JSON.stringify(document)).not.toContain('x-surface')
 })
 

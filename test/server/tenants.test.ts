@@ -24,14 +24,18 @@ async function shop(config: Partial<ServerConfig>) {
 
 it("gives a run authenticate's metadata on every way in, whatever the client sends", async () => {
   const seen: RunContext['metadata'][] = []
-  const whose = anyTool({ execute: (_, { metadata }) => seen.push(metadata) })
+  const whose = anyTool({ effect: 'read', execute: (_, { metadata }) => seen.push(metadata) })
   // The tool is offered only where the listing has the metadata too.
   const toolsets = [{ name: 'own', tools: ({ metadata }: RunContext) => (metadata.tenant === 'acme' ? { whose } : {}) }]
   const shopper = (await shop({ model: callThenEcho(call('whose')), toolsets: toolsets as never })).as('shopper')
   const post = async (path: string, body: object) => (await shopper.request('POST', path, body)).text()
 
   const inherited = JSON.parse('{"__proto__":{"plan":"gold"}}')
-  await shopper.say(await shopper.session(), 'Go.', { metadata: { ...FORGED, ...inherited, page: '/cart' } })
+  const session = await shopper.session()
+  await shopper.say(session, 'Go.', { metadata: { ...FORGED, ...inherited, page: '/cart' } })
+  await shopper.json(200, 'POST', `${session}/regenerate?wait=true`, { metadata: FORGED })
+  const { sessionCode } = await shopper.json(201, 'POST', `${session}/fork`, {})
+  await shopper.say(`/api/sessions/${sessionCode}`, 'Go.', { metadata: FORGED })
   await post('/api/tools/whose/run', {})
   const parts = [{ type: 'text', text: 'Go.' }]
   await post('/api/chat', {
@@ -52,7 +56,7 @@ it("gives a run authenticate's metadata on every way in, whatever the client sen
   })
   await shopper.mcp('tools/call', { name: 'whose', _meta: FORGED })
 
-  expect(seen.map(({ tenant, plan }) => [tenant, plan])).toEqual(Array(5).fill(['acme', undefined]))
+  expect(seen.map(({ tenant, plan }) => [tenant, plan])).toEqual(Array(7).fill(['acme', undefined]))
   expect(seen[0]?.page).toBe('/cart')
 })
 

@@ -17,15 +17,15 @@ const BRANCHING: InjectionKey<Branching> = Symbol('branching')
 
 /** The session's stream reports each switch, whichever tab made it, so nothing here changes the transcript. */
 export function provideBranching(code: string, branch: () => string | undefined, canSend: () => boolean): void {
-  const branches = useLoad(() => sender.sessions.branches(code))
+  const branches = useLoad(() => sender().sessions.branches(code))
   watch(branch, (now, before) => (before ?? branches.value?.current ?? now) !== now && branches.reload())
   const versions = computed(() => new Map(branches.value?.versions.map((one) => [one.messageId, one])))
   provide(BRANCHING, {
     canSend: computed(canSend),
     versionsOf: (messageId) => versions.value.get(messageId),
-    edit: (replaces, content, id) => sender.sessions.send(code, content, { replaces, id }),
-    regenerate: (messageId) => sender.sessions.resend(code, { messageId }),
-    switchTo: (id) => sender.sessions.switchBranch(code, id),
+    edit: (replaces, content, id) => sender().sessions.send(code, content, { replaces, id }),
+    regenerate: (messageId) => sender().sessions.resend(code, { messageId }),
+    switchTo: (id) => sender().sessions.switchBranch(code, id),
   })
 }
 
