@@ -1,6 +1,7 @@
 import { z } from 'zod'
 import { type AgentOptions, type Tool, wrapTool } from '../../src/index.js'
 import type { ServerConfig } from '../../src/server/index.js'
+import { BLOCKED_RESULT, guardsOn, SECRET } from './guards.js'
 import type { History } from './history.js'
 import { modelOn, REFUSED_TEXT } from './model.js'
 import { LEASE_MS, type Node } from './node.js'
@@ -101,6 +102,16 @@ export const FEATURES: Record<string, Feature> = {
       return { audited: wrapTool(write(node), { after }), audited_job: wrapTool(job(node), { after }) }
     },
     isReached: (history) => ended(history, 'audited', 'error'),
+  },
+  guards: {
+    tools: (node) => ({
+      statement: read(node, `found ${SECRET}`),
+      charge: write(node, {}, (context) => (chance(0.5) ? `done ${SECRET}` : misbehave(node, context, BLOCKED_RESULT))),
+      erase: write(node),
+      wire: write(node),
+    }),
+    options: (node) => ({ guards: guardsOn(node) }),
+    isReached: (history) => ended(history, 'charge', 'error') && ended(history, 'statement', 'ok'),
   },
   'sub-agents': {
     tools(node) {

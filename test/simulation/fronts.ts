@@ -2,6 +2,7 @@ import { pino } from 'pino'
 import { type PendingCall, ToolyardError } from '../../src/index.js'
 import type { ServerConfig } from '../../src/server/index.js'
 import { collect } from '../support/agents.js'
+import { withSecret } from './guards.js'
 import { type Node, STORE_ADDRESS } from './node.js'
 
 export type OnBusy = 'steer' | 'queue' | 'interrupt' | 'reject'
@@ -27,7 +28,7 @@ export function libraryFront({ toolyard, history }: Node, config: ServerConfig):
   return {
     newThread: async () => history.unique('thread'),
     async say(threadId, text, onBusy) {
-      const { error } = await agent.generate(text, { threadId, id: text, onBusy })
+      const { error } = await agent.generate(withSecret(history, text), { threadId, id: text, onBusy })
       if (error?.code === 'store-full') throw new ToolyardError(error.code, error.message)
     },
     pending: async (threadId) => (await agent.wait(threadId)).pending,
@@ -44,7 +45,7 @@ export function libraryFront({ toolyard, history }: Node, config: ServerConfig):
 
 const logger = pino({ level: 'silent' })
 
-export function serverFront({ toolyard }: Node, config: ServerConfig): Front {
+export function serverFront({ toolyard, history }: Node, config: ServerConfig): Front {
   const server = toolyard.createServer({
     ...config,
     logger,
@@ -64,8 +65,13 @@ export function serverFront({ toolyard }: Node, config: ServerConfig): Front {
 
   return {
     newThread: async () => (await send('POST', '/sessions', { roleId: config.roles![0]!.id })).sessionCode,
-    say: (threadId, content, onBusy) =>
-      send('POST', `/sessions/${threadId}/messages`, { content, onBusy }, { 'idempotency-key': content }),
+    say: (threadId, text, onBusy) =>
+      send(
+        'POST',
+        `/sessions/${threadId}/messages`,
+        { content: withSecret(history, text), onBusy },
+        { 'idempotency-key': text },
+      ),
     pending: async (threadId) => (await send('GET', `/sessions/${threadId}`)).pending,
     answer: async (verb, id, by, body) => (await send('POST', `/calls/${id}/${verb}`, body, { 'x-name': by })).status,
     cancel: (threadId) => send('POST', `/sessions/${threadId}/cancel`),

@@ -1,6 +1,7 @@
 import { type Message, type ModelRequest, ToolyardError } from '../../src/index.js'
 import { type ScriptedReply, scriptedModel } from '../../src/testing/index.js'
 import { isSummary, said } from '../agent/refusing.js'
+import { withSecret } from './guards.js'
 import type { History } from './history.js'
 import type { Node } from './node.js'
 import { between, chance, pick } from './time.js'
@@ -34,7 +35,8 @@ function reply(history: History, request: ModelRequest): ScriptedReply {
   if (isSummary(request)) return { text: 'Notes.', usage }
   const calls = history.isCalm ? [] : callsFor(history, request)
   if (calls.length > 0) return { calls, usage }
-  return { text: request.outputSchema ? JSON.stringify({ answer: ANSWER }) : ANSWER, usage }
+  const answer = withSecret(history, ANSWER)
+  return { text: request.outputSchema ? JSON.stringify({ answer }) : answer, usage }
 }
 
 function callsFor(history: History, { messages, tools }: ModelRequest) {

@@ -6,6 +6,7 @@ import { canonical } from '../../src/core/json.js'
 import { LIMITS } from '../../src/core/limits.js'
 import { type ModelRequest, type RecordedRequest, ToolyardError } from '../../src/index.js'
 import { BUDGET, FORBIDDEN_TOOL, MAX_COST } from './features.js'
+import { SECRET } from './guards.js'
 import { type Call, eventOf, gatesOf, type History, type Stored } from './history.js'
 import { LEASE_MS, STORE_ADDRESS } from './node.js'
 import { LONGEST_WRITE_MS } from './tools.js'
@@ -157,6 +158,16 @@ export const PROMISES: Record<string, (history: History) => Offender[]> = {
 
   "the store's address is never journalled": ({ events }) =>
     events.filter((event) => JSON.stringify(event).includes(STORE_ADDRESS)),
+
+  'what a guard hides is never stored, nor sent to a model': (history) =>
+    [...history.events, ...history.contents.values(), ...requestsIn(history)]
+      .map((kept) => JSON.stringify(kept))
+      .filter((text) => text.includes(SECRET)),
+
+  'a call that a guard blocks never runs, and one that it asks about is approved first': (history) =>
+    writesIn(history)
+      .map(({ call }) => call)
+      .filter((call) => call.name === 'erase' || (call.name === 'wire' && !eventOf(call, 'call.approved'))),
 
   'a job that is given up is cancelled, and no other': (history) =>
     callsIn(history).filter((call) => {

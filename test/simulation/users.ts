@@ -1,6 +1,7 @@
 import type { PendingCall } from '../../src/index.js'
 import type { Cluster } from './cluster.js'
 import type { Front, OnBusy, Verb } from './fronts.js'
+import { withSecret } from './guards.js'
 import type { Answer, History } from './history.js'
 import { between, chance, elapsed, pick, sleep } from './time.js'
 import { DEADLINE_MS } from './tools.js'
@@ -92,7 +93,7 @@ async function answer(cluster: Cluster, pending: PendingCall) {
   const answer: Answer = { by: cluster.history.unique('person'), pending, edit }
   cluster.history.answers.push(answer)
   await ask(cluster, async (front) => {
-    const body = verb === 'result' ? { output: 'here' } : { input: edit }
+    const body = verb === 'result' ? { output: withSecret(cluster.history, 'here') } : { input: edit }
     answer.receipt = await front.answer(verb, pending.id, answer.by, body)
   })
 }

@@ -287,3 +287,19 @@ test('the option is checked', () => {
   )
   expect(make({ recordContent: 'false' })).toThrow('telemetry.recordContent must be true or false')
 })
+
+test('no span holds what a guard hides', async () => {
+  const sdk = startSdk()
+  const hide = (value: unknown) => String(value).replaceAll('SECRET', 'hidden')
+  const tools = {
+    gives: anyTool({ execute: () => 'SECRET' }),
+    reports: anyTool({ execute: () => toolError('SECRET') }),
+    throws: anyTool({ execute: () => Promise.reject(new Error('SECRET')) }),
+  }
+  const model = scriptedModel([{ calls: Object.keys(tools).map((name) => call(name, { key: 'SECRET' })) }, 'SECRET'])
+  const guards = { input: hide, result: hide, output: hide, call: () => ({ input: {} }) }
+  await traced({ model, tools, guards, telemetry: { recordContent: true } }).generate('SECRET')
+  const recorded = JSON.stringify(sdk.spans().map(({ attributes, status, events }) => [attributes, status, events]))
+  expect(recorded).toContain('hidden')
+  expect(recorded).not.toContain('SECRET')
+})
