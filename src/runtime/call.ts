@@ -21,7 +21,7 @@ import { openConfig } from './config.js'
 import { type Attempt, type AttemptResult, CallContext, changesIn } from './context.js'
 import { guardTask } from './guards/inputs.js'
 import { guardError, guardSettlement, guardSuspension } from './guards/results.js'
-import { guardsOf } from './guards/run-guards.js'
+import { guardsOf, isBlocked } from './guards/run-guards.js'
 import { QUICK_CALL_MS } from './hold.js'
 import { watchForBlocking } from './limits/blocking.js'
 import { checkInTime, TimeLimit, timed } from './limits/timed.js'
@@ -219,7 +219,9 @@ async function cancelUnrecorded(current: Attempt, { options }: Suspension<unknow
 }
 
 async function afterThrow(current: Attempt, error: unknown): Promise<AttemptResult['events']> {
-  const { activity, call, tool, tookEffect, guards } = current
+  const { activity, call, tool, guards } = current
+  // A guard may stop a write halfway, as when it saves what it has just done.
+  const tookEffect = current.tookEffect || isBlocked(error)
   const now = activity.deps.clock.now()
   const kept = async (text: string): Promise<string> => shortened(guards ? await guardError(guards, call, text) : text)
   if (call.wait) {
@@ -238,7 +240,7 @@ async function afterThrow(current: Attempt, error: unknown): Promise<AttemptResu
 
 /** A write that timed out may still be running, so it is never tried again. */
 function mayRetry({ activity, call, tool, tookEffect }: Attempt, error: unknown): boolean {
-  if (isWrite(call) && (tookEffect || error instanceof TimeLimit)) return false
+  if (isBlocked(error) || (isWrite(call) && (tookEffect || error instanceof TimeLimit))) return false
   if (call.errors >= (tool.maxRetries ?? (isWrite(call) ? 0 : DEFAULTS.toolRetries))) return false
   try {
     return tool.retryIf?.(error) ?? true

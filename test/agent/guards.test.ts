@@ -128,6 +128,12 @@ describe('guards.input', () => {
     expect(leaks()).toBe(false)
   })
 
+  it('covers what a page sends beside its message, and no other metadata', async () => {
+    const { run, events } = setUp(['ok'], { input: (text) => text.toUpperCase() })
+    await run('Go', { metadata: { tenant: 'acme', client: { page: 'cart' } } })
+    expect(events[0].metadata).toEqual({ tenant: 'acme', client: { page: 'CART' } })
+  })
+
   it('covers the builder', async () => {
     const model = scriptedModel(['ok'])
     const builder = new AgentBuilder({ model, guards: { input: hide } })
@@ -207,6 +213,20 @@ describe('guards.result', () => {
     const result = await setUp([calling('pay'), calling('pay')], { result: refuse }, { tools }).run()
     expect(result.calls[0]).toMatchObject({ outcome: 'error', error: expect.stringContaining('withheld: No cards.') })
     expect([writes, result.pending[0]!.waitingFor]).toEqual([1, 'approval'])
+  })
+
+  it('puts a write in doubt that a guard stops halfway', async () => {
+    const pay: Tool = { inputSchema, maxRetries: 2, execute: (_, { memory }) => memory.remember(CARD) }
+    const { run, events } = setUp([calling('pay'), calling('pay')], { result: refuse }, { tools: { pay } })
+    expect((await run()).pending[0]!.waitingFor).toBe('approval')
+    expect(events.filter(({ type }) => type === 'call.started')).toHaveLength(1)
+  })
+
+  it("covers the result of a provider's own tool, and its echo", async () => {
+    const providerCalls = [{ name: 'search', input: {}, output: CARD }]
+    const model = { id: 'searching:model', respond: async () => ({ text: 'ok', calls: [], providerCalls, echo: CARD }) }
+    const { run, leaks } = setUp([], { result: hideAll }, { model })
+    expect([(await run()).text, leaks()]).toEqual(['ok', false])
   })
 
   it("validates a client's result as sent, and stores the replacement", async () => {

@@ -21,6 +21,8 @@ it('guards the messages and titles of every agent and protocol, and memory', asy
     await read('/api/chat', { id: 'chat', messages }),
     await read('/api/ag-ui', { threadId: 'ag', runId: 'r', messages, tools: [], context: [] }),
     await read('/api/memory', { text: CARD }),
+    await read('/api/sessions', { title: CARD }),
+    JSON.stringify(await ann.json(200, 'PATCH', await ann.session(), { title: CARD })),
     await read('/api/sessions'),
   ]
   for (const text of seen) expect(text).toContain('[card]')

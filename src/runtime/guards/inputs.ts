@@ -30,11 +30,14 @@ export function guardsOfMessage(site: Site, message: MessageInput): RunGuards | 
   return guards && new RunGuards(site.deps, guards, runContext(site, newRun(message.runId, caller)))
 }
 
-/** A direct call's one message is ours, and the user's texts are in its input. */
-export async function guardInput(guards: RunGuards, message: MessageInput): Promise<MessageInput> {
-  const { call, messages } = message
+/** Of the metadata, only `client` comes from a page. A direct call's one message is ours, and its input the user's. */
+export async function guardInput(guards: RunGuards, given: MessageInput): Promise<MessageInput> {
+  const { call, messages, metadata } = given
+  const fromUser: GuardText = (text) => guards.input(text)
+  const client = metadata?.client && (await guardStrings(metadata.client, fromUser))
+  const message = client ? { ...given, metadata: { ...metadata, client } } : given
   if (!call) return { ...message, messages: await guardMessages(guards, messages) }
-  return { ...message, call: { ...call, input: await guardStrings(call.input, (text) => guards.input(text)) } }
+  return { ...message, call: { ...call, input: await guardStrings(call.input, fromUser) } }
 }
 
 /** The results in a history from elsewhere pass the result guard too. */

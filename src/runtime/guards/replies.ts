@@ -3,8 +3,8 @@
 import { ToolyardError } from '../../core/errors.js'
 import type { Ending } from '../../core/events/run.js'
 import type { OutputGuardContext } from '../../core/guards.js'
-import { asText, type Json } from '../../core/json.js'
-import type { ModelReply } from '../../core/model.js'
+import { asText, type Json, sameJson } from '../../core/json.js'
+import type { ModelReply, ProviderCall } from '../../core/model.js'
 import { directCalls, type Run } from '../../core/state.js'
 import { blockReason, type NamedCall, type RunGuards } from './run-guards.js'
 
@@ -13,13 +13,27 @@ type Kind = OutputGuardContext['kind']
 export interface ReplyGuard {
   /** Where it is present, nothing of the reply streams before it is whole. */
   readonly text?: (text: string, isReasoning: boolean) => Promise<string>
+  readonly providerCall?: (call: ProviderCall) => Promise<ProviderCall>
   /** A call guard may yet replace the arguments, so they are neither streamed nor traced. */
   readonly hidesArguments?: boolean
 }
 
 export function turnGuard(guards: RunGuards, kind: Kind): ReplyGuard {
   const text: ReplyGuard['text'] = (given, isReasoning) => guards.output(given, isReasoning ? 'reasoning' : kind)
-  return { text: guards.has('output') ? text : undefined, hidesArguments: guards.has('call') }
+  return {
+    text: guards.has('output') ? text : undefined,
+    providerCall: guards.has('result') ? (call) => guardProviderCall(guards, call) : undefined,
+    hidesArguments: guards.has('call'),
+  }
+}
+
+/** The model has read this result already, so the guard can only keep it out of the store. */
+async function guardProviderCall(guards: RunGuards, call: ProviderCall): Promise<ProviderCall> {
+  if (call.output === undefined) return call
+  const output = await guards
+    .result(call.output, { id: '', name: call.name }, call.isError ? 'error' : 'output')
+    .catch((error: unknown) => `The result was withheld: ${blockReason(error)}`)
+  return sameJson(output, call.output) ? call : { ...call, output }
 }
 
 /** A reply to a tool is recorded, and may become the tool's output. If it streams, the user reads it too. */
@@ -34,16 +48,20 @@ export function toolReplyGuard(guards: RunGuards, call: NamedCall, streams: bool
 }
 
 /** Blocked reasoning is dropped, and the answer stands. */
-export async function guardReply(reply: ModelReply, guard: NonNullable<ReplyGuard['text']>): Promise<ModelReply> {
-  const [text, reasoning] = await Promise.all([
+export async function guardReply(reply: ModelReply, guard: ReplyGuard): Promise<ModelReply> {
+  const { text: guardText = async (text) => text, providerCall = async (call) => call } = guard
+  const [text, reasoning, providerCalls] = await Promise.all([
     reply.text &&
-      guard(reply.text, false).catch((error: unknown) => {
+      guardText(reply.text, false).catch((error: unknown) => {
         throw new ToolyardError('blocked', blockReason(error), { usage: reply.usage })
       }),
-    reply.reasoning && guard(reply.reasoning, true).catch((error: unknown) => void blockReason(error)),
+    reply.reasoning && guardText(reply.reasoning, true).catch((error: unknown) => void blockReason(error)),
+    reply.providerCalls && Promise.all(reply.providerCalls.map(providerCall)),
   ])
+  const sameCalls = providerCalls?.every((call, at) => call === reply.providerCalls?.[at]) ?? true
+  if (text === reply.text && reasoning === reply.reasoning && sameCalls) return reply
   // The echo is the provider's own copy of the reply.
-  return text === reply.text && reasoning === reply.reasoning ? reply : { ...reply, text, reasoning, echo: undefined }
+  return { ...reply, text, reasoning, providerCalls, echo: undefined }
 }
 
 export function withoutArguments(reply: ModelReply): ModelReply {

@@ -29,9 +29,13 @@ export function guardsOf(
   return policy.guards && new RunGuards(context.deps, policy.guards, runContext(context, run))
 }
 
+export function isBlocked(error: unknown): error is ToolyardError {
+  return error instanceof ToolyardError && error.code === 'blocked'
+}
+
 /** The reason, if a guard blocked. Any other error is thrown on. */
 export function blockReason(error: unknown): string {
-  if (error instanceof ToolyardError && error.code === 'blocked') return error.message
+  if (isBlocked(error)) return error.message
   throw error
 }
 

@@ -31,8 +31,8 @@ export async function respond(
   async function send(): Promise<ModelReply> {
     try {
       reply = withinLimits(await model.respond(request, { abortSignal: signal, onDelta: guard ? seeIfUnguarded : see }))
+      if (guard) reply = await guardReply(reply, guard)
       if (guard?.text) {
-        reply = await guardReply(reply, guard.text)
         signal.throwIfAborted()
         see({ type: 'reasoning', text: reply.reasoning ?? '' })
         see({ type: 'text', text: reply.text })

@@ -2,8 +2,8 @@ import { z } from 'zod'
 import type { JsonObject } from '../../core/json.js'
 import type { Memory } from '../../core/store/memory.js'
 import { guardedMemory } from '../../runtime/guards/results.js'
-import { RunGuards } from '../../runtime/guards/run-guards.js'
 import type { Caller } from '../config.js'
+import { guardText } from '../guard-text.js'
 import { route } from '../http/route.js'
 import { AnyObject, Time, wholeNumber } from '../http/schemas.js'
 import type { Services } from '../services.js'
@@ -16,20 +16,8 @@ const Found = z
 
 const memoryOf = ({ backend }: Services, { id }: Caller): Memory => backend.main.agent.memory({ owner: id })
 
-/** What a user remembers is read by models later, so it passes the input guard, though no thread or run has it. */
-function memoryToWrite(services: Services, caller: Caller): Memory {
-  const { deps } = services.backend.main.runtime
-  const context = {
-    threadId: '',
-    runId: '',
-    owner: caller.id,
-    permissions: caller.permissions,
-    metadata: {},
-    state: {},
-  }
-  const guards = new RunGuards(deps, deps.definition.guards ?? [], context)
-  return guardedMemory(memoryOf(services, caller), (text) => guards.input(text))
-}
+const memoryToWrite = (services: Services, caller: Caller): Memory =>
+  guardedMemory(memoryOf(services, caller), (text) => guardText(services.backend.main, caller, text))
 
 export const memoryRoutes = [
   route({

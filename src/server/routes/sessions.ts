@@ -6,6 +6,7 @@ import { forkThread } from '../../runtime/fork.js'
 import { withContent } from '../../support/content.js'
 import { mintId } from '../../support/ids.js'
 import { branchOf, openSession, ownSession, removeThread, servedFor, stateOf, stopSession } from '../conversation.js'
+import { guardText } from '../guard-text.js'
 import { route } from '../http/route.js'
 import { AgentChoice, BranchQuery, Id, PageQuery, PendingCall, pageOf, Receipt, Time } from '../http/schemas.js'
 import { removeSession } from '../removal.js'
@@ -45,7 +46,10 @@ export const sessionRoutes = [
     body: z.strictObject({ roleId: Id.optional(), agent: AgentChoice, title: Title.optional() }),
     replies: [[201, SessionSchema]],
     refusals: [404],
-    handle: async ({ services, caller, body }) => shown(await openSession(services, caller, body)),
+    async handle({ services, caller, body }) {
+      const title = body.title && (await guardText(servedFor(services, body.agent ?? ''), caller, body.title))
+      return shown(await openSession(services, caller, { ...body, title }))
+    },
   }),
   route({
     method: 'get',
@@ -99,9 +103,11 @@ export const sessionRoutes = [
       title: Title.optional(),
     }),
     replies: [[201, SessionSchema]],
-    async handle({ services, caller, params, body: { before, branch, title } }) {
+    async handle({ services, caller, params, body }) {
+      const { before, branch } = body
       const source = await ownSession(services, caller, params.sessionCode)
       const { agent, roleId } = source
+      const title = body.title && (await guardText(servedFor(services, agent), caller, body.title))
       const threadId = await branchOf(services, source, branch)
       const id = mintId('session')
       await forkThread(servedFor(services, agent).runtime.deps, threadId, { before }, id)
@@ -123,7 +129,8 @@ export const sessionRoutes = [
     replies: [[200, SessionSchema]],
     async handle({ services, caller, params, body }) {
       const session = await ownSession(services, caller, params.sessionCode)
-      return shown((await services.sessions.update(session.id, body)) ?? session)
+      const title = await guardText(servedFor(services, session.agent), caller, body.title)
+      return shown((await services.sessions.update(session.id, { title })) ?? session)
     },
   }),
   route({
