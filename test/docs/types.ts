@@ -4,6 +4,8 @@ import { blocksIn, type Page, ROOT } from './pages.js'
 
 export const SCRIPT_LANGUAGES = ['ts', 'js']
 
+const isAugmentation = (source: string): boolean => source.includes('declare module')
+
 /**
  * Type-checks the pages' samples and all that tsconfig.json here includes, as one program.
  * A sample is a module beside its page, so `toolyard` resolves through the package's exports to the built types.
@@ -16,7 +18,7 @@ export function typeProblems(pages: readonly Page[]): string[] {
   host.fileExists = (file) => samples.has(file) || ts.sys.fileExists(file)
   host.readFile = (file) => samples.get(file) ?? ts.sys.readFile(file)
   // An augmentation would change the types of every other sample, so it gets a program of its own.
-  const apart = [...samples].flatMap(([file, source]) => (source.includes('declare module') ? file : []))
+  const apart = [...samples].flatMap(([file, source]) => (isAugmentation(source) ? file : []))
   const together = [...fileNames, ...samples.keys()].filter((file) => !apart.includes(file))
   const programs = [together, ...apart.map((file) => [file])].map((roots) => ts.createProgram(roots, options, host))
   return [...errors, ...programs.flatMap((program) => ts.getPreEmitDiagnostics(program))].map(
@@ -36,7 +38,7 @@ function modulesOf(page: Page): [file: string, source: string][] {
     const stem = join(ROOT, `${page.path}.${line}`)
     const own = [...new Set(topLevelNames(text))]
     for (const name of own) origins.delete(name)
-    const inherited = [...origins].map(([name, origin]) => `import { _${name} as ${name} } from '${origin}.js'`)
+    const inherited = (isAugmentation(text) ? [] : [...origins]).map(([name, origin]) => `import { _${name} as ${name} } from '${origin}.js'`)
     for (const name of own) origins.set(name, stem)
     const exported = `export { ${own.map((name) => `${name} as _${name}`).join(', ')} }`
     return [`${stem}.${language}`, ['\n'.repeat(line - 1) + text, ...inherited, exported].join('\n')]

@@ -10,7 +10,8 @@ describe("a session's requests", () => {
     const reader = await user('reader', { permissions: ['threads:read'] })
     const path = await ann.session()
     for (const text of ['One', 'Two']) await ann.say(path, text)
-    for (const other of [ann, admin]) await other.json(403, 'GET', `${path}/requests`)
+    await ann.json(403, 'GET', `${path}/requests`)
+    await admin.json(404, 'GET', `${path}/requests`)
     expect(JSON.stringify(await ann.json(200, 'GET', `${path}/journal`))).not.toContain('recipe')
 
     const first = await reader.json(200, 'GET', `${path}/requests?limit=1`)

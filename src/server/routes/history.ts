@@ -78,8 +78,8 @@ export const historyRoutes = [
     replies: [[200, pageOf(ModelRequest)]],
     refusals: [403],
     async handle({ services, caller, params, query: { branch, cursor, limit = REQUESTS_PER_PAGE } }) {
-      requireThreadReader(caller)
       const id = await branchOf(services, await readableSession(services, caller, params.sessionCode), branch)
+      requireThreadReader(caller)
       const items: RecordedRequest[] = []
       let room: number = LIMITS.pageContentSize
       for await (const request of readRequests(services.backend.store.journal, id, cursor)) {
@@ -100,8 +100,8 @@ export const historyRoutes = [
     replies: [[200, Recording]],
     refusals: [403],
     async handle({ services, caller, params, query }) {
-      requireThreadReader(caller)
       const id = await branchOf(services, await readableSession(services, caller, params.sessionCode), query.branch)
+      requireThreadReader(caller)
       return exportThread(services.backend.store.journal, id, { mask: query.mask?.match(/[^\s,]+/g) ?? [] })
     },
   }),
@@ -120,9 +120,9 @@ export const historyRoutes = [
     refusals: [403, 502, 503],
     async handle({ services, caller, params, body, request: { signal } }) {
       const { branch, model: name, from = 0, to = Infinity } = body
-      requireThreadReader(caller)
       const { backend } = services
       const session = await readableSession(services, caller, params.sessionCode)
+      requireThreadReader(caller)
       const { agent } = session
       const deps = backend.agents.get(agent)?.runtime.deps
       if (!deps) throw new Problem(503, 'no-agent', `This server lacks the agent "${agent}".`)
