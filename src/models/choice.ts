@@ -1,9 +1,9 @@
-import type { LRUCache } from 'lru-cache'
 import type { Awaitable, ModelChoice, ModelChooser, RunContext } from '../core/context.js'
 import { isRecord } from '../core/json.js'
 import { LIMITS } from '../core/limits.js'
 import type { Model } from '../core/model.js'
 import { digest, digestOf } from '../support/digest.js'
+import { lru } from '../support/libraries.cjs'
 import { type ModelOption, resolveModel, resolveModels } from './resolve.js'
 
 /** Chooses the model, or a list with its fallbacks, before each request. What it returns is never stored. */
@@ -23,12 +23,10 @@ export function resolveChoice(option: ModelsOption): ModelChoice {
 
 /** Equal answers share one client, which keeps its serialised tools and what it has learnt of its server. */
 function chooserOf(choose: ModelFunction): ModelChooser {
-  let opening: Promise<LRUCache<object | string, Client>> | undefined
+  const clients = new (lru().LRUCache)<object | string, Client>({ max: LIMITS.chosenModels })
   return {
     connectionHash: digest(`${choose}`),
     async choose(context) {
-      opening ??= import('lru-cache').then(({ LRUCache }) => new LRUCache({ max: LIMITS.chosenModels }))
-      const clients = await opening
       return resolveModels(await choose(context), (option) => {
         const { object, settings } = identityOf(option)
         const known = clients.get(object ?? settings)

@@ -7,3 +7,4 @@ exports.mime = () => require('mime').default
 exports.jsonc = () => require('#jsonc-parser')
 exports.manifest = () => require('toolyard/package.json')
 exports.prices = () => require('@pydantic/genai-prices')
+exports.lru = () => require('lru-cache')

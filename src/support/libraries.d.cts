@@ -4,3 +4,4 @@ export function mime(): typeof import('mime').default
 export function jsonc(): typeof import('jsonc-parser')
 export function manifest(): unknown
 export function prices(): typeof import('@pydantic/genai-prices')
+export function lru(): typeof import('lru-cache')

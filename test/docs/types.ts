@@ -38,7 +38,9 @@ function modulesOf(page: Page): [file: string, source: string][] {
     const stem = join(ROOT, `${page.path}.${line}`)
     const own = [...new Set(topLevelNames(text))]
     for (const name of own) origins.delete(name)
-    const inherited = (isAugmentation(text) ? [] : [...origins]).map(([name, origin]) => `import { _${name} as ${name} } from '${origin}.js'`)
+    const inherited = (isAugmentation(text) ? [] : [...origins]).map(
+      ([name, origin]) => `import { _${name} as ${name} } from '${origin}.js'`,
+    )
     for (const name of own) origins.set(name, stem)
     const exported = `export { ${own.map((name) => `${name} as _${name}`).join(', ')} }`
     return [`${stem}.${language}`, ['\n'.repeat(line - 1) + text, ...inherited, exported].join('\n')]

@@ -5,7 +5,7 @@ import { BLOCKED_RESULT, guardsOn, SECRET } from './guards.js'
 import type { History } from './history.js'
 import { modelOn, REFUSED_TEXT } from './model.js'
 import { LEASE_MS, type Node } from './node.js'
-import { chance } from './time.js'
+import { between, chance } from './time.js'
 import { DEADLINE_MS, job, misbehave, Order, read, write } from './tools.js'
 
 export const BUDGET = { maxSteps: 4, maxTotalTokens: 1000 }
@@ -155,6 +155,13 @@ export const FEATURES: Record<string, Feature> = {
   },
   'a flaky model': {
     isReached: (history) => history.ofType('model.failed').some(({ error }) => error.code === 'unavailable'),
+  },
+  'a model function': {
+    options(node) {
+      const model = modelOn(node)
+      return { model: () => node.spend(between(1, 300)).then(() => model) }
+    },
+    isReached: (history) => history.faults.length > 0 && history.ofType('model.responded').length > 0,
   },
   'the catalogue': {
     options: () => ({ catalogue: true }),

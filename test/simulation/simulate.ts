@@ -42,6 +42,7 @@ export async function simulate(
     // A release cannot read stored content.
     if (toolyard.release) history.features.delete('stored content')
     if (toolyard.release) history.features.delete('a cost budget')
+    if (toolyard.release) history.features.delete('a model function')
     if (toolyard.release) history.features.delete('forks')
     if (toolyard.release) history.features.delete('guards')
     Object.assign(LIMITS, { inlineSize: history.features.has('stored content') ? pick([4, 24]) : USUAL_INLINE_SIZE })
