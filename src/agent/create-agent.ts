@@ -1,4 +1,4 @@
-import { messageOf, ToolyardError } from '../core/errors.js'
+import { invalidInput, messageOf, ToolyardError } from '../core/errors.js'
 import type { AgentEvent } from '../core/events/index.js'
 import type { Instruments } from '../core/instruments.js'
 import { DEFAULTS } from '../core/limits.js'
@@ -25,6 +25,7 @@ import { agentAsTool } from './as-tool.js'
 import { withCatalogue } from './catalogue.js'
 import { type AgentDefinition, CONFIG } from './config.js'
 import { define } from './definition.js'
+import { eraseConversation, eraseOwner } from './erasure.js'
 import { fingerprintOf } from './fingerprint.js'
 import { importMessages } from './import.js'
 import { threadMessage } from './input.js'
@@ -160,6 +161,12 @@ export function assemble(
     return journal
   }
 
+  async function erase(what: typeof eraseOwner, id: string): Promise<void> {
+    runtime.deps.closing.throwIfAborted()
+    await what({ store: connection.store, runtime }, id)
+    await connection.store.scrub()
+  }
+
   const agent: Agent = {
     name,
     generate: (input, runOptions) => run(input, runOptions),
@@ -207,6 +214,15 @@ export function assemble(
       runtime.deps.closing.throwIfAborted()
       const page = await runtime.deps.journal.list({ ...query, agent: name })
       return { ...page, items: page.items.map(({ wakeAt: _, ...thread }) => thread) }
+    },
+    async deleteThread(threadId) {
+      if (!is.id.test(threadId)) throw invalidInput(`threadId must be ${is.id.expected}.`)
+      await erase(eraseConversation, threadId)
+    },
+    async deleteOwner(owner) {
+      // A missing owner would match every thread.
+      if (!is.id.test(owner)) throw invalidInput(`owner must be ${is.id.expected}.`)
+      await erase(eraseOwner, owner)
     },
     artifacts: (scope) => ports.artifacts(checked(scope)),
     memory: (scope) => ports.memory(checked(scope)),

@@ -6,6 +6,7 @@ import { type HttpRequest, sendUntil } from '../models/http.js'
 import { proxiesInEnvironment } from '../models/proxies.js'
 import { publicError } from '../models/public-error.js'
 import type { Dependencies } from '../runtime/dependencies.js'
+import { unknownThread } from '../runtime/following/follow.js'
 
 type Ports = Pick<Dependencies, 'artifacts' | 'memory'>
 type OnError = (error: unknown) => void
@@ -21,15 +22,22 @@ export function portsOf(store: Store, options: MemoryOptions | undefined, onErro
   const artifacts = async (scope: DataScope): Promise<Artifacts> =>
     (await import('../tools/artifacts/scoped.js')).artifactsOf(store.artifacts, scope)
 
+  /** A tool that ignores its signal may outlive its thread, and would bring back what was erased. */
+  async function unlessDeleted<Port>(threadId: string | undefined, opening: Promise<Port>): Promise<Port> {
+    const port = await opening
+    if (threadId !== undefined && !(await store.journal.thread(threadId))) throw unknownThread(threadId)
+    return port
+  }
+
   return {
-    artifacts: (scope) => ({
-      save: async (name, data, saving) => (await artifacts(scope)).save(name, data, saving),
+    artifacts: (scope, threadId) => ({
+      save: async (name, data, saving) => (await unlessDeleted(threadId, artifacts(scope))).save(name, data, saving),
       load: async (name, which) => (await artifacts(scope)).load(name, which),
       list: async (query) => (await artifacts(scope)).list(query),
       delete: async (name) => (await artifacts(scope)).delete(name),
     }),
-    memory: (scope) => ({
-      remember: async (text, extras) => (await memories()).of(scope).remember(text, extras),
+    memory: (scope, threadId) => ({
+      remember: async (text, extras) => (await unlessDeleted(threadId, memories())).of(scope).remember(text, extras),
       search: async (query, limits) => (await memories()).of(scope).search(query, limits),
       forget: async (id) => (await memories()).of(scope).forget(id),
     }),

@@ -211,6 +211,10 @@ export interface Agent<Result = RunResult> {
   replay(recording: Recording, options?: ReplayOptions): Promise<ReplayResult>
   /** This agent's threads, newest first. */
   threads(query?: ThreadsQuery): Promise<Page<ThreadInfo>>
+  /** Stops and erases a thread of any agent on the store, with its branches and its session. Its forks keep their past. */
+  deleteThread(threadId: string): Promise<void>
+  /** Stops and erases all of an owner's threads, of every agent on the store, and their artifacts, memory and usage. */
+  deleteOwner(owner: string): Promise<void>
   artifacts(scope: DataScope): Artifacts
   memory(scope: DataScope): Memory
   /** A tool that gives this agent a task. */

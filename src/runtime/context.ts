@@ -17,7 +17,7 @@ import { toolReplyGuard } from './guards/replies.js'
 import { guardedArtifacts, guardedMemory, guardProgress, guardPrompt, textGuard } from './guards/results.js'
 import type { RunGuards } from './guards/run-guards.js'
 import { metered, respond, warningsOf, withRetries } from './model/respond.js'
-import { withRetryOnOutage } from './outage.js'
+import { throughOutage, withRetryOnOutage } from './outage.js'
 import { modelsFor, type ResolvedTool, runContext } from './resolve.js'
 
 /** One run of a tool's code, and what the tool has asked for so far. Those requests commit with the outcome. */
@@ -95,14 +95,19 @@ export class CallContext implements ToolContext {
 
   get artifacts(): Artifacts {
     const { activity, call, guards } = this[ATTEMPT]
-    const artifacts = withRetryOnOutage(activity, activity.deps.artifacts(scopeOf(this[ATTEMPT])))
+    const artifacts = withRetryOnOutage(activity, activity.deps.artifacts(scopeOf(this[ATTEMPT]), this.threadId))
     return guards ? guardedArtifacts(artifacts, textGuard(guards, call)) : artifacts
   }
 
   get memory(): Memory {
     const { activity, call, guards } = this[ATTEMPT]
-    const memory = withRetryOnOutage(activity, activity.deps.memory(scopeOf(this[ATTEMPT])))
+    const memory = withRetryOnOutage(activity, activity.deps.memory(scopeOf(this[ATTEMPT]), this.threadId))
     return guards ? guardedMemory(memory, textGuard(guards, call)) : memory
+  }
+
+  get hasCall(): (callId: string) => Promise<boolean> {
+    const { activity } = this[ATTEMPT]
+    return async (callId) => (await throughOutage(activity, () => activity.deps.journal.call(callId))) !== undefined
   }
 
   readonly emit = (progress: unknown): void => {

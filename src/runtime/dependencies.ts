@@ -33,8 +33,9 @@ export interface Dependencies {
   readonly savedTexts: SavedTexts
   /** Where the server can be reached from outside. */
   readonly publicUrl?: string
-  artifacts(scope: DataScope): Artifacts
-  memory(scope: DataScope): Memory
+  /** Both refuse to add anything once the thread that they are used for has been deleted. */
+  artifacts(scope: DataScope, threadId?: string): Artifacts
+  memory(scope: DataScope, threadId?: string): Memory
   /** What operators have set for a tool in the catalogue, as of now. */
   lookUp?(name: string, tool: Tool): Promise<Listing | undefined>
   /** What a model may be told of a failure whose message can quote an address or an exception. */

@@ -19,7 +19,7 @@ import { throughOutage } from './outage.js'
 import { MissingCode, MissingMember } from './resolve.js'
 import { wakeCall, withdrawCall } from './resume.js'
 import { pollAgain } from './suspension.js'
-import type { Observer, OpenThread } from './thread.js'
+import { FENCED, type Observer, type OpenThread } from './thread.js'
 import { takeTurn } from './turn.js'
 import type { Decide } from './writes.js'
 
@@ -115,6 +115,10 @@ export class Driver implements Drive, Observer {
 
   onCommit(events: readonly JournalEvent[]): void {
     this.#retry?.onCommit(this.thread.committed, events)
+  }
+
+  onDeleted(): void {
+    this.stop(FENCED)
   }
 
   /** Starts nothing more. Running writes go on, as they could not be repeated, and so do announcements. */

@@ -127,8 +127,8 @@ export function toolsetContext(context: ThreadContext, run: Run, state?: JsonObj
   const scope = dataScope(caller)
   return {
     ...caller,
-    artifacts: context.deps.artifacts(scope),
-    memory: context.deps.memory(scope),
+    artifacts: context.deps.artifacts(scope, caller.threadId),
+    memory: context.deps.memory(scope, caller.threadId),
     warn: (message) => context.warn(run.id, { message }),
   }
 }

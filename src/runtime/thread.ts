@@ -19,6 +19,7 @@ export interface Observer {
   onCommit?(events: readonly JournalEvent[]): void
   onLive?(event: LiveEvent): void
   onFailure?(error: unknown): void
+  onDeleted?(): void
 }
 
 interface Refresh extends Pick<Write, 'resolve' | 'reject'> {
@@ -67,6 +68,10 @@ export class OpenThread {
       },
       onLive: (event) => {
         for (const observer of this.observers) observer.onLive?.(event)
+      },
+      hasRead: () => this.committed.seq > 0,
+      onDeleted: () => {
+        for (const observer of this.observers) observer.onDeleted?.()
       },
     })
   }

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises'
 import { destinationOf, type Replacement } from '../agent/branches/destination.js'
 import { currentBranch, listBranches } from '../agent/branches/read.js'
 import { readInput, type ThreadMessage } from '../agent/input.js'
@@ -15,10 +14,6 @@ import { forbidden, invalidField, notFound, Problem } from './http/problem.js'
 import type { Profile } from './profile.js'
 import type { Services } from './services.js'
 import { titleFrom } from './title.js'
-
-/** How long a cancelled run gets to wind down before its thread is deleted under it. */
-const WIND_DOWN_MS = 10_000
-const POLL_MS = 50
 
 export interface SessionOptions {
   readonly roleId?: string
@@ -151,7 +146,7 @@ export async function prepareMessage(
       if (isNew) await services.switcher.select(session.id, threadId)
       const current = await services.sessions.get(session.id)
       if (current && current.endedAt === undefined) return
-      await (current ? stop(services, { ...session, id: threadId }) : removeThread(services, threadId))
+      await (current ? stop(services, { ...session, id: threadId }) : served.agent.deleteThread(threadId))
       throw sessionEnded()
     },
   }
@@ -195,27 +190,4 @@ export async function stopSession(services: Services, session: Session, by: stri
     if (hasWork && (await stop(services, { ...session, id }, by))) stopped = true
   }
   return stopped
-}
-
-/** Stops its run, and takes its lease, so that no worker in any process is still writing to it. */
-export async function removeThread(services: Services, id: string): Promise<void> {
-  const { store, agents, main } = services.backend
-  const thread = await store.journal.thread(id)
-  if (!thread) return
-  await stop(services, thread)
-  const deadline = Date.now() + WIND_DOWN_MS
-  // Tools are told of the cancellation by whoever drives the thread next. That may be a worker on another node.
-  await Promise.race([agents.get(thread.agent)?.runtime.advance(id), sleep(WIND_DOWN_MS, undefined, { ref: false })])
-  await until(
-    deadline,
-    async () => ((await store.journal.thread(id))?.wakeAt ?? Infinity) > main.runtime.deps.clock.now(),
-  )
-  await until(deadline, async () => !(await store.journal.thread(id)) || store.journal.claim(id, WIND_DOWN_MS))
-  await store.deleteData({ threadId: id })
-  await store.journal.delete(id)
-}
-
-/** Asks at least once, however late it is. */
-async function until(deadline: number, holds: () => Promise<unknown>): Promise<void> {
-  while (!(await holds()) && Date.now() < deadline) await sleep(POLL_MS)
 }

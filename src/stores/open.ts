@@ -9,7 +9,7 @@ import { type Database, lazyDatabase, SYNCED } from './sql/database.js'
 import { sqlDirectory } from './sql/directory.js'
 import { sqlJournal } from './sql/journal.js'
 import { sqlMemories } from './sql/memories.js'
-import { copyScope, deleteScope } from './sql/scopes.js'
+import { copyScope, deleteScope, keyOf, positionOf } from './sql/scopes.js'
 
 /** Nothing is imported, opened or connected until the store is first used. */
 export function createStore(location: string | undefined): Store {
@@ -23,7 +23,11 @@ export function createStore(location: string | undefined): Store {
     artifacts: sqlArtifacts(database),
     memories: sqlMemories(database),
     copyData: (from, to) => database.write(() => copyScope(from, to), SYNCED),
-    deleteData: (scope) => database.write(() => deleteScope(scope), SYNCED),
+    async deleteData(scope) {
+      // Few threads have any, and a read costs far less than a write.
+      if (await database.read(() => positionOf(keyOf(scope)))) await database.write(() => deleteScope(scope), SYNCED)
+    },
+    scrub: async () => database.scrub?.(),
     close: () => database.close(),
   }
 }

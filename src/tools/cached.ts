@@ -6,6 +6,7 @@ import { Suspension, type Tool, type ToolContext, ToolResult } from '../core/too
 import { compileSchema } from '../schema/schema.js'
 import { unlessAborted } from '../support/abort.js'
 import { holdsStream } from '../support/bodies.js'
+import { LONGEST_TIMER_MS } from '../support/clock.js'
 import { digestOf } from '../support/digest.js'
 import { drain } from '../support/drain.js'
 import { checkOptions, is, type Rules } from '../support/options.js'
@@ -32,6 +33,11 @@ interface Entry {
   readonly recorded: ContextChanges
 }
 
+/** A serialised entry, and the call that made it. */
+interface Cached extends Pick<ToolContext, 'runId' | 'toolCallId'> {
+  readonly entry: Buffer
+}
+
 /** Reuses a tool's results for one owner, and runs identical calls that overlap only once. */
 export function cached<Wrapped extends Tool>(tool: Wrapped, options: CacheOptions): Wrapped {
   if (typeof tool?.execute !== 'function') throw refusal('the first argument must be a tool with an execute function')
@@ -47,7 +53,7 @@ export function withCache<Wrapped extends Tool>(tool: Wrapped, options: CacheOpt
   checkOptions(options, RULES, { prefix: 'cached: options.' })
   if (options.ttlMs === undefined) throw refusal('options.ttlMs is missing')
   const limits = { ttl: Math.ceil(options.ttlMs), max: options.maxEntries ?? DEFAULT_ENTRIES, maxSize: MOST_BYTES }
-  let opening: Promise<LRUCache<string, Buffer>> | undefined
+  let opening: Promise<LRUCache<string, Cached>> | undefined
   /**
    * The calls under way. Each resolves to its cache entry, or to undefined if waiting callers must run the tool
    * themselves.
@@ -55,10 +61,16 @@ export function withCache<Wrapped extends Tool>(tool: Wrapped, options: CacheOpt
   const inFlight = new Map<string, Promise<Buffer | undefined>>()
 
   async function execute(this: Tool, input: unknown, context: ToolContext): Promise<unknown> {
-    opening ??= import('lru-cache').then(({ LRUCache }) => new LRUCache(limits))
+    opening ??= import('lru-cache').then(
+      ({ LRUCache }) => new LRUCache({ ...limits, ttlAutopurge: limits.ttl < LONGEST_TIMER_MS }),
+    )
     const cache = await opening
     const key = keyOf(input, context)
-    let entry = cache.get(key)
+    const found = cache.get(key)
+    // Another process may have erased the call, and cannot reach this cache.
+    const isErased = found && found.runId !== context.runId && (await context.hasCall?.(found.toolCallId)) === false
+    if (isErased && cache.peek(key) === found) cache.delete(key)
+    let entry = cache.get(key)?.entry
     while (!entry && inFlight.has(key)) entry = await inFlight.get(key)
     context.abortSignal.throwIfAborted()
     if (entry) return replay(process.getBuiltinModule('node:v8').deserialize(entry), context)
@@ -68,7 +80,8 @@ export function withCache<Wrapped extends Tool>(tool: Wrapped, options: CacheOpt
     const running = unlessAborted(attempt, context.abortSignal)
       .catch((error: unknown) => (context.abortSignal.aborted ? undefined : Promise.reject(error)))
       .then((done) => {
-        if (done?.entry) cache.set(key, done.entry, { size: done.entry.length })
+        const { runId, toolCallId } = context
+        if (done?.entry) cache.set(key, { entry: done.entry, runId, toolCallId }, { size: done.entry.length })
         return done?.entry
       })
       .finally(() => inFlight.delete(key))

@@ -4,6 +4,7 @@ import { invalidInput, ToolyardError } from '../../core/errors.js'
 import { LIMITS } from '../../core/limits.js'
 import { endRoots } from '../../core/next/endings.js'
 import { unfinishedRoots } from '../../core/state.js'
+import { unknownThread } from '../../runtime/following/follow.js'
 import { forkThread } from '../../runtime/fork.js'
 import type { Runtime } from '../../runtime/runtime.js'
 import { digestOf } from '../../support/digest.js'
@@ -65,6 +66,10 @@ export async function destinationOf(
     const createdAt = clock.now()
     if (branches.length === 0) await journal.addBranch({ id: rootId, rootId, rank: 1, createdAt })
     await journal.addBranch({ id: threadId, rootId, origin, rank: 0, createdAt })
+    if (await journal.thread(rootId)) return
+    // The conversation was deleted before this branch was listed in it.
+    await journal.delete(threadId)
+    throw unknownThread(rootId)
   }
   return { threadId, leaves: replaced.threadId, open, isNew: true }
 }

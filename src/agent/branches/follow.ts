@@ -63,6 +63,8 @@ export class BranchSwitcher {
           if ('seq' in event) seq = event.seq
           yield { branch, event }
         }
+        // Only the deletion of the thread ends its events unasked.
+        if (!until.aborted) return
       } finally {
         leave()
       }

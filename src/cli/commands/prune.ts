@@ -1,9 +1,10 @@
 import { threadsOf } from '../../agent/branches/read.js'
+import { eraseConversation } from '../../agent/erasure.js'
 import { unfinishedRoots } from '../../core/state.js'
 import type { Store } from '../../core/store/index.js'
 import type { ThreadRow } from '../../core/store/journal.js'
 import { stateAt } from '../../runtime/loading/state.js'
-import { everyItem } from '../../server/pages.js'
+import { everyItem } from '../../support/pages.js'
 import type { Flags } from '../flags.js'
 import { answer } from '../output.js'
 import { oneLine, terminal } from '../terminal.js'
@@ -22,22 +23,21 @@ export function prune({ olderThan, dryRun, ...flags }: PruneFlags): Promise<void
   return withStore(flags, async (store) => {
     let deleted = 0
     let kept = 0
-    /** The branches of a conversation are kept or deleted together. */
-    const verdicts = new Map<string, Verdict>()
+    /** The branches of a conversation are kept or deleted together, when the first of them is listed. */
+    const judged = new Set<string>()
     for await (const thread of everyItem((page) => store.journal.list(page))) {
-      if (thread.updatedAt >= cutoff) continue
+      if (thread.updatedAt >= cutoff || judged.delete(thread.id)) continue
       const rootId = (await store.journal.branchRoots([thread.id])).get(thread.id)
-      if (rootId && !verdicts.has(rootId)) verdicts.set(rootId, await judgeBranches(store, rootId, cutoff))
-      const verdict = rootId && verdicts.get(rootId)
-      if (verdict === 'recent') continue
-      if (verdict === 'unfinished' || !(await isFinished(store, thread))) {
-        kept++
-        continue
-      }
-      if (!dryRun) await remove(store, thread, rootId)
-      else if (!flags.json) terminal.line(oneLine(thread.id))
-      deleted++
+      const ids = rootId ? await threadsOf(store.journal, rootId) : [thread.id]
+      for (const id of ids) if (id !== thread.id) judged.add(id)
+      const verdict = await judge(store, ids, cutoff)
+      if (verdict === 'unfinished') kept += ids.length
+      if (verdict !== 'finished') continue
+      if (!dryRun) await remove(store, rootId ?? thread.id)
+      else if (!flags.json) for (const id of ids) terminal.line(oneLine(id))
+      deleted += ids.length
     }
+    if (!dryRun) await store.scrub()
     const threads = `${deleted} ${deleted === 1 ? 'thread' : 'threads'}`
     answer(
       flags,
@@ -47,9 +47,9 @@ export function prune({ olderThan, dryRun, ...flags }: PruneFlags): Promise<void
   })
 }
 
-async function judgeBranches(store: Store, rootId: string, cutoff: number): Promise<Verdict> {
+async function judge(store: Store, threadIds: readonly string[], cutoff: number): Promise<Verdict> {
   let verdict: Verdict = 'finished'
-  for (const id of await threadsOf(store.journal, rootId)) {
+  for (const id of threadIds) {
     const thread = await store.journal.thread(id)
     if (thread && thread.updatedAt >= cutoff) return 'recent'
     if (thread && !(await isFinished(store, thread))) verdict = 'unfinished'
@@ -63,9 +63,8 @@ async function isFinished({ journal }: Store, { id, seq }: ThreadRow): Promise<b
   return state.seq === seq && !state.isTooNew && unfinishedRoots(state).length === 0 && state.open.size === 0
 }
 
-async function remove(store: Store, { id }: ThreadRow, rootId = id): Promise<void> {
-  // The session goes first, so that no message arrives in between.
+async function remove(store: Store, rootId: string): Promise<void> {
+  // Only threads are listed, so a session that outlasted its thread would never be found again.
   await store.directory.sessions.remove(rootId)
-  await store.deleteData({ threadId: id })
-  await store.journal.delete(id)
+  await eraseConversation({ store }, rootId)
 }

@@ -17,5 +17,7 @@ export interface Store {
   copyData(from: DataScope, to: DataScope): Promise<void>
   /** Removes a scope's artifacts and memories. */
   deleteData(scope: DataScope): Promise<void>
+  /** Removes the copies of deleted rows that the database keeps in its own log, where it lets us. */
+  scrub(): Promise<void>
   close(): Promise<void>
 }

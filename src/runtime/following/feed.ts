@@ -5,9 +5,15 @@ import { type Follower, furthest, type Reader, Sequencer } from './sequencer.js'
 
 const POLL_MS = 100
 
+interface Subscriber extends Follower {
+  /** Whether it has read any of the thread. Until then, a thread that is missing may be one that has yet to begin. */
+  hasRead?(): boolean
+  onDeleted?(): void
+}
+
 /** Everyone in this process who follows one thread. */
 class Audience implements Follower {
-  readonly followers = new Set<Follower>()
+  readonly followers = new Set<Subscriber>()
   readonly readers = new Set<Reader>()
   sequencer: Sequencer | undefined
 
@@ -44,7 +50,7 @@ export class Feed {
   }
 
   /** The process stays alive for as long as anyone follows. */
-  follow(threadId: string, follower: Follower): () => void {
+  follow(threadId: string, follower: Subscriber): () => void {
     const audience = this.#audiences.get(threadId) ?? new Audience()
     this.#audiences.set(threadId, audience)
     audience.followers.add(follower)
@@ -77,6 +83,13 @@ export class Feed {
     this.#relay?.send({ threadId, seq: furthest(audience?.readers ?? []), live: event })
   }
 
+  /** Tells those who have read the thread if it is gone, as they would wait for ever. */
+  async checkDeleted(threadId: string): Promise<void> {
+    const readers = [...(this.#audiences.get(threadId)?.followers ?? [])].filter((each) => each.hasRead?.())
+    if (readers.length === 0 || (await this.#store.journal.thread(threadId))) return
+    for (const reader of readers) reader.onDeleted?.()
+  }
+
   #hear(update: Update): void {
     const audience = this.#audiences.get(update.threadId)
     if (audience && this.#relay) this.#sequencerOf(update.threadId, audience).add(update)
@@ -97,8 +110,10 @@ export class Feed {
     this.#polling = true
     const began = performance.now()
     // A store that is down has nothing new to tell, and those who write to it report it.
-    const heads = await this.#store.journal.heads([...this.#audiences.keys()]).catch(() => [])
-    for (const [threadId, seq] of heads) this.#hear({ threadId, seq })
+    const threadIds = [...this.#audiences.keys()]
+    const heads = await this.#store.journal.heads(threadIds).catch(() => undefined)
+    for (const [threadId, seq] of heads ?? []) this.#hear({ threadId, seq })
+    for (const id of threadIds) if (heads?.has(id) === false) this.checkDeleted(id).catch(() => {})
     // Resting in proportion keeps polling to a small share of the time, however many threads are followed.
     const rest = Math.min(100 * (performance.now() - began), 10 * POLL_MS) - POLL_MS
     setTimeout(

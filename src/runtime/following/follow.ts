@@ -21,7 +21,7 @@ export interface FollowOptions {
   readonly signal?: AbortSignal
 }
 
-/** A thread's journal, with no gap and no repeat, until the reader leaves or the agent closes. */
+/** A thread's journal, with no gap and no repeat, until the reader leaves, the agent closes or it is deleted. */
 export async function* followThread(
   deps: Dependencies,
   threadId: string,
@@ -48,6 +48,7 @@ export async function* followStored(
   let seq = after
   let hinted = 0
   let behind = true
+  let isDeleted = false
   let rouse = (): void => {}
   const onStop = (): void => rouse()
   const stopped = (): boolean => closing.aborted || signal?.aborted === true
@@ -64,6 +65,11 @@ export async function* followStored(
     },
     onLive(event) {
       if (live && !behind && queue.length < BACKLOG) queue.push(event)
+      rouse()
+    },
+    hasRead: () => seq > 0,
+    onDeleted() {
+      isDeleted = true
       rouse()
     },
   })
@@ -87,7 +93,7 @@ export async function* followStored(
           continue
         }
       }
-      if (!follow) return
+      if (!follow || isDeleted) return
       await new Promise<void>((resolve) => {
         rouse = resolve
       })

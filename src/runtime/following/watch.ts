@@ -6,6 +6,7 @@ import { withContent } from '../../support/content.js'
 import { throughOutage } from '../outage.js'
 import type { Runtime } from '../runtime.js'
 import type { Observer, OpenThread } from '../thread.js'
+import { unknownThread } from './follow.js'
 
 export type PickRun = (state: ThreadState) => Run | undefined
 
@@ -47,6 +48,13 @@ export function untilRest(
     }
     const observer: Observer = {
       onCommit: check,
+      onDeleted() {
+        const run = pick(thread.committed)
+        thread.observers.delete(observer)
+        if (!run) return reject(unknownThread(thread.id))
+        // Its stored content is gone, so the result has previews.
+        resolve({ ...resultOf(thread.id, thread.committed, run), status: 'cancelled', pending: [] })
+      },
       onFailure(error) {
         const run = pick(thread.committed)
         if (run && !(error instanceof ToolyardError && error.code === 'closed')) {

@@ -1,7 +1,7 @@
 import { createHash, randomBytes } from 'node:crypto'
 import type { Credential, Directory, User } from '../../core/store/directory.js'
 import { mintId } from '../../support/ids.js'
-import { everyItem } from '../pages.js'
+import { everyItem } from '../../support/pages.js'
 
 type Kind = Credential['kind']
 

@@ -5,11 +5,10 @@ import type { Session } from '../../core/store/directory.js'
 import { forkThread } from '../../runtime/fork.js'
 import { withContent } from '../../support/content.js'
 import { mintId } from '../../support/ids.js'
-import { branchOf, openSession, ownSession, removeThread, servedFor, stateOf, stopSession } from '../conversation.js'
+import { branchOf, openSession, ownSession, servedFor, stateOf, stopSession } from '../conversation.js'
 import { guardText } from '../guard-text.js'
 import { route } from '../http/route.js'
 import { AgentChoice, BranchQuery, Id, PageQuery, PendingCall, pageOf, Receipt, Time } from '../http/schemas.js'
-import { removeSession } from '../removal.js'
 import { ownsSession, readableSession } from '../thread-access.js'
 
 const Title = z.string().trim().min(1).max(200)
@@ -115,7 +114,7 @@ export const sessionRoutes = [
         const partner = roleId === undefined ? { agent } : { roleId }
         return shown(await openSession(services, caller, { ...partner, title: title ?? source.title }, id))
       } catch (refusal) {
-        await removeThread(services, id)
+        await servedFor(services, agent).agent.deleteThread(id)
         throw refusal
       }
     },
@@ -163,7 +162,9 @@ export const sessionRoutes = [
     summary: 'Delete a session with its messages and calls',
     access: 'user',
     replies: [[204, null]],
-    handle: async ({ services, caller, params }) =>
-      removeSession(services, (await ownSession(services, caller, params.sessionCode)).id),
+    async handle({ services, caller, params }) {
+      const { id, agent } = await ownSession(services, caller, params.sessionCode)
+      await servedFor(services, agent).agent.deleteThread(id)
+    },
   }),
 ]

@@ -37,6 +37,8 @@ export interface Database {
   read<Result>(work: Work<Result>): Promise<Result>
   /** All or nothing. */
   write<Result>(work: Work<Result>, options: WriteOptions<NoInfer<Result>>): Promise<Result>
+  /** Empties the database's own log of the rows that were deleted. A server's log is its operator's. */
+  scrub?(): Promise<void>
   /** Waits for work that has begun. */
   close(): Promise<void>
 }
@@ -58,6 +60,7 @@ export function lazyDatabase(connect: () => Promise<Database>): Database {
   return {
     read: (work) => connected().then((database) => database.read(work)),
     write: (work, options) => connected().then((database) => database.write(work, options)),
+    scrub: () => connected().then((database) => database.scrub?.()),
     close() {
       closing ??= connecting?.then((database) => database.close(), nothingToClose) ?? Promise.resolve()
       return closing

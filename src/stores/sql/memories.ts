@@ -39,6 +39,8 @@ function* add(dialect: Dialect, scope: string, text: string, metadata?: JsonObje
 }
 
 function* addVectors(dialect: Dialect, scope: string, model: string, vectors: readonly MemoryVector[]): Program<void> {
+  // The scope may have been deleted while the texts were being embedded.
+  if (!(yield* positionOf(scope))) return
   let revision = yield* revise(scope, vectors.length)
   const ids = vectors.map(({ id }) => id)
   const kept = new Set((yield* find(scope, ids)).map(({ id }) => id))

@@ -32,12 +32,13 @@ export class Connection {
     }
   }
 
-  /** Moves the log into the main file. Closing would do it, but one driver closes only at a garbage collection. */
-  checkpoint(): void {
+  /** Moves the log into the main file, and empties it. Returns `busy` if another connection is using it. */
+  checkpoint(): 'done' | 'busy' | 'failed' {
     try {
-      this.#handle.exec('PRAGMA wal_checkpoint(TRUNCATE)')
+      return this.#handle.prepare('PRAGMA wal_checkpoint(TRUNCATE)').all()[0]?.busy ? 'busy' : 'done'
     } catch {
       // On a full disk the commits stay in the log, where the next to open the file finds them.
+      return 'failed'
     }
   }
 

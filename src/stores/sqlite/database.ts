@@ -1,7 +1,11 @@
 import type { ToolyardError } from '../../core/errors.js'
 import type { Database, Work } from '../sql/database.js'
+import { backOff } from '../sql/faults.js'
 import type { Connection } from './connection.js'
 import { retryWhileBusy } from './driver.js'
+
+/** A backup may read for longer than this. The log is then emptied by a later erasure, or when the store closes. */
+const SCRUB_MS = 5000
 
 interface Write {
   readonly work: Work<unknown>
@@ -51,8 +55,14 @@ export function batchingDatabase(connection: Connection, path: string): Database
         queue.push({ work, sync, alreadyBatched, resolve, reject })
         draining ??= drain()
       }),
+    async scrub() {
+      const giveUpAt = performance.now() + SCRUB_MS
+      for (let attempt = 1; connection.checkpoint() === 'busy' && performance.now() < giveUpAt; attempt++)
+        await backOff(attempt)
+    },
     async close() {
       await draining
+      // Closing would do this, but one driver closes only at a garbage collection.
       connection.checkpoint()
       connection.close()
     },

@@ -18,7 +18,8 @@ const READONLY_ROLLBACK = 776
 const PAGE_BYTES = 2048
 const LOG_BYTES = 4 * 1024 * 1024
 const SETTINGS = `PRAGMA page_size = ${PAGE_BYTES}; PRAGMA synchronous = NORMAL; PRAGMA journal_mode = WAL;
-  PRAGMA wal_autocheckpoint = ${LOG_BYTES / PAGE_BYTES}; PRAGMA journal_size_limit = ${2 * LOG_BYTES}`
+  PRAGMA wal_autocheckpoint = ${LOG_BYTES / PAGE_BYTES}; PRAGMA journal_size_limit = ${2 * LOG_BYTES};
+  PRAGMA secure_delete = ON`
 
 export async function openSqlite(path: string, { upgrade = true }: OpenOptions = {}): Promise<Database> {
   const driver = await loadDriver()
