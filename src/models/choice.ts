@@ -28,7 +28,7 @@ function chooserOf(choose: ModelFunction): ModelChooser {
     connectionHash: digest(`${choose}`),
     async choose(context) {
       return resolveModels(await choose(context), (option) => {
-        const { object, settings } = identityOf(option)
+        const { object, settings } = cacheKeyOf(option)
         const known = clients.get(object ?? settings)
         if (known?.settings === settings) return known.model
         const model = resolveModel(option)
@@ -40,7 +40,7 @@ function chooserOf(choose: ModelFunction): ModelChooser {
 }
 
 /** Settings are compared by value. A model object hides its key, so it equals only itself. */
-function identityOf(option: unknown): { readonly object?: object; readonly settings: string } {
+function cacheKeyOf(option: unknown): { readonly object?: object; readonly settings: string } {
   if (!isRecord(option)) return { settings: digestOf(option) }
   if ('respond' in option || 'specificationVersion' in option) return { object: option, settings: '' }
   const { model, ...settings } = option
