@@ -22,6 +22,11 @@ export interface Principal {
 /** An authenticated principal, with its defaults filled in. */
 export type Caller = Required<Principal>
 
+export const READ_THREADS = 'threads:read'
+
+/** Being an admin is not enough. */
+export const readsAllThreads = ({ permissions }: Caller): boolean => permissions.includes(READ_THREADS)
+
 export interface ServerLimits {
   readonly bodyBytes: number
   readonly uploadBytes: number

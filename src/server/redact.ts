@@ -6,7 +6,7 @@ import type { Warning } from '../core/events/run.js'
 import type { RunResult } from '../core/result.js'
 import type { Dependencies } from '../runtime/dependencies.js'
 import type { Caller } from './config.js'
-import { readsAllThreads } from './thread-access.js'
+import { readsAllThreads } from './config.js'
 
 /** Failures whose messages are safe to show. Other messages may quote an address, an account or an exception. */
 const SAFE_CODES: readonly ErrorCode[] = [

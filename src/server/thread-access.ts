@@ -1,12 +1,7 @@
 import type { Session } from '../core/store/directory.js'
-import type { Caller } from './config.js'
+import { type Caller, READ_THREADS, readsAllThreads } from './config.js'
 import { forbidden, notFound } from './http/problem.js'
 import type { Services } from './services.js'
-
-export const READ_THREADS = 'threads:read'
-
-/** Being an admin is not enough. */
-export const readsAllThreads = ({ permissions }: Caller): boolean => permissions.includes(READ_THREADS)
 
 /** For what even a session's owner may not see, such as the instructions that the model was sent. */
 export function requireThreadReader(caller: Caller): void {

@@ -1,9 +1,10 @@
 import { z } from 'zod'
 import { THREAD_STATUSES, type ThreadRow } from '../../core/store/journal.js'
+import { readsAllThreads } from '../config.js'
 import { route } from '../http/route.js'
 import { Id, Instant, PageQuery, pageOf, Time } from '../http/schemas.js'
 import type { Services } from '../services.js'
-import { readsAllThreads, requireThreadReader } from '../thread-access.js'
+import { requireThreadReader } from '../thread-access.js'
 import { titleFrom } from '../title.js'
 
 const Status = z.enum(THREAD_STATUSES)
