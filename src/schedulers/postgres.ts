@@ -11,7 +11,8 @@ const PART_LENGTH = 7900
 
 async function load() {
   const purpose = 'A queue in PostgreSQL'
-  const packages = await loadOptional(() => Promise.all([import('bullmq'), import('pg')]), 'bullmq pg', purpose)
+  const need = { purpose, install: 'bullmq pg' }
+  const packages = await Promise.all([loadOptional('bullmq', need), loadOptional('pg', need)])
   if ('createPostgresBackend' in packages[0]) return packages
   throw new ToolyardError('missing-package', `${purpose} needs BullMQ 6. Run: npm install bullmq@6`)
 }

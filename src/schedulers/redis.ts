@@ -7,8 +7,8 @@ import { COMMAND_MS, CONNECT_MS, type ConnectHooks } from './connection.js'
 /** Keeps jobs in Redis, and sends messages by its pub/sub. `scope` separates the clusters that share a server. */
 export function redisBroker(url: string, scope: string): Broker {
   const prefix = `toolyard-${digest(scope).slice(0, 12)}`
-  const load = () =>
-    loadOptional(() => Promise.all([import('bullmq'), import('ioredis')]), 'bullmq ioredis', 'A queue in Redis')
+  const need = { purpose: 'A queue in Redis', install: 'bullmq ioredis' }
+  const load = () => Promise.all([loadOptional('bullmq', need), loadOptional('ioredis', need)])
 
   async function connect({ fail, onClose }: ConnectHooks): Promise<Redis> {
     const [, { Redis }] = await load()

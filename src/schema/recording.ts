@@ -1,4 +1,7 @@
 import { z } from 'zod'
+// This module loads on use, so esbuild defers Zod's start. It then starts Zod for other importers only if their entry
+// point is deferred too, and the MCP packages use this one.
+import 'zod/v4'
 import { ToolyardError } from '../core/errors.js'
 import { faultInHistory } from '../core/history/validity.js'
 import { isRecord, nestsDeeperThan } from '../core/json.js'

@@ -6,8 +6,6 @@ import type { MiddlewareHandler } from 'hono'
 import { getMimeType } from 'hono/utils/mime'
 import { packageFolder } from '../support/package.js'
 
-const FOLDER = join(packageFolder(), 'dist', 'console')
-
 /** Nothing inline, and nothing from another origin: not a script, and not a picture that a model linked to. */
 const POLICY = [
   "default-src 'none'",
@@ -26,19 +24,25 @@ interface Asset {
   readonly zipped: Uint8Array
 }
 
-/** Serves the built console. Only the files found in its folder have an address, so a path cannot lead elsewhere. */
+/**
+ * Serves the built console, unless this is a bundle that runs without the package. Only the files found in the
+ * console's folder have an address, so a path cannot lead elsewhere.
+ */
 export function serveConsole(basePath: string): MiddlewareHandler {
+  const installed = packageFolder()
+  if (!installed) return (_, next) => next()
+  const folder = join(installed, 'dist', 'console')
   let names: Promise<ReadonlySet<string>> | undefined
   const assets = new Map<string, Asset>()
 
   return async ({ req }, next) => {
-    names ??= listFiles()
+    names ??= listFiles(folder)
     const name = req.path === '/' ? 'index.html' : req.path.slice(1)
     if (!(await names).has(name)) return next()
     // The page's addresses are relative, so its own must end in a slash.
     if (new URL(req.url).pathname === basePath)
       return new Response(null, { status: 308, headers: { location: `${basePath}/` } })
-    const asset = assets.get(name) ?? (await load(name))
+    const asset = assets.get(name) ?? (await load(join(folder, name)))
     assets.set(name, asset)
     const zipped = /\bgzip\b/.test(req.header('accept-encoding') ?? '')
     return new Response(zipped ? asset.zipped : asset.plain, {
@@ -55,12 +59,12 @@ export function serveConsole(basePath: string): MiddlewareHandler {
 }
 
 /** A checkout that has not been built has no console. */
-async function listFiles(): Promise<ReadonlySet<string>> {
-  const found = await readdir(FOLDER, { recursive: true }).catch(() => [])
+async function listFiles(folder: string): Promise<ReadonlySet<string>> {
+  const found = await readdir(folder, { recursive: true }).catch(() => [])
   return new Set(found.map((name) => name.replaceAll(sep, '/')).filter((name) => getMimeType(name)))
 }
 
-async function load(name: string): Promise<Asset> {
-  const plain = await readFile(join(FOLDER, name))
+async function load(path: string): Promise<Asset> {
+  const plain = await readFile(path)
   return { plain, zipped: await promisify(gzip)(plain) }
 }

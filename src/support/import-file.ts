@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs'
 import { dirname, extname, join } from 'node:path'
 import { pathToFileURL } from 'node:url'
 import type { ModuleCache } from 'jiti'
+import { installedPackages } from './package.js'
 import { readText } from './text-files.js'
 
 export type Exports = Readonly<Record<string, unknown>>
@@ -13,11 +14,13 @@ const compiled: ModuleCache = {}
 
 /** Loads a user's module by its absolute path. What Node refuses, such as JavaScript that imports TypeScript, is compiled. */
 export function importFile(path: string): Promise<Exports> {
-  return TYPESCRIPT.test(path) ? compile(path) : import(pathToFileURL(path).href).catch(() => compile(path))
+  return TYPESCRIPT.test(path)
+    ? compile(path)
+    : import(/* webpackIgnore: true */ pathToFileURL(path).href).catch(() => compile(path))
 }
 
 async function compile(path: string): Promise<Exports> {
-  const { createJiti } = await import('jiti')
+  const { createJiti }: typeof import('jiti') = installedPackages(`Loading ${path}`)('jiti')
   if (compiled[path]) return compiled[path].exports
   // With jiti's interop, an exported `let` goes stale. With its module cache, a CommonJS package that is already loaded
   // has no default export.

@@ -8,3 +8,11 @@ exports.jsonc = () => require('#jsonc-parser')
 exports.manifest = () => require('toolyard/package.json')
 exports.prices = () => require('@pydantic/genai-prices')
 exports.lru = () => require('lru-cache')
+// This peer is optional, and a bundler accepts a missing package only in a `try`.
+exports.openTelemetry = (explain) => {
+  try {
+    return require('@opentelemetry/api')
+  } catch (error) {
+    throw explain(error)
+  }
+}

@@ -5,3 +5,4 @@ export function jsonc(): typeof import('jsonc-parser')
 export function manifest(): unknown
 export function prices(): typeof import('@pydantic/genai-prices')
 export function lru(): typeof import('lru-cache')
+export function openTelemetry(explain: (error: unknown) => unknown): unknown

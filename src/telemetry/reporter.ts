@@ -1,6 +1,6 @@
-import { createRequire } from 'node:module'
 import type * as OpenTelemetry from '@opentelemetry/api'
-import { ToolyardError } from '../core/errors.js'
+import { openTelemetry } from '../support/libraries.cjs'
+import { explainMissing } from '../support/optional-package.js'
 import { createMetrics, type Metrics } from './metrics.js'
 
 const SCOPE = 'toolyard'
@@ -61,11 +61,6 @@ export class Reporter {
 
 /** Required, not imported, so that `createAgent` can throw at once and the first run is traced too. */
 function loadApi(): typeof OpenTelemetry {
-  try {
-    return createRequire(import.meta.url)('@opentelemetry/api')
-  } catch (cause) {
-    if ((cause as NodeJS.ErrnoException).code !== 'MODULE_NOT_FOUND') throw cause
-    const advice = 'Telemetry needs a package. Run: npm install @opentelemetry/api'
-    throw new ToolyardError('missing-package', advice, { cause })
-  }
+  const need = { purpose: 'Telemetry', install: '@opentelemetry/api' }
+  return openTelemetry((error) => explainMissing(error, need)) as typeof OpenTelemetry
 }

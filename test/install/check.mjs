@@ -2,10 +2,11 @@
 //   node test/install/check.mjs SOURCE [--no-types]
 // SOURCE is a tarball or a folder by its full path, or a git URL. --no-types leaves out the slow checks of types.
 import assert from 'node:assert/strict'
-import { existsSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync } from 'node:fs'
+import { copyFileSync, existsSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
 import { after, before, describe, it } from 'node:test'
+import { build } from 'esbuild'
 import { modelCalling } from './model.mjs'
 import { projectIn } from './project.mjs'
 
@@ -72,6 +73,50 @@ describe(`${source} on Node ${process.version}`, () => {
     assert.deepEqual(JSON.parse((await app.run('node', 'thread.mjs')).stdout), { doubled: 42, isMainThread: false })
   })
 
+  for (const [format, outfile] of [
+    ['esm', 'app.mjs'],
+    ['cjs', 'app.cjs'],
+  ]) {
+    it(`bundles to ${format} by the manual's recipe, and runs with and without node_modules`, async () => {
+      const js = /--banner:js="(.+)"/.exec(read(new URL('../../docs/embedding.md', import.meta.url)))[1]
+      const stdin = { contents: read(new URL('bundled.mjs', import.meta.url)), resolveDir: app.path('.') }
+      const banner = format === 'esm' ? { js } : {}
+      const built = await build({
+        stdin,
+        bundle: true,
+        platform: 'node',
+        format,
+        banner,
+        write: false,
+        logLevel: 'error',
+      })
+
+      async function runIn(project) {
+        project.write(outfile, built.outputFiles[0].text)
+        project.write('work.ts', "export default (): string => 'ok'")
+        copyFileSync(new URL('../release/0.1.0.db', import.meta.url), project.path('older.db'))
+        return JSON.parse((await project.run('node', outfile)).stderr)
+      }
+      const beside = await runIn(projectIn(app.path(`out-${format}`)))
+      const { provider, ...rest } = beside
+      assert.deepEqual(rest, {
+        mcp: 'function',
+        telemetry: 'ok',
+        olderStore: 'ok',
+        thread: 'ok',
+        health: 200,
+        console: 200,
+      })
+      // A linked checkout has every peer.
+      if (!existsSync(join(dist, '../node_modules/@ai-sdk'))) assert.match(provider, /npm install @ai-sdk\/anthropic/)
+
+      const alone = await runIn(projectIn(join(root, `alone-${format}`)))
+      assert.deepEqual([alone.telemetry, alone.health, alone.console], ['ok', 200, 404])
+      assert.match(alone.thread, /a bundle cannot hold.*npm install toolyard/)
+      assert.match(alone.olderStore, process.version.startsWith('v20') ? /a bundle cannot hold/ : /^ok$/)
+    })
+  }
+
   it('serves what init writes here, and every file of the console', async (t) => {
     await app.toolyard('init')
     const url = await rollThroughServer(t, app)
@@ -105,7 +150,13 @@ describe(`${source} on Node ${process.version}`, () => {
       app.write('readme.ts', readmeExample())
       app.write('exported.ts', read(new URL('exported.ts', import.meta.url)))
       const include = ['entries.ts', 'readme.ts', 'exported.ts', 'toolyard.config.mts', 'tools']
-      const files = await typeCheck(include, { module, moduleResolution, lib: ['es2023'], types: ['node'] })
+      const files = await typeCheck(include, {
+        module,
+        moduleResolution,
+        lib: ['es2023'],
+        types: ['node'],
+        exactOptionalPropertyTypes: module === 'nodenext',
+      })
       const shipped = filesIn(realpathSync(dist)).filter((path) => path.endsWith('.d.ts'))
       assert.deepEqual(
         shipped.filter((path) => !files.includes(path)),
@@ -135,6 +186,7 @@ describe(`${source} on Node ${process.version}`, () => {
     await beside.run(
       app.path('node_modules/.bin/tsc'),
       '--strict',
+      '--exactOptionalPropertyTypes',
       '--skipLibCheck',
       '--module',
       'nodenext',

@@ -9,7 +9,7 @@ import { openSqlite } from '../../src/stores/sqlite/open.js'
 import { freshDatabase, freshFolder } from '../support/databases.js'
 import { callRow, commit, inChild, open, said } from './helpers.js'
 
-const Sqlite = await loadDriver()
+const Sqlite = loadDriver()
 
 async function openDatabase(path: string) {
   const database = await openSqlite(path)

@@ -2,10 +2,10 @@ import { expect, test, vi } from 'vitest'
 import { scriptedModel } from '../../src/testing/index.js'
 import { testAgent } from '../support/agents.js'
 
-vi.mock('node:module', async (original) => ({
+vi.mock('../../src/support/libraries.cjs', async (original) => ({
   ...(await original<object>()),
-  createRequire: () => () => {
-    throw Object.assign(new Error('Cannot find module'), { code: 'MODULE_NOT_FOUND' })
+  openTelemetry(explain: (error: Error) => unknown) {
+    throw explain(Object.assign(new Error('Cannot find module'), { code: 'MODULE_NOT_FOUND' }))
   },
 }))
 

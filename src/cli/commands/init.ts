@@ -6,7 +6,7 @@ import { shellWord } from '../command-line.js'
 import { CONFIG_NAMES } from '../config.js'
 import { terminal } from '../terminal.js'
 
-const INSTALLED = packageFolder()
+const INSTALLED = packageFolder() as string
 const CONFIG = 'toolyard.config.mts'
 
 const FILES = {

@@ -1,4 +1,4 @@
-import { loadOptional } from '../../support/optional-package.js'
+import { loadOptional, type Need } from '../../support/optional-package.js'
 import { proxiesInEnvironment } from '../proxies.js'
 import { invalidOption, type ModelSettings } from '../settings.js'
 import type { LanguageModel } from './spec.js'
@@ -28,7 +28,7 @@ interface Provider {
   readonly cloudVariables?: readonly string[]
   /** Without a `baseURL`, one of these must say where the service is. */
   readonly addressVariables?: readonly string[]
-  create(connection: Connection, name: string): Promise<LanguageModel>
+  create(connection: Connection, name: string, need: Need): Promise<LanguageModel>
 }
 
 /** The current majors need Node 22. */
@@ -41,27 +41,31 @@ export const SDK_PROVIDERS: ReadonlyMap<string, Provider> = new Map(
     'openai-responses': {
       install: release('@ai-sdk/openai', 4),
       keyVariables: ['OPENAI_API_KEY'],
-      create: async (connection, name) => (await import('@ai-sdk/openai')).createOpenAI(connection).responses(name),
+      create: async (connection, name, need) =>
+        (await loadOptional('@ai-sdk/openai', need)).createOpenAI(connection).responses(name),
     },
     anthropic: {
       install: release('@ai-sdk/anthropic', 4),
       keyVariables: ['ANTHROPIC_API_KEY'],
-      create: async (connection, name) => (await import('@ai-sdk/anthropic')).createAnthropic(connection)(name),
+      create: async (connection, name, need) =>
+        (await loadOptional('@ai-sdk/anthropic', need)).createAnthropic(connection)(name),
     },
     google: {
       install: release('@ai-sdk/google', 4),
       keyVariables: ['GOOGLE_GENERATIVE_AI_API_KEY', 'GEMINI_API_KEY'],
-      create: async (connection, name) => (await import('@ai-sdk/google')).createGoogleGenerativeAI(connection)(name),
+      create: async (connection, name, need) =>
+        (await loadOptional('@ai-sdk/google', need)).createGoogleGenerativeAI(connection)(name),
     },
     vertex: {
       install: release('@ai-sdk/google-vertex', 5),
       keyVariables: ['GOOGLE_VERTEX_API_KEY'],
       cloudVariables: ['GOOGLE_VERTEX_PROJECT', 'GOOGLE_VERTEX_LOCATION'],
-      async create(connection, name) {
-        if (!name.startsWith('claude-')) return (await import('@ai-sdk/google-vertex')).createVertex(connection)(name)
+      async create(connection, name, need) {
+        if (!name.startsWith('claude-'))
+          return (await loadOptional('@ai-sdk/google-vertex', need)).createVertex(connection)(name)
         // Claude on Vertex takes no API key, so a key is used as an access token.
         const { apiKey, ...rest } = connection
-        const { createVertexAnthropic } = await import('@ai-sdk/google-vertex/anthropic')
+        const { createVertexAnthropic } = await loadOptional('@ai-sdk/google-vertex/anthropic', need)
         return createVertexAnthropic({ ...rest, ...(apiKey && { generateAuthToken: async () => apiKey }) })(name)
       },
     },
@@ -70,8 +74,8 @@ export const SDK_PROVIDERS: ReadonlyMap<string, Provider> = new Map(
       keyVariables: ['AWS_BEARER_TOKEN_BEDROCK'],
       cloudVariables: ['AWS_ACCESS_KEY_ID', 'AWS_SECRET_ACCESS_KEY', 'AWS_REGION'],
       addressVariables: ['AWS_REGION', 'AWS_ENDPOINT_URL_BEDROCK_RUNTIME'],
-      create: async (connection, name) =>
-        (await import('@ai-sdk/amazon-bedrock')).createAmazonBedrock(connection)(name),
+      create: async (connection, name, need) =>
+        (await loadOptional('@ai-sdk/amazon-bedrock', need)).createAmazonBedrock(connection)(name),
     },
   }),
 )
@@ -85,7 +89,7 @@ export function packagedSource(providerName: string, provider: Provider, setting
   if (settings.apiVersion) throw invalidOption('model.apiVersion', "is only for the provider 'azure'")
   const apiKey = keyOf(provider, settings)
   const connection = { apiKey, baseURL: addressOf(provider, settings), fetch: fetchThrough(proxiesInEnvironment()) }
-  const create = (): Promise<LanguageModel> => provider.create(connection, settings.name)
+  const need = { purpose: `The provider '${providerName}'`, install: provider.install }
   let model: LanguageModel | undefined
   return {
     id: `${providerName}:${settings.name}`,
@@ -93,7 +97,7 @@ export function packagedSource(providerName: string, provider: Provider, setting
       connection.baseURL,
       [provider.cloudVariables ?? [], provider.addressVariables ?? []].flat().map(inEnvironment),
     ],
-    load: async () => (model ??= await loadOptional(create, provider.install, `The provider '${providerName}'`)),
+    load: async () => (model ??= await provider.create(connection, settings.name, need)),
     secrets: () => [apiKey, ...CLOUD_SECRETS.map(inEnvironment)],
   }
 }

@@ -71,7 +71,7 @@ export const mysql: Dialect = {
 export async function openMysql(location: string, options?: OpenOptions): Promise<Database> {
   const settings = settingsOf(location)
   const ssl = takeMysqlTls(settings.url)
-  const { createPool } = await loadOptional(() => import('mysql2/promise'), 'mysql2', 'A MySQL store')
+  const { createPool } = await loadOptional('mysql2/promise', { purpose: 'A MySQL store', install: 'mysql2' })
 
   function pool(connectionLimit: number): Pool {
     const connections = createPool({

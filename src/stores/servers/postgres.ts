@@ -50,7 +50,7 @@ export const postgres: Dialect = {
 
 export async function openPostgres(location: string, options?: OpenOptions): Promise<Database> {
   const settings = settingsOf(location)
-  const { default: pg } = await loadOptional(() => import('pg'), 'pg', 'A PostgreSQL store')
+  const { default: pg } = await loadOptional('pg', { purpose: 'A PostgreSQL store', install: 'pg' })
   // Our bigints fit a number. The parser is this pool's alone, as the application may use pg too.
   const types = new pg.TypeOverrides()
   types.setTypeParser(pg.types.builtins.INT8, Number)

@@ -1,10 +1,12 @@
-import { createRequire } from 'node:module'
 import type { DatabaseSync } from 'node:sqlite'
 import { pathToFileURL } from 'node:url'
+import { installedPackages } from '../../support/package.js'
 import { backOff, type Fault, storeError } from '../sql/faults.js'
 
 export type Driver = typeof DatabaseSync
 
+const ADDON = '@photostructure/sqlite'
+const PURPOSE = 'SQLite on a Node before 22.13'
 const BUSY_LIMIT_MS = 5000
 
 /** By SQLite's result codes: an extended one if it is here, else its low byte. */
@@ -20,15 +22,13 @@ const FAULTS: Readonly<Record<number, Fault>> = {
   4874: 'full', // IOERR_SHMSIZE
 }
 
-export async function loadDriver(): Promise<Driver> {
-  return builtInDriver() ?? ((await import('@photostructure/sqlite')).DatabaseSync as unknown as Driver)
+export function loadDriver(): Driver {
+  return builtInDriver() ?? installedPackages(PURPOSE)(ADDON).DatabaseSync
 }
 
 /** What another thread imports to get the same driver. */
 export function driverModule(): string {
-  return builtInDriver()
-    ? 'node:sqlite'
-    : pathToFileURL(createRequire(import.meta.url).resolve('@photostructure/sqlite')).href
+  return builtInDriver() ? 'node:sqlite' : pathToFileURL(installedPackages(PURPOSE).resolve(ADDON)).href
 }
 
 function builtInDriver(): Driver | undefined {

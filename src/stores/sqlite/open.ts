@@ -22,7 +22,7 @@ const SETTINGS = `PRAGMA page_size = ${PAGE_BYTES}; PRAGMA synchronous = NORMAL;
   PRAGMA secure_delete = ON`
 
 export async function openSqlite(path: string, { upgrade = true }: OpenOptions = {}): Promise<Database> {
-  const driver = await loadDriver()
+  const driver = loadDriver()
   const version = path === ':memory:' ? 0 : await retryWhileBusy(path, () => inspect(driver, path))
   if (upgrade && version > 0 && version < MIGRATIONS.length) {
     const { upgradeFile } = await import('./upgrade.js')

@@ -1,5 +1,4 @@
 import { once } from 'node:events'
-import { Worker } from 'node:worker_threads'
 import { migrate } from '../sql/migrate.js'
 import { execute, type Program, type Reply, runAwaiting, type Statement } from '../sql/program.js'
 import { sqlite } from './dialect.js'
@@ -28,7 +27,9 @@ const WORKER = `
 
 /** Migrates a file that has data. Its statements run on another thread, as an index can take seconds to build. */
 export async function upgradeFile(path: string): Promise<void> {
-  const worker = new Worker(WORKER, { eval: true, execArgv: [], workerData: { path, driver: driverModule() } })
+  // A bundler would take the argument of an imported `Worker` for the name of a file.
+  const threads = process.getBuiltinModule('node:worker_threads')
+  const worker = new threads.Worker(WORKER, { eval: true, execArgv: [], workerData: { path, driver: driverModule() } })
   const exited = new Promise((resolve) => worker.once('exit', resolve))
 
   async function send(statement: Statement): Promise<Reply> {

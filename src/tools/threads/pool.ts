@@ -1,10 +1,9 @@
 import { availableParallelism } from 'node:os'
-import { join } from 'node:path'
 import type { Piscina } from 'piscina'
 import { messageOf, ToolyardError } from '../../core/errors.js'
 import type { ToolContext } from '../../core/tool.js'
 import { checkOptions, is, type Rules } from '../../support/options.js'
-import { packageFolder } from '../../support/package.js'
+import { installedPackages } from '../../support/package.js'
 import type { ThreadCall, ThreadReply } from './protocol.js'
 
 export interface ThreadPoolOptions {
@@ -16,13 +15,15 @@ export interface ThreadPoolOptions {
 
 const RULES: Rules<ThreadPoolOptions> = { size: is.positive, memoryMb: is.positive }
 const IDLE_MS = 60_000
-const WORKER = import.meta.url.endsWith('.ts') ? 'src/tools/threads/from-source.mjs' : 'dist/tools/threads/worker.js'
+const WORKER = import.meta.url?.endsWith('.ts')
+  ? './src/tools/threads/from-source.mjs'
+  : './dist/tools/threads/worker.js'
 
 /** Calls wait for a thread in this group, before their start is journalled, and not in the pool's own queue. */
 export const POOL_GROUP = { name: 'toolyard:threads', concurrency: Math.max(availableParallelism() - 1, 2) }
 
 let memoryMb: number | undefined
-let pool: Promise<Piscina<ThreadCall, ThreadReply>> | undefined
+let pool: Piscina<ThreadCall, ThreadReply> | undefined
 
 /** Sets up the one pool that all thread tools of the process share. Call it before the first of them runs. */
 export function configureThreadPool(options: ThreadPoolOptions): void {
@@ -38,13 +39,12 @@ export async function runOnThread(
   { emit, abortSignal, tookEffect }: Pick<ToolContext, 'emit' | 'abortSignal' | 'tookEffect'>,
 ): Promise<ThreadReply> {
   pool ??= start()
-  const threads = await pool
   // Importing this would slow every `import 'toolyard'`.
   const { MessageChannel, receiveMessageOnPort } = process.getBuiltinModule('node:worker_threads')
   const { port1: progress, port2: port } = new MessageChannel()
   progress.on('message', emit)
   try {
-    return await threads.run({ ...call, port }, { signal: abortSignal, transferList: [port] })
+    return await pool.run({ ...call, port }, { signal: abortSignal, transferList: [port] })
   } catch (cause) {
     abortSignal.throwIfAborted()
     const wasSent = (cause as Error)?.name !== 'DataCloneError'
@@ -58,10 +58,11 @@ export async function runOnThread(
   }
 }
 
-async function start(): Promise<Piscina<ThreadCall, ThreadReply>> {
-  const { Piscina } = await import('piscina')
+function start(): Piscina<ThreadCall, ThreadReply> {
+  const installed = installedPackages('A thread tool')
+  const { Piscina }: typeof import('piscina') = installed('piscina')
   const threads = new Piscina<ThreadCall, ThreadReply>({
-    filename: join(packageFolder(), WORKER),
+    filename: installed.resolve(WORKER),
     minThreads: 0,
     maxThreads: POOL_GROUP.concurrency,
     idleTimeout: IDLE_MS,
