@@ -5,10 +5,15 @@ export {
   type Decision,
   type DecisionContext,
   type DecisionFunction,
+  type DynamicControl,
+  type InternalConfig,
   type InvokeRequest,
   type InvokeResult,
+  type OutsideConfig,
   type OutsideReceipt,
   type PendingToolCall,
+  type RequestMetadata,
+  type SessionContext,
   type ToolExecutionConfig,
   type ToolExecutionCounts,
   ToolExecutionMode,
@@ -17,13 +22,15 @@ export {
 export { createAgent } from './agent/create-agent.js'
 export { hybridTool, promptTool } from './agent/model-tools.js'
 export { openStore, type StoreHandle } from './agent/store-handle.js'
-export type { TypedRunResult } from './agent/typed-result.js'
+export type { AgentResult, NarrowedResult, TypedRunResult } from './agent/typed-result.js'
 export type {
   Agent,
   AgentOptions,
+  AnswerOptions,
   AnswerReceipt,
   ApproveOptions,
   AsToolOptions,
+  CloseOptions,
   DenyOptions,
   DirectEnvelope,
   HistoryMessage,
@@ -41,6 +48,7 @@ export type {
   Tasks,
   ThreadsQuery,
   WaitOptions,
+  WatchOptions,
 } from './agent/types.js'
 export { type LoopOptions, loopAgent, type SequenceOptions, sequenceAgent } from './agent/workflows.js'
 export type { JobStatus } from './catalogue/hybrid-tool-job.js'
@@ -55,6 +63,7 @@ export type {
   NewTool,
   ToolChanges,
 } from './catalogue/types.js'
+export type { OnBusy } from './core/accept.js'
 export type { Clock } from './core/clock.js'
 export type {
   ApprovalContext,
@@ -72,6 +81,7 @@ export { type ErrorCode, type Failure, type Issue, ToolyardError } from './core/
 export type { Effect, Outcome, Side } from './core/events/call.js'
 export { type Envelope, envelopeOf } from './core/events/envelope.js'
 export type { AgentEvent, EventOf, JournalEvent, LiveEvent } from './core/events/index.js'
+export type { Warning } from './core/events/run.js'
 export {
   type Block,
   block,
@@ -82,12 +92,23 @@ export {
   type ResultGuardContext,
 } from './core/guards.js'
 export type { Json, JsonObject } from './core/json.js'
-export type { FilePart, Message, TextPart } from './core/messages.js'
+export type {
+  AssistantMessage,
+  FilePart,
+  Message,
+  MessageCall,
+  Part,
+  SystemMessage,
+  TextPart,
+  ToolMessage,
+  UserMessage,
+} from './core/messages.js'
 export type {
   Model,
   ModelDelta,
   ModelReply,
   ModelRequest,
+  ReplyCall,
   RespondOptions,
   Source,
   ToolChoice,
@@ -101,10 +122,20 @@ export type { PromptEntry, ToolEntry } from './core/store/catalogue.js'
 export type { Page, PageQuery, ThreadInfo, ThreadStatus } from './core/store/journal.js'
 export type { Memory, MemoryEntry, MemorySearch } from './core/store/memory.js'
 export type { Move, RunSoFar, StepCall, StepResult, Strategy } from './core/strategy.js'
-export type { SuspendOptions, Suspension, Tool, ToolContext, ToolResult, Wake } from './core/tool.js'
+export type {
+  Callback,
+  ModelPrompt,
+  SuspendOptions,
+  Suspension,
+  Tool,
+  ToolContext,
+  ToolResult,
+  ToolReturn,
+  Wake,
+} from './core/tool.js'
 export type { AiSdkTool, Tools, Toolset } from './core/toolset.js'
 export type { Price, Usage } from './core/usage.js'
-export type { MemoryOptions } from './memory/options.js'
+export type { EmbeddingSettings, MemoryOptions } from './memory/options.js'
 export { memoryToolset } from './memory/toolset.js'
 export type { ModelFunction } from './models/choice.js'
 export type { ModelOption, ModelSettings } from './models/resolve.js'
@@ -119,6 +150,7 @@ export type { TypedTool } from './schema/typed-tool.js'
 export { type ReactOptions, react } from './strategies/react.js'
 export type { FileInput } from './support/files.js'
 export { fromEnv } from './support/secrets.js'
+export type { TelemetrySettings } from './telemetry/telemetry.js'
 export { type ArtifactToolsetOptions, artifactToolset } from './tools/artifacts/toolset.js'
 export { type CacheOptions, cached } from './tools/cached.js'
 export { type CallbackOptions, withCallback } from './tools/callback.js'
@@ -129,5 +161,5 @@ export { configureThreadPool, type ThreadPoolOptions } from './tools/threads/poo
 export type { ThreadToolContext } from './tools/threads/protocol.js'
 export { type ThreadToolOptions, threadTool } from './tools/threads/thread-tool.js'
 export { tool, toolError, withFiles } from './tools/tool.js'
-export { filterTools, prefixTools, requireApproval, toolset } from './tools/toolsets.js'
+export { type CallRule, filterTools, prefixTools, requireApproval, type ToolFilter, toolset } from './tools/toolsets.js'
 export { type WrapOptions, wrapTool } from './tools/wrap.js'

@@ -14,6 +14,7 @@ import { Runtime } from '../runtime/runtime.js'
 import { startScheduler } from '../schedulers/scheduler.js'
 import { Standby } from '../schedulers/standby.js'
 import { compileSchema, type Infer, type Schema } from '../schema/schema.js'
+import type { OutputOr } from '../schema/typed-tool.js'
 import { Channel } from '../support/channel.js'
 import { LONGEST_TIMER_MS, systemClock } from '../support/clock.js'
 import { filledStream } from '../support/content.js'
@@ -32,9 +33,9 @@ import { threadMessage } from './input.js'
 import { portsOf } from './ports.js'
 import { runTool } from './run-tool.js'
 import { runMessage, runThread, type Send, withTokens } from './runs.js'
-import { openStore, StoreHandle } from './store-handle.js'
+import { connectionFor } from './store-handle.js'
 import { tasksOf } from './tasks.js'
-import type { TypedRunResult } from './typed-result.js'
+import type { AgentResult } from './typed-result.js'
 import type {
   Agent,
   AgentOptions,
@@ -70,9 +71,16 @@ const THREADS_RULES: Rules<ThreadsQuery> = {
  */
 const STANDBY_MS = { events: 0, threads: 60_000, history: Infinity }
 
-export function createAgent<ToolRecord extends Tools = Tools, OutputSchema extends Schema = Schema>(
-  options: AgentOptions<ToolRecord, OutputSchema>,
-): Agent<TypedRunResult<ToolRecord, Infer<OutputSchema>>>
+/** How long an agent that was replaced may go on with the runs that it is driving. */
+const REPLACED_MS = 30_000
+
+export function createAgent<
+  ToolRecord extends Tools = Tools,
+  OutputSchema extends Schema = Schema,
+  Given extends keyof AgentOptions = never,
+>(
+  options: AgentOptions<ToolRecord, OutputSchema> & { readonly [Name in Given]?: unknown },
+): Agent<AgentResult<ToolRecord, Infer<OutputSchema>, Given>, OutputOr<OutputSchema, unknown>>
 export function createAgent(options: AgentOptions): Agent {
   return assemble(options, define(options)).agent
 }
@@ -92,14 +100,17 @@ export function assemble(
   const instruments: Instruments = onCommit
     ? { ...telemetry, onCommit: (...commit) => [telemetry.onCommit?.(...commit), onCommit(...commit)] }
     : telemetry
-  const { connection } = options.store instanceof StoreHandle ? options.store : openStore(options.store)
+  const { replace = false } = options
+  const connection = connectionFor(options.store, replace ? name : undefined)
   const broker = connection.brokerFor(options.queue)
   if (options.worker === false && !connection.store.shared) {
     throw new ToolyardError('invalid-option', 'worker: false needs a store that workers can reach, not one in memory.')
   }
   const ports = portsOf(connection.store, options.memory, onError)
   const catalogueSetup = withCatalogue(definition, connection.store, onError, clock)
-  const unregister = connection.register({ name, fingerprint: () => fingerprintOf(definition), broker, onError })
+  const older = replace ? connection.namesakes(name) : []
+  const fingerprint = () => fingerprintOf(definition)
+  const unregister = connection.register({ name, fingerprint, broker, onError, replace, retire })
   let standby: Standby | undefined
   const runtime = new Runtime({
     agent: name,
@@ -226,7 +237,7 @@ export function assemble(
     },
     artifacts: (scope) => ports.artifacts(checked(scope)),
     memory: (scope) => ports.memory(checked(scope)),
-    asTool: (toolOptions = {}) => agentAsTool(name, definition, toolOptions as AsToolOptions),
+    asTool: (toolOptions = {}) => agentAsTool(name, definition, toolOptions as AsToolOptions) as never,
     async close(closing = {}) {
       checkOptions(closing, CLOSE_RULES)
       const drainMs = Math.min(closing.drainMs ?? DEFAULTS.drainMs, LONGEST_TIMER_MS)
@@ -234,7 +245,19 @@ export function assemble(
       return closed
     },
   }
-  return { agent: Object.assign(agent, { [CONFIG]: definition[CONFIG] }), runtime }
+  Object.assign(agent, { [CONFIG]: definition[CONFIG] })
+
+  // Modules that were not reloaded still hold the older agents, so those pass their calls on to this one.
+  const { close, ...methods } = agent
+  const handles = [agent, ...older.flatMap((one) => one.retire()).map((handle) => Object.assign(handle, methods))]
+  // Closing an older agent must not close a toolset that this one has too.
+  if (older.length > 0) runtime.deps.resources.hold(definition)
+
+  function retire(): object[] {
+    if (handles.length > 0) void runtime.whenIdle(REPLACED_MS).then(() => close().catch(onError))
+    return handles.splice(0)
+  }
+  return { agent, runtime }
 }
 
 function hasTools({ tools = {}, toolsets = [], team = [], catalogue }: AgentOptions): boolean {

@@ -33,6 +33,7 @@ export const AGENT_RULES: Rules<AgentOptions> = {
   memory: is.record,
   description: is.text,
   name: is.id,
+  replace: is.flag,
   instructions: is.either(is.text, is.function),
   outputSchema: is.either(is.record, is.function),
   strategy: is.shaped('a strategy', 'next'),

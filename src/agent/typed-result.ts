@@ -1,4 +1,5 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec'
+import type { Failure } from '../core/errors.js'
 import type { CallResult, PendingCall, RunResult } from '../core/result.js'
 import type { Tool } from '../core/tool.js'
 import type { AiSdkTool } from '../core/toolset.js'
@@ -26,3 +27,29 @@ type PendingOf<T> = { [N in Names<T>]: PendingCall & { name: N; input: InputOf<T
 
 /** A result whose calls are typed by the agent's tools, and whose output by its schema. */
 export type TypedRunResult<ToolRecord, Output> = RunResult<Output, CallOf<ToolRecord>, PendingOf<ToolRecord>>
+
+/** The options that can give a run tools which `tools` does not name. */
+type MoreTools = 'toolsets' | 'team' | 'catalogue' | 'strategy'
+
+/**
+ * A call of such a tool. TypeScript has no type for "any other name", so this call also matches the known names.
+ * With `unknown` in place of `never`, a known tool's input and output would lose their types.
+ */
+type OtherCall = CallResult & { input: never; outcome: 'ok'; output: never }
+type OtherPending = PendingCall & { input: never }
+
+/** `status` says whether the result has an `error`, and whether it has the `output` of a schema. */
+export type NarrowedResult<Result extends RunResult = RunResult> = Result &
+  (
+    | ({ readonly status: 'done' } & (unknown extends Result['output'] ? unknown : Required<Pick<Result, 'output'>>))
+    | { readonly status: 'failed'; readonly error: Failure }
+    | { readonly status: 'waiting' }
+    | { readonly status: 'cancelled' }
+  )
+
+/** The result of an agent from `createAgent`. `Given` holds the names of the options that it was given. */
+export type AgentResult<ToolRecord, Output = unknown, Given = never> = NarrowedResult<
+  [Given & MoreTools] extends [never]
+    ? TypedRunResult<ToolRecord, Output>
+    : RunResult<Output, CallOf<ToolRecord> | OtherCall, PendingOf<ToolRecord> | OtherPending>
+>

@@ -27,6 +27,7 @@ import type { RecordedRequest } from '../runtime/loading/requests.js'
 import type { ExportOptions } from '../runtime/replay/export.js'
 import type { Compare, ReplayResult } from '../runtime/replay/replay.js'
 import type { Infer, JsonSchema, Schema } from '../schema/schema.js'
+import type { OutputOr } from '../schema/typed-tool.js'
 import type { FileInput } from '../support/files.js'
 import type { TelemetryOption } from '../telemetry/telemetry.js'
 import type { StoreHandle } from './store-handle.js'
@@ -46,6 +47,8 @@ export interface AgentOptions<ToolRecord extends Tools = Tools, OutputSchema ext
   readonly description?: string
   /** A thread belongs to the name of its agent. */
   readonly name?: string
+  /** For hot reload: takes the place of the process's older agents of this name on this store. */
+  readonly replace?: boolean
   readonly instructions?: Instructions
   /** The final answer must be JSON that fits this, and arrives as `output`. */
   readonly outputSchema?: OutputSchema
@@ -67,11 +70,11 @@ export interface AgentOptions<ToolRecord extends Tools = Tools, OutputSchema ext
   /** Reports spans and metrics to the OpenTelemetry SDK that the process has registered. */
   readonly telemetry?: TelemetryOption
   readonly onBusy?: OnBusy
-  readonly store?: string | StoreHandle
+  readonly store?: string | StoreHandle | undefined
   /** Where the server can be reached from outside, for the providers of jobs to call back. */
-  readonly publicUrl?: string
+  readonly publicUrl?: string | undefined
   /** Joins a cluster. `true` keeps its queue in the store's PostgreSQL, and a `redis://` URL in Redis. */
-  readonly queue?: boolean | string
+  readonly queue?: boolean | string | undefined
   /**
    * `false` only takes input and serves streams, and `true` looks for work from the start. `concurrency` is the most
    * threads that it drives at once. Left out, a program that only reads takes over no work.
@@ -106,10 +109,10 @@ export type OnToken = (
 
 /** Who calls, in which thread, and with what. */
 export interface RunToolOptions {
-  readonly threadId?: string
+  readonly threadId?: string | undefined
   /** The same id again joins the run that the first one went to. */
-  readonly id?: string
-  readonly owner?: string
+  readonly id?: string | undefined
+  readonly owner?: string | undefined
   readonly permissions?: readonly string[]
   readonly metadata?: GivenMetadata
   /** The service layer of the tools' configuration, by tool name. */
@@ -181,7 +184,7 @@ export interface RunStream<Result = RunResult> extends AsyncIterable<AgentEvent>
   readonly result: Promise<Result>
 }
 
-export interface Agent<Result = RunResult> {
+export interface Agent<Result = RunResult, Output = unknown> {
   readonly name: string
   /** Resolves once the run has ended, or waits on someone. A failed run is a result, not a throw. */
   generate(input: Input | readonly HistoryMessage[], options?: RunOptions): Promise<Result>
@@ -218,7 +221,9 @@ export interface Agent<Result = RunResult> {
   artifacts(scope: DataScope): Artifacts
   memory(scope: DataScope): Memory
   /** A tool that gives this agent a task. */
-  asTool<InputSchema extends Schema = JsonSchema>(options?: AsToolOptions<InputSchema>): Tool
+  asTool<InputSchema extends Schema = JsonSchema, OutputSchema extends Schema = Schema>(
+    options?: AsToolOptions<InputSchema, OutputSchema>,
+  ): Tool<unknown, Schema extends OutputSchema ? Output : OutputOr<OutputSchema, unknown>>
   /** Unfinished runs stay in the store, for the next process. */
   close(options?: CloseOptions): Promise<void>
 }
@@ -281,7 +286,7 @@ export interface DirectEnvelope extends Omit<Envelope, 'code' | 'meta'> {
   }
 }
 
-export interface AsToolOptions<InputSchema extends Schema = Schema>
+export interface AsToolOptions<InputSchema extends Schema = Schema, OutputSchema extends Schema = Schema>
   extends Pick<
     Tool<Infer<InputSchema>>,
     | 'description'
@@ -296,7 +301,7 @@ export interface AsToolOptions<InputSchema extends Schema = Schema>
   /** `{ task: string }` by default. */
   readonly inputSchema?: InputSchema
   /** What the agent's answer must fit. By default, the agent's own `outputSchema`. */
-  readonly outputSchema?: Schema
+  readonly outputSchema?: OutputSchema
   /** The agent's first message. By default the task, or the input as JSON. */
   prompt?(input: Infer<InputSchema>): Input
   /** The agent's answer ends the calling run as it is. */

@@ -9,11 +9,13 @@ import { inOrder, type StepInput } from '../strategies/in-order.js'
 import { checkOptions, is, type Rules } from '../support/options.js'
 import { createAgent } from './create-agent.js'
 import { AGENT_RULES } from './definition.js'
+import type { NarrowedResult } from './typed-result.js'
 import type { Agent, AgentOptions } from './types.js'
 
 /** The options of an agent that still mean something without a model. */
 type WorkflowOption =
   | 'name'
+  | 'replace'
   | 'description'
   | 'outputSchema'
   | 'maxTotalTokens'
@@ -41,6 +43,7 @@ export interface LoopOptions extends SequenceOptions {
 
 const SEQUENCE_RULES: Rules<SequenceOptions> = {
   name: AGENT_RULES.name,
+  replace: AGENT_RULES.replace,
   description: AGENT_RULES.description,
   outputSchema: AGENT_RULES.outputSchema,
   maxTotalTokens: AGENT_RULES.maxTotalTokens,
@@ -65,19 +68,19 @@ const NO_MODEL: Model = {
 }
 
 /** Runs each agent once, in order. */
-export function sequenceAgent(options: SequenceOptions): Agent {
+export function sequenceAgent(options: SequenceOptions): Agent<NarrowedResult> {
   checkOptions(options, SEQUENCE_RULES)
   return workflow(options)
 }
 
 /** Runs the agents in order, again and again, until one leaves the loop or the iterations run out. */
-export function loopAgent(options: LoopOptions): Agent {
+export function loopAgent(options: LoopOptions): Agent<NarrowedResult> {
   checkOptions(options, { ...SEQUENCE_RULES, maxIterations: is.positive })
   const { maxIterations = 10, ...rest } = options
   return workflow(rest, maxIterations)
 }
 
-function workflow({ agents = [], ...options }: SequenceOptions, rounds?: number): Agent {
+function workflow({ agents = [], ...options }: SequenceOptions, rounds?: number): Agent<NarrowedResult> {
   if (agents.length === 0) throw new ToolyardError('invalid-option', 'agents must hold at least one agent.')
   const steps = agents.length * (rounds ?? 1)
   if (steps > LIMITS.plannedSteps) {

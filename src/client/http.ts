@@ -8,9 +8,9 @@ const LONGEST_PAUSE_MS = 10_000
 
 export interface Connection {
   /** Where the server is. In a page that it serves, this can be left out. */
-  readonly baseURL?: string
+  readonly baseURL?: string | undefined
   /** Left out, the browser sends its login cookie. */
-  readonly apiKey?: string
+  readonly apiKey?: string | undefined
   readonly headers?: Readonly<Record<string, string>> | (() => Record<string, string> | Promise<Record<string, string>>)
   readonly fetch?: (url: string, init: RequestInit) => Promise<Response>
 }

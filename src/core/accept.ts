@@ -73,7 +73,7 @@ export interface Verdict extends Receipt {
 
 export type Validate = (schema: JsonObject, value: Json) => readonly Issue[]
 
-/** What input from outside adds to the journal. It needs no lease and no tool, so any process can run it. */
+/** @internal What input from outside adds to the journal. It needs no lease and no tool, so any process can run it. */
 export function accept(
   state: ThreadState,
   input: OutsideInput,
@@ -118,7 +118,10 @@ function acceptMessage(state: ThreadState, { type: _, onBusy, runId, ...message 
   return accepted([...starting, { ...received, runId: current.id }])
 }
 
-/** Records that a guard blocked a message, and nothing that it said. A run under way goes on, and is only warned. */
+/**
+ * Records that a guard blocked a message, and nothing that it said. A run under way goes on, and is only warned.
+ * @internal
+ */
 export function acceptBlocked(state: ThreadState, message: MessageInput, error: Failure): Draft[] {
   const { runId, messageId, owner, permissions, by } = message
   if (runOfMessage(state, messageId)) return []

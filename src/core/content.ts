@@ -42,7 +42,7 @@ export function refsIn(build: (fill: Fill) => unknown): ContentRef[] {
   return refs
 }
 
-/** The references under `from`, for an object that has the same value at `to`. */
+/** @internal The references under `from`, for an object that has the same value at `to`. */
 export function refsAt({ stored = [] }: Stored, from: Path, to: Path = from): ContentRef[] {
   return stored
     .filter(({ path }) => from.every((key, at) => path[at] === key))
@@ -54,6 +54,7 @@ export function holding(refs: readonly ContentRef[]): Stored | undefined {
   return refs.length > 0 ? { stored: refs } : undefined
 }
 
+/** @internal */
 export function storedSize({ stored = [] }: Stored): number {
   return stored.reduce((sum, { size }) => sum + size, 0)
 }

@@ -11,12 +11,12 @@ import type { Toolset } from './toolset.js'
 
 export type Execution = 'auto' | 'sequential' | 'parallel'
 
-/** A tool, with the agents that it may run as children. */
+/** @internal A tool, with the agents that it may run as children. */
 export interface ParentTool extends Tool {
   readonly agents?: Readonly<Record<string, Definition>>
 }
 
-/** The tools that a model may call at one step. */
+/** @internal The tools that a model may call at one step. */
 export interface Offer {
   readonly tools: ReadonlyMap<string, ParentTool>
   readonly specs: readonly ToolSpec[]
@@ -26,14 +26,14 @@ export interface Offer {
   readonly hooks?: readonly PrepareRequest[]
 }
 
-/** What a run may spend, together with its tools and child runs. */
+/** @internal What a run may spend, together with its tools and child runs. */
 export interface Budget {
   readonly run: Run
   readonly maxTotalTokens?: number
   readonly maxCost?: number
 }
 
-/** What holds for a whole run, whichever member of a team speaks. */
+/** @internal What holds for a whole run, whichever member of a team speaks. */
 export interface Policy {
   nextMove(run: Run, state: JsonObject): Move
   /** The budgets of this run and of the runs above it. */
@@ -46,10 +46,10 @@ export interface Policy {
   readonly guards?: readonly Guards[]
 }
 
-/** Where and in what order every call runs, whatever its tool and the placement rules say. */
+/** @internal Where and in what order every call runs, whatever its tool and the placement rules say. */
 export type FixedPlacement = Pick<Placement, 'side' | 'reason' | 'order'>
 
-/** What an agent does, apart from where its threads are kept. */
+/** @internal What an agent does, apart from where its threads are kept. */
 export interface Definition {
   readonly models: ModelChoice
   readonly instructions?: Instructions

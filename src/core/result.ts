@@ -66,13 +66,14 @@ export interface RunResult<Output = unknown, AnyCall = CallResult, Pending = Pen
   readonly pending: readonly Pending[]
 }
 
-/** Whether the run has ended, or cannot move until someone outside answers. */
+/** @internal Whether the run has ended, or cannot move until someone outside answers. */
 export function isAtRest(state: ThreadState, run: Run, now: number): boolean {
   if (run.ending) return true
   const root = rootRun(state)
   return root !== undefined && isStalled(state, root) && next(state, now).events.length === 0
 }
 
+/** @internal */
 export function threadStatus(state: ThreadState): ThreadStatus {
   const root = rootRun(state)
   if (root) return isStalled(state, root) ? 'waiting' : 'running'
@@ -80,11 +81,12 @@ export function threadStatus(state: ThreadState): ThreadStatus {
   return findLast(state.ended, ({ parent }) => !parent)?.ending?.status ?? 'done'
 }
 
-/** Whether a detached call is still at work, so that another run will follow. */
+/** @internal Whether a detached call is still at work, so that another run will follow. */
 export function worksInBackground(state: ThreadState): boolean {
   return openCalls(state).some((call) => call.detached && !waitsOnSomeone(state, call))
 }
 
+/** @internal */
 export function resultOf(threadId: string, state: ThreadState, run: Run, fill: Fill = keepPreviews): RunResult {
   const ending = run.ending && fill(run.ending)
   const last = run.steps && filledStep(run.steps.last, fill)
@@ -129,6 +131,7 @@ function callResult({ id, name, input, settlement }: Call): CallResult {
   return withoutGaps({ id, name, input, outcome, output, files, error, envelope: settlement && envelopeOf(settlement) })
 }
 
+/** @internal */
 export function pendingCall(call: Call, fill: Fill = keepPreviews): PendingCall | undefined {
   const kind = waitingFor(call)
   if (!kind) return undefined
@@ -143,6 +146,7 @@ export function pendingCall(call: Call, fill: Fill = keepPreviews): PendingCall 
   })
 }
 
+/** @internal */
 export function callRow(call: Call, thread: Pick<CallRow, 'threadId' | 'agent' | 'owner'>, lastSeq: number): CallRow {
   return {
     id: call.id,

@@ -29,16 +29,16 @@ type Shared = 'description' | 'inputSchema' | 'outputSchema' | 'execute' | 'need
  * so that a tool written in place is still typed and checked as one of ours.
  */
 export interface AiSdkTool<Output = unknown> extends Omit<Tool, Shared> {
-  readonly type?: string
-  readonly id?: string
-  readonly args?: object
+  readonly type?: string | undefined
+  readonly id?: string | undefined
+  readonly args?: object | undefined
   readonly description?: string | CallableFunction
   readonly inputSchema: object
-  readonly outputSchema?: object
-  readonly contextSchema?: object
+  readonly outputSchema?: object | undefined
+  readonly contextSchema?: object | undefined
   /** What the tool's functions get as `context`, like its entry in `toolsContext`. Left out, the run's `metadata`. */
   readonly context?: Readonly<Record<string, unknown>> | ((run: RunContext) => Awaitable<object>)
-  readonly execute?: CallableFunction
+  readonly execute?: CallableFunction | undefined
   readonly needsApproval?: boolean | CallableFunction
   readonly providerOptions?: object
   toModelOutput?(call: { toolCallId: string; input: unknown; output: Output }): Awaitable<ModelOutput>

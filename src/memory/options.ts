@@ -5,7 +5,7 @@ import { checkOptions, is, type Rules } from '../support/options.js'
 export interface EmbeddingSettings {
   readonly name: string
   readonly baseURL: string
-  readonly apiKey?: string
+  readonly apiKey?: string | undefined
   readonly headers?: Readonly<Record<string, string>>
   /** For a model that can shorten its vectors. */
   readonly dimensions?: number
@@ -18,7 +18,7 @@ export interface EmbeddingModel {
   readonly specificationVersion: 'v3' | 'v4'
   readonly provider: string
   readonly modelId: string
-  readonly maxEmbeddingsPerCall?: number | PromiseLike<number | undefined>
+  readonly maxEmbeddingsPerCall?: number | PromiseLike<number | undefined> | undefined
   doEmbed(options: { values: string[]; abortSignal?: AbortSignal }): PromiseLike<{ embeddings: number[][] }>
 }
 

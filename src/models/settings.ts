@@ -11,8 +11,8 @@ export interface ModelSettings {
   readonly name: string
   /** `'openai-compatible'` by default. */
   readonly provider?: string
-  readonly baseURL?: string
-  readonly apiKey?: string
+  readonly baseURL?: string | undefined
+  readonly apiKey?: string | undefined
   /** Sent with every request. They replace ours of the same name. */
   readonly headers?: Readonly<Record<string, string>>
   /** Selects Azure's dated API in place of `/openai/v1`. */

@@ -26,7 +26,7 @@ export interface ForkOptions {
   readonly before?: string | number
 }
 
-/** Returns the fork's row. The caller may choose its id. */
+/** @internal Returns the fork's row. The caller may choose its id. */
 export async function forkThread(
   { journal, clock, closing, agent }: Dependencies,
   threadId: string,

@@ -37,6 +37,8 @@ interface Driving {
   again: boolean
 }
 
+const IDLE_CHECK_MS = 50
+
 const closedError = (): ToolyardError => new ToolyardError('closed', 'The agent is closed.')
 
 /** One agent's threads in this process: which are open, and which are being driven. */
@@ -109,6 +111,13 @@ export class Runtime implements Worker {
     this.#driving.set(threadId, driving)
     driving.done = this.#keepDriving(threadId, driving)
     return driving.done
+  }
+
+  /** Resolves once no thread is in use, or after `limitMs`. */
+  async whenIdle(limitMs: number): Promise<void> {
+    for (let waited = 0; waited < limitMs && this.#open.size + this.#driving.size > 0; waited += IDLE_CHECK_MS) {
+      await new Promise((resolve) => setTimeout(resolve, IDLE_CHECK_MS))
+    }
   }
 
   /** Lets running writes finish for `drainMs`, then hands every thread back for another worker to carry on. */

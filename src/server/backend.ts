@@ -47,7 +47,15 @@ export function openBackend(options: AgentOptions, settings: ServerSettings): Ba
   const others = Object.entries(settings.agents ?? {}).map(([name, given]): AgentOptions => {
     if (name === (options.name ?? 'default'))
       throw new ToolyardError('invalid-option', `agents.${name} has the main agent's name.`)
-    return { ...inherited, ...(configOf(given)?.options() ?? (given as AgentOptions)), name, store, queue, worker }
+    return {
+      ...inherited,
+      ...(configOf(given)?.options() ?? (given as AgentOptions)),
+      name,
+      store,
+      queue,
+      worker,
+      replace: options.replace,
+    }
   })
   const main = { ...options, catalogue: options.catalogue ?? true, store, worker }
   // Everything is checked before anything starts, so that a wrong option leaves nothing running.

@@ -18,7 +18,7 @@ import { checkSeeds, withSeeds } from './roles.js'
 import type { Services } from './services.js'
 
 export type { Allow } from './allow.js'
-export type { Principal, ServerConfig } from './config.js'
+export type { Principal, ServerConfig, ServerLimits } from './config.js'
 
 export interface Server {
   /** A fetch handler. The `bindings` that `@hono/node-server` passes tell it the caller's address. */

@@ -7,7 +7,7 @@ import { ThreadSpans } from './thread-spans.js'
 import { beginChat, beginTool, type Work } from './traced-work.js'
 import { traceparentOf } from './traceparent.js'
 
-interface TelemetrySettings {
+export interface TelemetrySettings {
   /** Puts messages, arguments, results and the text of errors on spans. */
   readonly recordContent?: boolean
 }
@@ -16,7 +16,7 @@ export type TelemetryOption = boolean | TelemetrySettings
 
 const RULES: Rules<TelemetrySettings> = { recordContent: is.flag }
 
-/** Reports an agent's work to whichever OpenTelemetry SDK the process registers. */
+/** @internal Reports an agent's work to whichever OpenTelemetry SDK the process registers. */
 export function instrument(agent: string, option: TelemetryOption): Instruments {
   const settings = typeof option === 'boolean' ? {} : option
   checkOptions(settings, RULES, { prefix: 'telemetry.' })

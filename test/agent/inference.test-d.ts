@@ -1,6 +1,18 @@
 import { expectTypeOf } from 'vitest'
 import { z } from 'zod'
-import { createAgent, type JournalEvent, tool, toolError, withFiles } from '../../src/index.js'
+import {
+  type Agent,
+  createAgent,
+  type Failure,
+  type JournalEvent,
+  sequenceAgent,
+  type Tool,
+  type TypedRunResult,
+  tool,
+  toolError,
+  toolset,
+  withFiles,
+} from '../../src/index.js'
 
 const add = tool({
   inputSchema: z.object({ a: z.number(), b: z.number().default(1) }),
@@ -41,3 +53,54 @@ for (const call of run.calls) {
 for (const call of run.pending) {
   if (call.name === 'add') expectTypeOf(call.input).toEqualTypeOf<{ a: number; b?: number | undefined }>()
 }
+
+// The status narrows the output and the error, and both can still be read whatever the status.
+if (run.status === 'done') expectTypeOf(run.output).toEqualTypeOf<{ n: number }>()
+if (run.status === 'done') expectTypeOf(run.error).toEqualTypeOf<Failure | undefined>()
+if (run.status === 'failed') expectTypeOf(run.error).toEqualTypeOf<Failure>()
+if (run.status === 'waiting') expectTypeOf(run.output).toEqualTypeOf<{ n: number } | undefined>()
+const ordered = await sequenceAgent({ agents: [agent] }).generate('go')
+if (ordered.status === 'failed') expectTypeOf(ordered.error).toEqualTypeOf<Failure>()
+
+interface Timed extends TypedRunResult<{ add: typeof add }, { n: number }> {
+  readonly ms?: number
+}
+const adder = createAgent({ model: 'openai:x', tools: { add }, outputSchema: z.object({ n: z.number() }) })
+expectTypeOf(adder).toExtend<Agent<Timed>>()
+expectTypeOf(adder).toExtend<Agent>()
+
+// An agent as a tool keeps its output's type, unless the options give another schema.
+const helper = createAgent({ model: 'openai:x' })
+expectTypeOf(helper.asTool()).toEqualTypeOf<Tool>()
+expectTypeOf(adder.asTool({ outputSchema: { type: 'string' } })).toEqualTypeOf<Tool>()
+const lead = createAgent({
+  model: 'openai:x',
+  tools: { count: adder.asTool(), spell: adder.asTool({ outputSchema: z.string() }) },
+})
+for (const call of (await lead.generate('go')).calls) {
+  if (call.outcome !== 'ok') continue
+  if (call.name === 'count') expectTypeOf(call.output).toEqualTypeOf<{ n: number }>()
+  if (call.name === 'spell') expectTypeOf(call.output).toEqualTypeOf<string>()
+  // @ts-expect-error The agent has no such tool, and no other source of tools.
+  if (call.name === 'search') continue
+}
+
+// Beside a toolset any name may come, and the agent's own tools keep their types.
+const open = await createAgent({
+  model: 'openai:x',
+  instructions: ({ threadId }) => threadId,
+  tools: { add },
+  toolsets: [toolset({ locate })],
+}).generate('go')
+for (const call of open.calls) {
+  if (call.outcome !== 'ok') continue
+  if (call.name === 'add') expectTypeOf(call.output).toEqualTypeOf<number>()
+  if (call.name === 'locate') expectTypeOf(call.output as { city: string }).toHaveProperty('city')
+}
+for (const call of open.pending) {
+  if (call.name === 'add') expectTypeOf(call.input.a).toEqualTypeOf<number>()
+  if (call.name === 'locate') expectTypeOf(call.id).toEqualTypeOf<string>()
+}
+
+// @ts-expect-error A misspelt option is still refused.
+createAgent({ model: 'openai:x', toolsetz: [] })

@@ -55,6 +55,7 @@ export function isForTurn({ purpose }: { readonly purpose?: Purpose }): boolean 
   return purpose === undefined || purpose === 'recovery'
 }
 
+/** @internal */
 export function sentAfter(before: Sent | undefined, { setup, pieces }: SentChanges): Sent | undefined {
   if (!setup && !pieces && !before?.pieces) return before
   return {

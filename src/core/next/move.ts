@@ -61,6 +61,9 @@ function nextMove(run: Run, strategy: Strategy, maxSteps: number, state: JsonObj
   if (move.type === 'propose' && run.plans >= LIMITS.plannedSteps) {
     return outOfSteps(`The strategy made ${LIMITS.plannedSteps} steps without ending the run.`)
   }
+  if (move.type === 'end' && move.status === 'failed' && !move.error) {
+    return { ...move, error: { code: 'internal', message: 'The strategy failed the run and gave no error.' } }
+  }
   return move
 }
 

@@ -21,7 +21,7 @@ export interface FollowOptions {
   readonly signal?: AbortSignal
 }
 
-/** A thread's journal, with no gap and no repeat, until the reader leaves, the agent closes or it is deleted. */
+/** @internal A thread's journal, with no gap and no repeat, until the reader leaves, the agent closes or it is deleted. */
 export async function* followThread(
   deps: Dependencies,
   threadId: string,
@@ -36,7 +36,7 @@ export async function* followThread(
   }
 }
 
-/** The same, with references in place of stored content. */
+/** @internal The same, with references in place of stored content. */
 export async function* followStored(
   { journal, feed, closing }: Dependencies,
   threadId: string,
@@ -121,6 +121,7 @@ async function readPage(
   return { events, hasMore: last !== undefined && last.seq < ((await journal.heads([threadId])).get(threadId) ?? 0) }
 }
 
+/** @internal */
 export function unknownThread(threadId: string): ToolyardError {
   return new ToolyardError('unknown-thread', `There is no thread "${threadId}".`)
 }

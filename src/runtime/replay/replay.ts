@@ -53,6 +53,7 @@ export interface ReplayResult {
   readonly usage: Usage
 }
 
+/** @internal */
 export interface Replaying {
   /** Takes every step, in place of the agent's and its sub-agents' own. */
   readonly models?: ModelChoice
@@ -69,6 +70,7 @@ interface Situation {
   readonly values: JsonObject
 }
 
+/** @internal */
 export async function replayRecording(
   deps: Dependencies,
   recording: Recording,
