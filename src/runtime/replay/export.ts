@@ -30,6 +30,8 @@ export interface ExportOptions {
   readonly mask?: readonly string[]
 }
 
+const JSON_FIELD = /"([^"]*)"\s*:\s*(?:"([^"…]*)|(-?[\d.]+))/g
+
 const RULES: Rules<ExportOptions> = { mask: is.listOf(is.id) }
 
 export async function exportThread(journal: Journal, threadId: string, options: ExportOptions): Promise<Recording> {
@@ -46,11 +48,13 @@ export async function exportThread(journal: Journal, threadId: string, options: 
   }
   if (state.isTooNew) throw new ToolyardError('store-too-new', `A newer release has written to thread "${threadId}".`)
   const head = { format: RECORDING_FORMAT, version: RECORDING_VERSION, threadId, agent: row.agent } as const
-  return masked({ ...head, ...recorder.parts() }, options.mask ?? [], [...recorder.secrets])
+  return masked({ ...head, ...recorder.parts() }, options.mask ?? [], [...recorder.secrets], recorder.quoted)
 }
 
 class Recorder {
   readonly secrets = new Set<string>()
+  /** Data that the recording has only as part of a text, where its fields could not be found. */
+  readonly quoted: unknown[] = []
   readonly #journal: Journal
   readonly #callers = new Distinct<RecordedCaller>()
   readonly #instructions = new Distinct<string>()
@@ -77,7 +81,13 @@ class Recorder {
   async see(event: JournalEvent, state: ThreadState): Promise<void> {
     if (event.type === 'message.received') this.#noteSecrets([event.config, event.metadata], 'settings')
     if (event.type === 'call.proposed' || event.type === 'call.approved') this.#noteSecrets(event.input, 'data')
-    if (event.type === 'call.settled') this.#noteSecrets(event.output, 'data')
+    if (event.type === 'call.settled') this.#noteSecrets(dataIn(event.output), 'data')
+    if (event.type === 'message.received') this.#noteSecrets(event.messages.map(importedData), 'data')
+    if (event.type === 'thread.forked') {
+      const data = event.writes.map(({ input, output }) => [input, dataIn(output)])
+      this.#noteSecrets(data, 'data')
+      this.quoted.push(data)
+    }
     if (event.type === 'state.changed') {
       this.#noteSecrets(event.values, 'settings')
       this.#changes = { ...this.#changes, ...event.values }
@@ -150,6 +160,22 @@ class Recorder {
 
   #noteSecrets(value: unknown, kind: 'settings' | 'data'): void {
     for (const secret of credentialsIn(value, kind)) this.secrets.add(secret)
+  }
+}
+
+/** The inputs of calls, or the result, in a history from elsewhere. */
+function importedData(message: Message): unknown {
+  if (message.role === 'assistant') return message.calls?.map(({ input }) => input)
+  return message.role === 'tool' ? dataIn(message.content) : undefined
+}
+
+/** An output may be JSON as text, and that text may have been cut short. */
+function dataIn(output: unknown): unknown {
+  if (typeof output !== 'string' || !/^\s*[[{]/.test(output)) return output
+  try {
+    return JSON.parse(output)
+  } catch {
+    return Array.from(output.matchAll(JSON_FIELD), ([, name = '', text, number]) => ({ [name]: text ?? number }))
   }
 }
 

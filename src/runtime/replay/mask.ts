@@ -14,10 +14,16 @@ const TEXT = new Set('content text reasoning prompt problem instructions descrip
 const SIGNED = 'echo'
 
 /** A value gets one placeholder throughout, so a model can still carry it from a result to a call. */
-export function masked(recording: Recording, fields: readonly string[], secrets: readonly string[]): Recording {
+export function masked(
+  recording: Recording,
+  fields: readonly string[],
+  secrets: readonly string[],
+  quoted: unknown,
+): Recording {
   const masker = new Masker(fields)
   const plain: Recording = JSON.parse(JSON.stringify(recording))
   const withFieldsMasked = fields.length > 0 ? masker.inFields(plain) : plain
+  masker.learn(quoted)
   const replace = replacer(masker.placeholders, [...secrets, ...credentialsIn(process.env, 'settings')])
   const whole = mapContent(withFieldsMasked, {
     text: replace,
@@ -43,6 +49,11 @@ class Masker {
       data: (value) => this.#inData(value, []),
       signed: () => undefined,
     })
+  }
+
+  /** Gives placeholders to the values in data that the recording only quotes. */
+  learn(data: unknown): void {
+    this.#inData(data, [])
   }
 
   #inData(value: unknown, path: readonly string[], field?: string): unknown {
