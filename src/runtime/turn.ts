@@ -98,8 +98,8 @@ async function ask(activity: Activity, turn: Turn, move: Ask): Promise<Draft[]> 
   if (activity.content.isPartial) activity.warn(run.id, TOO_LARGE)
   const request = await requestFor(activity, turn, move, history)
   if (isNearlyFull(turn, request)) {
-    const summary = await summariseAhead(activity, turn, readableHistory(history, request, move), models, attempts)
-    if (summary) return [summary]
+    const events = await summariseAhead(activity, turn, readableHistory(history, request, move), models, attempts)
+    if (events) return events
   }
 
   const early = definition.earlyStart ? new EarlyStart(activity, callable(turn, request)) : undefined

@@ -66,6 +66,22 @@ describe("a run's cost", () => {
     expect([run.text, run.usage]).toEqual(['done', { inputTokens: 140, outputTokens: 70, cost: 7 }])
   })
 
+  it('includes the pieces of a summary that then failed', async () => {
+    const model = paid([says('notes'), new ToolyardError('auth', 'No.')])
+    const agent = testAgent({ model, contextWindow: 20 })
+    const history = [
+      { role: 'user', content: 'word '.repeat(400) },
+      { role: 'assistant', content: 'ok' },
+    ] as const
+    const run = await agent.generate([...history, { role: 'user', content: 'b' }])
+    expect([run.error?.code, run.usage.cost]).toEqual(['auth', 1])
+    const requests = await agent.requests(run.threadId)
+    expect(requests.map(({ purpose, status }) => `${purpose} ${status}`)).toEqual([
+      'summary answered',
+      'summary failed',
+    ])
+  })
+
   it('includes a summary, which is journalled with its model', async () => {
     const model = paid([says('word '.repeat(40)), ...Array(9).fill(says('notes'))])
     const agent = testAgent({ model, contextWindow: 20 })

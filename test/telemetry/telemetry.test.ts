@@ -51,6 +51,24 @@ test("a run hangs under the caller's span, and a tool's spans and requests under
   expect(sdk.open.size).toBe(0)
 })
 
+test('cost is on the spans of a request and of its run, and is counted only where it is known', async () => {
+  const sdk = startSdk()
+  const usage = { inputTokens: 20, outputTokens: 10 }
+  const replies = () => [
+    { calls: [call('look')], usage },
+    { text: 'ok', usage },
+  ]
+  const model = { ...scriptedModel(replies(), { id: 'a:paid' }), price: { input: 25_000, output: 50_000 } }
+  await traced({ model, tools: { look: anyTool({ execute: () => 1 }) } }).generate('go')
+  await traced({ model: scriptedModel(replies(), { id: 'a:unpriced' }) }).generate('go')
+  const costs = (name: string) => sdk.named(name).map(({ attributes }) => attributes['toolyard.usage.cost'])
+  expect(costs('chat paid')).toEqual([1, 1])
+  expect(costs('chat unpriced')).toEqual([undefined, undefined])
+  expect(costs('invoke_agent default')).toEqual([2, undefined])
+  const points = await sdk.points('toolyard.model.cost')
+  expect(points.map(({ attributes, value }) => [attributes['gen_ai.request.model'], value])).toEqual([['paid', 2]])
+})
+
 test('attributes and metrics follow the conventions, with an SDK registered after the agent', async () => {
   const usage = { inputTokens: 20, outputTokens: 3, cachedTokens: 8 }
   const model = scriptedModel(

@@ -67,10 +67,12 @@ class Entries {
   readonly #waiting: Entry[] = []
   readonly #open = new Map<number, Entry>()
   #replied: Entry | undefined
+  #hasRecords = false
 
   see(event: JournalEvent, state: ThreadState): void {
     switch (event.type) {
       case 'model.requested': {
+        this.#hasRecords = true
         const run = activeRun(state, event.runId)
         if (event.purpose !== 'tool') this.#supersede(event)
         const sent = sentAfter(isForTurn(event) ? run?.sent : undefined, event)
@@ -83,7 +85,7 @@ class Entries {
       case 'model.failed': {
         const [asked] = this.#find(({ runId, purpose }) => runId === event.runId && !purpose)
         this.#replied = this.#close(asked, event)
-        if (!asked && !activeRun(state, event.runId)?.sent) {
+        if (!this.#hasRecords && !activeRun(state, event.runId)?.sent) {
           this.#replied = { event, ending: [event], isFinal: true }
           this.#waiting.push(this.#replied)
         }

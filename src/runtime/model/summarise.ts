@@ -1,4 +1,5 @@
 import type { Definition } from '../../core/definition.js'
+import { failureOf, isStoreFault } from '../../core/errors.js'
 import type { Draft } from '../../core/events/index.js'
 import { contextTokens, countKept, estimateTokens, tokensOf } from '../../core/history/summary.js'
 import type { Message, Part } from '../../core/messages.js'
@@ -52,18 +53,30 @@ export async function summariseAhead(
   messages: readonly Message[],
   models: Models,
   attempts: Attempts,
-): Promise<Draft | undefined> {
+): Promise<Draft[] | undefined> {
   const { run, definition } = turn
   const kept = planSummary(messages, definition)
   if (kept === undefined) return undefined
+  const began = activity.deps.clock.now()
   let model = attempts.model.id
   const onUsage = (usage: Usage, modelId: string): void => {
     attempts.spend(usage)
     model = modelId
   }
-  const summary = await writeSummary(activity, turn, { models, messages, kept, onUsage })
-  if (summary === undefined) return undefined
-  return { type: 'history.summarised', runId: run.id, summary, kept, model, usage: attempts.usage ?? NO_USAGE }
+  try {
+    const summary = await writeSummary(activity, turn, { models, messages, kept, onUsage })
+    if (summary === undefined) return undefined
+    return [{ type: 'history.summarised', runId: run.id, summary, kept, model, usage: attempts.usage ?? NO_USAGE }]
+  } catch (cause) {
+    const { usage } = attempts
+    if (!usage || activity.aborted || isStoreFault(cause)) throw cause
+    // The pieces that were written have been paid for.
+    const error = failureOf(cause)
+    return [
+      { type: 'model.failed', runId: run.id, model, error, elapsedMs: activity.deps.clock.now() - began, usage },
+      { type: 'run.ended', runId: run.id, status: 'failed', error },
+    ]
+  }
 }
 
 export interface SummaryOptions {
