@@ -50,6 +50,8 @@ export const LIMITS = {
   replayedSteps: 100,
   /** Of one conversation. */
   branches: 1000,
+  /** The newest calls to one tool, in each related thread, that a fork's write is compared with. */
+  laterWrites: 200,
   /** How long a client's claim holds on a call that is safe to repeat. On a write it holds for good. */
   claimMs: MINUTE,
   /** From the provider of one job. */

@@ -141,6 +141,8 @@ export interface ThreadState {
   readonly abandoned: readonly Call[]
   /** Writes that may or may not have happened, and those of a branch that this fork does not share. */
   readonly doubtful: readonly Doubt[]
+  /** Where and when its journal first parted from another's, if it is a fork. */
+  readonly fork?: { readonly cut: number; readonly at: number }
   /** What each chain of runs has spent, for as long as it goes on. */
   readonly chainUsage: Readonly<Record<string, Usage>>
   /** Some event has content that is stored apart. */

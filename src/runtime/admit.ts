@@ -8,7 +8,7 @@ import { type Json, nestsDeeperThan } from '../core/json.js'
 import { DEFAULTS, LIMITS } from '../core/limits.js'
 import type { ReplyCall } from '../core/model.js'
 import type { PlacementContext, PlacementDecision } from '../core/placement.js'
-import { isSameCall, type Run } from '../core/state.js'
+import { type Doubt, isSameCall, type Run } from '../core/state.js'
 import { dataScope } from '../core/store/artifacts.js'
 import type { Tool } from '../core/tool.js'
 import { UNDESCRIBED } from '../schema/describe.js'
@@ -21,6 +21,7 @@ import type { Activity } from './activity.js'
 import { parsedForm, parsesTo } from './approval.js'
 import { configure } from './config.js'
 import type { Dependencies } from './dependencies.js'
+import { wasWrittenElsewhere } from './fork.js'
 import { guardCall } from './guards/inputs.js'
 import { blockReason, guardsOf, type RunGuards } from './guards/run-guards.js'
 import { checkInTime, timed } from './limits/timed.js'
@@ -176,12 +177,12 @@ async function approversOf(activity: Activity, run: Run, { callId, tool }: Valid
 }
 
 async function repeatsDoubt({ thread, deps }: Activity, { call, tool, value }: ValidCall): Promise<boolean> {
-  for (const kept of thread.state.doubtful) {
-    if (kept.name !== call.name) continue
-    const doubt = await withContent(deps.journal, (fill) => fill(kept))
-    if (isSameCall(doubt, call.name, call.input) || (await parsesTo(deps, tool, doubt.input, value))) return true
+  async function isSame({ id, name, input, sent, stored }: Doubt): Promise<boolean> {
+    const doubt = await withContent(deps.journal, (fill) => fill({ id, name, input, sent, stored }))
+    return isSameCall(doubt, call.name, call.input) || parsesTo(deps, tool, doubt.input, value)
   }
-  return false
+  for (const doubt of thread.state.doubtful) if (doubt.name === call.name && (await isSame(doubt))) return true
+  return wasWrittenElsewhere(deps.journal, thread, call.name, isSame)
 }
 
 /** The call as `decide` takes it: arguments that nest too deeply are left out. */

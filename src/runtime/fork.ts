@@ -2,18 +2,19 @@
 // It reads the events after the cut, and loads the thread only if a run or a call was under way there.
 import { invalidInput, ToolyardError } from '../core/errors.js'
 import type { Draft, JournalEvent } from '../core/events/index.js'
-import type { PastWrite } from '../core/events/run.js'
+import type { PastWrite, ThreadForked } from '../core/events/run.js'
 import { isInDoubt } from '../core/fold/call.js'
 import { excerpt } from '../core/fold/fork.js'
 import { fold } from '../core/fold/index.js'
 import { asText, sameJson } from '../core/json.js'
+import { LIMITS } from '../core/limits.js'
 import { activeRuns, type Call, EMPTY_THREAD, findCall, isWrite, openCalls, type ThreadState } from '../core/state.js'
-import type { Journal, ThreadRow } from '../core/store/journal.js'
+import type { CallRow, Journal, ThreadRow } from '../core/store/journal.js'
 import { ContentGone } from '../support/content.js'
 import { mintId } from '../support/ids.js'
 import type { Dependencies } from './dependencies.js'
 import { unknownThread } from './following/follow.js'
-import { withOnlyRun } from './loading/call.js'
+import { loadCall, withOnlyRun } from './loading/call.js'
 import { EVENTS_AT_ONCE, eventsBetween, stateAt } from './loading/state.js'
 import { appendOnce } from './outage.js'
 
@@ -46,8 +47,11 @@ export async function forkThread(
   const seq = last?.seq ?? 0
   const state = last && (await wasBusy(journal, threadId, last)) ? await stateAt(journal, threadId, seq) : EMPTY_THREAD
   const { owner } = source
-  const writes = await writesAfter(journal, threadId, seq, state)
-  const drafts: Draft[] = [...endingsOf(state), { type: 'thread.forked', runId: '', from: threadId, owner, writes }]
+  const { writes, cut } = await writesAfter(journal, threadId, seq, state)
+  const drafts: Draft[] = [
+    ...endingsOf(state),
+    { type: 'thread.forked', runId: '', from: threadId, owner, writes, cut },
+  ]
   const at = clock.now()
   const events = drafts.map((draft, index) => ({ ...draft, seq: seq + index + 1, at }))
   const contents = await inputsOf(journal, writes)
@@ -128,15 +132,25 @@ function endingsOf(state: ThreadState): Draft[] {
 }
 
 /** In every branch that goes on from the cut, oldest first. `state` has the calls that were open there. */
-async function writesAfter(journal: Journal, threadId: string, seq: number, state: ThreadState): Promise<PastWrite[]> {
+async function writesAfter(
+  journal: Journal,
+  threadId: string,
+  seq: number,
+  state: ThreadState,
+): Promise<Pick<ThreadForked, 'writes' | 'cut'>> {
   const open = new Map(openCalls(state).map(({ id }) => [id, state]))
   const settled = new Map<string, PastWrite | undefined>()
   // What other forks were told. The branch that made such a write may be gone.
   const told: PastWrite[] = []
+  // A fork that is cut just before another's `thread.forked` takes that one's place.
+  let cut = seq
   for (const { threadId: holder, after: from } of await journal.continuations(threadId, seq)) {
     for await (const events of eventsBetween(journal, holder, from)) {
       for (const event of events) {
-        if (event.type === 'thread.forked') for (const write of event.writes) told.push(write)
+        if (event.type === 'thread.forked') {
+          for (const write of event.writes) told.push(write)
+          cut = Math.min(cut, event.cut)
+        }
         if (!('callId' in event) || (event.type === 'call.settled' && event.meta?.forked)) continue
         const before = event.type === 'call.proposed' ? withOnlyRun(event.runId) : open.get(event.callId)
         if (!before) continue
@@ -150,7 +164,43 @@ async function writesAfter(journal: Journal, threadId: string, seq: number, stat
   }
   const pending = [...open].map(([id, own]) => [id, writeOf(findCall(own, id))] as const)
   const latest = new Map([...told.map((write) => [write.id, write] as const), ...pending, ...settled])
-  return [...latest.values()].filter((write) => write !== undefined).sort((a, b) => (a.id < b.id ? -1 : 1))
+  const writes = [...latest.values()].filter((write) => write !== undefined).sort((a, b) => (a.id < b.id ? -1 : 1))
+  return { writes, cut }
+}
+
+/**
+ * Whether the original or a sibling has made this write since the fork was made, and the fork has not made it after
+ * that. The fork's journal cannot know of such a write, so the index of calls is asked.
+ */
+export async function wasWrittenElsewhere(
+  journal: Journal,
+  { id: threadId, state: { fork } }: { readonly id: string; readonly state: ThreadState },
+  name: string,
+  isSame: (call: Call) => Promise<boolean>,
+): Promise<boolean> {
+  if (!fork) return false
+  const callsOf = async (id: string) => (await journal.calls({ threadId: id, name, limit: LIMITS.laterWrites })).items
+  const elsewhere: CallRow[] = []
+  for (const { threadId: id, after } of await journal.continuations(threadId, fork.cut)) {
+    if (id === threadId || ((await journal.thread(id))?.updatedAt ?? 0) < fork.at - LIMITS.clockSkewMs) continue
+    const isLater = ({ lastSeq = 0, settledAt = Infinity }: CallRow): boolean =>
+      lastSeq > after && settledAt >= fork.at - LIMITS.clockSkewMs
+    elsewhere.push(...(await callsOf(id)).filter(isLater))
+  }
+  if (elsewhere.length === 0) return false
+  // A call that the fork has in its own past is its own, whichever thread holds it.
+  const own = new Map((await callsOf(threadId)).map((row) => [row.id, row]))
+  const others = elsewhere.filter(({ id }) => !own.has(id))
+  const succeeded = [...own.values()].filter(({ outcome }) => outcome === 'ok')
+  const lastChange = ({ settledAt, proposedAt }: CallRow): number => settledAt ?? proposedAt
+  let left = others.length
+  for (const row of [...succeeded, ...others].sort((a, b) => lastChange(b) - lastChange(a) || (a.id < b.id ? 1 : -1))) {
+    if (left === 0) break
+    const call = await loadCall(journal, row)
+    if (call && writeOf(call) && (await isSame(call))) return !own.has(row.id)
+    if (!own.has(row.id)) left--
+  }
+  return false
 }
 
 /** The large inputs, which the fork must keep to tell a repeat when their own thread is gone. */

@@ -49,6 +49,7 @@ export async function readMessages(
       if (!message) continue
       if (!isChild.has(message.runId)) await lookBack(journal, threadId, message, after, isChild)
       if (isChild.get(message.runId)) continue
+      if (first?.type === 'message.received' && (await isLeftBehind(journal, threadId, first, events))) continue
       const more = group.reduce((sum, event) => sum + storedSize(event), 0)
       size += more
       const last = items.at(-1)
@@ -58,6 +59,24 @@ export async function readMessages(
     }
   }
   return { items }
+}
+
+/** Whether the message was still queued where this fork was cut. `page` has the message. */
+async function isLeftBehind(
+  journal: Journal,
+  threadId: string,
+  { runId, seq }: JournalEvent,
+  page: readonly JournalEvent[],
+): Promise<boolean> {
+  const decides = (event: JournalEvent): boolean =>
+    event.seq > seq && (event.type === 'thread.forked' || (event.runId === runId && event.type !== 'message.received'))
+  const onPage = page.find(decides)
+  if (onPage) return onPage.type === 'thread.forked'
+  for await (const events of eventsBetween(journal, threadId, page.at(-1)?.seq ?? seq, undefined, SMALLEST_READ)) {
+    const found = events.find(decides)
+    if (found) return found.type === 'thread.forked'
+  }
+  return false
 }
 
 /** What a cancelled run had streamed, in the place of the run's end. Its worker writes that before it takes another step. */

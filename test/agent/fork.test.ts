@@ -1,7 +1,8 @@
 import { expect, it, onTestFinished, vi } from 'vitest'
+import { faultInHistory } from '../../src/core/history/validity.js'
 import { SNAPSHOT_SPACING } from '../../src/core/snapshot.js'
 import type { AgentOptions } from '../../src/index.js'
-import { faultInHistory } from '../../src/testing/history.js'
+import { readMessages } from '../../src/server/message-view.js'
 import { scriptedModel } from '../../src/testing/index.js'
 import { anyTool, call, gate, journalOf, ownConnection, pendingId, testAgent } from '../support/agents.js'
 
@@ -162,4 +163,77 @@ it("uses its ancestor's snapshots, and reads only the end of a long thread", asy
   await journal.delete('t')
   expect((await agent.generate('hi', { threadId, id: 'm3' })).runId).toBe(runs[3]!.runId)
   expect((await agent.generate('hi', { threadId, id: 'm28' })).runId).not.toBe(runs[28]!.runId)
+})
+
+it('asks before a repeat of a write that the original or a sibling made after the fork, and only once', async () => {
+  const { agent, fork, send, needsApproval } = setUp()
+  await agent.generate('one', { threadId: 't' })
+  const [first, second] = [await fork('t'), await fork('t')]
+  const third = await fork(second)
+  await agent.generate('send ann', { threadId: 't' })
+  expect(await needsApproval(second, 'send bob')).toBe(false)
+  expect(await needsApproval(third, 'send bob')).toBe(true)
+  await agent.approve(pendingId(await agent.generate('send ann', { threadId: first })))
+  await agent.wait(first)
+  expect(await needsApproval(first, 'send ann')).toBe(false)
+  expect(await needsApproval(await fork(second), 'send ann')).toBe(true)
+  expect(await needsApproval('t', 'send bob')).toBe(false)
+  expect(send).toHaveBeenCalledTimes(5)
+})
+
+it('asks before a repeat of the input that an approver gave a call that was pending at the fork', async () => {
+  const needsApproval = ({ to }: any) => to === 'ann'
+  const { agent, fork, ...world } = setUp({ pay: anyTool({ needsApproval, execute: () => 'paid' }) })
+  const run = await agent.generate('pay ann', { threadId: 't' })
+  const forked = await fork('t')
+  await agent.approve(pendingId(run), { input: { to: 'bob' } })
+  await agent.wait('t')
+  expect(await world.needsApproval(forked, 'pay bob')).toBe(true)
+})
+
+it('lists the messages that its model reads, without one that was queued at the cut', async () => {
+  const held = gate()
+  const { agent, journal, fork } = setUp({ slow: anyTool({ execute: held.pass }) })
+  const first = agent.generate('slow x', { threadId: 't' })
+  await held.reached
+  const queued = agent.generate('queued', { threadId: 't', onBusy: 'queue' })
+  await vi.waitFor(async () => expect(JSON.stringify(await journalOf(agent, 't'))).toContain('queued'))
+  held.open('done')
+  await first
+  const forked = await fork('t', (await queued).runId)
+  await agent.generate('instead', { threadId: forked })
+  const said = async (threadId: string) =>
+    (await readMessages(journal, threadId, 0, 50)).items.flatMap(({ role, content }) =>
+      role === 'user' ? content : [],
+    )
+  expect([await said('t'), await said(forked)]).toEqual([
+    ['slow x', 'queued'],
+    ['slow x', 'instead'],
+  ])
+})
+
+it.each(['', 'x'.repeat(400)])(
+  'exports no secret or masked value of a write that it was only told of',
+  async (rest) => {
+    const open = anyTool({ execute: () => ({ apiKey: 'sk-12345678', email: 'ann@example.com', rest }) })
+    const { agent, fork } = setUp({ open })
+    const { runId } = await agent.generate('open Bartholomew', { threadId: 't' })
+    const threadId = await fork('t', runId)
+    await agent.generate('next', { threadId })
+    const text = JSON.stringify(await agent.export(threadId, { mask: ['email', 'to'] }))
+    expect(text).toMatch(/\[to-1].*\[secret].*\[email-1]/)
+    expect(text).not.toMatch(/sk-1234|ann@|Bartholomew/)
+  },
+)
+
+it('exports no secret of an imported call', async () => {
+  const { agent } = setUp()
+  const login = { name: 'login', arguments: '{"password":"hunter2hunter2"}' }
+  const { threadId } = await agent.generate([
+    { role: 'user', content: 'hi' },
+    { role: 'assistant', tool_calls: [{ id: 'c1', type: 'function', function: login }] },
+    { role: 'tool', tool_call_id: 'c1', content: '{"apiKey":"sk-12345678"}' },
+    { role: 'user', content: 'next' },
+  ])
+  expect(JSON.stringify(await agent.export(threadId))).not.toMatch(/hunter2|sk-1234/)
 })

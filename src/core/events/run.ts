@@ -182,4 +182,6 @@ export interface ThreadForked {
   readonly from: string
   readonly owner?: string
   readonly writes: readonly PastWrite[]
+  /** @internal The last event that it shares with every thread whose writes it must not repeat. */
+  readonly cut: number
 }

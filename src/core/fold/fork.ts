@@ -14,7 +14,7 @@ const STATUS: Record<PastWrite['status'], string> = {
 }
 
 /** Queued messages, and outside work that has yet to be stopped, stay with the original. */
-export function foldFork(state: ThreadState, { owner, writes }: EventOf<'thread.forked'>): ThreadState {
+export function foldFork(state: ThreadState, { owner, writes, cut, at }: EventOf<'thread.forked'>): ThreadState {
   const outcomes = state.queued.flatMap((run) => (run.messageIds.length === 0 ? run.inbox : []))
   const known = new Set(state.doubtful.map(({ id }) => id))
   const doubts = writes
@@ -23,6 +23,7 @@ export function foldFork(state: ThreadState, { owner, writes }: EventOf<'thread.
   return {
     ...state,
     owner,
+    fork: state.fork ?? { cut, at },
     queued: [],
     abandoned: [],
     chainUsage: {},
