@@ -91,8 +91,8 @@ export interface ToolContext<Config = JsonObject> extends ApprovalContext {
   suspend(options: SuspendOptions): Suspension
   /** @internal For a wrapper to say that the code under it has succeeded, or may have. If the call then fails, a write is in doubt. */
   tookEffect?(): void
-  /** @internal Whether the store has this call. It is deleted with its thread. */
-  readonly hasCall?: (callId: string) => Promise<boolean>
+  /** @internal Whether this call has since been deleted with its thread, or its store cannot say. */
+  readonly isErased?: () => Promise<boolean>
   /** @internal Return this to run another agent as a child, with a history of its own. */
   runChild(options: ChildOptions): Suspension
 }

@@ -17,7 +17,7 @@ import { toolReplyGuard } from './guards/replies.js'
 import { guardedArtifacts, guardedMemory, guardProgress, guardPrompt, textGuard } from './guards/results.js'
 import type { RunGuards } from './guards/run-guards.js'
 import { metered, respond, warningsOf, withRetries } from './model/respond.js'
-import { throughOutage, withRetryOnOutage } from './outage.js'
+import { withRetryOnOutage } from './outage.js'
 import { modelsFor, type ResolvedTool, runContext } from './resolve.js'
 
 /** One run of a tool's code, and what the tool has asked for so far. Those requests commit with the outcome. */
@@ -105,9 +105,11 @@ export class CallContext implements ToolContext {
     return guards ? guardedMemory(memory, textGuard(guards, call)) : memory
   }
 
-  get hasCall(): (callId: string) => Promise<boolean> {
-    const { activity } = this[ATTEMPT]
-    return async (callId) => (await throughOutage(activity, () => activity.deps.journal.call(callId))) !== undefined
+  get isErased(): () => Promise<boolean> {
+    // It may be kept for long, so it holds neither the attempt nor the thread.
+    const { journal } = this[ATTEMPT].activity.deps
+    const { toolCallId } = this
+    return async () => !(await journal.call(toolCallId).catch(() => undefined))
   }
 
   readonly emit = (progress: unknown): void => {

@@ -34,7 +34,7 @@ interface Entry {
 }
 
 /** A serialised entry, and the call that made it. */
-interface Cached extends Pick<ToolContext, 'runId' | 'toolCallId'> {
+interface Cached extends Pick<ToolContext, 'runId' | 'isErased'> {
   readonly entry: Buffer
 }
 
@@ -68,8 +68,8 @@ export function withCache<Wrapped extends Tool>(tool: Wrapped, options: CacheOpt
     const key = keyOf(input, context)
     const found = cache.get(key)
     // Another process may have erased the call, and cannot reach this cache.
-    const isErased = found && found.runId !== context.runId && (await context.hasCall?.(found.toolCallId)) === false
-    if (isErased && cache.peek(key) === found) cache.delete(key)
+    const isGone = found && found.runId !== context.runId && (await found.isErased?.())
+    if (isGone && cache.peek(key) === found) cache.delete(key)
     let entry = cache.get(key)?.entry
     while (!entry && inFlight.has(key)) entry = await inFlight.get(key)
     context.abortSignal.throwIfAborted()
@@ -80,8 +80,8 @@ export function withCache<Wrapped extends Tool>(tool: Wrapped, options: CacheOpt
     const running = unlessAborted(attempt, context.abortSignal)
       .catch((error: unknown) => (context.abortSignal.aborted ? undefined : Promise.reject(error)))
       .then((done) => {
-        const { runId, toolCallId } = context
-        if (done?.entry) cache.set(key, { entry: done.entry, runId, toolCallId }, { size: done.entry.length })
+        const { runId, isErased } = context
+        if (done?.entry) cache.set(key, { entry: done.entry, runId, isErased }, { size: done.entry.length })
         return done?.entry
       })
       .finally(() => inFlight.delete(key))
