@@ -22,8 +22,10 @@ const MAY_IMPORT = {
   testing: BASE,
   telemetry: ['core', 'support'],
   agent: [...BASE, ...PARTS, 'telemetry'],
-  server: [...BASE, ...PARTS, 'agent'],
-  cli: [...BASE, ...PARTS, 'agent', 'server'],
+  http: BASE,
+  ui: [...BASE, 'runtime', 'agent', 'http'],
+  server: [...BASE, ...PARTS, 'agent', 'http', 'ui'],
+  cli: [...BASE, ...PARTS, 'agent', 'http', 'server'],
 }
 
 const inside = (folders) => `^src/(${folders.join('|')})/`
@@ -40,7 +42,11 @@ module.exports = {
     ),
     forbid('core-imports-nothing', { path: inside(['core']) }, { pathNot: '^src/' }),
     forbid('folder-without-a-rule', {}, { path: '^src/[^/]+/', pathNot: inside(Object.keys(MAY_IMPORT)) }),
-    forbid('entry-loads-no-server', { path: '^src/index\\.ts$' }, { path: inside(['server', 'cli', 'testing']) }),
+    forbid(
+      'entry-loads-no-server',
+      { path: '^src/index\\.ts$' },
+      { path: inside(['server', 'ui', 'http', 'cli', 'testing']) },
+    ),
     // The console must read typed numbers exactly as the server does, and that reader is not public.
     forbid(
       'console-uses-the-client',

@@ -48,6 +48,7 @@ export type {
   Tasks,
   ThreadsQuery,
   WaitOptions,
+  WaitUntil,
   WatchOptions,
 } from './agent/types.js'
 export { type LoopOptions, loopAgent, type SequenceOptions, sequenceAgent } from './agent/workflows.js'

@@ -20,10 +20,10 @@ import { readOutput } from '../support/output.js'
 import { copyOf, toJson } from '../support/to-json.js'
 import type { AnswerOptions, AnswerReceipt, ApproveOptions, DenyOptions, ResolveOptions } from './types.js'
 
-const BY: Rules<AnswerOptions> = { by: is.id }
-const RESOLVE_RULES: Rules<ResolveOptions> = { ...BY, isError: is.flag, files: is.anything, token: is.text }
-const APPROVE_RULES: Rules<ApproveOptions> = { ...BY, input: is.anything }
-const DENY_RULES: Rules<DenyOptions> = { ...BY, reason: is.text }
+export const ANSWER_RULES: Rules<AnswerOptions> = { by: is.id, waitUntil: is.function }
+const RESOLVE_RULES: Rules<ResolveOptions> = { ...ANSWER_RULES, isError: is.flag, files: is.anything, token: is.text }
+const APPROVE_RULES: Rules<ApproveOptions> = { ...ANSWER_RULES, input: is.anything }
+const DENY_RULES: Rules<DenyOptions> = { ...ANSWER_RULES, reason: is.text }
 
 export async function resolveCall(
   runtime: Runtime,
@@ -63,7 +63,7 @@ export async function denyCall(runtime: Runtime, callId: string, options: DenyOp
 }
 
 export async function cancelThread(runtime: Runtime, threadId: string, options: AnswerOptions): Promise<AnswerReceipt> {
-  checkOptions(options, BY)
+  checkOptions(options, ANSWER_RULES)
   if (!is.id.test(threadId)) throw unknownThread(threadId)
   return runtime.use(threadId, async (thread) => {
     if (thread.committed.seq === 0) throw unknownThread(threadId)

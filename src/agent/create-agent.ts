@@ -1,5 +1,4 @@
 import { invalidInput, messageOf, ToolyardError } from '../core/errors.js'
-import type { AgentEvent } from '../core/events/index.js'
 import type { Instruments } from '../core/instruments.js'
 import { DEFAULTS } from '../core/limits.js'
 import type { RunResult } from '../core/result.js'
@@ -15,24 +14,26 @@ import { startScheduler } from '../schedulers/scheduler.js'
 import { Standby } from '../schedulers/standby.js'
 import { compileSchema, type Infer, type Schema } from '../schema/schema.js'
 import type { OutputOr } from '../schema/typed-tool.js'
-import { Channel } from '../support/channel.js'
 import { LONGEST_TIMER_MS, systemClock } from '../support/clock.js'
-import { filledStream } from '../support/content.js'
 import { checkOptions, is, type Rules } from '../support/options.js'
 import { copyOf } from '../support/to-json.js'
 import { instrument } from '../telemetry/telemetry.js'
 import { approveCall, cancelThread, denyCall, resolveCall } from './answers.js'
 import { agentAsTool } from './as-tool.js'
+import { BranchSwitcher } from './branches/follow.js'
 import { withCatalogue } from './catalogue.js'
+import { pageConcealer } from './conceal.js'
 import { type AgentDefinition, CONFIG } from './config.js'
 import { define } from './definition.js'
 import { eraseConversation, eraseOwner } from './erasure.js'
 import { fingerprintOf } from './fingerprint.js'
 import { importMessages } from './import.js'
 import { threadMessage } from './input.js'
+import { INTERNALS } from './internals.js'
 import { portsOf } from './ports.js'
 import { runTool } from './run-tool.js'
-import { runMessage, runThread, type Send, withTokens } from './runs.js'
+import { runMessage, runThread, type Send, streamOf, withTokens } from './runs.js'
+import { keepAlive, runDue } from './short-lived.js'
 import { connectionFor } from './store-handle.js'
 import { tasksOf } from './tasks.js'
 import type { AgentResult } from './typed-result.js'
@@ -44,7 +45,6 @@ import type {
   HistoryMessage,
   Input,
   RunOptions,
-  RunStream,
   ThreadsQuery,
 } from './types.js'
 
@@ -89,10 +89,7 @@ export function createAgent(options: AgentOptions): Agent {
 export function assemble(
   options: AgentOptions,
   definition: AgentDefinition,
-  {
-    onCommit,
-    conceal = (failure) => failure,
-  }: Pick<Instruments, 'onCommit'> & Partial<Pick<Dependencies, 'conceal'>> = {},
+  { onCommit, conceal }: Pick<Instruments, 'onCommit'> & Partial<Pick<Dependencies, 'conceal'>> = {},
 ): { agent: Agent; runtime: Runtime } {
   const { name = 'default', leaseMs = DEFAULTS.leaseMs, clock = systemClock, onBusy = 'steer' } = options
   const onError = options.onError ?? warnOnce()
@@ -125,7 +122,7 @@ export function assemble(
     ...ports,
     publicUrl: options.publicUrl?.replace(/\/+$/, ''),
     lookUp: catalogueSetup.lookUp,
-    conceal,
+    conceal: conceal ?? pageConcealer(onError),
     instruments,
     onError,
     startScheduler(worker) {
@@ -188,10 +185,11 @@ export function assemble(
     wait: (threadId, waiting = {}) => typed(runThread(runtime, threadId, waiting)),
     resume: (threadId, waiting = {}) =>
       streamOf(runtime.deps.journal, (send) => typed(runThread(runtime, threadId, waiting, send))),
-    resolve: (callId, output, answer = {}) => resolveCall(runtime, callId, output, answer),
-    approve: (callId, answer = {}) => approveCall(runtime, callId, answer),
-    deny: (callId, answer = {}) => denyCall(runtime, callId, answer),
-    cancel: (threadId, answer = {}) => cancelThread(runtime, threadId, answer),
+    resolve: (callId, output, answer = {}) => keepAlive(runtime, resolveCall(runtime, callId, output, answer), answer),
+    approve: (callId, answer = {}) => keepAlive(runtime, approveCall(runtime, callId, answer), answer),
+    deny: (callId, answer = {}) => keepAlive(runtime, denyCall(runtime, callId, answer), answer),
+    cancel: (threadId, answer = {}) => keepAlive(runtime, cancelThread(runtime, threadId, answer), answer),
+    runDue: () => runDue(runtime),
     events: ((threadId: string, following: FollowOptions = {}) => {
       checkOptions(following, FOLLOW_RULES)
       if (!is.id.test(threadId)) throw unknownThread(threadId)
@@ -245,7 +243,9 @@ export function assemble(
       return closed
     },
   }
-  Object.assign(agent, { [CONFIG]: definition[CONFIG] })
+  const internals = { runtime, onBusy, switcher: new BranchSwitcher(connection.store) }
+  // Behind a function, so that logging an agent shows no API key.
+  Object.assign(agent, { [CONFIG]: definition[CONFIG], [INTERNALS]: () => internals })
 
   // Modules that were not reloaded still hold the older agents, so those pass their calls on to this one.
   const { close, ...methods } = agent
@@ -270,16 +270,6 @@ function checked(scope: DataScope): DataScope {
   if (owner !== undefined) return { owner }
   if (threadId !== undefined) return { threadId }
   throw new ToolyardError('invalid-option', 'Give an owner or a threadId.')
-}
-
-function streamOf(journal: Journal, run: (send: Send) => Promise<RunResult>): RunStream {
-  const channel = new Channel<AgentEvent>()
-  const result = run((event) => channel.push(event))
-  result.then(
-    () => channel.end(),
-    (error: unknown) => channel.end(error),
-  )
-  return { result, [Symbol.asyncIterator]: () => filledStream(journal, channel) }
 }
 
 /** A store that is down gives the same error twice a second, so repeats are dropped. */

@@ -3,6 +3,7 @@ import { failureOf, invalidInput, ToolyardError } from '../core/errors.js'
 import type { AgentEvent } from '../core/events/index.js'
 import { type RunResult, worksInBackground } from '../core/result.js'
 import { findRun, latestRoot, runOfMessage } from '../core/state.js'
+import type { Journal } from '../core/store/journal.js'
 import { NO_USAGE } from '../core/usage.js'
 import { unknownThread } from '../runtime/following/follow.js'
 import { RunEvents } from '../runtime/following/run-events.js'
@@ -12,9 +13,11 @@ import { blockReason } from '../runtime/guards/run-guards.js'
 import type { Runtime } from '../runtime/runtime.js'
 import type { OpenThread } from '../runtime/thread.js'
 import { checkJson } from '../schema/schema.js'
+import { Channel } from '../support/channel.js'
+import { filledStream } from '../support/content.js'
 import { checkOptions, is } from '../support/options.js'
 import type { ThreadMessage } from './input.js'
-import type { OnToken, WaitOptions } from './types.js'
+import type { OnToken, RunStream, WaitOptions } from './types.js'
 
 const EMPTIED = { messages: [], call: undefined, metadata: undefined, config: undefined, profile: undefined }
 
@@ -78,6 +81,25 @@ export async function runMessage(
       pending: [],
     }
   }
+}
+
+export function streamOf(journal: Journal, run: (send: Send) => Promise<RunResult>): RunStream {
+  const channel = new Channel<AgentEvent>()
+  const result = run((event) => channel.push(event))
+  result.then(
+    () => channel.end(),
+    (error: unknown) => channel.end(error),
+  )
+  return { result, [Symbol.asyncIterator]: () => filledStream(journal, channel) }
+}
+
+/** Follows a run from its start. */
+export function replayRun(runtime: Runtime, threadId: string, runId: string, send: Send): Promise<RunResult> {
+  const pick: PickRun = (state) => findRun(state, runId)
+  return runtime.use(threadId, async (thread) => {
+    if (!pick(thread.committed)) throw invalidInput(`Thread "${threadId}" no longer has the run "${runId}".`)
+    return observing(runtime, thread, pick, { send, fromStart: true })
+  })
 }
 
 /** Follows a thread's latest run. */

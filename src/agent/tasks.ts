@@ -13,7 +13,8 @@ import { stateWith } from '../runtime/loading/state.js'
 import type { Runtime } from '../runtime/runtime.js'
 import { withContent } from '../support/content.js'
 import { checkOptions, is, type Rules } from '../support/options.js'
-import { submit } from './answers.js'
+import { ANSWER_RULES, submit } from './answers.js'
+import { keepAlive } from './short-lived.js'
 import type { AnswerOptions, AnswerReceipt, Task, TaskQuery, TaskStatus, Tasks, WatchOptions } from './types.js'
 
 const QUERY_RULES: Rules<TaskQuery> = {
@@ -42,7 +43,7 @@ export function tasksOf(runtime: Runtime): Tasks {
     get: async (id) => getTask(journal(), id),
     list: async (query = {}) => listTasks(journal(), query, { agent: runtime.agent }),
     watch: (id, options) => watchTask(runtime, id, options),
-    cancel: (id, options) => cancelTask(runtime, id, options),
+    cancel: (id, options = {}) => keepAlive(runtime, cancelTask(runtime, id, options), options),
   }
 }
 
@@ -95,12 +96,12 @@ export async function* watchTask(runtime: Runtime, id: string, options: WatchOpt
 
 /** Any process may cancel a task. A process that has the tool then runs the tool's `cancel`. */
 export async function cancelTask(runtime: Runtime, id: string, options: AnswerOptions = {}): Promise<AnswerReceipt> {
-  checkOptions(options, { by: is.id })
+  checkOptions(options, ANSWER_RULES)
   runtime.deps.closing.throwIfAborted()
   const row = await rowOf(runtime.deps.journal, id)
   if (!row) return { status: 'unknown-call' }
   return runtime.use({ threadId: row.threadId, kind: 'call', id }, (thread) =>
-    submit(runtime, thread, { type: 'cancel', callId: id, ...options }, []),
+    submit(runtime, thread, { type: 'cancel', callId: id, by: options.by }, []),
   )
 }
 

@@ -149,9 +149,14 @@ export interface CloseOptions {
   readonly drainMs?: number
 }
 
+/** A host's way to keep a process alive after its response, such as `after` in Next.js. */
+export type WaitUntil = (work: Promise<unknown>) => void
+
 export interface AnswerOptions {
   /** Journalled as who gave the answer. */
   readonly by?: string
+  /** Is given the work that the answer lets go on. */
+  readonly waitUntil?: WaitUntil
 }
 
 export interface ResolveOptions extends AnswerOptions {
@@ -202,6 +207,8 @@ export interface Agent<Result = RunResult, Output = unknown> {
   deny(callId: string, options?: DenyOptions): Promise<AnswerReceipt>
   /** Stops the run, those queued behind it and the long-running calls. With nothing to stop, the receipt is `duplicate`. */
   cancel(threadId: string, options?: AnswerOptions): Promise<AnswerReceipt>
+  /** Does the work that is due in this agent's threads, and then resolves. It is meant for a cron route. */
+  runDue(): Promise<void>
   events(threadId: string, options?: FollowOptions & { readonly live?: false }): AsyncIterable<JournalEvent>
   events(threadId: string, options: FollowOptions): AsyncIterable<AgentEvent>
   /** Every model request of the thread, in order, as it was sent. */

@@ -241,6 +241,11 @@ export function isAnswer(run: Run): boolean {
   return !run.parent && run.messageIds.length > 0
 }
 
+/** The run that takes the outcome of a long-running call is named after that call. */
+export function isOutcomeRunId(runId: string): boolean {
+  return runId.startsWith('run_call_')
+}
+
 const queueIndexes = new WeakMap<readonly Run[], ReadonlyMap<string, Run>>()
 
 /** The sender of each queued message asks this at every commit, so a long queue is indexed once for all of them. */

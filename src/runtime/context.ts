@@ -200,7 +200,7 @@ async function askModel(attempt: Attempt, given: ModelPrompt): Promise<ModelRepl
   )
   const reply = await replying.catch((cause: unknown) => {
     const failure = failureOf(cause)
-    const told = activity.aborted ? failure : activity.deps.conceal(failure)
+    const told = activity.aborted ? failure : activity.deps.conceal(failure, attempt.run.caller)
     throw told === failure ? cause : new ToolyardError(told.code, told.message, { retryable: told.retryable, cause })
   })
   for (const warning of warningsOf(reply)) activity.warn(runId, { ...warning, message: `${name}: ${warning.message}` })

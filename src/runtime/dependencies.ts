@@ -1,6 +1,7 @@
 import type { Clock } from '../core/clock.js'
 import type { Definition } from '../core/definition.js'
 import type { Failure } from '../core/errors.js'
+import type { Caller } from '../core/events/run.js'
 import type { Instruments } from '../core/instruments.js'
 import type { JsonObject } from '../core/json.js'
 import type { Artifacts, DataScope } from '../core/store/artifacts.js'
@@ -39,7 +40,7 @@ export interface Dependencies {
   /** What operators have set for a tool in the catalogue, as of now. */
   lookUp?(name: string, tool: Tool): Promise<Listing | undefined>
   /** What a model may be told of a failure whose message can quote an address or an exception. */
-  conceal(failure: Failure): Failure
+  conceal(failure: Failure, caller: Caller | undefined): Failure
   /** Receives failures in the background, which have no caller to see them. */
   onError(error: unknown): void
 }

@@ -285,9 +285,10 @@ export class Driver implements Drive, Observer {
 /** An error that an activity did not expect fails its run or its call, and nothing else. */
 function afterError(activity: Activity, id: string, error: unknown): Commit {
   const failure = failureOf(error)
-  // The model reads a call's error, and a toolset's error may quote an address or an exception.
-  const { message } = failure.code === 'toolset-failed' ? activity.deps.conceal(failure) : failure
   const polled = openCall(activity.thread.state, id)
+  const caller = (polled?.origin.run ?? activeRun(activity.thread.state, id))?.caller
+  // The model reads a call's error, and a toolset's error may quote an address or an exception.
+  const { message } = failure.code === 'toolset-failed' ? activity.deps.conceal(failure, caller) : failure
   const now = activity.deps.clock.now()
   const again = polled?.wait && !(error instanceof MissingCode) && pollAgain(polled, undefined, message, now)
   const decide: Decide = (state) => {

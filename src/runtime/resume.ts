@@ -42,7 +42,7 @@ export async function wakeCall(activity: Activity, callId: string): Promise<Comm
     state: copyOf(state),
     answer,
     waitedMs: deps.clock.now() - (call.startedAt ?? call.proposedAt),
-    child: child?.error ? { ...child, error: deps.conceal(child.error) } : child,
+    child: child?.error ? { ...child, error: deps.conceal(child.error, kept.origin.run.caller) } : child,
   }
   const leftMs = call.woken ? Infinity : deadline - deps.clock.now()
   return attempt(activity, call, resolved, {

@@ -68,6 +68,11 @@ export class Runtime implements Worker {
     return this.#driving.has(threadId)
   }
 
+  /** Resolves once the drives that are under way have ended. */
+  async driven(): Promise<void> {
+    await Promise.all([...this.#driving.values()].map(({ done }) => done))
+  }
+
   async due(limit: number): Promise<string[]> {
     const due = await this.#leases.due(this.agent, this.deps.clock.now(), limit + this.#backoff.deferredCount)
     return due.filter((threadId) => !this.#backoff.isPaused(threadId)).slice(0, limit)

@@ -1,8 +1,8 @@
 // The `allow` setting: which of the server's surfaces are switched on.
 
 import { ToolyardError } from '../core/errors.js'
+import { forbidden } from '../http/problem.js'
 import { checkOptions, is, type Rules } from '../support/options.js'
-import { forbidden } from './http/problem.js'
 
 /** Each is on unless it is false. */
 export interface Allow {

@@ -1,3 +1,4 @@
+import { concealer } from '../agent/conceal.js'
 import { configOf } from '../agent/config.js'
 import { assemble } from '../agent/create-agent.js'
 import { define } from '../agent/definition.js'
@@ -11,7 +12,6 @@ import type { Runtime } from '../runtime/runtime.js'
 import { react } from '../strategies/react.js'
 import type { ServerSettings } from './config.js'
 import { adapter, type Choices } from './profile.js'
-import { concealer } from './redact.js'
 
 export interface ServedAgent {
   readonly agent: Agent

@@ -1,10 +1,9 @@
-import type { AnswerReceipt } from '../agent/types.js'
 import { readQuestionId } from '../core/state.js'
 import type { CallRow } from '../core/store/journal.js'
+import { forbidden, notFound } from '../http/problem.js'
 import type { ServedAgent } from './backend.js'
 import type { Caller } from './config.js'
 import { servedFor } from './conversation.js'
-import { forbidden, notFound, Problem } from './http/problem.js'
 import type { Services } from './services.js'
 
 type Purpose = 'see' | 'answer' | 'decide'
@@ -28,20 +27,4 @@ export async function authoriseCall(
     throw forbidden(`Someone else who holds "${row.approvers}" must decide this call.`)
   }
   return { ...servedFor(services, row.agent), row }
-}
-
-const REFUSALS = {
-  conflict: [409, 'The call has another answer, or does not wait for this kind.'],
-  expired: [410, "The call's deadline has passed."],
-  invalid: [422, 'The answer does not fit its schema. The call still waits.'],
-  'unknown-call': [404, 'There is no such call.'],
-} as const
-
-/**
- * Returns an `accepted` or `duplicate` receipt. For any other status, it throws a problem with that status as its code.
- */
-export function receiptOf({ status, issues }: AnswerReceipt): { readonly status: 'accepted' | 'duplicate' } {
-  if (status === 'accepted' || status === 'duplicate') return { status }
-  const [httpStatus, detail] = REFUSALS[status]
-  throw new Problem(httpStatus, status, detail, { errors: issues })
 }

@@ -3,6 +3,7 @@ import type { Agent, AgentOptions } from '../agent/types.js'
 import type { Awaitable, GivenMetadata } from '../core/context.js'
 import type { Role } from '../core/store/directory.js'
 import type { Strategy } from '../core/strategy.js'
+import { BODY_BYTES } from '../http/body.js'
 import type { ModelsOption } from '../models/choice.js'
 import { checkOptions, is, type Rules } from '../support/options.js'
 import { type Allow, checkAllow } from './allow.js'
@@ -38,7 +39,7 @@ export interface ServerLimits {
 }
 
 export const DEFAULT_LIMITS: ServerLimits = {
-  bodyBytes: 16 * 1024 * 1024,
+  bodyBytes: BODY_BYTES,
   uploadBytes: 32 * 1024 * 1024,
   requestsPerMinute: 6000,
   callbacksPerMinute: 300,

@@ -2,9 +2,9 @@
 import { z } from 'zod'
 import type { Followed, Position } from '../agent/branches/follow.js'
 import type { AgentEvent } from '../core/events/index.js'
+import type { Frame } from '../http/sse.js'
 import type { Caller } from './config.js'
 import { splicedJson } from './http/spliced.js'
-import type { Frame } from './http/sse.js'
 import { eventFor } from './redact.js'
 import type { Services } from './services.js'
 

@@ -1,35 +1,20 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import { runMessage, runThread, type Send } from '../agent/runs.js'
+import { runThread } from '../agent/runs.js'
+import { type Reads, type Started, startMessage } from '../agent/start.js'
 import type { AnswerReceipt } from '../agent/types.js'
-import { ToolyardError } from '../core/errors.js'
-import type { AgentEvent } from '../core/events/index.js'
 import type { RunResult } from '../core/result.js'
 import type { CallRow } from '../core/store/journal.js'
+import { eventStream, type Frame } from '../http/sse.js'
 import type { Runtime } from '../runtime/runtime.js'
-import { Channel } from '../support/channel.js'
-import { filledStream } from '../support/content.js'
 import type { Caller } from './config.js'
 import { type PreparedMessage, servedFor } from './conversation.js'
-import { eventStream, type Frame } from './http/sse.js'
 import { resultFor } from './redact.js'
 import type { Services } from './services.js'
 
-/** A reader that is further behind is cut off. The run goes on, and its events can be read from the journal. */
-const BACKLOG = 20_000
 /** A thread whose run has just ended looks busy until its worker has released it. */
 const RELEASE_MS = 100
 /** Keeps the query valid when `runsPerUser` is Infinity. */
 const MOST_COUNTED = 100_000
-
-export interface Started {
-  readonly runId: string
-  /** As the caller may see it. It never goes unhandled, so it may be ignored. */
-  readonly result: Promise<RunResult>
-  /** Empty unless they were asked for. */
-  readonly events: AsyncIterable<AgentEvent>
-  /** The same, with references in place of stored content. Read only one of the two. */
-  readonly storedEvents: AsyncIterable<AgentEvent>
-}
 
 /** Counts a run against its user's limit, or throws a 429. Returns the function that ends the count. */
 export async function countRun(
@@ -57,41 +42,27 @@ export async function startRun(
   caller: Caller,
   runtime: Runtime,
   prepared: PreparedMessage,
-  reads: 'nothing' | 'result' | 'events',
+  reads: Reads,
 ): Promise<Started> {
   const release = await countRun(services, caller.id, prepared.threadId, prepared.leaves)
-  await prepared.beforePost?.().catch((error: unknown) => {
+  let started: Started
+  try {
+    await prepared.beforePost?.()
+    started = await startMessage(runtime, prepared, reads, (result) => shownResult(services, caller, result))
+  } catch (error) {
     release()
     throw error
-  })
-  const events = new Channel<AgentEvent>()
-  const send: Send = (event) => (events.backlog < BACKLOG ? events.push(event) : void events.return())
-  const started = await new Promise<Started>((resolve, reject) => {
-    const result: Promise<RunResult> = runMessage(runtime, prepared, reads === 'events' ? send : undefined, {
-      isUnread: reads === 'nothing',
-      onPosted: (runId) =>
-        resolve({ runId, result, events: filledStream(runtime.deps.journal, events), storedEvents: events }),
-    }).then((whole) => {
-      const { runId, threadId, error } = whole
-      if (error) services.log.warn({ runId, threadId, err: error }, 'a run failed')
-      return resultFor(caller, whole)
-    })
-    result
-      .then(
-        ({ error }) => {
-          events.end()
-          // A result arrives before `onPosted` only if the message was not stored.
-          if (error) reject(new ToolyardError(error.code, error.message))
-        },
-        (error: unknown) => {
-          events.end(error)
-          reject(error)
-        },
-      )
-      .finally(release)
-  })
+  }
+  started.result.then(release, release)
   await prepared.confirm?.()
   return started
+}
+
+/** Logs a failure, whose details the caller may not see. */
+function shownResult({ log }: Services, caller: Caller, result: RunResult): RunResult {
+  const { runId, threadId, error } = result
+  if (error) log.warn({ runId, threadId, err: error }, 'a run failed')
+  return resultFor(caller, result)
 }
 
 /**

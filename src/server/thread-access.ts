@@ -1,6 +1,6 @@
 import type { Session } from '../core/store/directory.js'
+import { forbidden, notFound } from '../http/problem.js'
 import { type Caller, READ_THREADS, readsAllThreads } from './config.js'
-import { forbidden, notFound } from './http/problem.js'
 import type { Services } from './services.js'
 
 /** For what even a session's owner may not see, such as the instructions that the model was sent. */

@@ -1,7 +1,7 @@
 import type { Directory, User } from '../../core/store/directory.js'
+import { Problem } from '../../http/problem.js'
 import { mintId } from '../../support/ids.js'
 import { everyItem } from '../../support/pages.js'
-import { Problem } from '../http/problem.js'
 import { loginLink, revoke } from './credentials.js'
 import { hashPassword } from './passwords.js'
 

@@ -1,7 +1,7 @@
 import type { Context } from 'hono'
 import { deleteCookie, getCookie, setCookie } from 'hono/cookie'
 import type { CookieOptions } from 'hono/utils/cookie'
-import { Problem } from '../http/problem.js'
+import { Problem } from '../../http/problem.js'
 import type { Services } from '../services.js'
 import { holderOf, issue, LIFETIME_MS } from './credentials.js'
 

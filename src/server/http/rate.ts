@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache'
-import { Problem } from './problem.js'
+import { Problem } from '../../http/problem.js'
 
 const WINDOW_MS = 60_000
 const MOST_KEYS = 50_000

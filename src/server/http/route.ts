@@ -1,12 +1,12 @@
 import type { Context, Hono } from 'hono'
 import type { z } from 'zod'
-import { compileSchema, describeIssues } from '../../schema/schema.js'
+import { readJson } from '../../http/body.js'
+import { parse } from '../../http/fields.js'
+import { forbidden } from '../../http/problem.js'
 import { type Allow, isAllowed, requireAllowed, type Surface } from '../allow.js'
 import { identify } from '../auth/identify.js'
 import type { Caller } from '../config.js'
 import type { Services } from '../services.js'
-import { readJson } from './body.js'
-import { forbidden, Problem } from './problem.js'
 
 /** Nobody has been identified or counted when a public route's body is parsed. */
 const PUBLIC_BODY_BYTES = 64 * 1024
@@ -48,6 +48,8 @@ export interface Route<
   readonly headers?: z.ZodObject
   /** The schema of a JSON body, or the media type of one that the handler reads itself. */
   readonly body?: Body | string
+  /** In place of `readJson`, for a body that has a schema. */
+  readonly readBody?: typeof readJson
   /** By status: a schema, the media type of what is not JSON, or null for nothing. The first is the usual one. */
   readonly replies: readonly (readonly [status: number, content: z.ZodType | string | null])[]
   /** Its error statuses, apart from those that its access level, parameters and body imply. */
@@ -68,7 +70,7 @@ export function accessOf({ access, adminUnless }: Route, allow: Allow | undefine
 }
 
 export function mount(app: Hono, services: Services, declared: Route): void {
-  const { method, path, surface, replies } = declared
+  const { method, path, surface, replies, readBody = readJson } = declared
   const { allow } = services.settings
   const access = accessOf(declared, allow)
   const bodyBytes = Math.min(services.limits.bodyBytes, access === 'public' ? PUBLIC_BODY_BYTES : Infinity)
@@ -83,7 +85,7 @@ export function mount(app: Hono, services: Services, declared: Route): void {
     if (declared.headers) await parse(declared.headers, context.req.header())
     const body =
       typeof declared.body === 'object' &&
-      (await parse(declared.body, await readJson({ request, admit }, bodyBytes, isToolInput)))
+      (await parse(declared.body, await readBody({ request, admit }, bodyBytes, isToolInput)))
     return declared.handle({
       services,
       caller,
@@ -103,10 +105,4 @@ export function mount(app: Hono, services: Services, declared: Route): void {
     const status = (replies[0]?.[0] ?? 200) as 200
     return reply === undefined ? context.body(null, status) : context.json(reply as object, status)
   })
-}
-
-export async function parse<Schema extends z.ZodType>(schema: Schema, value: unknown): Promise<z.output<Schema>> {
-  const checked = await compileSchema(schema).check(value)
-  if (checked.ok) return checked.value as z.output<Schema>
-  throw new Problem(422, 'invalid-input', describeIssues(checked.issues), { errors: checked.issues })
 }

@@ -1,9 +1,9 @@
 import { z } from 'zod'
-import type { JsonObject } from '../../core/json.js'
-import { is } from '../../support/options.js'
+import { AnyObject, Id } from '../../http/fields.js'
 import { SURFACE_KEY } from '../allow.js'
 
-export const Id = z.string().refine(is.id.test, `must be ${is.id.expected}`)
+export { AnyObject, ClientTools, Id, MOST_PARTS } from '../../http/fields.js'
+
 export const Time = z.number().describe('Milliseconds since the epoch')
 export const Flag = z.stringbool().meta({ type: 'boolean' })
 /** A whole number in a query or a header. */
@@ -19,7 +19,6 @@ export const wholeNumber = (minimum: number, maximum = Number.MAX_SAFE_INTEGER) 
     .transform(Number)
     .pipe(z.number().min(minimum).max(maximum))
     .meta({ type: 'integer', minimum, ...(maximum < Number.MAX_SAFE_INTEGER && { maximum }) })
-export const AnyObject = z.record(z.string(), z.unknown())
 
 export const BranchQuery = z.object({ branch: Id.optional().describe('By default, the current branch') })
 
@@ -130,17 +129,4 @@ export const RunResult = z
 
 export const Receipt = z.object({ status: z.enum(['accepted', 'duplicate']) }).meta({ id: 'Receipt' })
 
-/** Of a user's message, and of the files of a result. */
-export const MOST_PARTS = 100
-
 export const AgentChoice = Id.optional().meta({ [SURFACE_KEY]: 'agentChoice' })
-
-export const ClientTools = z
-  .array(
-    z.object({
-      name: Id,
-      description: z.string().max(10_000).default(''),
-      inputSchema: AnyObject.default({ type: 'object' }).transform((schema) => schema as JsonObject),
-    }),
-  )
-  .max(128)

@@ -1,10 +1,10 @@
 import { z } from 'zod'
 import type { Credential } from '../../core/store/directory.js'
+import { forbidden, invalidField, Problem } from '../../http/problem.js'
 import { normaliseName, setPassword, userNamed } from '../auth/accounts.js'
 import { checkOrigin, currentLogin, logIn, logOut } from '../auth/browser.js'
 import { holderOf } from '../auth/credentials.js'
 import { matchesPassword } from '../auth/passwords.js'
-import { forbidden, invalidField, Problem } from '../http/problem.js'
 import { route } from '../http/route.js'
 import { Password, shownUser, UserSchema } from './users.js'
 

@@ -1,9 +1,9 @@
 import type { Author, Catalogue } from '../../catalogue/types.js'
 import type { EntryOf, Section } from '../../core/store/catalogue.js'
 import type { Page, PageQuery } from '../../core/store/journal.js'
+import { notFound } from '../../http/problem.js'
 import { pageOf, pageSize } from '../../stores/rules.js'
 import type { Caller } from '../config.js'
-import { notFound } from '../http/problem.js'
 import type { Services } from '../services.js'
 
 const NOUNS = { tools: 'tool in the catalogue', prompts: 'prompt' }

@@ -1,8 +1,8 @@
 import { documentOf } from '../http/openapi.js'
 import { type Route, route } from '../http/route.js'
 import { AnyObject } from '../http/schemas.js'
-import { agUiRoute } from '../protocols/ag-ui/route.js'
-import { chatRoutes } from '../protocols/chat/routes.js'
+import { agUiRoutes } from '../protocols/ag-ui.js'
+import { chatRoutes } from '../protocols/chat.js'
 import { mcpRoutes } from '../protocols/mcp/routes.js'
 import type { Services } from '../services.js'
 import { artifactRoutes } from './artifacts.js'
@@ -61,7 +61,7 @@ export const ROUTES: readonly Route[] = [
   ...artifactRoutes,
   ...memoryRoutes,
   ...statsRoutes,
-  agUiRoute,
+  ...agUiRoutes,
   ...chatRoutes,
   ...mcpRoutes,
 ]

@@ -1,8 +1,8 @@
 import { z } from 'zod'
 import type { Credential } from '../../core/store/directory.js'
+import { forbidden, notFound } from '../../http/problem.js'
 import { issue } from '../auth/credentials.js'
 import type { Caller } from '../config.js'
-import { forbidden, notFound } from '../http/problem.js'
 import { route } from '../http/route.js'
 import { Id, PageQuery, pageOf, Time } from '../http/schemas.js'
 

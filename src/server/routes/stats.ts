@@ -1,6 +1,6 @@
 import { z } from 'zod'
+import { forbidden, invalidField } from '../../http/problem.js'
 import { Sums } from '../../stores/stats.js'
-import { forbidden, invalidField } from '../http/problem.js'
 import { route } from '../http/route.js'
 import { Flag, Instant, Time } from '../http/schemas.js'
 

@@ -12,11 +12,11 @@ import { openCalls } from '../../../core/state.js'
 import type { Session } from '../../../core/store/directory.js'
 import { digestOf } from '../../../support/digest.js'
 import { mintId } from '../../../support/ids.js'
+import { answerWait, waitsIn } from '../../../ui/waits.js'
 import type { Caller } from '../../config.js'
 import { openSession, prepareMessage, stateOf, stop } from '../../conversation.js'
 import { startRun } from '../../runs.js'
 import type { Services } from '../../services.js'
-import { answerWait, waitsIn } from '../waits.js'
 import { answerIn, requestFor } from './elicitation.js'
 import { report } from './progress.js'
 import { failedResult, settledResult, waitingResult } from './results.js'
@@ -42,7 +42,7 @@ export async function callTool(call: McpCall): Promise<CallToolResult | InputReq
   const prefix = `mcp_${digestOf(caller.id, name, input)}`
   const earlier = await repeatedCallSession(call, prefix)
   const session = earlier ?? (await openSession(services, caller, { title: `MCP: ${name}` }, mintId(prefix)))
-  const waits = async () => waitsIn(services, await stateOf(services, session.id))
+  const waits = async () => waitsIn(services.backend.store.journal, await stateOf(services, session.id))
 
   const replies = (earlier ? await waits() : []).map((wait) => ({
     wait,
@@ -52,7 +52,7 @@ export async function callTool(call: McpCall): Promise<CallToolResult | InputReq
   const answers = replies.flatMap(({ wait, answer }) => (answer && answer !== 'dismissed' ? { wait, answer } : []))
   const isOurs = !earlier || answers.length > 0
   async function giveAnswers(): Promise<void> {
-    for (const { wait, answer } of answers) await answerWait(services, caller, wait, answer)
+    for (const { wait, answer } of answers) await answerWait(services.backend.main.runtime, caller.name, wait, answer)
   }
 
   const { status, error, calls } = await run(call, session, isOurs, giveAnswers).catch(async (refusal: unknown) => {

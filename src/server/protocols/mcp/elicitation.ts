@@ -7,7 +7,7 @@ import {
   isSpecType,
 } from '@modelcontextprotocol/server'
 import { isRecord } from '../../../core/json.js'
-import { type Answer, questionFor, type Wait } from '../waits.js'
+import { type Answer, questionFor, type Wait } from '../../../ui/waits.js'
 
 const formOf = (name: string, field: object): object => ({
   type: 'object',

@@ -7,8 +7,8 @@ import {
   WebStandardStreamableHTTPServerTransport as Transport,
 } from '@modelcontextprotocol/server'
 import { LRUCache } from 'lru-cache'
+import { notFound } from '../../../http/problem.js'
 import type { Caller } from '../../config.js'
-import { notFound } from '../../http/problem.js'
 import type { Services } from '../../services.js'
 import { authInfoOf, mcpServer } from './server.js'
 

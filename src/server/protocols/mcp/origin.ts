@@ -1,5 +1,5 @@
 import { isIP } from 'node:net'
-import { forbidden } from '../../http/problem.js'
+import { forbidden } from '../../../http/problem.js'
 import type { Services } from '../../services.js'
 
 /** Guards against DNS rebinding, in which a stranger's page reaches the server under a name that the stranger owns. */

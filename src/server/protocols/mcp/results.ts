@@ -5,7 +5,7 @@ import type { FilePart } from '../../../core/messages.js'
 import type { CallResult } from '../../../core/result.js'
 import { isTextual } from '../../../support/media-types.js'
 import { charsetOf } from '../../../support/text-files.js'
-import type { Wait } from '../waits.js'
+import type { Wait } from '../../../ui/waits.js'
 
 export function settledResult({ id, outcome, output, error, files = [] }: CallResult): CallToolResult {
   const texts = [error, output === error ? undefined : asText((output ?? '') as Json)]

@@ -1,11 +1,11 @@
-import type { JsonObject } from '../../../core/json.js'
-import type { FilePart } from '../../../core/messages.js'
+import type { JsonObject } from '../../core/json.js'
+import type { FilePart } from '../../core/messages.js'
 import type { TurnUpdate } from '../updates.js'
 import type { Wait } from '../waits.js'
 import { type Part, partIdOf } from './request.js'
 import { StreamedText } from './streamed-text.js'
 
-type Chunk = { readonly type: string; readonly [field: string]: unknown }
+export type Chunk = { readonly type: string; readonly [field: string]: unknown }
 type Chunks = Generator<Chunk>
 type Kind = 'text' | 'reasoning'
 
@@ -18,6 +18,8 @@ const STARTED_OVER = 'The model failed and began its answer again. Resume the st
 export class ChatWriter {
   /** The client's tool parts, by call id. */
   readonly #parts: Map<string | undefined, Partial<Part>>
+  /** The ids of the tool parts in the client's last step. */
+  #inLastStep: Set<string | undefined>
   readonly #streaming = new Map<string, string>()
   #texts = { text: new StreamedText(), reasoning: new StreamedText() }
   readonly #open = new Set<Kind>()
@@ -25,6 +27,8 @@ export class ChatWriter {
 
   constructor(known: readonly Part[]) {
     this.#parts = new Map(known.map((part) => [part.toolCallId, part]))
+    const lastStep = known.slice(known.findLastIndex(({ type }) => type === 'step-start') + 1)
+    this.#inLastStep = new Set(lastStep.flatMap(({ toolCallId }) => toolCallId ?? []))
   }
 
   *write(update: TurnUpdate): Chunks {
@@ -50,8 +54,7 @@ export class ChatWriter {
         return yield* (update.files ?? []).map(fileChunk)
       case 'call':
         this.#streaming.delete(update.callId)
-        this.#parts.set(update.callId, { state: 'input-available', providerExecuted: true })
-        return yield { type: 'tool-input-available', ...this.#call(update.callId, update.name), input: update.input }
+        return yield this.#show(update.callId, update.name, update.input)
       case 'progress':
         if (!this.#parts.has(update.callId)) return
         return yield { type: 'data-progress', data: { callId: update.callId, data: update.data }, transient: true }
@@ -77,20 +80,18 @@ export class ChatWriter {
     if (delta) yield { type: `${kind}-delta`, id: this.#step, delta }
   }
 
-  *#result({
-    callId: toolCallId,
-    outcome,
-    output = null,
-    error,
-    files = [],
-  }: Extract<TurnUpdate, { type: 'result' }>): Chunks {
-    const part = this.#parts.get(toolCallId)
-    if (!part || (part.providerExecuted && part.state?.startsWith('output-'))) return
-    const call = { toolCallId, providerExecuted: true }
-    if (outcome === 'ok') yield { type: 'tool-output-available', ...call, output }
-    else if (outcome === 'denied' && part.approval?.approved === false) yield { type: 'tool-output-denied', toolCallId }
-    else yield { type: 'tool-output-error', ...call, errorText: error ?? outcome }
-    if (part.providerExecuted) yield* files.map(fileChunk)
+  *#result({ callId, outcome, output = null, error, files = [] }: Extract<TurnUpdate, { type: 'result' }>): Chunks {
+    const parts = this.#partIdsOf(callId).map((id) => [id, this.#parts.get(id) ?? {}] as const)
+    const unfinished = parts.filter(([, part]) => !(part.providerExecuted && isFinished(part)))
+    for (const [toolCallId, part] of unfinished) {
+      const call = { toolCallId, providerExecuted: true }
+      const isDenied = outcome === 'denied' && part.approval?.approved === false
+      if (outcome === 'ok') yield { type: 'tool-output-available', ...call, output }
+      else if (isDenied) yield { type: 'tool-output-denied', toolCallId }
+      else yield { type: 'tool-output-error', ...call, errorText: error ?? outcome }
+      this.#parts.set(toolCallId, { state: 'output-available', providerExecuted: true })
+    }
+    if (unfinished.at(-1)?.[1].providerExecuted) yield* files.map(fileChunk)
   }
 
   *#end({
@@ -99,17 +100,10 @@ export class ChatWriter {
   }: Extract<TurnUpdate, { type: 'end' }>): Chunks {
     // Marks answered questions as `providerExecuted`, so that the client does not send them again.
     for (const [toolCallId, { state, providerExecuted, output, errorText }] of this.#parts) {
-      if (toolCallId?.endsWith('-question') && state?.startsWith('output-') && !providerExecuted)
+      if (toolCallId?.includes('-question') && state?.startsWith('output-') && !providerExecuted)
         yield { type: `tool-${state}`, toolCallId, output: output ?? null, errorText, providerExecuted: true }
     }
-    // The client submits when every call of its last step is answered. So questions from running calls and child runs
-    // get their own step.
-    const isInner = (wait: Wait): boolean =>
-      (wait.ofChild || wait.kind === 'question') && !this.#parts.has(partIdOf(wait))
-    const inner = waits.filter(isInner)
-    for (const wait of waits) if (!inner.includes(wait)) yield* this.#ask(wait)
-    if (inner.length > 0) yield* this.#startStep('questions')
-    for (const wait of inner) yield* this.#ask(wait)
+    yield* this.#askAll(waits)
     yield* this.#endStep()
     if (output !== undefined) yield { type: 'data-output', id: 'output', data: output }
     if (warnings?.length) yield { type: 'data-warnings', id: 'warnings', data: warnings }
@@ -118,24 +112,63 @@ export class ChatWriter {
     else yield { type: 'finish', finishReason: status === 'waiting' ? 'tool-calls' : truncated ? 'length' : 'stop' }
   }
 
-  *#ask(wait: Wait): Chunks {
-    const { kind, name, input, prompt, schema, callId, approvers, deadline } = wait
-    const toolCallId = partIdOf(wait)
-    const part = this.#parts.get(toolCallId)
-    const call = { type: 'tool-input-available', ...this.#call(toolCallId, name), input }
-    if (kind === 'result' || kind === 'question') {
-      const question = kind === 'question' && { toolName: 'question', input: { tool: name, prompt, schema } }
-      if (part?.providerExecuted !== false) yield { ...call, ...question, providerExecuted: false }
-      return
+  /**
+   * The client looks only at its last step, and sends an approval only when every call there is answered or finished.
+   * Where that could never happen, what it is asked gets a step of its own.
+   */
+  *#askAll(waits: readonly Wait[]): Chunks {
+    const partOf = (wait: Wait): string | undefined => this.#partIdsOf(partIdOf(wait)).at(-1)
+    for (const wait of waits.filter(({ kind }) => kind === 'approver')) {
+      const { callId, name, input, approvers, deadline } = wait
+      if (!partOf(wait)) yield this.#show(partIdOf(wait), name, input)
+      yield { type: 'data-waiting', data: { callId, name, approvers, deadline }, transient: true }
     }
-    if (!part) yield call
-    if (kind === 'approval') yield { type: 'tool-approval-request', approvalId: callId, toolCallId }
-    else yield { type: 'data-waiting', data: { callId, name, approvers, deadline }, transient: true }
+    const own = waits.filter(({ kind }) => kind !== 'approver')
+    const ids = new Set(own.map(partOf))
+    const others = [...this.#inLastStep].filter((id) => !ids.has(id) && !isFinished(this.#parts.get(id)))
+    // An approved call that still waits for its turn would make the client send its approval again and again.
+    for (const id of others) {
+      const { state, type = '', input } = this.#parts.get(id) ?? {}
+      if (id && state === 'approval-responded') yield this.#show(id, type.replace(/^tool-/, ''), input)
+    }
+    // A call that the client has been handed must not run there twice.
+    const isHandedOver = (wait: Wait): boolean => this.#parts.get(partOf(wait) ?? '')?.providerExecuted === false
+    const asked = own.filter((wait) => !isHandedOver(wait))
+    const isBlocked = others.length > 0 && asked.some(({ kind }) => kind === 'approval')
+    const needsStep = isBlocked || asked.some((wait) => !this.#inLastStep.has(partOf(wait)))
+    if (needsStep) yield* this.#startStep('questions')
+    for (const wait of asked) {
+      const base = partIdOf(wait)
+      const known = this.#partIdsOf(base)
+      const newId = known.length > 0 ? `${base}-asked-${known.length}` : base
+      yield* this.#ask(wait, needsStep ? newId : (known.at(-1) ?? base))
+    }
+  }
+
+  *#ask({ kind, name, input, prompt, schema, callId }: Wait, toolCallId: string): Chunks {
+    if (kind === 'question') return yield this.#show(toolCallId, 'question', { tool: name, prompt, schema }, false)
+    if (kind === 'result') return yield this.#show(toolCallId, name, input, false)
+    if (!this.#parts.has(toolCallId)) yield this.#show(toolCallId, name, input)
+    yield { type: 'tool-approval-request', approvalId: callId, toolCallId }
+  }
+
+  #show(toolCallId: string, name: string, input: unknown, providerExecuted = true): Chunk {
+    this.#parts.set(toolCallId, { state: 'input-available', providerExecuted })
+    this.#inLastStep.add(toolCallId)
+    return { type: 'tool-input-available', ...this.#call(toolCallId, name), input, providerExecuted }
+  }
+
+  /** The parts that the client has of one call, oldest first. */
+  #partIdsOf(base: string): string[] {
+    const ids: string[] = []
+    for (let id = base; this.#parts.has(id); id = `${base}-asked-${ids.length}`) ids.push(id)
+    return ids
   }
 
   *#startStep(id: string): Chunks {
     yield* this.#endStep()
     this.#step = id
+    this.#inLastStep = new Set()
     this.#texts = { text: new StreamedText(), reasoning: new StreamedText() }
     yield { type: 'start-step' }
   }
@@ -167,6 +200,10 @@ export class ChatWriter {
   }
 }
 
-function fileChunk({ mediaType, data, url }: FilePart): Chunk {
+function isFinished(part: Partial<Part> | undefined): boolean {
+  return part?.state?.startsWith('output-') === true
+}
+
+export function fileChunk({ mediaType, data, url }: FilePart): Chunk {
   return { type: 'file', mediaType, url: url ?? `data:${mediaType};base64,${data}` }
 }

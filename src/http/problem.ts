@@ -1,7 +1,8 @@
 import { STATUS_CODES } from 'node:http'
-import type { Issue } from '../../core/errors.js'
-import { type ErrorCode, ToolyardError } from '../../core/errors.js'
-import { clip, clipIssues } from '../../schema/issues.js'
+import type { Receipt } from '../core/accept.js'
+import type { Issue } from '../core/errors.js'
+import { type ErrorCode, ToolyardError } from '../core/errors.js'
+import { clip, clipIssues } from '../schema/issues.js'
 
 /** A refusal may quote the request, and must not send megabytes of it back. */
 export const MAX_DETAIL = 5000
@@ -74,4 +75,20 @@ export function problemOf(error: unknown): Problem {
   if (code === 'toolset-failed') return new Problem(502, code, 'Some of the tools cannot be reached now.')
   if (code.startsWith('store-')) return new Problem(503, code, 'The store cannot be used now.', { retryAfterMs: 1000 })
   return new Problem(500, 'internal', 'Something went wrong. The log has more, under this request id.')
+}
+
+const REFUSALS = {
+  conflict: [409, 'The call has another answer, or does not wait for this kind.'],
+  expired: [410, "The call's deadline has passed."],
+  invalid: [422, 'The answer does not fit its schema. The call still waits.'],
+  'unknown-call': [404, 'There is no such call.'],
+} as const
+
+/**
+ * Returns an `accepted` or `duplicate` receipt. For any other status, it throws a problem with that status as its code.
+ */
+export function receiptOf({ status, issues }: Receipt): { readonly status: 'accepted' | 'duplicate' } {
+  if (status === 'accepted' || status === 'duplicate') return { status }
+  const [httpStatus, detail] = REFUSALS[status]
+  throw new Problem(httpStatus, status, detail, { errors: issues })
 }

@@ -1,13 +1,14 @@
-import type { AnswerReceipt } from '../../agent/types.js'
-import type { Fill } from '../../core/content.js'
-import { type PendingCall, pendingCall } from '../../core/result.js'
-import type { ThreadState } from '../../core/state.js'
-import { openCalls } from '../../core/state.js'
-import { withContent } from '../../support/content.js'
-import type { FileInput } from '../../support/files.js'
-import { authoriseCall, receiptOf } from '../call-access.js'
-import type { Caller } from '../config.js'
-import type { Services } from '../services.js'
+import { approveCall, denyCall, resolveCall } from '../agent/answers.js'
+import type { AnswerReceipt } from '../agent/types.js'
+import type { Fill } from '../core/content.js'
+import { type PendingCall, pendingCall } from '../core/result.js'
+import type { ThreadState } from '../core/state.js'
+import { openCalls } from '../core/state.js'
+import type { Journal } from '../core/store/journal.js'
+import { forbidden, receiptOf } from '../http/problem.js'
+import type { Runtime } from '../runtime/runtime.js'
+import { withContent } from '../support/content.js'
+import type { FileInput } from '../support/files.js'
 
 export interface Wait extends PendingCall {
   /** `result` is the client's to run, `question` comes from a running tool, and `approver` is someone else's to decide. */
@@ -21,8 +22,8 @@ export type Answer =
   | { readonly approved: boolean; readonly input?: unknown; readonly reason?: string }
   | { readonly output: unknown; readonly isError?: boolean; readonly files?: readonly FileInput[] }
 
-export function waitsIn({ backend }: Services, state: ThreadState): Promise<Wait[]> {
-  return withContent(backend.store.journal, (fill) => waitsOf(state, fill))
+export function waitsIn(journal: Journal, state: ThreadState): Promise<Wait[]> {
+  return withContent(journal, (fill) => waitsOf(state, fill))
 }
 
 function waitsOf(state: ThreadState, fill: Fill): Wait[] {
@@ -36,15 +37,15 @@ function waitsOf(state: ThreadState, fill: Fill): Wait[] {
   })
 }
 
-/** A late answer is ignored, because the stream then reports how the call ended. */
-export async function answerWait(services: Services, caller: Caller, { id }: Wait, answer: Answer): Promise<void> {
-  const { agent } = await authoriseCall(services, caller, id, 'approved' in answer ? 'decide' : 'answer')
-  const by = caller.name
+/** For a wait in the caller's own thread. A late answer is ignored, because the stream then reports how the call ended. */
+export async function answerWait(runtime: Runtime, by: string, wait: Wait, answer: Answer): Promise<void> {
+  const { id, kind, approvers } = wait
+  if (kind === 'approver') throw forbidden(`Someone else who holds "${approvers}" must decide this call.`)
   let receipt: AnswerReceipt
   if ('output' in answer)
-    receipt = await agent.resolve(id, answer.output, { isError: answer.isError, files: answer.files, by })
-  else if (answer.approved) receipt = await agent.approve(id, { input: answer.input, by })
-  else receipt = await agent.deny(id, { reason: answer.reason, by })
+    receipt = await resolveCall(runtime, id, answer.output, { isError: answer.isError, files: answer.files, by })
+  else if (answer.approved) receipt = await approveCall(runtime, id, { input: answer.input, by })
+  else receipt = await denyCall(runtime, id, { reason: answer.reason, by })
   if (receipt.status === 'invalid') receiptOf(receipt)
 }
 

@@ -4,6 +4,8 @@ import type { TurnUpdate } from '../updates.js'
 import { questionFor, type Wait } from '../waits.js'
 import { Decision } from './request.js'
 
+export type RunIds = Pick<RunAgentInput, 'threadId' | 'runId'>
+
 const DECISION_SCHEMA = z.toJSONSchema(Decision)
 
 /**
@@ -12,7 +14,7 @@ const DECISION_SCHEMA = z.toJSONSchema(Decision)
  */
 export function* endingOf(
   { result: { status, error, output, warnings }, waits }: Extract<TurnUpdate, { type: 'end' }>,
-  { threadId, runId }: RunAgentInput,
+  { threadId, runId }: RunIds,
 ): Generator<AGUIEvent> {
   if (warnings?.length) yield { type: EventType.CUSTOM, name: 'warnings', value: warnings }
   if (status === 'failed') {

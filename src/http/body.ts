@@ -1,25 +1,35 @@
-import { parseJson, TOO_LARGE } from '../../core/exact-json.js'
-import { LIMITS } from '../../core/limits.js'
-import { decodeText } from '../../support/text-files.js'
+import { parseJson, TOO_LARGE } from '../core/exact-json.js'
+import { LIMITS } from '../core/limits.js'
+import { decodeText } from '../support/text-files.js'
 import { invalidField, Problem } from './problem.js'
 
 const MOST_VALUES = 1_000_000
 const SCHEMAS = new Set(['inputSchema', 'outputSchema', 'configSchema', 'parameters'])
 const BOUNDS = new Set(['minimum', 'maximum', 'exclusiveMinimum', 'exclusiveMaximum', 'maxLength', 'maxItems'])
 
+export const BODY_BYTES = 16 * 1024 * 1024
+
+export const tooLarge = (limit: number): Problem =>
+  new Problem(413, 'too-large', `The body is larger than the limit of ${limit} bytes.`)
+
 /** Refuses by the declared length where there is one, and else as soon as the limit is passed. */
 export async function readBytes(request: Request, limit: number): Promise<Uint8Array> {
-  const tooLarge = (): Problem => new Problem(413, 'too-large', `The body is larger than the limit of ${limit} bytes.`)
   const declared = request.headers.has('transfer-encoding') ? null : request.headers.get('content-length')
-  if (Number(declared) > limit) throw tooLarge()
+  if (Number(declared) > limit) throw tooLarge(limit)
   const pieces: Uint8Array[] = []
   let size = 0
   for await (const piece of declared === null ? (request.body ?? []) : [new Uint8Array(await request.arrayBuffer())]) {
     size += piece.length
-    if (size > limit) throw tooLarge()
+    if (size > limit) throw tooLarge(limit)
     pieces.push(piece)
   }
   return Buffer.concat(pieces)
+}
+
+/** A request whose body is parsed only once there is room for it. */
+export interface Incoming {
+  readonly request: Request
+  admit?(bytes: number): Promise<void>
 }
 
 /**
@@ -27,12 +37,19 @@ export async function readBytes(request: Request, limit: number): Promise<Uint8A
  * run with exactly the input that was sent, so in a tool's input it is refused.
  */
 export async function readJson(
-  { request, admit }: { readonly request: Request; admit(bytes: number): Promise<void> },
+  incoming: Incoming,
   limit: number,
   isToolInput?: (path: readonly string[]) => boolean,
 ): Promise<unknown> {
-  const bytes = await readBytes(request, limit)
-  await admit(bytes.length)
+  return jsonIn(incoming, await readBytes(incoming.request, limit), isToolInput)
+}
+
+export async function jsonIn(
+  { request, admit }: Incoming,
+  bytes: Uint8Array,
+  isToolInput?: (path: readonly string[]) => boolean,
+): Promise<unknown> {
+  await admit?.(bytes.length)
   const text = decodeText(bytes, request.headers.get('content-type') ?? '')
   checkShape(text)
 

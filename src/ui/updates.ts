@@ -1,8 +1,8 @@
-import type { SettledEvent } from '../../core/events/envelope.js'
-import type { AgentEvent } from '../../core/events/index.js'
-import type { ModelResponded } from '../../core/events/run.js'
-import type { Json } from '../../core/json.js'
-import type { RunResult } from '../../core/result.js'
+import type { SettledEvent } from '../core/events/envelope.js'
+import type { AgentEvent } from '../core/events/index.js'
+import type { ModelResponded } from '../core/events/run.js'
+import type { Json } from '../core/json.js'
+import type { Outcome } from './conversation.js'
 import type { Wait } from './waits.js'
 
 /**
@@ -21,13 +21,14 @@ export type TurnUpdate =
   | ({ readonly type: 'result' } & Pick<SettledEvent, 'callId' | 'outcome' | 'output' | 'error' | 'files'>)
   | {
       readonly type: 'end'
-      readonly result: Pick<RunResult, 'status'> & Partial<RunResult>
+      readonly result: Outcome
       readonly waits: readonly Wait[]
     }
 
 export const answerIdOf = (messageId: string): string => `${messageId}-answer`
 
 /**
+ * An answer is the message's run, and the runs that long-running calls begin before the next message.
  * Leaves out what came before the message, the steps that the client has, asides and child runs.
  * The results of all calls pass, since the client may have been asked about a child's.
  */
@@ -37,6 +38,7 @@ export async function* updatesOf(
   messageId: string,
   knownSteps: ReadonlySet<string>,
 ): AsyncGenerator<TurnUpdate> {
+  const roots = new Set([runId])
   let reached = false
   let replies = 0
   let announced: string | undefined
@@ -48,8 +50,10 @@ export async function* updatesOf(
       const { callId, outcome, output, error, files } = event
       yield { type: 'result', callId, outcome, output, error, files }
     }
-    if (event.runId !== runId) continue
-    if (event.type === 'model.responded' || event.type === 'step.planned') replies += 1
+    if (event.type === 'run.started' && !event.parent) roots.add(event.runId)
+    if (!roots.has(event.runId)) continue
+    const endsWithText = event.type === 'run.ended' && Boolean(event.text)
+    if (event.type === 'model.responded' || event.type === 'step.planned' || endsWithText) replies += 1
     // A reply is counted once it is whole: after its deltas, and before its calls.
     const isCounted = event.type === 'model.responded' || event.type === 'call.proposed'
     const id = `${answerIdOf(messageId)}-${isCounted ? replies : replies + 1}`

@@ -1,11 +1,20 @@
-import type { ContentPart, Message, ResumeEntry, RunAgentInput, ToolMessage } from '@ag-ui/core'
+import {
+  type ContentPart,
+  type Message,
+  omitOptionalNulls,
+  type ResumeEntry,
+  type RunAgentInput,
+  type ToolMessage,
+} from '@ag-ui/core'
+import { RunAgentInputSchema } from '@ag-ui/core/schemas'
 import { z } from 'zod'
-import { parseJson } from '../../../core/exact-json.js'
-import { type TextPart, textOf } from '../../../core/messages.js'
-import type { FileInput } from '../../../support/files.js'
+import { parseJson } from '../../core/exact-json.js'
+import { type TextPart, textOf } from '../../core/messages.js'
+import type { Incoming } from '../../http/body.js'
+import { ClientTools, Id, MOST_PARTS, parse } from '../../http/fields.js'
 import { invalidField } from '../../http/problem.js'
-import { parse } from '../../http/route.js'
-import { ClientTools, Id, MOST_PARTS } from '../../http/schemas.js'
+import type { FileInput } from '../../support/files.js'
+import { readChatJson } from '../body.js'
 import type { TurnRequest } from '../turn.js'
 import type { Answer, Wait } from '../waits.js'
 
@@ -17,9 +26,23 @@ export const Decision = z.object({
 
 const Limited = z.object({ threadId: Id, tools: ClientTools })
 
-export async function turnRequestOf({
+export interface AgUiRequest {
+  readonly input: RunAgentInput
+  readonly asked: TurnRequest
+}
+
+export async function readAgUiRequest(incoming: Incoming, limit: number): Promise<AgUiRequest> {
+  const isEdit = (path: readonly string[]): boolean => path[0] === 'resume' && path[3] === 'editedArgs'
+  const body = omitOptionalNulls(await readChatJson(incoming, limit, isEdit), 'RunAgentInput')
+  const input = (await parse(RunAgentInputSchema, body)) as RunAgentInput
+  return { input, asked: await turnRequestOf(input) }
+}
+
+async function turnRequestOf({
   threadId,
   runId,
+  context,
+  state,
   forwardedProps,
   messages,
   tools = [],
@@ -36,10 +59,17 @@ export async function turnRequestOf({
       last?.role === 'user'
         ? { id: last.id, input: { role: 'user', content: contentOf(last.content) }, intent, requestId: runId, earlier }
         : undefined,
+    client: Object.fromEntries(
+      Object.entries({ context, state, forwardedProps }).filter(([, value]) => !isEmpty(value)),
+    ),
     clientTools,
     knownSteps: new Set(messages.map(({ id }) => id)),
     answerTo: (wait) => (wait.kind === 'result' ? resultFor(wait, messages) : resumptionOf(wait, resume)),
   }
+}
+
+function isEmpty(value: unknown): boolean {
+  return value === undefined || (typeof value === 'object' && Object.keys(value ?? {}).length === 0)
 }
 
 function resultFor({ id, schema }: Wait, messages: readonly Message[]): Answer | undefined {

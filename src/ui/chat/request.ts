@@ -1,8 +1,9 @@
 import { z } from 'zod'
-import type { TextPart } from '../../../core/messages.js'
-import type { FileInput } from '../../../support/files.js'
+import { isRecord } from '../../core/json.js'
+import type { TextPart } from '../../core/messages.js'
+import { ClientTools, Id, MOST_PARTS } from '../../http/fields.js'
 import { invalidField } from '../../http/problem.js'
-import { ClientTools, Id, MOST_PARTS } from '../../http/schemas.js'
+import type { FileInput } from '../../support/files.js'
 import type { TurnRequest } from '../turn.js'
 import type { Answer, Wait } from '../waits.js'
 
@@ -17,6 +18,7 @@ const Part = z.object({
   filename: z.string().max(255).optional(),
   toolCallId: z.string().optional(),
   state: z.string().optional(),
+  input: z.unknown().optional(),
   output: z.unknown().optional(),
   errorText: z.string().optional(),
   providerExecuted: z.boolean().optional(),
@@ -26,19 +28,27 @@ const Part = z.object({
 })
 export type Part = z.infer<typeof Part>
 
-export const ChatRequest = z
-  .object({
-    id: Id,
-    messages: z.array(z.object({ id: Id, role: z.enum(['system', 'user', 'assistant']), parts: z.array(Part) })),
-    trigger: z.enum(['submit-message', 'regenerate-message']).optional(),
-    messageId: z.string().optional(),
-    tools: ClientTools.optional().describe('Tools that the client runs, beside those that the server declares'),
-  })
-  .meta({ id: 'ChatRequest' })
+const Message = z.object({
+  id: Id,
+  role: z.enum(['system', 'user', 'assistant']),
+  parts: z.array(Part),
+  metadata: z.unknown().optional(),
+})
+
+export const ChatRequest = z.looseObject({
+  id: Id,
+  messages: z.array(Message),
+  trigger: z.enum(['submit-message', 'regenerate-message']).optional(),
+  messageId: z.string().optional(),
+  tools: ClientTools.optional().describe('Tools that the client runs, beside those that the server declares'),
+})
 export type ChatRequest = z.infer<typeof ChatRequest>
 
 /** A tool's question is shown as a call of its own, since the call that asks it has no result yet. */
 export const partIdOf = ({ kind, id }: Wait): string => (kind === 'question' ? `${id}-question` : id)
+
+/** A call that is asked about in a later step than its own has another part there. */
+export const LATER_PART = /-asked-\d+$/
 
 /** The message that the client adds the stream to, where it does not begin a new one. */
 export function continuedIn({ messages, messageId }: ChatRequest): ChatRequest['messages'][number] | undefined {
@@ -47,19 +57,21 @@ export function continuedIn({ messages, messageId }: ChatRequest): ChatRequest['
 }
 
 export function turnRequestOf(request: ChatRequest): TurnRequest {
-  const last = request.messages.findLast(({ role }) => role !== 'system')
-  const parts = request.messages.flatMap((message) => (message.role === 'assistant' ? message.parts : []))
+  const { id: _, messages, trigger, messageId, tools, ...beside } = request
+  const last = messages.findLast(({ role }) => role !== 'system')
+  const parts = messages.flatMap((message) => (message.role === 'assistant' ? message.parts : []))
   const metadata = parts.map((part) => part.providerMetadata ?? part.callProviderMetadata)
   const isNew = last?.role === 'user' && !continuedIn(request)
-  const isEdit = request.messageId === last?.id
-  const intent = request.trigger === 'regenerate-message' ? 'regenerate' : isEdit ? 'edit' : undefined
+  const isEdit = messageId === last?.id
+  const intent = trigger === 'regenerate-message' ? 'regenerate' : isEdit ? 'edit' : undefined
   return {
     message: isNew ? { id: last.id, input: { role: 'user', content: contentOf(last.parts) }, intent } : undefined,
-    clientTools: request.tools,
+    client: { ...beside, ...(isRecord(last?.metadata) && last.metadata) },
+    clientTools: tools,
     knownSteps: new Set(metadata.flatMap((stepMetadata) => stepMetadata?.toolyard?.step ?? [])),
     answerTo: (wait) =>
       answerIn(
-        parts.findLast(({ toolCallId }) => toolCallId === partIdOf(wait)),
+        parts.findLast(({ toolCallId }) => toolCallId?.replace(LATER_PART, '') === partIdOf(wait)),
         wait,
       ),
   }

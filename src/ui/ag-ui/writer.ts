@@ -7,10 +7,10 @@ import {
   type RunAgentInput,
   type ToolCall,
 } from '@ag-ui/core'
-import { asText, type Json, sameJson } from '../../../core/json.js'
-import type { FilePart } from '../../../core/messages.js'
+import { asText, type Json, sameJson } from '../../core/json.js'
+import type { FilePart } from '../../core/messages.js'
 import type { TurnUpdate } from '../updates.js'
-import { endingOf } from './outcome.js'
+import { endingOf, type RunIds } from './outcome.js'
 
 type Events = Generator<AGUIEvent>
 
@@ -19,7 +19,7 @@ type Events = Generator<AGUIEvent>
  * one.
  */
 export class AgUiWriter {
-  readonly #input: RunAgentInput
+  readonly #input: RunIds
   #messages: Message[]
   #step: string | undefined
   #open: { readonly role: 'assistant' | 'reasoning'; readonly id: string; content?: string } | undefined
@@ -28,9 +28,14 @@ export class AgUiWriter {
   /** How many messages there were when the step began. */
   #mark = 0
 
-  constructor(input: RunAgentInput) {
+  constructor(input: RunIds & Pick<RunAgentInput, 'messages'>) {
     this.#input = input
     this.#messages = [...input.messages]
+  }
+
+  /** As the client now has them. */
+  get messages(): Message[] {
+    return this.#messages
   }
 
   *write(update: TurnUpdate): Events {
@@ -177,7 +182,7 @@ export class AgUiWriter {
   }
 }
 
-function partOf({ mediaType: mimeType, data, url = '' }: FilePart): ContentPart {
+export function partOf({ mediaType: mimeType, data, url = '' }: FilePart): ContentPart {
   const type = (['image', 'audio', 'video'] as const).find((kind) => mimeType.startsWith(`${kind}/`)) ?? 'document'
   return { type, source: { type: data === undefined ? 'url' : 'data', value: data ?? url, mimeType } }
 }
