@@ -51,6 +51,7 @@ export type {
   WaitUntil,
   WatchOptions,
 } from './agent/types.js'
+export type { Webhook, Webhooks } from './agent/webhooks.js'
 export { type LoopOptions, loopAgent, type SequenceOptions, sequenceAgent } from './agent/workflows.js'
 export type { JobStatus } from './catalogue/hybrid-tool-job.js'
 export type {
@@ -136,6 +137,7 @@ export type {
 } from './core/tool.js'
 export type { AiSdkTool, Tools, Toolset } from './core/toolset.js'
 export type { Price, Usage } from './core/usage.js'
+export type { Delivery, WebhookEvent } from './core/webhooks.js'
 export type { EmbeddingSettings, MemoryOptions } from './memory/options.js'
 export { memoryToolset } from './memory/toolset.js'
 export type { ModelFunction } from './models/choice.js'

@@ -1,6 +1,6 @@
 <script setup lang="ts">
 import { shallowRef, watch, watchEffect } from 'vue'
-import { useRoute } from 'vue-router'
+import { RouterView, useRoute } from 'vue-router'
 import { me } from './api'
 import LoadFailure from './components/LoadFailure.vue'
 import LoadState from './components/LoadState.vue'
@@ -54,6 +54,7 @@ watchEffect(() => {
 <template>
   <main v-if="unloaded"><LoadFailure :text="t('common.pageFailed')" @retry="reopen" /></main>
   <main v-else-if="!start.value"><LoadState :of="start" /></main>
+  <RouterView v-else-if="me && route.name === 'call'" />
   <Frame v-else-if="me" :key="me.id" />
   <LoginPage v-else :link-refused="linkRefused" />
 </template>

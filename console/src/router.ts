@@ -58,6 +58,7 @@ export const router = createRouter({
       props: true,
       meta: { section: 'threads' },
     },
+    { name: 'call', path: '/calls/:id', component: () => import('./pages/call/CallPage.vue'), props: true },
     { name: 'link', path: '/link', component: { render: () => null } },
     { path: '/:rest(.*)*', redirect: '/chat' },
   ],

@@ -47,6 +47,7 @@ import type {
   RunOptions,
   ThreadsQuery,
 } from './types.js'
+import { AgentWebhooks } from './webhooks.js'
 
 const FOLLOW_RULES: Rules<FollowOptions> = { after: is.count, follow: is.flag, live: is.flag, signal: is.record }
 const CLOSE_RULES: Rules<CloseOptions> = {
@@ -108,6 +109,9 @@ export function assemble(
   const older = replace ? connection.namesakes(name) : []
   const fingerprint = () => fingerprintOf(definition)
   const unregister = connection.register({ name, fingerprint, broker, onError, replace, retire })
+  const publicUrl = options.publicUrl?.replace(/\/+$/, '')
+  const sending = { agent: name, outbox: connection.store.outbox, clock, leaseMs, publicUrl, onError }
+  const webhooks = new AgentWebhooks(options.webhooks ?? [], options.worker !== false, sending)
   let standby: Standby | undefined
   const runtime = new Runtime({
     agent: name,
@@ -120,7 +124,8 @@ export function assemble(
     clock,
     leaseMs,
     ...ports,
-    publicUrl: options.publicUrl?.replace(/\/+$/, ''),
+    publicUrl,
+    webhooks: options.webhooks && webhooks,
     lookUp: catalogueSetup.lookUp,
     conceal: conceal ?? pageConcealer(onError),
     instruments,
@@ -181,6 +186,7 @@ export function assemble(
     stream: (input, runOptions) => streamOf(runtime.deps.journal, (send) => run(input, runOptions, send)),
     runTool: (code, input = {}, toolOptions = {}) => runTool(runtime, code, input, toolOptions),
     tasks: tasksOf(runtime),
+    webhooks: { failed: (query) => webhooks.failed(query), resend: (id) => webhooks.resend(id) },
     catalogue: catalogueSetup.catalogue,
     wait: (threadId, waiting = {}) => typed(runThread(runtime, threadId, waiting)),
     resume: (threadId, waiting = {}) =>
@@ -239,7 +245,10 @@ export function assemble(
     async close(closing = {}) {
       checkOptions(closing, CLOSE_RULES)
       const drainMs = Math.min(closing.drainMs ?? DEFAULTS.drainMs, LONGEST_TIMER_MS)
-      closed ??= Promise.all([runtime.close(drainMs), syncing]).then(unregister)
+      const began = Date.now()
+      closed ??= Promise.all([runtime.close(drainMs), syncing])
+        .then(() => webhooks.close(Math.max(began + drainMs - Date.now(), 0)))
+        .then(unregister)
       return closed
     },
   }

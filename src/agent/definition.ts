@@ -13,6 +13,7 @@ import { AgentConfig, type AgentDefinition, CONFIG, configOf } from './config.js
 import { StoreHandle } from './store-handle.js'
 import { teamOf } from './team.js'
 import type { AgentOptions } from './types.js'
+import { readHooks } from './webhooks.js'
 
 export const ON_BUSY = is.oneOf('steer', 'queue', 'interrupt', 'reject')
 
@@ -52,6 +53,7 @@ export const AGENT_RULES: Rules<AgentOptions> = {
     expected: 'an http(s) URL',
     test: (value) => typeof value === 'string' && /^https?:/.test(value) && URL.canParse(value),
   },
+  webhooks: is.listOf({ ...is.record, expected: 'an object with url and secret, or with send' }),
   queue: is.either(is.flag, is.text),
   worker: is.either(is.flag, is.record),
   leaseMs: is.duration,
@@ -73,6 +75,7 @@ export function define(options: AgentOptions): AgentDefinition {
   if (typeof options.worker === 'object')
     checkOptions(options.worker, { concurrency: is.positive }, { prefix: 'worker.' })
   if (options.guards) checkOptions(options.guards, GUARD_RULES, { prefix: 'guards.' })
+  if (options.webhooks) readHooks(options.webhooks)
   const config = new AgentConfig(options)
   return config.team.length > 0 ? teamOf(config, defineAlone) : defineAlone(config, [])
 }

@@ -31,6 +31,7 @@ import type { OutputOr } from '../schema/typed-tool.js'
 import type { FileInput } from '../support/files.js'
 import type { TelemetryOption } from '../telemetry/telemetry.js'
 import type { StoreHandle } from './store-handle.js'
+import type { Webhook, Webhooks } from './webhooks.js'
 
 export interface AgentOptions<ToolRecord extends Tools = Tools, OutputSchema extends Schema = Schema>
   extends RunSettings {
@@ -71,8 +72,10 @@ export interface AgentOptions<ToolRecord extends Tools = Tools, OutputSchema ext
   readonly telemetry?: TelemetryOption
   readonly onBusy?: OnBusy
   readonly store?: string | StoreHandle | undefined
-  /** Where the server can be reached from outside, for the providers of jobs to call back. */
+  /** Where the server can be reached from outside, for the links in webhooks and for the providers of jobs. */
   readonly publicUrl?: string | undefined
+  /** Who is told, at least once, when a call waits or is unknown and when a run ends. */
+  readonly webhooks?: readonly Webhook[] | undefined
   /** Joins a cluster. `true` keeps its queue in the store's PostgreSQL, and a `redis://` URL in Redis. */
   readonly queue?: boolean | string | undefined
   /**
@@ -197,6 +200,7 @@ export interface Agent<Result = RunResult, Output = unknown> {
   /** Calls one tool by its code, with the same checks and journal as a model's call. */
   runTool(code: string, input?: unknown, options?: RunToolOptions): Promise<DirectEnvelope>
   readonly tasks: Tasks
+  readonly webhooks: Webhooks
   readonly catalogue: Catalogue
   /** Continues the thread, also after a crash, and returns its latest run. */
   wait(threadId: string, options?: WaitOptions): Promise<Result>
@@ -299,6 +303,7 @@ export interface AsToolOptions<InputSchema extends Schema = Schema, OutputSchema
     | 'description'
     | 'needsApproval'
     | 'approvers'
+    | 'approvalSummary'
     | 'permission'
     | 'priority'
     | 'concurrent'

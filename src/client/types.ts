@@ -81,6 +81,7 @@ export interface SessionMessage {
 export interface Call {
   readonly id: string
   readonly sessionCode: string
+  readonly sessionTitle?: string
   readonly branch: string
   readonly owner: { readonly id: string; readonly name?: string }
   readonly name: string
@@ -88,6 +89,8 @@ export interface Call {
   readonly state: CallState
   readonly side?: Side
   readonly proposedAt: number
+  readonly summary?: string
+  readonly decision?: 'approved' | 'denied'
   readonly pending?: PendingCall
   readonly envelope?: Envelope
 }

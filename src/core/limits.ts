@@ -27,6 +27,13 @@ export const LIMITS = {
   waitingCalls: 20_000,
   /** The longest pause between tries at announcing a call. */
   announceDelayMs: 10 * MINUTE,
+  /** How long a webhook is retried, and how long one try may take. */
+  deliveryMs: DAY,
+  deliveryTimeoutMs: 30_000,
+  /** To one hook, from one process. */
+  deliveriesAtOnce: 16,
+  /** A longer `approvalSummary` is cut. */
+  summaryLength: 500,
   /** How often a `resume` that throws is called again. */
   pollRetries: 3,
   /** How long a worker that lacks a call's tool leaves the call to other workers. */

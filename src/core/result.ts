@@ -37,6 +37,8 @@ export interface PendingCall {
   readonly approvers?: string
   /** Why approval is needed, where it is not the tool's own rule. */
   readonly reason?: string
+  /** What the call will do, in the words of the tool's `approvalSummary`. */
+  readonly summary?: string
   /** What a running tool asks. */
   readonly prompt?: Json
   /** What the result, or an edited input, must fit. */

@@ -12,6 +12,7 @@ import type { Source } from './model.js'
 import { FIRST_TRY, type Tries } from './retry.js'
 import type { CallState } from './store/journal.js'
 import { NO_USAGE, type Usage } from './usage.js'
+import type { Subscription } from './webhooks.js'
 
 export interface Call extends Stored {
   readonly id: string
@@ -145,6 +146,8 @@ export interface ThreadState {
   readonly fork?: { readonly cut: number; readonly at: number }
   /** What each chain of runs has spent, for as long as it goes on. */
   readonly chainUsage: Readonly<Record<string, Usage>>
+  /** The hooks of the last process that wrote to the thread and had the `webhooks` option. */
+  readonly subscriptions?: readonly Subscription[]
   /** Some event has content that is stored apart. */
   readonly hasStored?: boolean
   /** A newer release has written an event that this one does not know, so this state may be wrong. */

@@ -201,6 +201,8 @@ export interface Tool<Input = unknown, Output = unknown, Config = JsonObject> {
    */
   readonly approvers?: string | ((context: ApprovalContext) => Awaitable<string>)
   readonly approvalTimeoutMs?: number
+  /** A sentence that tells the approver what the call will do. It is plain text. */
+  approvalSummary?(input: Input, context: ApprovalContext): Awaitable<string>
   /** What running it twice would do. The default is `write`, which is never repeated after a crash. */
   readonly effect?: Effect
   /** For one attempt, or for the client's result. */

@@ -18,7 +18,7 @@ import { withContent } from '../support/content.js'
 import { is } from '../support/options.js'
 import { copyOf } from '../support/to-json.js'
 import type { Activity } from './activity.js'
-import { parsedForm, parsesTo } from './approval.js'
+import { parsedForm, parsesTo, summaryOf } from './approval.js'
 import { configure } from './config.js'
 import type { Dependencies } from './dependencies.js'
 import { wasWrittenElsewhere } from './fork.js'
@@ -162,6 +162,7 @@ async function gateFor(activity: Activity, { run }: Turn, valid: ValidCall): Pro
     deadline: activity.deps.clock.now() + approvalTimeoutMs,
     approvers: await approversOf(activity, run, valid),
     reason: repeats ? 'It repeats a call that may already have taken effect.' : undefined,
+    summary: await summaryOf(activity.deps, tool, value, { ...runContext(activity, run), toolCallId: callId }),
     schema: compileSchema(tool.inputSchema).json,
   }
 }

@@ -1,18 +1,21 @@
 // An approval holds for exactly the input that runs, and a deploy can change what an input parses to.
 
+import type { ApprovalContext } from '../core/context.js'
+import { messageOf, ToolyardError } from '../core/errors.js'
 import type { Gate, Placement } from '../core/events/call.js'
 import type { Draft, EventOf } from '../core/events/index.js'
+import { excerpt } from '../core/fold/fork.js'
 import { isRecord, type Json, sameJson } from '../core/json.js'
-import { DEFAULTS } from '../core/limits.js'
+import { DEFAULTS, LIMITS } from '../core/limits.js'
 import type { Call } from '../core/state.js'
 import type { Tool } from '../core/tool.js'
 import { compileSchema, describeIssues } from '../schema/schema.js'
 import { copyOf, jsonFormOf } from '../support/to-json.js'
 import type { Dependencies } from './dependencies.js'
-import { checkInTime } from './limits/timed.js'
+import { checkInTime, timed } from './limits/timed.js'
 
 /** The value to run with, or what the input parses to now that it needs another approval. */
-export type Approved = { readonly value: unknown } | { readonly changedTo: Json }
+export type Approved = { readonly value: unknown } | { readonly changedTo: unknown }
 
 /** What to journal with a gate, so that any later version can tell whether it parses the input in the same way. */
 export function parsedForm(input: Json, value: unknown): Placement['parsed'] {
@@ -47,7 +50,7 @@ export async function approvedInput(deps: Dependencies, tool: Tool, call: Call):
     if (sameJson(jsonOf(value), approved)) return { value }
     const readings = { now: jsonOf(value), again: jsonOf(await parse(call.sent)), approved, sent: call.sent }
     const isSame = differsOnlyByChance(readings, sameJson(schema, gate.schema))
-    return isSame ? { value: restored(value, approved) } : { changedTo: readings.now }
+    return isSame ? { value: restored(value, approved) } : { changedTo: value }
   }
   if (!wasEdited) return parseAsBefore()
 
@@ -55,7 +58,7 @@ export async function approvedInput(deps: Dependencies, tool: Tool, call: Call):
   const value = await parse(call.input)
   if (sameJson(jsonOf(value), call.input)) return { value }
   const before = await parseAsBefore().catch(() => undefined)
-  return before && 'value' in before && sameFields(schema, gate) ? { value } : { changedTo: jsonOf(value) }
+  return before && 'value' in before && sameFields(schema, gate) ? { value } : { changedTo: value }
 }
 
 /** Whether the tool would run with the same value as for `earlier`, however the two inputs are written. */
@@ -64,12 +67,37 @@ export async function parsesTo(deps: Dependencies, tool: Tool, earlier: Json, va
   return checked.ok && sameJson(jsonOf(checked.value), jsonOf(value))
 }
 
+/** The approver can decide from the input alone, so a summary that fails is reported and left out. */
+export async function summaryOf(
+  deps: Dependencies,
+  tool: Tool,
+  value: unknown,
+  context: ApprovalContext,
+): Promise<string | undefined> {
+  if (!tool.approvalSummary) return undefined
+  try {
+    const summary = await timed(deps, 'It', () => tool.approvalSummary?.(value, context))
+    if (typeof summary !== 'string') throw new Error('It must return a string.')
+    return excerpt(summary.trim(), LIMITS.summaryLength) || undefined
+  } catch (cause) {
+    deps.onError(new ToolyardError('internal', `A tool's approvalSummary failed: ${messageOf(cause)}`, { cause }))
+    return undefined
+  }
+}
+
 /** Places the call as before, behind a new gate. */
-export function askAgain({ id, runId, placement }: Call, tool: Tool, input: Json, now: number): Draft[] {
+export function askAgain(
+  { id, runId, placement }: Call,
+  tool: Tool,
+  value: unknown,
+  summary: string | undefined,
+  now: number,
+): Draft[] {
   const { seq: _seq, at: _at, ...before } = placement as EventOf<'call.placed'>
   const gate = {
     id: `${id}.2`,
-    input,
+    input: jsonOf(value),
+    summary,
     deadline: now + (tool.approvalTimeoutMs ?? DEFAULTS.approvalTimeoutMs),
     approvers: before.gate?.approvers,
     reason: 'The tool has changed since the call was approved. This is the input that would run now.',

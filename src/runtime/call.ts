@@ -16,7 +16,7 @@ import { readOutput, type StoredOutput, unusableOutput } from '../support/output
 import { hideSecretsInEvent } from '../support/secrets.js'
 import { toJson } from '../support/to-json.js'
 import { Activity, type Admitted, type Commit } from './activity.js'
-import { approvedInput, askAgain } from './approval.js'
+import { approvedInput, askAgain, summaryOf } from './approval.js'
 import { openConfig } from './config.js'
 import { type Attempt, type AttemptResult, CallContext, changesIn } from './context.js'
 import { guardTask } from './guards/inputs.js'
@@ -82,7 +82,9 @@ export async function execute(
   if (!tool.execute) throw new MissingCode(`The tool "${call.name}" can no longer run on the server.`)
   const input = takeParsed(activity, call) ?? (await approvedInput(activity.deps, tool, call))
   if ('changedTo' in input) {
-    const events = askAgain(call, tool, input.changedTo, activity.deps.clock.now())
+    const context = { ...runContext(activity, resolved.run), toolCallId: call.id }
+    const summary = await summaryOf(activity.deps, tool, input.changedTo, context)
+    const events = askAgain(call, tool, input.changedTo, summary, activity.deps.clock.now())
     return { decide: (state) => (!activity.isStale && openCall(state, call.id)?.state === 'ready' ? events : []) }
   }
 

@@ -8,6 +8,7 @@ import type { Artifacts, DataScope } from '../core/store/artifacts.js'
 import type { Journal } from '../core/store/journal.js'
 import type { Memory } from '../core/store/memory.js'
 import type { Tool } from '../core/tool.js'
+import type { Subscription } from '../core/webhooks.js'
 import type { ContentBudget } from './content/budget.js'
 import type { Feed } from './following/feed.js'
 import type { Suspects } from './leases/suspects.js'
@@ -34,6 +35,8 @@ export interface Dependencies {
   readonly savedTexts: SavedTexts
   /** Where the server can be reached from outside. */
   readonly publicUrl?: string
+  /** Set if the agent has the `webhooks` option. `wake` is called after a commit that added to the outbox. */
+  readonly webhooks?: { readonly subscriptions: readonly Subscription[]; wake(): void; flush(): Promise<void> }
   /** Both refuse to add anything once the thread that they are used for has been deleted. */
   artifacts(scope: DataScope, threadId?: string): Artifacts
   memory(scope: DataScope, threadId?: string): Memory

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises'
 import { failureOf, isOutage, ToolyardError } from '../core/errors.js'
 import type { JournalEvent, LiveEvent } from '../core/events/index.js'
 import { replay } from '../core/fold/index.js'
+import { sameJson } from '../core/json.js'
 import { LIMITS } from '../core/limits.js'
 import { EMPTY_THREAD, type ThreadState } from '../core/state.js'
 import type { Reference } from '../core/store/journal.js'
@@ -122,6 +123,7 @@ export class OpenThread {
       write.events = write
         .decide(this.state, at, contents)
         .map((draft, index) => ({ seq: seq + index + 1, at, ...contents.takeFrom(draft) }))
+      if (this.#deps.webhooks) write.events = this.#subscribe(write.events)
       write.contents = contents.texts
       this.state = replay(write.events, this.state)
       this.#writes.push(write)
@@ -130,6 +132,14 @@ export class OpenThread {
     } catch (error) {
       this.#reject(write, error)
     }
+  }
+
+  /** The thread records its agent's hooks, so that a process that was given none still writes their deliveries. */
+  #subscribe(events: readonly JournalEvent[]): readonly JournalEvent[] {
+    const { agent, webhooks } = this.#deps
+    const subscriptions = webhooks?.subscriptions ?? []
+    if (this.agent !== agent || sameJson(subscriptions, this.state.subscriptions ?? [])) return events
+    return events.map((event, index) => (index === 0 ? { ...event, subscriptions } : event))
   }
 
   #startFlush(): void {
@@ -211,6 +221,7 @@ export class OpenThread {
       if (result === 'fenced') return this.#drop((write) => write.lease === lease, FENCED)
       if (result === 'clash') return this.#recoverFromClash()
       this.#fullSince = undefined
+      if (append.deliveries) this.#deps.webhooks?.wake()
       this.#announce(this.#endHold(append.events), state)
     }
     this.#writes.splice(0, batch.length)

@@ -1,10 +1,12 @@
 // A write to a thread, and how the writes of one tick become one commit.
+
 import type { Draft, JournalEvent } from '../core/events/index.js'
 import { callRow, threadStatus } from '../core/result.js'
 import { findCall, type ThreadState } from '../core/state.js'
 import type { Append, CallRow, Lease } from '../core/store/journal.js'
 import type { Contents } from '../support/content.js'
 import type { Hold } from './hold.js'
+import { type Committing, deliveriesOf } from './webhooks/deliveries.js'
 
 /** Says what to write, given the thread as it is. It is asked again if another writer gets in first. */
 export type Decide = (state: ThreadState, now: number, contents: Contents) => readonly Draft[]
@@ -26,15 +28,8 @@ export interface Write extends WriteOptions {
   reject(error: unknown): void
 }
 
-interface Target {
-  readonly id: string
-  readonly agent: string
-  /** With all the writes applied. */
-  readonly state: ThreadState
-}
-
 /** Undefined if none of the writes has an event. */
-export function commitOf(thread: Target, writes: readonly Write[]): { append: Append; lease?: Lease } | undefined {
+export function commitOf(thread: Committing, writes: readonly Write[]): { append: Append; lease?: Lease } | undefined {
   const events: JournalEvent[] = []
   let lease: Lease | undefined
   let contents: Map<string, string> | undefined
@@ -50,11 +45,23 @@ export function commitOf(thread: Target, writes: readonly Write[]): { append: Ap
   const { id: threadId, agent, state } = thread
   const calls = callRowsOf(thread, events)
   const status = threadStatus(state)
-  const append = { threadId, agent, owner: state.owner, status, events, calls, contents, epoch: lease?.epoch, sync }
+  const deliveries = deliveriesOf(thread, events)
+  const append = {
+    threadId,
+    agent,
+    owner: state.owner,
+    status,
+    events,
+    calls,
+    deliveries,
+    contents,
+    epoch: lease?.epoch,
+    sync,
+  }
   return { append, lease }
 }
 
-function callRowsOf({ id: threadId, agent, state }: Target, events: readonly JournalEvent[]): CallRow[] {
+function callRowsOf({ id: threadId, agent, state }: Committing, events: readonly JournalEvent[]): CallRow[] {
   const thread = { threadId, agent, owner: state.owner }
   const lastSeqs = new Map<string, number>()
   for (const event of events) if ('callId' in event) lastSeqs.set(event.callId, event.seq)

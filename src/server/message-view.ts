@@ -1,6 +1,7 @@
 import { storedSize } from '../core/content.js'
 import type { Outcome } from '../core/events/call.js'
 import type { JournalEvent } from '../core/events/index.js'
+import { excerpt } from '../core/fold/fork.js'
 import { asText, type Json } from '../core/json.js'
 import { LIMITS } from '../core/limits.js'
 import { type FilePart, type Message, textOf } from '../core/messages.js'
@@ -11,6 +12,8 @@ import { filledEvents } from '../support/content.js'
 /** A turn has about this many events for each message that it shows. */
 const EVENTS_PER_MESSAGE = 3
 const SMALLEST_READ = 16
+/** A page of `readDialogue` has at least this many messages where there are so many, each cut to this length. */
+const DIALOGUE = { messages: 20, length: 4000, eventsAtOnce: 200 }
 
 interface MessageView {
   readonly seq: number
@@ -32,12 +35,13 @@ export async function readMessages(
   threadId: string,
   after: number,
   limit: number,
+  until?: number,
 ): Promise<Page<MessageView>> {
   const items: MessageView[] = []
   const isChild = new Map<string, boolean>()
   let size = 0
   const pageSize = Math.min(SMALLEST_READ + EVENTS_PER_MESSAGE * limit, EVENTS_AT_ONCE)
-  for await (const events of eventsBetween(journal, threadId, after, undefined, pageSize)) {
+  for await (const events of eventsBetween(journal, threadId, after, until, pageSize)) {
     noteRuns(events, isChild)
     // Messages that came in one event stay on one page, as the cursor is that event's.
     for (const group of groupsOf(events)) {
@@ -77,6 +81,29 @@ async function isLeftBehind(
     if (found) return found.type === 'thread.forked'
   }
   return false
+}
+
+type Said = Pick<MessageView, 'seq' | 'at' | 'content'> & { readonly role: 'user' | 'assistant' }
+
+/** The last things that the user and the assistant said up to event `until`, oldest first. The cursor leads further back. */
+export async function readDialogue(journal: Journal, threadId: string, until: number): Promise<Page<Said>> {
+  let items: Said[] = []
+  let end = until
+  while (end > 0 && items.length < DIALOGUE.messages) {
+    const start = Math.max(end - DIALOGUE.eventsAtOnce, 0)
+    const earlier: Said[] = []
+    for (let after: string | undefined = String(start); after !== undefined; ) {
+      const page = await readMessages(journal, threadId, Number(after), DIALOGUE.eventsAtOnce, end)
+      for (const { seq, at, role, content } of page.items) {
+        if (content && (role === 'user' || role === 'assistant'))
+          earlier.push({ seq, at, role, content: excerpt(content, DIALOGUE.length) })
+      }
+      after = page.nextCursor
+    }
+    items = earlier.concat(items)
+    end = start
+  }
+  return { items, nextCursor: end > 0 ? String(end) : undefined }
 }
 
 /** What a cancelled run had streamed, in the place of the run's end. Its worker writes that before it takes another step. */

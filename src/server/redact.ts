@@ -1,5 +1,5 @@
-import { plainWarning, withoutDetails } from '../agent/conceal.js'
 import type { DirectEnvelope } from '../agent/types.js'
+import { plainWarning, withoutDetails } from '../core/conceal.js'
 import type { Failure } from '../core/errors.js'
 import type { AgentEvent } from '../core/events/index.js'
 import { type PublicEvent, publicEvent } from '../core/events/public.js'

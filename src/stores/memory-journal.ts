@@ -15,6 +15,7 @@ import { decodeCommit, encodeCommit } from './commit-text.js'
 import { continuationsAt, END, hashesIn, holderOf, type Link, segmentsOf, succession } from './forks.js'
 import { memoryBranches } from './memory-branches.js'
 import { MemoryContents } from './memory-contents.js'
+import type { MemoryOutbox } from './memory-outbox.js'
 import { scanStats } from './memory-stats.js'
 import {
   checkAppend,
@@ -57,7 +58,7 @@ interface Member extends Link {
   readonly holder: Thread
 }
 
-export function memoryJournal(): Journal {
+export function memoryJournal(outbox: MemoryOutbox): Journal {
   const threads = new Map<string, Thread>()
   const calls = new Map<string, CallRow>()
   const contents = new MemoryContents()
@@ -181,6 +182,7 @@ export function memoryJournal(): Journal {
       const thread = known ?? create(append.threadId, append.agent, append.owner, first.at)
       thread.commits.push({ seq: last.seq, text })
       if (append.contents) contents.save(thread.id, append.contents)
+      if (append.deliveries) outbox.add(append.deliveries)
       spent.add(append.events, thread.owner)
       thread.seq = last.seq
       thread.updatedAt = last.at
@@ -327,6 +329,7 @@ export function memoryJournal(): Journal {
       leaveFamily(thread)
       for (const id of thread.callIds) calls.delete(id)
       removeBranch(threadId)
+      outbox.removeThread(threadId)
       wakeTimes.delete(thread)
       contents.release(threadId)
       threads.delete(threadId)

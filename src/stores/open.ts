@@ -3,21 +3,25 @@ import { connect } from './connect.js'
 import { refuseUnfinishedCopy } from './copy/marker.js'
 import { parseLocation } from './location.js'
 import { memoryJournal } from './memory-journal.js'
+import { memoryOutbox } from './memory-outbox.js'
 import { sqlArtifacts } from './sql/artifacts.js'
 import { sqlCatalogue } from './sql/catalogue.js'
 import { type Database, lazyDatabase, SYNCED } from './sql/database.js'
 import { sqlDirectory } from './sql/directory.js'
 import { sqlJournal } from './sql/journal.js'
 import { sqlMemories } from './sql/memories.js'
+import { sqlOutbox } from './sql/outbox.js'
 import { copyScope, deleteScope, keyOf, positionOf } from './sql/scopes.js'
 
 /** Nothing is imported, opened or connected until the store is first used. */
 export function createStore(location: string | undefined): Store {
   const parsed = parseLocation(location)
   const database = lazyDatabase(() => connectForUse(parsed))
+  const outbox = parsed === undefined ? memoryOutbox() : undefined
   return {
     shared: parsed !== undefined,
-    journal: parsed === undefined ? memoryJournal() : sqlJournal(database),
+    journal: outbox ? memoryJournal(outbox) : sqlJournal(database),
+    outbox: outbox ?? sqlOutbox(database),
     catalogue: sqlCatalogue(database),
     directory: sqlDirectory(database),
     artifacts: sqlArtifacts(database),

@@ -32,6 +32,7 @@ const TOOL_RULES: Rules<ParentTool> = {
   needsApproval: is.either(is.flag, is.function),
   approvers: is.either(is.id, is.function),
   approvalTimeoutMs: is.duration,
+  approvalSummary: is.function,
   effect: is.oneOf('read', 'idempotent', 'write'),
   timeoutMs: is.duration,
   maxRetries: is.count,

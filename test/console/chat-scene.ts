@@ -18,7 +18,7 @@ export async function scene(script: ScriptedReply[], config = {}) {
   const tools = {
     weather: tool({ inputSchema: z.object({ city: z.string() }), execute: () => ({ sky: 'clear' }) }),
     pay: tool(pay),
-    refund: tool({ ...pay, approvers: 'finance' }),
+    refund: tool({ ...pay, approvers: 'finance', approvalSummary: ({ amount }) => `Refund €${amount} <b>now</b>` }),
     survey: tool({ inputSchema: z.object({}), outputSchema: z.object({ stars: z.number().int() }) }),
     dump: tool({
       inputSchema: z.object({}),

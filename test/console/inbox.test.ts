@@ -12,6 +12,7 @@ describeInBrowser('the inbox', () => {
 
     const inbox = await openConsole(world, await world.user('fay', { permissions: ['finance'] }), '/inbox')
     await card(inbox, 'refund').getByText('Expires').waitFor()
+    for (const page of [chat, inbox]) await card(page, 'refund').getByText('Refund €9 <b>now</b>').waitFor()
     await expectAccessible(inbox)
     await button(inbox, 'Approve').click()
     await inbox.getByText('Nothing waits for you').waitFor()

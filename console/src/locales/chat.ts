@@ -108,6 +108,8 @@ export const en = {
     emptyText: 'When a call needs your approval or your answer, it appears here.',
     open: 'Open the chat',
     from: 'Asked by {name}',
+    chat: 'In the chat “{title}”',
+    details: 'Details',
   },
 }
 
@@ -221,5 +223,7 @@ export const zh: typeof en = {
     emptyText: '有调用需要你批准或答复时，会显示在这里。',
     open: '打开对话',
     from: '由 {name} 发起',
+    chat: '来自对话“{title}”',
+    details: '详情',
   },
 }

@@ -1,7 +1,7 @@
 import { ToolyardError } from '../../core/errors.js'
 import { NAME_LIST, WORD_LIST } from '../../placement/rules.js'
 import { checkOptions, is, type Rules } from '../../support/options.js'
-import { CALLBACK_RULES } from '../../tools/callback.js'
+import { ENDPOINT_RULES } from '../../support/signed-post.js'
 import { jsonSchemaOf } from '../../tools/offer.js'
 import {
   type AgentBuilderOptions,
@@ -56,8 +56,8 @@ const INTERNAL_RULES: Rules<InternalConfig> = { enableCache: is.flag, cacheTtl: 
 const OUTSIDE_RULES: Rules<OutsideConfig> = {
   waitForResult: is.flag,
   timeout: is.duration,
-  callbackUrl: CALLBACK_RULES.url,
-  callbackSecret: CALLBACK_RULES.secret,
+  callbackUrl: ENDPOINT_RULES.url,
+  callbackSecret: ENDPOINT_RULES.secret,
 }
 const DYNAMIC_RULES: Rules<DynamicControl> = {
   enabled: is.flag,

@@ -18,6 +18,7 @@ export async function answer(agent: Agent, call: PendingCall, ask: Ask): Promise
   // Never shortened: what is approved must have been seen.
   const subject = `${oneLine(call.name)} ${JSON.stringify(call.input)}`
   terminal.line(`? ${subject} ${approval ? 'needs your approval' : 'needs its result from you'}`, 'yellow')
+  if (call.summary) terminal.line(`  ${oneLine(call.summary, call.summary.length)}`, 'yellow')
   const note = call.reason ?? call.prompt
   if (note !== undefined) terminal.line(`  ${asText(note)}`, 'yellow')
   if (!approval && call.schema) terminal.line(`  It must fit ${oneLine(JSON.stringify(call.schema), 600)}`, 'dim')

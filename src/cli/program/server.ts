@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander'
 import { DEFAULT_HOST, DEFAULT_PORT } from '../defaults.js'
-import { age, collect, onStore, runner, wholeNumber, withJson } from './declare.js'
+import { age, collect, onStore, paged, runner, wholeNumber, withJson } from './declare.js'
 
 const QUEUE = "join a queue: in the store's PostgreSQL, or at a redis:// URL (default: the config's)"
 
@@ -48,6 +48,17 @@ export function addServerCommands(program: Command): void {
     .description('print a one-time link that logs a user in, as for a lost password')
     .option('--url <url>', `the server's (default: the config's publicUrl, or http://${DEFAULT_HOST}:${DEFAULT_PORT})`)
     .action(runner(() => import('../commands/users.js'))('printLink'))
+
+  const webhooks = onStore(program.command('webhooks')).description('list failed deliveries, and send them again')
+  const narrowed = (command: Command): Command =>
+    withJson(command).option('--agent <name>', "only this agent's").option('--hook <name>', "only this hook's")
+  paged(narrowed(webhooks.command('list', { isDefault: true })))
+    .description('list the deliveries whose last try failed, newest first')
+    .action(runner(() => import('../commands/webhooks.js'))('listFailed'))
+  narrowed(webhooks.command('resend [id]'))
+    .description('have a worker send a failed delivery again')
+    .option('--all', 'every failed delivery')
+    .action(runner(() => import('../commands/webhooks.js'))('resend'))
 
   onStore(program.command('migrate'))
     .description("bring the store's schema up to date")

@@ -53,6 +53,8 @@ export interface Gate {
   /** The permission that decides. Left out, the thread's owner does. */
   readonly approvers?: string
   readonly reason?: string
+  /** The tool's sentence for the approver. */
+  readonly summary?: string
   /** Set when approval is asked for again: the id to answer by, and what the approved input parses to now. */
   readonly id?: string
   readonly input?: Json

@@ -1,5 +1,6 @@
 import type { Stored } from '../content.js'
 import type { Json } from '../json.js'
+import type { Subscription } from '../webhooks.js'
 import type {
   CallAnswered,
   CallApproved,
@@ -64,7 +65,12 @@ export type Draft = Stored & { readonly runId: string } & (
   )
 
 /** `seq` counts from 1 in each thread. `at` is in milliseconds since the epoch. */
-export type JournalEvent = Draft & { readonly seq: number; readonly at: number }
+export type JournalEvent = Draft & {
+  readonly seq: number
+  readonly at: number
+  /** @internal The thread's hooks from this event on, where they change. */
+  readonly subscriptions?: readonly Subscription[]
+}
 
 interface Delta extends Stored {
   readonly runId: string

@@ -9,6 +9,7 @@ import { withSpending } from './update.js'
 /** The thread after one more event. It only records: every decision was made before the event was written. */
 export function fold(before: ThreadState, event: JournalEvent): ThreadState {
   const state = event.stored ? { ...before, seq: event.seq, hasStored: true } : { ...before, seq: event.seq }
+  if (event.subscriptions) state.subscriptions = event.subscriptions
   const spent = spendingOf(event)
   if (spent) state.chainUsage = withSpending(before, event, spent.usage)
   if (event.type === 'state.changed') return { ...state, values: withChanges(state.values, event.values) }

@@ -3,12 +3,14 @@ import type { CatalogueRepository } from './catalogue.js'
 import type { Directory } from './directory.js'
 import type { Journal } from './journal.js'
 import type { MemoryRepository } from './memory.js'
+import type { Outbox } from './outbox.js'
 
 /** Everything that is kept. It connects on first use, and an idle one never keeps the process alive. */
 export interface Store {
   /** Whether another process can write to it, so that changes must be polled for. */
   readonly shared: boolean
   readonly journal: Journal
+  readonly outbox: Outbox
   readonly directory: Directory
   readonly catalogue: CatalogueRepository
   readonly artifacts: ArtifactRepository

@@ -2,6 +2,7 @@ import type { Outcome, Side } from '../events/call.js'
 import type { JournalEvent } from '../events/index.js'
 import { LIMITS } from '../limits.js'
 import type { Usage } from '../usage.js'
+import type { Delivery } from '../webhooks.js'
 import type { Branches } from './branches.js'
 
 /** The `wakeAt` of a thread that needs a worker now. It is in the past, as a worker's clock may be behind ours. */
@@ -88,6 +89,8 @@ export interface Append {
   readonly status: ThreadStatus
   /** The new state of each call that the events touch. */
   readonly calls: readonly CallRow[]
+  /** What the events add to the outbox. */
+  readonly deliveries?: readonly Delivery[]
   /** Texts to store by their hashes. Each is kept until the last thread that has stored it is deleted. */
   readonly contents?: ReadonlyMap<string, string>
   /**

@@ -101,6 +101,7 @@ export const PendingCall = z
     deadline: Time.optional(),
     approvers: z.string().optional(),
     reason: z.string().optional(),
+    summary: z.string().optional(),
     prompt: z.unknown().optional(),
     schema: AnyObject.optional(),
   })

@@ -2,10 +2,11 @@ import { z } from 'zod'
 import { submit } from '../../agent/answers.js'
 import { envelopeOf } from '../../core/events/envelope.js'
 import { pendingCall } from '../../core/result.js'
+import type { Call } from '../../core/state.js'
 import type { CallRow, Page } from '../../core/store/journal.js'
 import { readJson } from '../../http/body.js'
-import { notFound, receiptOf } from '../../http/problem.js'
-import { loadCalls } from '../../runtime/loading/call.js'
+import { forbidden, notFound, receiptOf } from '../../http/problem.js'
+import { loadCall, loadCalls } from '../../runtime/loading/call.js'
 import { digest } from '../../support/digest.js'
 import { authoriseCall } from '../call-access.js'
 import type { Caller } from '../config.js'
@@ -23,7 +24,9 @@ import {
   pageOf,
   Receipt,
   Time,
+  wholeNumber,
 } from '../http/schemas.js'
+import { readDialogue } from '../message-view.js'
 import { resumeRun } from '../runs.js'
 import type { Services } from '../services.js'
 
@@ -31,6 +34,7 @@ const CallSchema = z
   .object({
     id: z.string(),
     sessionCode: z.string(),
+    sessionTitle: z.string().optional(),
     branch: z.string(),
     owner: z.object({ id: z.string(), name: z.string().optional() }),
     name: z.string(),
@@ -38,10 +42,19 @@ const CallSchema = z
     state: z.enum(['proposed', 'gated', 'ready', 'running', 'waiting', 'settled']),
     side: z.enum(['server', 'client']).optional(),
     proposedAt: Time,
+    summary: z.string().optional().describe("The tool's sentence for the approver, unless they edited the input"),
+    decision: z.enum(['approved', 'denied']).optional(),
     pending: PendingCall.optional(),
     envelope: Envelope.optional(),
   })
   .meta({ id: 'Call' })
+
+const Said = z.object({ seq: z.number(), at: Time, role: z.enum(['user', 'assistant']), content: z.string() })
+
+function decisionOn({ approval, settlement }: Call): 'approved' | 'denied' | undefined {
+  if (approval) return 'approved'
+  return settlement?.outcome === 'denied' && settlement.answered ? 'denied' : undefined
+}
 
 /** An approver is shown what they decide on, and not what came of it. */
 async function detailed(
@@ -64,11 +77,17 @@ async function detailed(
       state: call.state,
       side: placement?.side,
       proposedAt,
+      summary: call.approval === 'edited' ? undefined : placement?.gate?.summary,
+      decision: decisionOn(call),
       pending: owns || call.state === 'gated' ? pendingCall(call) : undefined,
       envelope: owns && settlement ? envelopeOf(settlement) : undefined,
     })
   }
-  return { ...page, items: await inSessions(services, calls) }
+  const items = await inSessions(services, calls)
+  const titles = new Map<string, string | undefined>()
+  for (const code of new Set(items.map(({ sessionCode }) => sessionCode)))
+    titles.set(code, (await services.sessions.get(code))?.title)
+  return { ...page, items: items.map((call) => ({ ...call, sessionTitle: titles.get(call.sessionCode) })) }
 }
 
 export const callRoutes = [
@@ -101,6 +120,24 @@ export const callRoutes = [
       const [call] = (await detailed(services, caller, { items: [row] })).items
       if (!call) throw notFound('call')
       return call
+    },
+  }),
+  route({
+    method: 'get',
+    path: '/api/calls/{id}/conversation',
+    summary: 'What the user and the assistant said before a call, oldest first. The cursor leads further back',
+    access: 'user',
+    query: z.object({ cursor: wholeNumber(0).optional() }),
+    replies: [[200, pageOf(Said)]],
+    refusals: [403],
+    async handle({ services, caller, params, query }) {
+      const { row } = await authoriseCall(services, caller, params.id, 'see')
+      if (row.owner !== caller.id && row.waitingFor !== 'approval')
+        throw forbidden('An approver may read the conversation only while the call waits for approval.')
+      const { journal } = services.backend.store
+      // The first release did not index where a call begins.
+      const proposed = row.firstSeq ?? (await loadCall(journal, row))?.seq ?? 0
+      return readDialogue(journal, row.threadId, Math.min(query.cursor ?? proposed, proposed))
     },
   }),
   route({

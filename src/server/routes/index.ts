@@ -23,6 +23,7 @@ import { taskRoutes } from './tasks.js'
 import { threadRoutes } from './threads.js'
 import { toolRoutes } from './tools.js'
 import { userRoutes } from './users.js'
+import { webhookRoutes } from './webhooks.js'
 
 /** Anyone may ask for it, so each server makes it only once. */
 const documents = new WeakMap<Services, object>()
@@ -61,6 +62,7 @@ export const ROUTES: readonly Route[] = [
   ...artifactRoutes,
   ...memoryRoutes,
   ...statsRoutes,
+  ...webhookRoutes,
   ...agUiRoutes,
   ...chatRoutes,
   ...mcpRoutes,

@@ -7,7 +7,7 @@ import { CALLS_AT_ONCE, callRecord } from './calls.js'
 import { PART_LENGTH } from './commits.js'
 import type { Dialect } from './dialect.js'
 import { type Clause, exists, idParameter, type Program } from './program.js'
-import { calls, commits, threads } from './schema.js'
+import { calls, commits, deliveries, threads } from './schema.js'
 import { threadRecord } from './threads.js'
 import { spends } from './usage.js'
 
@@ -16,7 +16,8 @@ const FROM_HEAD = { field: 'thread', column: 'number', from: 'head' } as const
 
 /** Returns undefined, having written nothing, if the commit is large or refused. `appendCommit` then takes it. */
 export function* appendInOneStatement(dialect: Dialect, append: Append): Program<'ok' | undefined> {
-  if (append.contents || append.forkOf || append.calls.length > CALLS_AT_ONCE) return undefined
+  const rowCount = append.calls.length + (append.deliveries?.length ?? 0)
+  if (append.contents || append.forkOf || rowCount > CALLS_AT_ONCE) return undefined
   const body = encodeCommit(append.events)
   if (body.length > PART_LENGTH) return undefined
   const [, { seq }] = endsOf(append.events)
@@ -24,6 +25,7 @@ export function* appendInOneStatement(dialect: Dialect, append: Append): Program
   const rows = [
     commits.insertFrom(FROM_HEAD, { seq, part: 0, body }),
     ...append.calls.map((call) => calls.insertFrom(FROM_HEAD, callRecord(call), dialect)),
+    ...(append.deliveries ?? []).map((delivery) => deliveries.insertFrom(FROM_HEAD, delivery)),
   ]
   const clauses = rows.map(({ sql }, index) => `row_${index} AS (${sql})`)
   const sql = `WITH head AS (${head.sql} RETURNING number), ${clauses.join(', ')} SELECT number FROM head`

@@ -9,7 +9,7 @@ import { saveContents } from './contents.js'
 import type { Dialect } from './dialect.js'
 import { joinFamily, pastOf } from './family.js'
 import { idParameter, type Program, select, type Value } from './program.js'
-import { commits } from './schema.js'
+import { commits, deliveries } from './schema.js'
 import { advanceThread, createThread, lockThread } from './threads.js'
 
 interface CommitRow {
@@ -48,6 +48,7 @@ export function* appendCommit(dialect: Dialect, append: Append): Program<AppendR
   }
   yield* insertCommit(thread, append.events)
   yield* saveCalls(dialect, thread, append.calls)
+  for (const delivery of append.deliveries ?? []) yield* deliveries.insert({ ...delivery, thread })
   if (append.contents) yield* saveContents(dialect, thread, append.contents)
   return 'ok'
 }

@@ -25,6 +25,7 @@ export function* deleteThread(dialect: Dialect, threadId: string): Program<void>
   yield* execute('DELETE FROM toolyard_forks WHERE thread = ?', [head.number])
   yield* uncountThread(dialect, head.number)
   yield* execute('DELETE FROM toolyard_calls WHERE thread = ?', [head.number])
+  yield* execute('DELETE FROM toolyard_deliveries WHERE thread = ?', [head.number])
   yield* execute('DELETE FROM toolyard_journal WHERE thread = ?', [head.number])
   yield* releaseContents(dialect, head.number)
   yield* execute('DELETE FROM toolyard_snapshots WHERE thread = ?', [head.number])

@@ -45,6 +45,7 @@ export const MIGRATIONS: readonly Migration[] = [
   {
     tables: [
       schema.branches,
+      schema.deliveries,
       schema.callTotals,
       schema.usageTotals,
       schema.totalsLock,

@@ -83,6 +83,31 @@ export const branches = table('branches', {
   indexes: { byId: { on: ['id'], unique: true }, byRoot: { on: ['rootId', 'ranking'] } },
 })
 
+export const deliveries = table('deliveries', {
+  columns: {
+    number: 'serial',
+    id: 'id',
+    thread: 'integer',
+    agent: 'id',
+    hook: 'id',
+    event: 'json',
+    attempts: 'integer',
+    dueAt: 'time?',
+    expiresAt: 'time?',
+    error: 'json?',
+    /** 1 if there is an error, else NULL. */
+    failed: 'integer?',
+  },
+  key: ['number'],
+  indexes: {
+    byId: { on: ['id'], unique: true },
+    byThread: { on: ['thread'] },
+    due: { on: ['agent', 'hook', 'dueAt'], sparse: 'dueAt' },
+    expiring: { on: ['agent', 'expiresAt'], sparse: 'expiresAt' },
+    failed: { on: ['failed', 'number'], sparse: 'failed' },
+  },
+})
+
 export const calls = table('calls', {
   columns: {
     id: 'id',

@@ -63,6 +63,7 @@ const facts = computed(() => {
       <StateBadge :state="call.state" />
     </button>
     <div class="stack tight body">
+      <p v-if="call.pending?.summary" class="summary wrap">{{ call.pending.summary }}</p>
       <template v-if="open">
         <p v-for="(fact, index) in facts" :key="index" class="muted fact">{{ fact }}</p>
         <template v-if="hasInput && !call.draft">
@@ -99,6 +100,10 @@ const facts = computed(() => {
 .waits {
   border-color: color-mix(in srgb, var(--warn) 45%, var(--line));
   box-shadow: 0 0 0 3px var(--warn-soft);
+}
+
+.summary {
+  font-weight: 600;
 }
 
 .head {

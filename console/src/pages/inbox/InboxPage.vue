@@ -28,7 +28,7 @@ const calls = computed(() =>
       <EmptyState v-if="calls.length === 0" :icon="Inbox" :title="t('inbox.empty')" :text="t('inbox.emptyText')" />
       <ShowMore :of="inbox" />
       <article
-        v-for="{ name, input, owner, pending, proposedAt, sessionCode } in calls"
+        v-for="{ name, input, owner, pending, proposedAt, sessionCode, sessionTitle } in calls"
         :key="pending.id + pending.waitingFor"
         class="card stack"
         :aria-label="name"
@@ -44,6 +44,11 @@ const calls = computed(() =>
             <small v-else>{{ t('inbox.from', { name: owner.name ?? owner.id }) }}</small>
           </div>
         </div>
+        <p v-if="pending.summary" class="summary wrap">{{ pending.summary }}</p>
+        <small class="row muted">
+          <span v-if="sessionTitle" class="clip">{{ t('inbox.chat', { title: sessionTitle }) }}</span>
+          <RouterLink :to="{ name: 'call', params: { id: pending.id } }">{{ t('inbox.details') }}</RouterLink>
+        </small>
         <JsonView v-if="JSON.stringify(input) !== '{}'" :value="input" />
         <AnswerPanel
           :pending="pending"
@@ -63,6 +68,10 @@ article {
 
 h2 {
   font-size: 14px;
+}
+
+.summary {
+  font-weight: 600;
 }
 
 small,

@@ -1,0 +1,94 @@
+// What the events of a commit add to the outbox.
+import { withoutDetails } from '../../core/conceal.js'
+import type { ContentRef } from '../../core/content.js'
+import type { EventOf, JournalEvent } from '../../core/events/index.js'
+import { resultOf } from '../../core/result.js'
+import { findCall, findRun, openCall, type ThreadState } from '../../core/state.js'
+import { firstAttempt } from '../../core/store/outbox.js'
+import type { Delivery, WebhookEvent } from '../../core/webhooks.js'
+import { Contents } from '../../support/content.js'
+import { digestOf } from '../../support/digest.js'
+
+export interface Committing {
+  readonly id: string
+  readonly agent: string
+  /** Before the commit, and after it. */
+  readonly committed: ThreadState
+  readonly state: ThreadState
+}
+
+/** Undefined if there are none. */
+export function deliveriesOf(thread: Committing, events: readonly JournalEvent[]): Delivery[] | undefined {
+  const { subscriptions } = thread.state
+  if (!subscriptions) return undefined
+  const deliveries = events.flatMap((source) => {
+    const event = webhookOf(thread, source)
+    if (!event) return []
+    const hooks = subscriptions.filter(({ types }) => types.includes(event.type))
+    return hooks.map(({ hook }) => {
+      const id = `msg_${digestOf(thread.id, source.runId, source.seq, hook)}`
+      return { id, agent: thread.agent, hook, event, ...firstAttempt(source.at) }
+    })
+  })
+  return deliveries.length > 0 ? deliveries : undefined
+}
+
+/** Each field is named, so that configuration, tokens and metadata stay out, as they do of a client's stream. */
+function webhookOf(thread: Committing, event: JournalEvent): WebhookEvent | undefined {
+  if (event.type === 'run.ended') return runEnded(thread, event)
+  if (event.type === 'call.suspended') return resultRequested(thread, event)
+  if (event.type === 'call.placed' && event.gate) {
+    const { id = event.callId, deadline, summary, approvers, reason } = event.gate
+    const data = { ...callData(thread, event), callId: id, deadline, summary, approvers, reason }
+    return { type: 'approval.requested', timestamp: timeOf(event), data }
+  }
+  if (event.type === 'call.settled' && event.outcome === 'unknown')
+    return { type: 'call.unknown', timestamp: timeOf(event), data: callData(thread, event) }
+  return undefined
+}
+
+function resultRequested(thread: Committing, event: EventOf<'call.suspended'>): WebhookEvent | undefined {
+  const { question, deadline } = event
+  const before = openCall(thread.committed, event.callId)?.wait?.question
+  // A call is suspended again, with the same question, after each poll or callback.
+  if (!question || (before && before.id === question.id)) return undefined
+  const large: ContentRef[] = []
+  const prompt = question.prompt && (new Contents().shrink(question.prompt, [], large) as typeof question.prompt)
+  const data = {
+    ...callData(thread, event),
+    callId: question.id ?? event.callId,
+    deadline,
+    prompt,
+    ...shortened(large),
+  }
+  return { type: 'result.requested', timestamp: timeOf(event), data }
+}
+
+function runEnded(thread: Committing, event: EventOf<'run.ended'>): WebhookEvent | undefined {
+  const run = findRun(thread.state, event.runId)
+  if (!run || run.parent) return undefined
+  const { text, usage } = resultOf(thread.id, thread.state, run)
+  const { status, output, error } = event
+  const large = event.stored ?? (event.text === undefined ? run.steps?.last.stored : undefined)
+  const ending = { status, text, output, error: error && withoutDetails(error), usage, ...shortened(large) }
+  return { type: 'run.ended', timestamp: timeOf(event), data: { ...runData(thread, event), ...ending } }
+}
+
+function runData({ id: threadId, agent, state }: Committing, { runId, seq }: JournalEvent) {
+  return { agent, threadId, runId, owner: state.owner, seq }
+}
+
+/** A sub-agent's call is reported under the root run, which is the one that the caller knows. */
+function callData(thread: Committing, event: Extract<JournalEvent, { callId: string }>) {
+  const { name = '', input = null, stored, origin } = findCall(thread.state, event.callId) ?? {}
+  const runId = origin?.run.rootId ?? event.runId
+  return { ...runData(thread, event), runId, callId: event.callId, name, input, ...shortened(stored) }
+}
+
+function shortened(refs: readonly ContentRef[] | undefined): { shortened: true } | undefined {
+  return refs?.length ? { shortened: true } : undefined
+}
+
+function timeOf({ at }: JournalEvent): string {
+  return new Date(at).toISOString()
+}
