@@ -4,7 +4,11 @@ import { setMaxListeners } from 'node:events'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { isDeepStrictEqual } from 'node:util'
 import { inLanes, startCluster } from './cluster.mjs'
+import { startReceiver } from './receiver.mjs'
 import { end, isAlive } from './servers.mjs'
+
+/** How long after the last run every webhook must have arrived. */
+const DELIVERY_MS = 90_000
 
 const FAULTS = {
   async kill({ cluster, workers, victim }) {
@@ -26,7 +30,14 @@ const FAULTS = {
 
 /** `violations` is empty if every promise held. */
 export async function chaos({ database, seed, runs, rounds, workerCount = 3, width = 60, leaseMs = 5000, patienceMs }) {
-  const cluster = await startCluster({ database, leaseMs, toolMs: 100, concurrency: Math.ceil(width / 2) })
+  const receiver = await startReceiver()
+  const cluster = await startCluster({
+    database,
+    webhookUrl: receiver.url,
+    leaseMs,
+    toolMs: 100,
+    concurrency: Math.ceil(width / 2),
+  })
   const over = new AbortController()
   setMaxListeners(0, over.signal)
   try {
@@ -62,12 +73,18 @@ export async function chaos({ database, seed, runs, rounds, workerCount = 3, wid
     const writes = tally(cluster.writes())
     for (const [ref, count] of writes) if (count > 1) violations.push(`${ref} was written ${count} times`)
     const outcomes = []
+    const deliveredBy = Date.now() + DELIVERY_MS
     await inLanes(runs, 8, async (index) => {
       const id = `run-${index}`
       if (!seen[index]) return violations.push(`${id} was lost`)
       const journal = []
       for await (const event of cluster.front.events(id, { follow: false })) journal.push(event)
       outcomes.push(...ofType(journal, 'call.settled').map(({ outcome }) => outcome))
+      for (const { seq } of journal.filter(({ type, outcome }) => type === 'run.ended' || outcome === 'unknown')) {
+        while (receiver.idsOf(id, seq) === 0 && Date.now() < deliveredBy) await sleep(100)
+        const count = receiver.idsOf(id, seq)
+        if (count !== 1) violations.push(`${id}: the webhook heard of event ${seq} under ${count} ids`)
+      }
       violations.push(...audit(id, journal, seen[index], writes).map((fault) => `${id}: ${fault}`))
     })
     const counts = (items) => Object.fromEntries(tally(items))
@@ -75,6 +92,7 @@ export async function chaos({ database, seed, runs, rounds, workerCount = 3, wid
   } finally {
     over.abort()
     await cluster.close()
+    receiver.close()
   }
 }
 

@@ -11,7 +11,7 @@ import config from './toolyard.config.mjs'
 const pathOf = (relative) => fileURLToPath(new URL(relative, import.meta.url))
 
 /** `database` is 'postgres', which also keeps the queue, or 'mysql', which has Redis beside it. */
-export async function startCluster({ database, concurrency = 100, leaseMs = '', toolMs = 0 }) {
+export async function startCluster({ database, concurrency = 100, leaseMs = '', toolMs = 0, webhookUrl = '' }) {
   const folder = mkdtempSync(join(tmpdir(), 'toolyard-cluster-'))
   const ledger = join(folder, 'ledger')
   writeFileSync(ledger, '')
@@ -26,7 +26,7 @@ export async function startCluster({ database, concurrency = 100, leaseMs = '', 
       ...[pathOf('../../dist/cli/main.js'), 'worker', '--config', pathOf('toolyard.config.mjs')],
       ...['--store', store.url, '--concurrency', concurrency, '--queue', ...(redis ? [redis.url] : [])],
     ]
-    const env = { LEDGER: ledger, LEASE_MS: leaseMs, TOOL_MS: toolMs }
+    const env = { LEDGER: ledger, LEASE_MS: leaseMs, TOOL_MS: toolMs, WEBHOOK_URL: webhookUrl }
     const child = spawn(process.execPath, args, { cwd: folder, env, stdio: ['ignore', 'ignore', 'pipe'] })
     children.push(child)
     const worker = { child, said: '' }

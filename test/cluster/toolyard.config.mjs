@@ -3,12 +3,13 @@ import { appendFileSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { scriptedModel } from '../../dist/testing/index.js'
 
-const { LEDGER, LEASE_MS, TOOL_MS = 0 } = process.env
+const { LEDGER, LEASE_MS, TOOL_MS = 0, WEBHOOK_URL } = process.env
 const inputSchema = { type: 'object' }
 
 export default {
   leaseMs: LEASE_MS ? Number(LEASE_MS) : undefined,
   catalogue: false,
+  webhooks: WEBHOOK_URL ? [{ url: WEBHOOK_URL, secret: `whsec_${'A'.repeat(32)}` }] : undefined,
   model: scriptedModel(({ messages }) => {
     const run = messages.find(({ role }) => role === 'user').content
     const pay = (part) => ({ name: 'pay', input: { ref: `${run}/${part}` } })

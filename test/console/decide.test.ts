@@ -29,7 +29,6 @@ describeInBrowser('the page for one call', () => {
     await button(page, 'Show the conversation').click()
     await page.getByText('Order 42, <i>please</i>').waitFor()
     await expectAccessible(page)
-    await page.screenshot({ path: '/tmp/wt/hooks-phone.png' })
     expect(await page.evaluate('document.documentElement.scrollWidth')).toBe(360)
     expect(world.paid).toEqual([])
 

@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { type AgentOptions, type Tool, wrapTool } from '../../src/index.js'
+import { type AgentOptions, type Tool, type Webhook, wrapTool } from '../../src/index.js'
 import type { ServerConfig } from '../../src/server/index.js'
 import { BLOCKED_RESULT, guardsOn, SECRET } from './guards.js'
 import type { History } from './history.js'
@@ -192,6 +192,11 @@ export const FEATURES: Record<string, Feature> = {
   'a node that only takes input': {
     isReached: (history) => history.story().includes('web:new  message.received'),
   },
+  /** A node that only takes input is given none, as a script would not be. */
+  webhooks: {
+    options: (node) => (node.machine.isWorker ? { webhooks: [flakyHook(node)] } : {}),
+    isReached: (history) => history.webhooks.size > 0,
+  },
   'steering and cancels': {
     isReached: (history) =>
       history.ofType('message.delivered').length > 0 &&
@@ -208,6 +213,18 @@ export function configOf(node: Node): ServerConfig {
   const onError = (error: unknown) => void history.errors.push(error)
   const config = { model: modelOn(node), tools, clock, leaseMs: LEASE_MS, worker: machine.isWorker, onError }
   return Object.assign(config, ...features.map((feature) => feature.options?.(node, tools)))
+}
+
+function flakyHook(node: Node): Webhook {
+  const { history } = node
+  return {
+    async send({ data }, { id }) {
+      await node.spend(50)
+      if (!history.isCalm && chance(0.3)) throw new Error('The receiver is down.')
+      const key = `${data.threadId} ${data.seq}`
+      history.webhooks.set(key, new Set(history.webhooks.get(key)).add(id))
+    },
+  }
 }
 
 function agentOn(node: Node, options: Omit<AgentOptions, 'model'>) {

@@ -64,6 +64,8 @@ export class History {
   readonly models: ScriptedModel[] = []
   readonly messages: { threadId: string; text: string; isAccepted: boolean }[] = []
   readonly answers: Answer[] = []
+  /** The `webhook-id`s under which the hook took each event, by its thread and `seq`. */
+  readonly webhooks = new Map<string, Set<string>>()
   /** What was thrown at users or given to `onError`. */
   readonly errors: unknown[] = []
   /** Threads that a newer release has written to. */

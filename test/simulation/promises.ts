@@ -30,6 +30,13 @@ export const PROMISES: Record<string, (history: History) => Offender[]> = {
 
   'everything ends once its deadline passes': unfinished,
 
+  'a webhook hears of every event': undelivered,
+
+  'a webhook hears of an event under one id, and of nothing that a fork inherits': ({ webhooks, events }) => {
+    const own = new Set(events.map(({ threadId, seq }) => `${threadId} ${seq}`))
+    return [...webhooks].filter(([key, ids]) => ids.size > 1 || !own.has(key)).map(([key]) => `event ${key}`)
+  },
+
   'a write is never started twice': (history) =>
     callsIn(history).filter(({ id }) => history.entriesOf(id, 'wrote').length > 1),
 
@@ -259,6 +266,18 @@ export function unfinished(history: History): Offender[] {
     ...callsIn(history).filter((call) => !call.outcome),
     ...runs.filter(({ runId }) => !endOf(history, runId)),
   ].filter(({ threadId }) => !history.newerThreads.has(threadId))
+}
+
+/** From the first time that a node with the hook wrote to the thread. Every worker has it. */
+export function undelivered(history: History): Offender[] {
+  if (!history.features.has('webhooks')) return []
+  const children = new Set(history.ofType('run.started').flatMap(({ parent, runId }) => (parent ? runId : [])))
+  const subscribed = new Set<string>()
+  return history.events.filter(({ type, threadId, runId, seq, gate, question, outcome, isLeased, subscriptions }) => {
+    if (isLeased || subscriptions) subscribed.add(threadId)
+    const isTold = gate || question || outcome === 'unknown' || (type === 'run.ended' && !children.has(runId))
+    return isTold && subscribed.has(threadId) && !history.webhooks.has(`${threadId} ${seq}`)
+  })
 }
 
 /** Whether it left a job running that nobody has stopped. */

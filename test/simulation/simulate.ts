@@ -9,7 +9,7 @@ import { causeFaults, FAULTS } from './faults.js'
 import { FEATURES } from './features.js'
 import { History } from './history.js'
 import { type Store, storeBehind, type Toolyard } from './node.js'
-import { unfinished } from './promises.js'
+import { undelivered, unfinished } from './promises.js'
 import { between, chance, elapsed, inVirtualTime, pick, sleep } from './time.js'
 import { ask, say, useThread } from './users.js'
 
@@ -44,6 +44,7 @@ export async function simulate(
     if (toolyard.release) history.features.delete('a cost budget')
     if (toolyard.release) history.features.delete('a model function')
     if (toolyard.release) history.features.delete('forks')
+    if (toolyard.release) history.features.delete('webhooks')
     if (toolyard.release) history.features.delete('guards')
     Object.assign(LIMITS, { inlineSize: history.features.has('stored content') ? pick([4, 24]) : USUAL_INLINE_SIZE })
     const faults = Array.from({ length: between(1, 3) }, () => pick(possibleFaults))
@@ -102,6 +103,8 @@ async function finishUpgrade(cluster: Cluster) {
 /** Nobody answers or asks for anything, so the workers and the deadlines alone must end what is open. */
 async function windDown(history: History) {
   const giveUpAt = elapsed() + LONGEST_WIND_DOWN_MS
-  const isQuiet = () => elapsed() - (history.events.at(-1)?.storedAt ?? 0) > 1500 && unfinished(history).length === 0
+  const isQuiet = () =>
+    elapsed() - (history.events.at(-1)?.storedAt ?? 0) > 1500 &&
+    unfinished(history).length + undelivered(history).length === 0
   while (!isQuiet() && elapsed() < giveUpAt) await sleep(1000)
 }
