@@ -31,11 +31,12 @@ export async function untilIdle(runtime: Runtime, threadId: string): Promise<voi
     while (!closing.aborted) {
       const thread = await journal.thread(threadId)
       const hasWork = runtime.isDriving(threadId) || (thread?.wakeAt ?? Infinity) <= clock.now()
-      if (thread?.agent !== runtime.agent || !hasWork) return
+      if (thread?.agent !== runtime.agent || !hasWork) break
       await runtime.advance(threadId)
-      if (Date.now() > deadline) return
+      if (Date.now() > deadline) break
       await sleep(POLL_MS)
     }
+    await runtime.deps.webhooks?.flush()
   } catch (error) {
     if (!closing.aborted) onError(error)
   }
@@ -48,8 +49,11 @@ export async function runDue(runtime: Runtime): Promise<void> {
     runtime.deps.closing.throwIfAborted()
     const due = (await runtime.due(BATCH + driven.size)).filter((id) => !driven.has(id)).slice(0, BATCH)
     // The scheduler's own sweep may have taken some of them first.
-    if (due.length === 0) return runtime.driven()
+    if (due.length === 0) break
     for (const id of due) driven.add(id)
     await Promise.all(due.map((id) => runtime.drive(id, NO_SLOT)))
   }
+  await runtime.driven()
+  runtime.deps.webhooks?.wake()
+  await runtime.deps.webhooks?.flush()
 }

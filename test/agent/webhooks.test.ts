@@ -140,6 +140,17 @@ it('gives up after a day, and sends again on request', async () => {
   expect(await failed()).toEqual([])
 })
 
+it('retries from runDue, for a process that is frozen between calls', async () => {
+  const clock = fakeClock()
+  const send = vi.fn().mockRejectedValueOnce(new Error('down'))
+  const agent = testAgent({ ...paying(), clock, webhooks: [{ send }] })
+  await agent.generate('go')
+  await agent.runDue()
+  await clock.advance(2000)
+  await agent.runDue()
+  expect(send).toHaveBeenCalledTimes(2)
+})
+
 it('gives up at once on 410', async () => {
   const agent = testAgent({ ...paying(), webhooks: [{ url: (await receiver(() => 410)).url, secret }] })
   await agent.generate('go')

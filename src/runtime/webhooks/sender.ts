@@ -55,10 +55,9 @@ export class Sender {
     if (!this.#isClosed) this.#claiming ??= this.#claimWhileWanted()
   }
 
-  /** Resolves when the tries that have been asked for so far have ended. */
+  /** Resolves once nothing is being sent. It does not wait for retries. */
   async flush(): Promise<void> {
-    await this.#claiming
-    await Promise.all(this.#sending.values())
+    while (this.#claiming || this.#sending.size > 0) await Promise.all([this.#claiming, ...this.#sending.values()])
   }
 
   /** What is due gets `drainMs` to be sent. The rest stays in the outbox, for the next process. */
@@ -69,7 +68,7 @@ export class Sender {
       for (const attempt of this.#sending.keys()) attempt.abort(new ToolyardError('closed', 'The agent is closed.'))
     }
     const timer = setTimeout(stop, drainMs)
-    while (this.#claiming || this.#sending.size > 0) await this.flush()
+    await this.flush()
     clearTimeout(timer)
     stop()
   }

@@ -1,6 +1,6 @@
 import { z } from 'zod'
 import { WEBHOOK_TYPES } from '../../core/webhooks.js'
-import { notFound } from '../http/problem.js'
+import { notFound } from '../../http/problem.js'
 import { route } from '../http/route.js'
 import { Id, PageQuery, pageOf, Time } from '../http/schemas.js'
 

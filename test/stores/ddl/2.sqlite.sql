@@ -2,6 +2,12 @@ CREATE TABLE IF NOT EXISTS toolyard_migrations (version INTEGER NOT NULL, PRIMAR
 CREATE TABLE IF NOT EXISTS toolyard_branches (number INTEGER NOT NULL, id TEXT NOT NULL, root_id TEXT NOT NULL, origin TEXT, ranking INTEGER NOT NULL, created_at REAL NOT NULL, PRIMARY KEY (number));
 CREATE UNIQUE INDEX IF NOT EXISTS toolyard_branches_by_id ON toolyard_branches (id);
 CREATE INDEX IF NOT EXISTS toolyard_branches_by_root ON toolyard_branches (root_id, ranking);
+CREATE TABLE IF NOT EXISTS toolyard_deliveries (number INTEGER NOT NULL, id TEXT NOT NULL, thread INTEGER NOT NULL, agent TEXT NOT NULL, hook TEXT NOT NULL, event TEXT NOT NULL, attempts INTEGER NOT NULL, due_at REAL, expires_at REAL, error TEXT, failed INTEGER, PRIMARY KEY (number));
+CREATE UNIQUE INDEX IF NOT EXISTS toolyard_deliveries_by_id ON toolyard_deliveries (id);
+CREATE INDEX IF NOT EXISTS toolyard_deliveries_by_thread ON toolyard_deliveries (thread);
+CREATE INDEX IF NOT EXISTS toolyard_deliveries_due ON toolyard_deliveries (agent, hook, due_at) WHERE due_at IS NOT NULL;
+CREATE INDEX IF NOT EXISTS toolyard_deliveries_expiring ON toolyard_deliveries (agent, expires_at) WHERE expires_at IS NOT NULL;
+CREATE INDEX IF NOT EXISTS toolyard_deliveries_failed ON toolyard_deliveries (failed, number) WHERE failed IS NOT NULL;
 CREATE TABLE IF NOT EXISTS toolyard_call_totals (everyone INTEGER NOT NULL, owner TEXT NOT NULL, span INTEGER NOT NULL, start INTEGER NOT NULL, total TEXT NOT NULL, tools TEXT NOT NULL, PRIMARY KEY (everyone, span, owner, start)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS toolyard_usage_totals (owner TEXT NOT NULL, day INTEGER NOT NULL, model TEXT NOT NULL, input_tokens INTEGER NOT NULL, output_tokens INTEGER NOT NULL, cached_tokens INTEGER NOT NULL, cache_write_tokens INTEGER NOT NULL, reasoning_tokens INTEGER NOT NULL, known_cost REAL NOT NULL, unknown_costs INTEGER NOT NULL, PRIMARY KEY (owner, day, model)) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS toolyard_usage_totals_by_day ON toolyard_usage_totals (day);
