@@ -10,6 +10,7 @@ const PARTS = [
   'stores',
   'schedulers',
   'mcp',
+  'openapi',
 ]
 
 /** The other folders of src/ that each may import. */

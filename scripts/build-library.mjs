@@ -5,7 +5,7 @@ import { build } from 'rolldown'
 
 /** These must start without the rest of the library. */
 const LIGHT_ENTRIES = ['client/index', 'cli/main', 'tools/threads/worker']
-const ENTRIES = ['index', 'mcp/index', 'server/index', 'testing/index', 'ui/index', ...LIGHT_ENTRIES]
+const ENTRIES = ['index', 'mcp/index', 'openapi/index', 'server/index', 'testing/index', 'ui/index', ...LIGHT_ENTRIES]
 
 const loaded = new Map()
 

@@ -1,0 +1,2 @@
+export type { OpenapiOperation, OpenapiOptions } from './options.js'
+export { openapiToolset } from './toolset.js'
