@@ -30,13 +30,16 @@ export type {
   AnswerReceipt,
   ApproveOptions,
   AsToolOptions,
+  CallInDoubt,
   CloseOptions,
   DenyOptions,
   DirectEnvelope,
+  DoubtQuery,
   HistoryMessage,
   Input,
   InputMessage,
   OnToken,
+  ReconcileOptions,
   ReplayOptions,
   ResolveOptions,
   RunOptions,
@@ -53,7 +56,7 @@ export type {
 } from './agent/types.js'
 export type { Webhook, Webhooks } from './agent/webhooks.js'
 export { type LoopOptions, loopAgent, type SequenceOptions, sequenceAgent } from './agent/workflows.js'
-export type { JobStatus } from './catalogue/hybrid-tool-job.js'
+export type { JobStatus, JobVerification } from './catalogue/hybrid-tool-job.js'
 export type {
   Catalogue,
   CatalogueFile,
@@ -133,6 +136,7 @@ export type {
   ToolContext,
   ToolResult,
   ToolReturn,
+  Verification,
   Wake,
 } from './core/tool.js'
 export type { AiSdkTool, Tools, Toolset } from './core/toolset.js'

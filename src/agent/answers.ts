@@ -1,7 +1,7 @@
 import { createHash, timingSafeEqual } from 'node:crypto'
 import { type AnswerInput, accept, type OutsideInput, type Validate, type Verdict } from '../core/accept.js'
 import type { Awaitable } from '../core/context.js'
-import { type Issue, messageOf } from '../core/errors.js'
+import { type Issue, messageOf, ToolyardError } from '../core/errors.js'
 import { type Json, nestsDeeperThan } from '../core/json.js'
 import { DEFAULTS, LIMITS } from '../core/limits.js'
 import { type Call, findCall, openCall, readQuestionId } from '../core/state.js'
@@ -18,12 +18,20 @@ import { toFileParts } from '../support/files.js'
 import { checkOptions, is, type Rules } from '../support/options.js'
 import { readOutput } from '../support/output.js'
 import { copyOf, toJson } from '../support/to-json.js'
-import type { AnswerOptions, AnswerReceipt, ApproveOptions, DenyOptions, ResolveOptions } from './types.js'
+import type {
+  AnswerOptions,
+  AnswerReceipt,
+  ApproveOptions,
+  DenyOptions,
+  ReconcileOptions,
+  ResolveOptions,
+} from './types.js'
 
 export const ANSWER_RULES: Rules<AnswerOptions> = { by: is.id, waitUntil: is.function }
 const RESOLVE_RULES: Rules<ResolveOptions> = { ...ANSWER_RULES, isError: is.flag, files: is.anything, token: is.text }
 const APPROVE_RULES: Rules<ApproveOptions> = { ...ANSWER_RULES, input: is.anything }
 const DENY_RULES: Rules<DenyOptions> = { ...ANSWER_RULES, reason: is.text }
+const RECONCILE_RULES: Rules<ReconcileOptions> = { ...ANSWER_RULES, happened: is.flag, note: is.text }
 
 export async function resolveCall(
   runtime: Runtime,
@@ -62,6 +70,20 @@ export async function denyCall(runtime: Runtime, callId: string, options: DenyOp
   }))
 }
 
+export async function reconcileCall(
+  runtime: Runtime,
+  callId: string,
+  options: ReconcileOptions,
+): Promise<AnswerReceipt> {
+  checkOptions(options, RECONCILE_RULES)
+  const { happened, note, by } = options
+  if (happened === undefined) throw new ToolyardError('invalid-option', 'happened is missing. Give true or false.')
+  return answer(runtime, callId, () => {
+    if (note && note.length > LIMITS.noteSize) throw new Error(`The note is longer than ${LIMITS.noteSize} characters.`)
+    return { type: 'reconciliation', callId, happened, note: toJson(note, 'The note') as string | undefined, by }
+  })
+}
+
 export async function cancelThread(runtime: Runtime, threadId: string, options: AnswerOptions): Promise<AnswerReceipt> {
   checkOptions(options, ANSWER_RULES)
   if (!is.id.test(threadId)) throw unknownThread(threadId)
@@ -93,6 +115,9 @@ async function answer(
     } catch (error) {
       return invalid(thread, messageOf(error))
     }
+    // A fork that has inherited the call from a deleted thread may lack the event of its answer.
+    if (input.type === 'reconciliation' && row.doubt && row.doubt !== 'open')
+      return { status: input.happened === (row.doubt === 'happened') ? 'duplicate' : 'conflict', threadId: thread.id }
     if (input.type === 'result' && token !== undefined && !placement?.client) input = { ...input, type: 'callback' }
     const known = await checkWithToolSchema(runtime, thread, input)
     return call && hasContent(input)
@@ -103,6 +128,7 @@ async function answer(
 
 function hasContent(input: AnswerInput): boolean {
   if (input.type === 'denial') return Boolean(input.reason)
+  if (input.type === 'reconciliation') return Boolean(input.note)
   return input.type !== 'approval' || input.input !== undefined
 }
 

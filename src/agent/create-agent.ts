@@ -18,13 +18,14 @@ import { LONGEST_TIMER_MS, systemClock } from '../support/clock.js'
 import { checkOptions, is, type Rules } from '../support/options.js'
 import { copyOf } from '../support/to-json.js'
 import { instrument } from '../telemetry/telemetry.js'
-import { approveCall, cancelThread, denyCall, resolveCall } from './answers.js'
+import { approveCall, cancelThread, denyCall, reconcileCall, resolveCall } from './answers.js'
 import { agentAsTool } from './as-tool.js'
 import { BranchSwitcher } from './branches/follow.js'
 import { withCatalogue } from './catalogue.js'
 import { pageConcealer } from './conceal.js'
 import { type AgentDefinition, CONFIG } from './config.js'
 import { define } from './definition.js'
+import { listCallsInDoubt } from './doubts.js'
 import { eraseConversation, eraseOwner } from './erasure.js'
 import { fingerprintOf } from './fingerprint.js'
 import { importMessages } from './import.js'
@@ -194,6 +195,12 @@ export function assemble(
     resolve: (callId, output, answer = {}) => keepAlive(runtime, resolveCall(runtime, callId, output, answer), answer),
     approve: (callId, answer = {}) => keepAlive(runtime, approveCall(runtime, callId, answer), answer),
     deny: (callId, answer = {}) => keepAlive(runtime, denyCall(runtime, callId, answer), answer),
+    async callsInDoubt(query = {}) {
+      onRead('threads')
+      runtime.deps.closing.throwIfAborted()
+      return listCallsInDoubt(runtime.deps.journal, query, name)
+    },
+    reconcile: (callId, answer) => reconcileCall(runtime, callId, answer),
     cancel: (threadId, answer = {}) => keepAlive(runtime, cancelThread(runtime, threadId, answer), answer),
     runDue: () => runDue(runtime),
     events: ((threadId: string, following: FollowOptions = {}) => {

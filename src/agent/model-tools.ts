@@ -1,4 +1,5 @@
 import { buildHybridTool, type SecondPhase } from '../catalogue/hybrid-tool.js'
+import type { VerifyJob } from '../catalogue/hybrid-tool-job.js'
 import { buildPromptTool, type Prompted } from '../catalogue/prompt-tool.js'
 import type { ModelChoice } from '../core/context.js'
 import type { JsonObject } from '../core/json.js'
@@ -40,7 +41,8 @@ export function hybridTool<
   Defaults extends object = JsonObject,
   ConfigSchema extends Schema | undefined = undefined,
 >(
-  options: PromptedOptions<InputSchema, OutputSchema> &
+  options: Omit<PromptedOptions<InputSchema, OutputSchema>, 'verify'> &
+    VerifyJob<Infer<InputSchema>, NoInfer<Handle>, NoInfer<Output>, OutputOr<ConfigSchema, Defaults>> &
     ConfigOptions<Defaults, ConfigSchema> &
     Omit<SecondPhase<Reply<PreparedSchema>, Handle, Output, OutputOr<ConfigSchema, Defaults>>, 'preparedSchema'> & {
       readonly preparedSchema?: PreparedSchema

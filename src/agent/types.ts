@@ -183,6 +183,33 @@ export interface DenyOptions extends AnswerOptions {
   readonly reason?: string
 }
 
+export interface ReconcileOptions extends AnswerOptions {
+  /** Whether the call took effect. */
+  readonly happened: boolean
+  /** The model is told this too. */
+  readonly note?: string
+}
+
+/** A call that has ended without showing whether it took effect. */
+export interface CallInDoubt {
+  readonly id: string
+  readonly threadId: string
+  readonly agent: string
+  readonly owner?: string
+  readonly name: string
+  readonly input: Json
+  /** The permission whose holders answer on a server. Left out, the owner does. */
+  readonly approvers?: string
+  readonly proposedAt: number
+  /** How it ended. */
+  readonly envelope: Envelope
+}
+
+export interface DoubtQuery extends PageQuery {
+  readonly owner?: string
+  readonly threadId?: string
+}
+
 export interface AnswerReceipt extends Receipt {
   readonly threadId?: string
 }
@@ -209,6 +236,10 @@ export interface Agent<Result = RunResult, Output = unknown> {
   resolve(callId: string, output: unknown, options?: ResolveOptions): Promise<AnswerReceipt>
   approve(callId: string, options?: ApproveOptions): Promise<AnswerReceipt>
   deny(callId: string, options?: DenyOptions): Promise<AnswerReceipt>
+  /** This agent's calls that wait for someone to say whether they took effect, newest first. */
+  callsInDoubt(query?: DoubtQuery): Promise<Page<CallInDoubt>>
+  /** Records whether a call that ended in doubt took effect. If it did not, its repeat needs no approval. */
+  reconcile(callId: string, options: ReconcileOptions): Promise<AnswerReceipt>
   /** Stops the run, those queued behind it and the long-running calls. With nothing to stop, the receipt is `duplicate`. */
   cancel(threadId: string, options?: AnswerOptions): Promise<AnswerReceipt>
   /** Does the work that is due in this agent's threads, and then resolves. It is meant for a cron route. */

@@ -2,13 +2,25 @@ import type { Awaitable } from '../core/context.js'
 import { messageOf } from '../core/errors.js'
 import { isRecord, type Json, type JsonObject } from '../core/json.js'
 import { LIMITS } from '../core/limits.js'
-import { type Tool, type ToolContext, ToolResult, type Wake } from '../core/tool.js'
+import { type Tool, type ToolContext, ToolResult, type Verification, type Wake } from '../core/tool.js'
 
 /** The status of an outside job. */
 export type JobStatus<Output = unknown> =
   | { readonly done: false; readonly progress?: unknown }
   | { readonly done: true; readonly output?: Output | ToolResult<Output>; readonly error?: undefined }
   | { readonly done: true; readonly error: string; readonly output?: undefined }
+
+/** What a job's `verify` found. With a `handle`, the call goes on as if `submit` had returned it. */
+export type JobVerification<Handle = unknown, Output = unknown> =
+  Verification<Output> | { readonly happened: true; readonly handle: Handle }
+
+export type VerifyJob<Input = unknown, Handle = unknown, Output = unknown, Config = JsonObject> = {
+  /** Finds out whether `submit`, or `execute`, took effect. What was prepared is in `context.prepared`. */
+  verify?(
+    input: Input,
+    context: ToolContext<Config>,
+  ): Awaitable<JobVerification<Handle, Output> | undefined> | Awaitable<void>
+}
 
 export interface JobOptions<Prepared = unknown, Handle = unknown, Output = unknown, Config = JsonObject> {
   /** Starts the outside job, and returns its handle, which is stored as JSON. */
@@ -35,15 +47,31 @@ const BACKOFF = 1 / 4
 
 /** @internal The second phase of a hybrid tool, as a job. Its `execute` takes what was prepared. */
 export function jobOf(
-  { submit, poll, onCallback, cancel, pollMs = POLL_MS, maxPollMs = Math.max(pollMs, MAX_POLL_MS) }: JobOptions,
+  {
+    submit,
+    poll,
+    onCallback,
+    cancel,
+    verify,
+    pollMs = POLL_MS,
+    maxPollMs = Math.max(pollMs, MAX_POLL_MS),
+  }: JobOptions & VerifyJob,
   timeoutMs: number,
-): Pick<Tool, 'execute' | 'resume' | 'cancel' | 'takesCallbacks'> {
+): Pick<Tool, 'execute' | 'resume' | 'verify' | 'cancel' | 'takesCallbacks'> {
   const pauseAfter = (waitedMs: number): number | undefined =>
     poll && Math.min(Math.max(pollMs, waitedMs * BACKOFF), maxPollMs)
 
+  const follow = (handle: unknown, context: ToolContext): unknown =>
+    context.suspend({ state: { handle: (handle ?? null) as Json }, afterMs: pauseAfter(0), timeoutMs })
+
   async function execute(prepared: unknown, context: ToolContext): Promise<unknown> {
-    const handle = ((await submit?.(prepared, context)) ?? null) as Json
-    return context.suspend({ state: { handle }, afterMs: pauseAfter(0), timeoutMs })
+    return follow(await submit?.(prepared, context), context)
+  }
+
+  async function verifySubmit(input: unknown, context: ToolContext): Promise<Verification | undefined> {
+    const found = (await verify?.(input, context)) ?? undefined
+    if (found?.happened !== true || 'output' in found) return found
+    return { happened: true, output: follow('handle' in found ? found.handle : undefined, context) }
   }
 
   async function resume({ state, answer, waitedMs }: Wake, context: ToolContext): Promise<unknown> {
@@ -67,6 +95,7 @@ export function jobOf(
   return {
     execute,
     resume,
+    ...(verify && { verify: verifySubmit }),
     ...(cancel && { cancel: (state, context) => cancel((state as JobState).handle, context) }),
     ...(onCallback && { takesCallbacks: true }),
   }

@@ -5,7 +5,7 @@ import { DEFAULTS } from '../core/limits.js'
 import type { Tool, ToolContext, ToolReturn } from '../core/tool.js'
 import { describeIssues } from '../schema/schema.js'
 import { checkOptions, is, type Rules } from '../support/options.js'
-import { type JobOptions, jobOf } from './hybrid-tool-job.js'
+import { type JobOptions, jobOf, type VerifyJob } from './hybrid-tool-job.js'
 import { askPrompt, checkPrompted, compileOption, type Prompted, retryRule } from './prompt-tool.js'
 
 /** What a hybrid tool does with what the model prepared: `execute`, or a job. */
@@ -18,12 +18,13 @@ export interface SecondPhase<Prepared = unknown, Handle = unknown, Output = unkn
   readonly processTimeoutMs?: number
 }
 
-const RULES: Rules<SecondPhase> = {
+const RULES: Rules<SecondPhase & VerifyJob> = {
   execute: is.function,
   submit: is.function,
   poll: is.function,
   onCallback: is.function,
   cancel: is.function,
+  verify: is.function,
   preparedSchema: is.either(is.record, is.function),
   pollMs: is.duration,
   maxPollMs: is.duration,

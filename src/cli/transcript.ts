@@ -91,6 +91,17 @@ export class Transcript {
       case 'call.settled':
         this.showOutcome(event)
         break
+      case 'call.verifying':
+        terminal.line(`  ${this.nameOf(event)} is being verified`, 'dim')
+        break
+      case 'call.reconciled': {
+        const finding = `${event.happened ? 'took effect' : 'did not take effect'}${event.by ? `, says ${event.by}` : ''}`
+        terminal.line(
+          `  ${this.nameOf(event)} ${oneLine(finding + (event.note ? `: ${event.note}` : ''), width)}`,
+          'dim',
+        )
+        break
+      }
       case 'run.ended':
         this.showEnding(event)
     }

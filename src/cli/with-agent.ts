@@ -2,11 +2,17 @@ import { messageOf } from '../core/errors.js'
 import { type Agent, type AgentOptions, createAgent } from '../index.js'
 import type { Config } from './config.js'
 import { DRAIN_MS } from './defaults.js'
+import { demoModel } from './demo/demo-model.js'
 import { warn } from './output.js'
 
 /** Without a config the agent has no tools, so it gets its own name and never runs another agent's threads. */
 export function agentOptionsOf({ path, options }: Config): AgentOptions & { readonly name: string } {
   return { ...options, name: path ? (options.name ?? 'default') : 'toolyard-cli' }
+}
+
+/** An agent that has no threads, for reading and answering those of another agent. */
+export function onlookerOf({ store }: AgentOptions): AgentOptions {
+  return { name: 'toolyard-onlooker', model: demoModel, store }
 }
 
 export async function withAgent(options: AgentOptions, use: (agent: Agent) => Promise<void>): Promise<void> {

@@ -14,6 +14,8 @@ const REFUSALS: Readonly<Record<number, Receipt['status']>> = {
 export interface Calls {
   /** The calls that wait for this user, in any session. */
   inbox(query?: PageQuery): Promise<Page<Call>>
+  /** The calls that ended in doubt, and that this user may reconcile. */
+  inDoubt(query?: PageQuery): Promise<Page<Call>>
   get(id: string): Promise<Call>
   /** Only one client gets `accepted`, and that one gets `duplicate` if it asks again. */
   claim(id: string): Promise<Receipt>
@@ -24,6 +26,8 @@ export interface Calls {
   ): Promise<Receipt>
   approve(id: string, options?: { readonly input?: unknown }): Promise<Receipt>
   deny(id: string, options?: { readonly reason?: string }): Promise<Receipt>
+  /** Records whether a call that ended in doubt took effect. */
+  reconcile(id: string, options: { readonly happened: boolean; readonly note?: string }): Promise<Receipt>
 }
 
 export function callsOf(connection: Connection): Calls {
@@ -45,12 +49,14 @@ export function callsOf(connection: Connection): Calls {
 
   return {
     inbox: (query) => request(connection, 'GET', api`calls`, { query: { ...query, pending: true } }),
+    inDoubt: (query) => request(connection, 'GET', api`calls`, { query: { ...query, inDoubt: true } }),
     get: (id) => request(connection, 'GET', api`calls/${id}`),
     claim: (id) => answer(id, 'claim', { claimant }),
     resolve: async (id, output, options) =>
       answer(id, 'result', { ...options, ...(await resultOf(output, options?.files)) }),
     approve: (id, options) => answer(id, 'approve', options),
     deny: (id, options) => answer(id, 'deny', options),
+    reconcile: (id, options) => answer(id, 'reconcile', options),
   }
 }
 

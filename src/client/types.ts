@@ -93,6 +93,8 @@ export interface Call {
   readonly decision?: 'approved' | 'denied'
   readonly pending?: PendingCall
   readonly envelope?: Envelope
+  /** `open` while a person is asked whether it took effect, and then the answer. */
+  readonly doubt?: 'open' | 'happened' | 'not-happened'
 }
 
 /** `data` is base64 or a data URL. */

@@ -5,12 +5,13 @@ import type { Caller, MessageReceived, RunSettings } from './events/run.js'
 import { asText, type Json, type JsonObject, type Same, sameJson } from './json.js'
 import { LIMITS } from './limits.js'
 import type { Message } from './messages.js'
-import { cancelCall, endRoots, settleCall } from './next/endings.js'
+import { cancelCall, endRoots, reconciliation, settleCall } from './next/endings.js'
 import { deadlineOf, waitingFor } from './next/order.js'
 import {
   approvalId,
   type Call,
   findCall,
+  isInDoubt,
   openCalls,
   questionId,
   readQuestionId,
@@ -40,11 +41,22 @@ interface Result extends Answer {
   readonly withheld?: Settlement
 }
 
-export type AnswerInput = { readonly callId: string; readonly by?: string } & (
+/** An answer that an open call waits for. */
+type AwaitedInput = { readonly callId: string; readonly by?: string } & (
   | ({ readonly type: 'result' | 'callback' } & Result)
   | { readonly type: 'approval'; readonly input?: Json }
   | { readonly type: 'denial'; readonly reason?: string }
 )
+
+interface ReconciliationInput {
+  readonly type: 'reconciliation'
+  readonly callId: string
+  readonly happened: boolean
+  readonly note?: string
+  readonly by?: string
+}
+
+export type AnswerInput = AwaitedInput | ReconciliationInput
 
 /** Without a `callId`, everything in the thread is cancelled. */
 export interface CancelInput {
@@ -89,6 +101,7 @@ export function accept(
   if (!call) return refuse('unknown-call')
   if (input.type === 'claim') return acceptClaim(call, input.claimant, now)
   if (input.type === 'callback') return acceptCallback(state, call, input, now, same)
+  if (input.type === 'reconciliation') return acceptReconciliation(state, call, input)
   const awaited = waitingFor(call) === (input.type === 'result' ? 'result' : 'approval')
   if (!awaited || input.callId !== (input.type === 'result' ? questionId(call) : approvalId(call)))
     return refuse(tooLate(call, input, same))
@@ -154,6 +167,12 @@ function acceptCallback(
   return accepted([{ type: 'call.answered', runId, callId: id, output, by }])
 }
 
+function acceptReconciliation(state: ThreadState, call: Call, { happened, note, by }: ReconciliationInput): Verdict {
+  const recorded = state.reconciled[call.id]
+  if (recorded !== undefined) return refuse(recorded === happened ? 'duplicate' : 'conflict')
+  return isInDoubt(call) ? accepted([reconciliation(call, { happened, note, by })]) : refuse('conflict')
+}
+
 function acceptClaim(call: Call, claimant: string, now: number): Verdict {
   const { claim, placement } = call
   if (!placement?.client || waitingFor(call) !== 'result') return refuse('conflict')
@@ -177,14 +196,14 @@ function cancelAll(state: ThreadState, by: string | undefined): Verdict {
   return events.length > 0 ? accepted(events) : refuse('duplicate')
 }
 
-function issuesOf(call: Call, input: AnswerInput, validate: Validate): readonly Issue[] {
+function issuesOf(call: Call, input: AwaitedInput, validate: Validate): readonly Issue[] {
   const gate = call.placement?.gate
   if (input.type === 'approval' && gate && input.input !== undefined) return validate(gate.schema, input.input)
   const schema = call.wait?.question?.schema
   return input.type === 'result' && schema && !input.isError ? validate(schema, input.output) : []
 }
 
-function answer(state: ThreadState, call: Call, input: AnswerInput, same: Same): Draft[] {
+function answer(state: ThreadState, call: Call, input: AwaitedInput, same: Same): Draft[] {
   const { by } = input
   const about = { runId: call.runId, callId: call.id }
   if (input.type === 'approval') {
@@ -203,7 +222,7 @@ function answer(state: ThreadState, call: Call, input: AnswerInput, same: Same):
 }
 
 /** The receipt for an answer that the call is not waiting for. */
-function tooLate(call: Call, input: AnswerInput, same: Same): Receipt['status'] {
+function tooLate(call: Call, input: AwaitedInput, same: Same): Receipt['status'] {
   const isFirstApproval = input.type === 'approval' && input.callId === call.id && approvalId(call) !== call.id
   if (isFirstApproval) return input.input === undefined || same(call.sent, input.input) ? 'duplicate' : 'conflict'
   if (repeats(call, input, same)) return 'duplicate'
@@ -211,7 +230,7 @@ function tooLate(call: Call, input: AnswerInput, same: Same): Receipt['status'] 
   return wanted && call.settlement?.outcome === 'timeout' ? 'expired' : 'conflict'
 }
 
-function repeats({ settlement, approval, answers, input: approved }: Call, input: AnswerInput, same: Same): boolean {
+function repeats({ settlement, approval, answers, input: approved }: Call, input: AwaitedInput, same: Same): boolean {
   if (input.type === 'denial') return settlement?.outcome === 'denied' && settlement.answered === true
   if (input.type === 'approval') {
     return input.input === undefined ? approval === 'as-proposed' : !!approval && same(approved, input.input)

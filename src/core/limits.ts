@@ -36,6 +36,10 @@ export const LIMITS = {
   summaryLength: 500,
   /** How often a `resume` that throws is called again. */
   pollRetries: 3,
+  /** How often a `verify` that throws is asked again. */
+  verifyRetries: 6,
+  /** Of what a person adds when they reconcile a call. */
+  noteSize: 10_000,
   /** How long a worker that lacks a call's tool leaves the call to other workers. */
   missingToolMs: 10 * MINUTE,
   /** How long a worker keeps its results while the store has no room for them. */

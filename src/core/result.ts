@@ -10,7 +10,7 @@ import type { FilePart } from './messages.js'
 import type { Source } from './model.js'
 import { next } from './next/index.js'
 import { deadlineOf, isStalled, waitingFor, waitsOnSomeone } from './next/order.js'
-import { type Call, directCalls, findCall, openCalls, type Run, rootRun, type ThreadState } from './state.js'
+import { type Call, directCalls, findCall, isInDoubt, openCalls, type Run, rootRun, type ThreadState } from './state.js'
 import type { CallRow, ThreadStatus } from './store/journal.js'
 import { publicUsage, type Usage } from './usage.js'
 
@@ -148,8 +148,13 @@ export function pendingCall(call: Call, fill: Fill = keepPreviews): PendingCall 
   })
 }
 
-/** @internal */
-export function callRow(call: Call, thread: Pick<CallRow, 'threadId' | 'agent' | 'owner'>, lastSeq: number): CallRow {
+/** @internal `happened` is given once the call has been reconciled. */
+export function callRow(
+  call: Call,
+  thread: Pick<CallRow, 'threadId' | 'agent' | 'owner'>,
+  lastSeq: number,
+  happened?: boolean,
+): CallRow {
   return {
     id: call.id,
     threadId: thread.threadId,
@@ -160,9 +165,10 @@ export function callRow(call: Call, thread: Pick<CallRow, 'threadId' | 'agent' |
     side: call.placement?.side,
     task: call.placement?.task,
     waitingFor: waitingFor(call),
-    approvers: call.placement?.gate?.approvers,
+    approvers: call.placement?.gate?.approvers ?? (isInDoubt(call) ? call.placement?.approvers : undefined),
     deadline: deadlineOf(call),
     outcome: call.settlement?.outcome,
+    doubt: doubtOf(call, happened),
     proposedAt: call.proposedAt,
     settledAt: call.settlement?.at,
     elapsedMs: call.settlement?.startedAt === undefined ? undefined : envelopeOf(call.settlement).elapsedMs,
@@ -170,6 +176,12 @@ export function callRow(call: Call, thread: Pick<CallRow, 'threadId' | 'agent' |
     firstSeq: call.seq,
     lastSeq,
   }
+}
+
+/** A call that was given up while it waited is no question for a person: most are jobs or prompts that nobody wanted. */
+function doubtOf(call: Call, happened: boolean | undefined): CallRow['doubt'] {
+  if (happened !== undefined) return happened ? 'happened' : 'not-happened'
+  return call.settlement?.outcome === 'unknown' || (isInDoubt(call) && !call.wait) ? 'open' : undefined
 }
 
 function withoutGaps<Fields extends object>(fields: Fields): Fields {

@@ -1,6 +1,6 @@
 import { type Chain, findLast } from './chain.js'
 import type { Stored } from './content.js'
-import type { Answer, Placement, Wait } from './events/call.js'
+import type { Answer, CallVerifying, Placement, Settlement, Wait } from './events/call.js'
 import type { SettledEvent } from './events/envelope.js'
 import type { Caller, Ending, MessageReceived, RunSettings, RunStarted, Warning } from './events/run.js'
 import type { KeptRemedy } from './history/remedies.js'
@@ -45,6 +45,8 @@ export interface Call extends Stored {
   /** To each of the tool's questions so far. */
   readonly answers?: readonly (Answer & Stored)[]
   readonly startedAt?: number
+  /** Set while `verify` is to be asked, during which the call counts as running. */
+  readonly verifying?: CallVerifying
   readonly settlement?: SettledEvent
 }
 
@@ -138,12 +140,14 @@ export interface ThreadState {
   readonly ended: Chain<Run>
   readonly open: IdMap<Call>
   readonly settled: Chain<Call>
-  /** Settled calls whose outside work has yet to be stopped. */
+  /** Settled calls whose outside work has yet to be stopped, or verified. */
   readonly abandoned: readonly Call[]
   /** Writes that may or may not have happened, and those of a branch that this fork does not share. */
   readonly doubtful: readonly Doubt[]
   /** Where and when its journal first parted from another's, if it is a fork. */
   readonly fork?: { readonly cut: number; readonly at: number }
+  /** Whether each call that was reconciled had happened, by its id. */
+  readonly reconciled: Readonly<Record<string, boolean>>
   /** What each chain of runs has spent, for as long as it goes on. */
   readonly chainUsage: Readonly<Record<string, Usage>>
   /** The hooks of the last process that wrote to the thread and had the `webhooks` option. */
@@ -167,6 +171,7 @@ export const EMPTY_THREAD: ThreadState = {
   settled: undefined,
   abandoned: [],
   doubtful: [],
+  reconciled: {},
   chainUsage: {},
 }
 
@@ -269,6 +274,23 @@ export function isSameCall(call: Doubt, name: string, input: Json): boolean {
 
 export function isWrite({ placement }: Call): boolean {
   return placement?.effect === 'write'
+}
+
+/** Whether it has ended, or would end with this settlement, in a way that does not show if it took effect. */
+export function isInDoubt(call: Call, settlement: Settlement | undefined = call.settlement): boolean {
+  const outcome = settlement?.outcome
+  const cutShort = (outcome === 'timeout' || outcome === 'cancelled') && call.startedAt !== undefined
+  return outcome === 'unknown' || settlement?.inDoubt === true || (cutShort && isWrite(call))
+}
+
+/** A job's `verify` is about its submission, which is certain once the call has suspended. */
+export function isVerifiable({ placement, wait }: Call): boolean {
+  return placement?.verifies === true && !(placement.job && wait)
+}
+
+/** A cancellation cannot wait for `verify`, so that is asked after the call has ended. */
+export function isVerifiedLate(call: Call): boolean {
+  return isVerifiable(call) && call.settlement?.outcome === 'cancelled' && isInDoubt(call)
 }
 
 export function findCall(state: ThreadState, callId: string): Call | undefined {

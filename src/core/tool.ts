@@ -93,6 +93,8 @@ export interface ToolContext<Config = JsonObject> extends ApprovalContext {
   tookEffect?(): void
   /** @internal Whether this call has since been deleted with its thread, or its store cannot say. */
   readonly isErased?: () => Promise<boolean>
+  /** @internal For a wrapper to say that it has failed before the code under it, so there is nothing to verify. */
+  changedNothing?(): void
   /** @internal Return this to run another agent as a child, with a history of its own. */
   runChild(options: ChildOptions): Suspension
 }
@@ -147,6 +149,10 @@ type Whole<Output> = Output | ToolResult<Output> | Suspension<Output>
 export type ToolReturn<Output> =
   AsyncGenerator<Whole<Output>, void> | AsyncGenerator<unknown, Whole<Output>> | Awaitable<Whole<Output>>
 
+/** What `verify` found. `output` stands for what `execute` would have returned. */
+export type Verification<Output = unknown> =
+  { readonly happened: true; readonly output?: Whole<Output> } | { readonly happened: false }
+
 /** @internal A call that waits for the client. `token` answers this call and no other. */
 export interface Announcement {
   readonly id: string
@@ -169,6 +175,14 @@ export interface Tool<Input = unknown, Output = unknown, Config = JsonObject> {
   execute?(input: Input, context: ToolContext<Config>): ToolReturn<Output>
   /** Carries on after `context.suspend`. It may be repeated, so it must be safe to repeat. */
   resume?(wake: Wake, context: ToolContext<Config>): ToolReturn<Output>
+  /**
+   * Finds out whether a call that is in doubt took effect, and returns nothing if it cannot tell. It must change nothing.
+   * After a crash, `{ happened: false }` runs the call again.
+   */
+  verify?(
+    input: Input,
+    context: ToolContext<Config>,
+  ): Awaitable<Verification<NoInfer<Output>> | undefined> | Awaitable<void>
   /** Work before `execute` that changes nothing. It repeats after a crash, until its result is stored. */
   prepare?(input: Input, context: ToolContext<Config>): unknown
   readonly prepareTimeoutMs?: number

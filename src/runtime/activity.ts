@@ -56,7 +56,7 @@ export class Activity implements Drive, ThreadContext {
   readonly slot: ThreadSlot
   readonly admitted: Drive['admitted']
   readonly write: Drive['write']
-  readonly content: LoadedContent = new LoadedContent(this)
+  readonly content: LoadedContent
   readonly #revision: number
   readonly #controller = new AbortController()
   #aborted = false
@@ -64,12 +64,13 @@ export class Activity implements Drive, ThreadContext {
   #hold: Hold | undefined
   #interrupt: ((reason: unknown) => void) | undefined
 
-  constructor({ deps, thread, slot, admitted, write }: Drive) {
+  constructor({ deps, thread, slot, admitted, write }: Drive, content?: LoadedContent) {
     this.deps = deps
     this.thread = thread
     this.slot = slot
     this.admitted = admitted
     this.write = write
+    this.content = content ?? new LoadedContent(this)
     this.#revision = thread.revision
   }
 

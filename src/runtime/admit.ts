@@ -30,6 +30,7 @@ import { runContext, type Turn } from './resolve.js'
 
 const NAMES_SHOWN = 40
 const PAST_CALLS = 50
+const MAY_REPEAT = 'It repeats a call that may already have taken effect.'
 
 export interface Proposal {
   readonly callId: string
@@ -140,9 +141,10 @@ async function decideValid(activity: Activity, turn: Turn, valid: ValidCall): Pr
   }
   try {
     const gate = await gateFor(activity, turn, valid)
-    return gate && tool.execute
-      ? { ...placement, gate, parsed: parsedForm(call.input, valid.value) }
-      : { ...placement, gate }
+    if (gate) return { ...placement, gate, ...(tool.execute && { parsed: parsedForm(call.input, valid.value) }) }
+    // Saying that a write did not happen lifts the gate on its repeat, so the same people must say it.
+    if (!tool.approvers || placement.effect === 'read') return placement
+    return { ...placement, approvers: await approversOf(activity, turn.run, valid).catch(() => undefined) }
   } catch (error) {
     if (isStoreFault(error)) throw error
     return { outcome: 'denied', error: `The call was denied because its approval rule failed: ${messageOf(error)}` }
@@ -156,12 +158,12 @@ async function gateFor(activity: Activity, { run }: Turn, valid: ValidCall): Pro
     typeof rule === 'function'
       ? await timed(activity.deps, 'The rule', () => rule(value, { ...runContext(activity, run), toolCallId: callId }))
       : rule
-  const repeats = (tool.effect ?? 'write') === 'write' && (await repeatsDoubt(activity, valid))
+  const repeats = (tool.effect ?? 'write') === 'write' ? await repeatsDoubt(activity, valid) : undefined
   if (!needed && !repeats && !valid.asks) return undefined
   return {
     deadline: activity.deps.clock.now() + approvalTimeoutMs,
     approvers: await approversOf(activity, run, valid),
-    reason: repeats ? 'It repeats a call that may already have taken effect.' : undefined,
+    reason: repeats,
     summary: await summaryOf(activity.deps, tool, value, { ...runContext(activity, run), toolCallId: callId }),
     schema: compileSchema(tool.inputSchema).json,
   }
@@ -177,13 +179,20 @@ async function approversOf(activity: Activity, run: Run, { callId, tool }: Valid
   return permission
 }
 
-async function repeatsDoubt({ thread, deps }: Activity, { call, tool, value }: ValidCall): Promise<boolean> {
+/** Why the call needs approval, if it repeats a write that may have happened. */
+async function repeatsDoubt({ thread, deps }: Activity, { call, tool, value }: ValidCall): Promise<string | undefined> {
   async function isSame({ id, name, input, sent, stored }: Doubt): Promise<boolean> {
     const doubt = await withContent(deps.journal, (fill) => fill({ id, name, input, sent, stored }))
     return isSameCall(doubt, call.name, call.input) || parsesTo(deps, tool, doubt.input, value)
   }
-  for (const doubt of thread.state.doubtful) if (doubt.name === call.name && (await isSame(doubt))) return true
-  return wasWrittenElsewhere(deps.journal, thread, call.name, isSame)
+  for (const doubt of thread.state.doubtful) {
+    if (doubt.name !== call.name || !(await isSame(doubt))) continue
+    // The index also has the answers that were given in the original thread after this one was forked.
+    const answer = (await deps.journal.call(doubt.id))?.doubt
+    if (answer === 'happened') return 'It repeats a call that has already taken effect.'
+    if (answer !== 'not-happened') return MAY_REPEAT
+  }
+  return (await wasWrittenElsewhere(deps.journal, thread, call.name, isSame)) ? MAY_REPEAT : undefined
 }
 
 /** The call as `decide` takes it: arguments that nest too deeply are left out. */
@@ -225,8 +234,10 @@ async function place(activity: Activity, turn: Turn, valid: ValidCall): Promise<
     streams: tool.streams,
     guarded: policy.guards && true,
   } as const
-  if (side === 'server')
-    return { ...terms, token: tool.takesCallbacks ? mintToken() : undefined, withdraws: tool.cancel && true }
+  if (side === 'server') {
+    const token = tool.takesCallbacks ? mintToken() : undefined
+    return { ...terms, token, withdraws: tool.cancel && true, verifies: tool.verify && true }
+  }
   const schema = outputSchema && compileSchema(outputSchema).json
   return {
     ...terms,

@@ -5,10 +5,10 @@ import { messageOf } from '../core/errors.js'
 import type { Settlement } from '../core/events/call.js'
 import type { Draft } from '../core/events/index.js'
 import { DEFAULTS, LIMITS } from '../core/limits.js'
-import { abandonCall, CALL_ENDED, failCall, failureAfterRunning, settleCall } from '../core/next/endings.js'
+import { abandonCall, CALL_ENDED, failCall, failureAfterRunning, settleCall, withDoubt } from '../core/next/endings.js'
 import { inTurn } from '../core/next/order.js'
 import { backoffMs } from '../core/retry.js'
-import { activeRun, type Call, isWrite, openCall, type ThreadState } from '../core/state.js'
+import { activeRun, type Call, isVerifiable, isWrite, openCall, type ThreadState } from '../core/state.js'
 import { Suspension, type Tool, type ToolContext, ToolResult } from '../core/tool.js'
 import { describeIssues } from '../schema/issues.js'
 import { drain } from '../support/drain.js'
@@ -139,10 +139,9 @@ export async function attempt(
   { limitMs, prepares, invoke }: Invocation,
 ): Promise<Commit> {
   const { thread, deps } = activity
-  const { run, definition, tool } = resolved
-  const guards = guardsOf(activity, resolved)
-  const { config, secrets } = await openConfig(deps, tool, call.placement?.config)
-  const current: Attempt = { activity, call, run, definition, tool, config, secrets, guards }
+  const current = await beginAttempt(activity, call, resolved)
+  const { run, tool, guards } = current
+  current.changedNothing = prepares
   const context = new CallContext(current)
   async function runCode(): Promise<unknown> {
     const returned = await drain(invoke(context), context)
@@ -170,14 +169,9 @@ export async function attempt(
     } else if (returned instanceof Suspension) {
       result = await suspendOrFail(current, returned)
     } else {
-      let settlement = await settlementOf(current, returned, limitMs)
-      if (guards) settlement = await guardSettlement(guards, call, settlement, current.actions?.skipSummarization)
-      const [changes, actions] = settlement.outcome === 'ok' ? [changesIn(current), current.actions] : [[], undefined]
+      const events = await settleWith(current, await settlementOf(current, returned, limitMs))
       const mayWait = !isWrite(call) && !call.wait && !call.detached && performance.now() - began < QUICK_CALL_MS
-      result = {
-        mayWait,
-        events: (state, open) => [...changes, ...settleCall(state, open, { ...settlement, actions })],
-      }
+      result = { mayWait, events }
     }
   } catch (error) {
     // The driver stopped this activity, and wants nothing more of it.
@@ -187,7 +181,24 @@ export async function attempt(
     endWatch()
   }
   if (current.emitting) await current.emitting
-  const { events, ...commit } = result
+  return commitFor(current, result)
+}
+
+export async function beginAttempt(activity: Activity, call: Call, resolved: ResolvedTool): Promise<Attempt> {
+  const { run, definition, tool } = resolved
+  const { config, secrets } = await openConfig(activity.deps, tool, call.placement?.config)
+  return { activity, call, run, definition, tool, config, secrets, guards: guardsOf(activity, resolved) }
+}
+
+/** Guards the settlement, and adds what the tool asked for if it has succeeded. */
+export async function settleWith(current: Attempt, given: Settlement): Promise<AttemptResult['events']> {
+  const { call, guards } = current
+  const settlement = guards ? await guardSettlement(guards, call, given, current.actions?.skipSummarization) : given
+  const [changes, actions] = settlement.outcome === 'ok' ? [changesIn(current), current.actions] : [[], undefined]
+  return (state, open) => [...changes, ...settleCall(state, open, { ...settlement, actions })]
+}
+
+export function commitFor({ call, secrets }: Attempt, { events, ...commit }: AttemptResult): Commit {
   const decide: Decide = (state) => {
     const open = openCall(state, call.id)
     return open ? events(state, open).map((event) => hideSecretsInEvent(event, secrets)) : []
@@ -195,7 +206,7 @@ export async function attempt(
   return { ...commit, decide }
 }
 
-async function suspendOrFail(current: Attempt, suspension: Suspension<unknown>): Promise<AttemptResult> {
+export async function suspendOrFail(current: Attempt, suspension: Suspension<unknown>): Promise<AttemptResult> {
   const { activity, tool, call, guards } = current
   try {
     let passed = guards ? await guardSuspension(guards, call, suspension) : suspension
@@ -210,7 +221,7 @@ async function suspendOrFail(current: Attempt, suspension: Suspension<unknown>):
 }
 
 /** The journal will never hold this first suspension, so only this process can stop its outside work. */
-async function cancelUnrecorded(current: Attempt, { options }: Suspension<unknown>): Promise<void> {
+export async function cancelUnrecorded(current: Attempt, { options }: Suspension<unknown>): Promise<void> {
   const { tool, call } = current
   if (call.wait || !tool.cancel) return
   const activity = new Activity(current.activity)
@@ -229,6 +240,18 @@ async function afterThrow(current: Attempt, error: unknown): Promise<AttemptResu
   if (call.wait) {
     const again = pollAgain(call, tool, await kept(messageOf(error)), now)
     if (again) return () => [again]
+  } else if (
+    isVerifiable(call) &&
+    isWrite(call) &&
+    !tookEffect &&
+    !current.changedNothing &&
+    !(error instanceof TimeLimit)
+  ) {
+    // A throw may be a connection that was lost after the request had arrived.
+    const retry = mayRetry(current, error) ? 'error' : undefined
+    const told = await kept(await describe(current, error))
+    return (state, open) =>
+      settleCall(state, open, { outcome: 'unknown', error: withDoubt(told) }, { error: told, retry })
   } else if (mayRetry(current, error)) {
     const retryAt = now + backoffMs(call.errors, Math.random(), tool.retryDelayMs)
     const about = { runId: call.runId, callId: call.id, error: await kept(messageOf(error)) }

@@ -31,6 +31,8 @@ export interface Attempt extends Omit<ResolvedTool, 'policy'>, OpenConfig {
   actions?: Actions
   /** The tool's own code has returned a success, whatever a wrapper makes of it. */
   tookEffect?: boolean
+  /** It only prepares, or a wrapper has stopped it before the tool's own code. */
+  changedNothing?: boolean
 }
 
 export interface AttemptResult extends Omit<Commit, 'decide'> {
@@ -137,6 +139,10 @@ export class CallContext implements ToolContext {
 
   readonly tookEffect = (): void => {
     this[ATTEMPT].tookEffect = true
+  }
+
+  readonly changedNothing = (): void => {
+    this[ATTEMPT].changedNothing = true
   }
 
   readonly skipSummarization = (): void => this.#ask({ skipSummarization: true })

@@ -21,12 +21,13 @@ import { wakeCall, withdrawCall } from './resume.js'
 import { pollAgain } from './suspension.js'
 import { FENCED, type Observer, type OpenThread } from './thread.js'
 import { takeTurn } from './turn.js'
+import { verifyCall } from './verify.js'
 import type { Decide } from './writes.js'
 
 /** A wait shorter than this is spent holding the lease, which costs less than loading the thread again. */
 const LINGER_MS = 1000
 
-const PERFORM = { turn: takeTurn, start: startCall, wake: wakeCall, withdraw: withdrawCall }
+const PERFORM = { turn: takeTurn, start: startCall, wake: wakeCall, verify: verifyCall, withdraw: withdrawCall }
 
 /** How a driver left its thread: the last event that it saw, and when the thread next needs a worker. */
 export interface Release {
@@ -239,7 +240,7 @@ export class Driver implements Drive, Observer {
       if (!running) continue
       const call = openCall(state, id)
       const isOpen = (call ?? activeRun(state, id)) !== undefined
-      const mustFinish = call?.placement?.client || (call?.state === 'running' && isWrite(call))
+      const mustFinish = call?.placement?.client || (call?.state === 'running' && isWrite(call) && !call.verifying)
       // Withdrawing is short, and saves the cost of a job that nobody wants.
       if (running.type === 'withdraw' || (this.#phase === 'draining' ? mustFinish : isOpen)) continue
       this.#running.delete(id)
@@ -290,7 +291,8 @@ function afterError(activity: Activity, id: string, error: unknown): Commit {
   // The model reads a call's error, and a toolset's error may quote an address or an exception.
   const { message } = failure.code === 'toolset-failed' ? activity.deps.conceal(failure, caller) : failure
   const now = activity.deps.clock.now()
-  const again = polled?.wait && !(error instanceof MissingCode) && pollAgain(polled, undefined, message, now)
+  const again =
+    polled?.state === 'waiting' && !(error instanceof MissingCode) && pollAgain(polled, undefined, message, now)
   const decide: Decide = (state) => {
     const run = activeRun(state, id)
     // The speaker lasts across runs, so failing this one would fail every later one too.

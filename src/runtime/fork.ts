@@ -1,14 +1,22 @@
 // Makes a fork: finds the cut, ends what was open there, and records the writes that came after it.
 // It reads the events after the cut, and loads the thread only if a run or a call was under way there.
 import { invalidInput, ToolyardError } from '../core/errors.js'
-import type { Draft, JournalEvent } from '../core/events/index.js'
+import type { Draft, EventOf, JournalEvent } from '../core/events/index.js'
 import type { PastWrite, ThreadForked } from '../core/events/run.js'
-import { isInDoubt } from '../core/fold/call.js'
 import { excerpt } from '../core/fold/fork.js'
 import { fold } from '../core/fold/index.js'
 import { asText, sameJson } from '../core/json.js'
 import { LIMITS } from '../core/limits.js'
-import { activeRuns, type Call, EMPTY_THREAD, findCall, isWrite, openCalls, type ThreadState } from '../core/state.js'
+import {
+  activeRuns,
+  type Call,
+  EMPTY_THREAD,
+  findCall,
+  isInDoubt,
+  isWrite,
+  openCalls,
+  type ThreadState,
+} from '../core/state.js'
 import type { CallRow, Journal, ThreadRow } from '../core/store/journal.js'
 import { ContentGone } from '../support/content.js'
 import { mintId } from '../support/ids.js'
@@ -47,9 +55,10 @@ export async function forkThread(
   const seq = last?.seq ?? 0
   const state = last && (await wasBusy(journal, threadId, last)) ? await stateAt(journal, threadId, seq) : EMPTY_THREAD
   const { owner } = source
-  const { writes, cut } = await writesAfter(journal, threadId, seq, state)
+  const { writes, cut, reconciled } = await writesAfter(journal, threadId, seq, state)
   const drafts: Draft[] = [
     ...endingsOf(state),
+    ...reconciled,
     { type: 'thread.forked', runId: '', from: threadId, owner, writes, cut },
   ]
   const at = clock.now()
@@ -131,17 +140,21 @@ function endingsOf(state: ThreadState): Draft[] {
   ]
 }
 
-/** In every branch that goes on from the cut, oldest first. `state` has the calls that were open there. */
+/**
+ * In every branch that goes on from the cut, oldest first. `state` has the calls that were open there. `reconciled` has
+ * what was found out since about the calls that the fork inherits.
+ */
 async function writesAfter(
   journal: Journal,
   threadId: string,
   seq: number,
   state: ThreadState,
-): Promise<Pick<ThreadForked, 'writes' | 'cut'>> {
+): Promise<Pick<ThreadForked, 'writes' | 'cut'> & { reconciled: Draft[] }> {
   const open = new Map(openCalls(state).map(({ id }) => [id, state]))
   const settled = new Map<string, PastWrite | undefined>()
   // What other forks were told. The branch that made such a write may be gone.
   const told: PastWrite[] = []
+  const findings = new Map<string, EventOf<'call.reconciled'>>()
   // A fork that is cut just before another's `thread.forked` takes that one's place.
   let cut = seq
   for (const { threadId: holder, after: from } of await journal.continuations(threadId, seq)) {
@@ -151,6 +164,7 @@ async function writesAfter(
           for (const write of event.writes) told.push(write)
           cut = Math.min(cut, event.cut)
         }
+        if (event.type === 'call.reconciled') findings.set(event.callId, event)
         if (!('callId' in event) || (event.type === 'call.settled' && event.meta?.forked)) continue
         const before = event.type === 'call.proposed' ? withOnlyRun(event.runId) : open.get(event.callId)
         if (!before) continue
@@ -164,8 +178,14 @@ async function writesAfter(
   }
   const pending = [...open].map(([id, own]) => [id, writeOf(findCall(own, id))] as const)
   const latest = new Map([...told.map((write) => [write.id, write] as const), ...pending, ...settled])
+  const reconciled: Draft[] = []
+  for (const [id, { seq: _, at: __, ...finding }] of findings) {
+    const write = latest.get(id)
+    if (write) latest.set(id, finding.happened ? { ...write, status: 'done' } : undefined)
+    else reconciled.push(finding)
+  }
   const writes = [...latest.values()].filter((write) => write !== undefined).sort((a, b) => (a.id < b.id ? -1 : 1))
-  return { writes, cut }
+  return { writes, cut, reconciled }
 }
 
 /**
@@ -190,7 +210,7 @@ export async function wasWrittenElsewhere(
   if (elsewhere.length === 0) return false
   // A call that the fork has in its own past is its own, whichever thread holds it.
   const own = new Map((await callsOf(threadId)).map((row) => [row.id, row]))
-  const others = elsewhere.filter(({ id }) => !own.has(id))
+  const others = elsewhere.filter(({ id, doubt }) => !own.has(id) && doubt !== 'not-happened')
   const succeeded = [...own.values()].filter(({ outcome }) => outcome === 'ok')
   const lastChange = ({ settledAt, proposedAt }: CallRow): number => settledAt ?? proposedAt
   let left = others.length

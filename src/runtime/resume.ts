@@ -2,20 +2,20 @@
 
 import { isStoreFault, messageOf, ToolyardError } from '../core/errors.js'
 import type { Draft } from '../core/events/index.js'
+import { leavesWork } from '../core/fold/call.js'
 import { LIMITS } from '../core/limits.js'
 import { resultOf } from '../core/result.js'
 import { backoffMs } from '../core/retry.js'
-import { type Call, findRun, isWrite, openCall } from '../core/state.js'
+import { type Call, findRun, isVerifiedLate, isWrite, openCall } from '../core/state.js'
 import { withContent } from '../support/content.js'
 import { hideSecrets } from '../support/secrets.js'
 import { copyOf } from '../support/to-json.js'
 import type { Activity, Commit } from './activity.js'
-import { attempt, timeLimitOf } from './call.js'
-import { openConfig } from './config.js'
+import { attempt, beginAttempt, timeLimitOf } from './call.js'
 import { CallContext } from './context.js'
 import { guardError } from './guards/results.js'
-import { guardsOf } from './guards/run-guards.js'
 import { MissingCode, type ResolvedTool, resolveTool, runContext } from './resolve.js'
+import { verifyEnded } from './verify.js'
 
 /** How long the last poll may take, when the deadline passed while no worker was up. */
 const LAST_POLL_MS = 10_000
@@ -73,24 +73,30 @@ async function announce(activity: Activity, call: Call, { run, tool }: ResolvedT
   return { decide: (state) => (openCall(state, id) ? [suspended] : []), sync: isWrite(call) }
 }
 
-/** Stops the outside work of a call that was given up while it was suspended. It is tried once. */
+/** Stops the outside work of a call that was given up, and verifies one that was cancelled. */
 export async function withdrawCall(activity: Activity, callId: string): Promise<Commit | undefined> {
   const call = activity.thread.state.abandoned.find(({ id }) => id === callId)
   if (!call || !(await activity.confirm())) return undefined
+  const error = leavesWork(call) ? await cancelWork(activity, call) : undefined
+  const found = isVerifiedLate(call) && !activity.aborted ? await verifyEnded(activity, call) : undefined
+  const withdrawn: Draft = { type: 'call.withdrawn', runId: call.runId, callId, error }
+  return { decide: (state) => (found && !(callId in state.reconciled) ? [withdrawn, found] : [withdrawn]) }
+}
+
+/** It is tried once. Returns why it failed. */
+async function cancelWork(activity: Activity, call: Call): Promise<string | undefined> {
   if (activity.content.isNeeded) await activity.content.loadCall(call)
-  const resolved = await resolveTool(activity, call)
-  const opened = await openConfig(activity.deps, resolved.tool, call.placement?.config)
-  const guards = guardsOf(activity, resolved)
-  const context = new CallContext({ activity, call, ...resolved, ...opened, guards })
-  let error: string | undefined
+  const current = await beginAttempt(activity, call, await resolveTool(activity, call))
+  const { tool, guards, secrets } = current
+  const context = new CallContext(current)
   try {
     await activity.within(LIMITS.decisionMs, 'Cancelling', () =>
-      resolved.tool.cancel?.(copyOf(call.wait?.state ?? null), context),
+      tool.cancel?.(copyOf(call.wait?.state ?? null), context),
     )
+    return undefined
   } catch (cause) {
     if (isStoreFault(cause)) throw cause
-    error = hideSecrets(messageOf(cause), opened.secrets)
-    if (guards) error = await guardError(guards, call, error)
+    const error = hideSecrets(messageOf(cause), secrets)
+    return guards ? guardError(guards, call, error) : error
   }
-  return { decide: () => [{ type: 'call.withdrawn', runId: call.runId, callId, error }] }
 }

@@ -67,6 +67,7 @@ function callRowsOf({ id: threadId, agent, state }: Committing, events: readonly
   for (const event of events) if ('callId' in event) lastSeqs.set(event.callId, event.seq)
   return [...lastSeqs].flatMap(([callId, lastSeq]) => {
     const call = findCall(state, callId)
-    return call ? [callRow(call, thread, lastSeq)] : []
+    // The range ends with the settlement, by which a fork tells the calls of its past.
+    return call ? [callRow(call, thread, call.settlement?.seq ?? lastSeq, state.reconciled[callId])] : []
   })
 }

@@ -350,6 +350,7 @@ export function memoryJournal(outbox: MemoryOutbox): Journal {
         (call) =>
           (!query.cursor || call.id < query.cursor) &&
           (!query.pending || isPending(call)) &&
+          (!query.inDoubt || (call.doubt === 'open' && calls.get(call.id) === call)) &&
           (!query.open || call.state !== 'settled') &&
           (!query.task || call.task) &&
           (!query.inboxOf || waitsOn(query.inboxOf, call)) &&
@@ -401,9 +402,9 @@ function countUpTo(items: readonly { readonly seq: number }[], seq: number): num
 
 function waitsOn(
   { id, permissions }: NonNullable<CallQuery['inboxOf']>,
-  { owner, approvers, waitingFor }: CallRow,
+  { owner, approvers, waitingFor, doubt }: CallRow,
 ): boolean {
-  return approvers !== undefined && waitingFor === 'approval'
+  return approvers !== undefined && (waitingFor === 'approval' || doubt === 'open')
     ? owner !== id && permissions.includes(approvers)
     : owner === id
 }

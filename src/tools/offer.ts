@@ -15,6 +15,7 @@ const TOOL_RULES: Rules<ParentTool> = {
   outputSchema: is.either(is.record, is.function),
   execute: is.function,
   resume: is.function,
+  verify: is.function,
   prepare: is.function,
   prepareTimeoutMs: is.duration,
   cancel: is.function,
@@ -76,6 +77,8 @@ function specOf(name: string, tool: Tool): ToolSpec {
   if (!tool.inputSchema) throw new ToolyardError('invalid-option', `${path}.inputSchema is missing.`)
   if (tool.longRunning && tool.returnDirect)
     throw new ToolyardError('invalid-option', `${path} cannot have both longRunning and returnDirect.`)
+  if (tool.verify && !tool.execute)
+    throw new ToolyardError('invalid-option', `${path}.verify needs execute: a client's call is not verified.`)
   if (tool.configSchema) jsonSchemaOf(tool.configSchema, `${path}.configSchema`)
   if (tool.outputSchema) jsonSchemaOf(tool.outputSchema, `${path}.outputSchema`)
   return {

@@ -1,14 +1,14 @@
 import type { Awaitable } from '../core/context.js'
 import { ToolyardError } from '../core/errors.js'
 import { isRecord, sameJson } from '../core/json.js'
-import { Suspension, type Tool, type ToolContext, ToolResult, type Wake } from '../core/tool.js'
+import { Suspension, type Tool, type ToolContext, ToolResult, type Verification, type Wake } from '../core/tool.js'
 import { drain } from '../support/drain.js'
 import { checkOptions, is } from '../support/options.js'
 import { toJson } from '../support/to-json.js'
 import { toolError } from './tool.js'
 
 export interface WrapOptions<Input = unknown, Output = unknown> extends Partial<Tool<Input, Output>> {
-  /** Runs before each attempt, and before the tool's `prepare`. Return another input to use it, or a `toolError` to refuse the call. */
+  /** Runs before each attempt, and before the tool's `prepare` and `verify`. Return another input to use it, or a `toolError` to refuse the call. */
   before?(input: Input, context: ToolContext): Awaitable<Input | ToolResult<never> | undefined> | Awaitable<void>
   /** Runs on each successful output. Return another output to use it, or a `toolError` to fail the call. */
   after?(output: Output, context: ToolContext): Awaitable<Output | ToolResult<Output> | undefined> | Awaitable<void>
@@ -53,8 +53,22 @@ export function wrapTool(tool: Tool, options: WrapOptions): Tool {
   }
 
   async function execute(this: Tool | undefined, input: unknown, context: ToolContext): Promise<unknown> {
-    const next = await begin(this, input, context)
+    const next = await begin(this, input, context).catch((error: unknown) => {
+      context.changedNothing?.()
+      throw error
+    })
     return next instanceof ToolResult ? next : finish(inner.execute?.call(this, next, context), context)
+  }
+
+  async function verify(
+    this: Tool | undefined,
+    input: unknown,
+    context: ToolContext,
+  ): Promise<Verification | undefined> {
+    const next = await begin(this, input, context)
+    if (next instanceof ToolResult) return undefined
+    const found = (await inner.verify?.call(this, next, context)) ?? undefined
+    return found?.happened === true ? { happened: true, output: await finish(found.output, context) } : found
   }
 
   async function finish(returned: unknown, context: ToolContext): Promise<unknown> {
@@ -70,7 +84,13 @@ export function wrapTool(tool: Tool, options: WrapOptions): Tool {
   }
 
   const resume = (wake: Wake, context: ToolContext): Promise<unknown> => finish(inner.resume?.(wake, context), context)
-  return { ...inner, execute, ...(inner.prepare && { prepare }), ...(inner.resume && { resume }) }
+  return {
+    ...inner,
+    execute,
+    ...(inner.prepare && { prepare }),
+    ...(inner.resume && { resume }),
+    ...(inner.verify && { verify }),
+  }
 }
 
 function refusal(reason: string): ToolyardError {

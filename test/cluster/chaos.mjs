@@ -35,6 +35,7 @@ export async function chaos({ database, seed, runs, rounds, workerCount = 3, wid
     database,
     webhookUrl: receiver.url,
     leaseMs,
+    charges: true,
     toolMs: 100,
     concurrency: Math.ceil(width / 2),
   })
@@ -85,6 +86,9 @@ export async function chaos({ database, seed, runs, rounds, workerCount = 3, wid
         const count = receiver.idsOf(id, seq)
         if (count !== 1) violations.push(`${id}: the webhook heard of event ${seq} under ${count} ids`)
       }
+      const charge = ofType(journal, 'call.proposed').find(({ name }) => name === 'charge')?.callId
+      const charged = ofType(journal, 'call.settled').find(({ callId }) => callId === charge)?.outcome
+      if (charged !== 'ok' || !cluster.wasCharged(charge)) violations.push(`${id}: its verified write is ${charged}`)
       violations.push(...audit(id, journal, seen[index], writes).map((fault) => `${id}: ${fault}`))
     })
     const counts = (items) => Object.fromEntries(tally(items))
@@ -132,7 +136,7 @@ function audit(id, journal, { result, streamed, followed }, writes) {
     'it did not finish': result.status === 'done' && result.text === `finished ${id}`,
     'it did not end once': ofType(journal, 'run.ended').length === 1,
     'its message was not stored once': ofType(journal, 'message.received').length === 1,
-    'its calls were not each settled once': proposed.length === 3 && isDeepStrictEqual(ids(proposed), ids(settled)),
+    'its calls were not each settled once': proposed.length === 4 && isDeepStrictEqual(ids(proposed), ids(settled)),
     'a write that succeeded never ran': paid.every(({ input }) => writes.has(input.ref)),
     'its journal has a gap': journal.every(({ seq }, index) => seq === index + 1),
     "its thread's stream differs from the journal": isDeepStrictEqual(plain(followed), journal),

@@ -1,6 +1,6 @@
 // A cluster on servers of its own: `toolyard worker` processes, and in this one a node that only takes input.
 import { spawn } from 'node:child_process'
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
+import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
@@ -11,7 +11,14 @@ import config from './toolyard.config.mjs'
 const pathOf = (relative) => fileURLToPath(new URL(relative, import.meta.url))
 
 /** `database` is 'postgres', which also keeps the queue, or 'mysql', which has Redis beside it. */
-export async function startCluster({ database, concurrency = 100, leaseMs = '', toolMs = 0, webhookUrl = '' }) {
+export async function startCluster({
+  database,
+  concurrency = 100,
+  leaseMs = '',
+  toolMs = 0,
+  webhookUrl = '',
+  charges = false,
+}) {
   const folder = mkdtempSync(join(tmpdir(), 'toolyard-cluster-'))
   const ledger = join(folder, 'ledger')
   writeFileSync(ledger, '')
@@ -26,7 +33,13 @@ export async function startCluster({ database, concurrency = 100, leaseMs = '', 
       ...[pathOf('../../dist/cli/main.js'), 'worker', '--config', pathOf('toolyard.config.mjs')],
       ...['--store', store.url, '--concurrency', concurrency, '--queue', ...(redis ? [redis.url] : [])],
     ]
-    const env = { LEDGER: ledger, LEASE_MS: leaseMs, TOOL_MS: toolMs, WEBHOOK_URL: webhookUrl }
+    const env = {
+      CHARGES: charges ? '1' : '',
+      LEDGER: ledger,
+      LEASE_MS: leaseMs,
+      TOOL_MS: toolMs,
+      WEBHOOK_URL: webhookUrl,
+    }
     const child = spawn(process.execPath, args, { cwd: folder, env, stdio: ['ignore', 'ignore', 'pipe'] })
     children.push(child)
     const worker = { child, said: '' }
@@ -45,6 +58,7 @@ export async function startCluster({ database, concurrency = 100, leaseMs = '', 
     queue: redis ?? store,
     startWorker,
     writes: () => readFileSync(ledger, 'utf8').split('\n').slice(0, -1),
+    wasCharged: (callId) => existsSync(`${ledger}.${callId}`),
     async close() {
       await Promise.all([front.close({ drainMs: 0 }), ...children.map((child) => end(child, 'SIGKILL'))])
       await Promise.all([store.remove(), redis?.remove()])

@@ -1,9 +1,10 @@
-// Each run reads, writes twice and answers. A write leaves a line in the ledger, which no store can take back.
-import { appendFileSync } from 'node:fs'
+// Each run reads, pays twice and answers. With CHARGES it also makes a verified write.
+// A payment leaves a line in the ledger, which no store can take back.
+import { appendFileSync, existsSync, writeFileSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { scriptedModel } from '../../dist/testing/index.js'
 
-const { LEDGER, LEASE_MS, TOOL_MS = 0, WEBHOOK_URL } = process.env
+const { CHARGES, LEDGER, LEASE_MS, TOOL_MS = 0, WEBHOOK_URL } = process.env
 const inputSchema = { type: 'object' }
 
 export default {
@@ -13,11 +14,23 @@ export default {
   model: scriptedModel(({ messages }) => {
     const run = messages.find(({ role }) => role === 'user').content
     const pay = (part) => ({ name: 'pay', input: { ref: `${run}/${part}` } })
+    const charges = CHARGES ? [{ name: 'charge' }] : []
     const results = messages.filter(({ role }) => role === 'tool').length
     if (results === 0) return { calls: [{ name: 'look' }, pay(1)] }
-    return results === 2 ? { calls: [pay(2)] } : `finished ${run}`
+    return results === 2 ? { calls: [pay(2), ...charges] } : `finished ${run}`
   }),
   tools: {
+    // The effect comes in the middle. Its key makes a paused worker's late request harmless, as a payment API's does.
+    charge: {
+      inputSchema,
+      async execute(_, { idempotencyKey }) {
+        await sleep(TOOL_MS / 2)
+        writeFileSync(`${LEDGER}.${idempotencyKey}`, '')
+        return sleep(TOOL_MS / 2, 'charged')
+      },
+      verify: (_, { idempotencyKey }) =>
+        existsSync(`${LEDGER}.${idempotencyKey}`) ? { happened: true, output: 'charged' } : { happened: false },
+    },
     look: { inputSchema, effect: 'read', execute: () => sleep(Number(TOOL_MS), 'seen') },
     pay: {
       inputSchema,

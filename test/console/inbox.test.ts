@@ -19,4 +19,20 @@ describeInBrowser('the inbox', () => {
     await chat.getByText('Refunded.').waitFor()
     expect(world.paid).toEqual([{ amount: 9 }])
   })
+
+  it('takes the answer to whether a call happened, which the model is then told', async () => {
+    const wire = { inputSchema: { type: 'object' }, execute: () => Promise.reject(new Error('Reset')), verify() {} }
+    const world = await scene([call('wire', { amount: 9 }), 'It may have gone out.', 'It did not.'], {
+      tools: { wire },
+    })
+    await world.ann.say(world.path)
+    const inbox = await openConsole(world, world.ann, '/inbox')
+    await card(inbox, 'wire').getByText('Outcome unknown').waitFor()
+    await expectAccessible(inbox)
+    await inbox.getByLabel('A note for the assistant').fill('Not on the statement')
+    await button(inbox, 'It did not happen').click()
+    await inbox.getByText('Nothing waits for you').waitFor()
+    await world.ann.say(world.path)
+    expect(world.model.requests.at(-1)!.messages.at(-2)!.content).toMatch(/did not take effect.*Not on the statement/)
+  })
 })

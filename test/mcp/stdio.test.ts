@@ -154,6 +154,15 @@ describe('a server', () => {
   })
 
   test.each([
+    [{ happened: true, output: 'done' }, 'ok'],
+    [{ happened: false }, 'unknown'],
+  ] as const)('that dies in a call has it verified by its settings: %j leaves it %s', async (found, outcome) => {
+    const { server, logged } = oldServer()
+    const run = await agentOn(server, { tools: { die: { verify: () => found } } }, call('die')).generate('go')
+    expect([outcomes(run), logged('tools/call die').length]).toEqual([[outcome], 1])
+  })
+
+  test.each([
     ['write', 'unknown', ['approval']],
     ['idempotent', 'unknown', []],
     ['read', 'error', []],

@@ -4,7 +4,7 @@ import { z } from 'zod'
 import { type AgentOptions, createAgent, type Tool } from '../../src/index.js'
 import { scriptedModel } from '../../src/testing/index.js'
 import { refusing, said } from '../agent/refusing.js'
-import { anyTool, call, callThenEcho, journalOf, outcomes, ownConnection, pendingId } from '../support/agents.js'
+import { anyTool, call, callThenEcho, gate, journalOf, outcomes, ownConnection, pendingId } from '../support/agents.js'
 import { DURABLE, describeEach, freshDatabase } from '../support/databases.js'
 import { describeWithFirstRelease } from './first-release.js'
 
@@ -42,6 +42,24 @@ describeWithFirstRelease('0.1.0 beside this version', (release) => {
       })
       expect(done).toMatchObject({ status: 'done', text: expect.stringMatching(/paid\|Oban$/) })
       expect(execute.mock.calls.map(([input]) => input)).toEqual([{ amount: 4 }])
+    })
+
+    it('reconciles a call that 0.1.0 left unknown', async () => {
+      const running = gate()
+      const on = await sharing({ model: callThenEcho(call('pay')), tools: { pay: anyTool({ execute: running.pass }) } })
+      await on('released', async (agent) => {
+        agent.generate('Go.', thread).catch(() => {})
+        await running.reached
+        await agent.close({ drainMs: 0 })
+      })
+      const { id, outcome } = (await on('released', (agent) => agent.wait('thread'))).calls[0]!
+      running.open('paid')
+      await on('new', async (agent) => {
+        expect([outcome, (await agent.callsInDoubt()).items]).toMatchObject(['unknown', [{ id, name: 'pay' }]])
+        expect(await agent.reconcile(id, { happened: false })).toMatchObject({ status: 'accepted' })
+        expect((await agent.callsInDoubt()).items).toEqual([])
+        expect((await agent.generate('Again.', thread)).text).toBe('paid')
+      })
     })
 
     it('resumes or cancels a call that 0.1.0 suspended', async () => {

@@ -6,7 +6,7 @@ import type { History } from './history.js'
 import { modelOn, REFUSED_TEXT } from './model.js'
 import { LEASE_MS, type Node } from './node.js'
 import { between, chance } from './time.js'
-import { DEADLINE_MS, job, misbehave, Order, read, write } from './tools.js'
+import { DEADLINE_MS, job, misbehave, Order, read, verified, write } from './tools.js'
 
 export const BUDGET = { maxSteps: 4, maxTotalTokens: 1000 }
 export const MAX_COST = 900
@@ -81,6 +81,14 @@ export const FEATURES: Record<string, Feature> = {
       archive: write(node, {}, (context) => misbehave(node, context, UNSTORABLE)),
     }),
     isReached: (history) => ended(history, 'invoice', 'error') && ended(history, 'archive', 'error'),
+  },
+  'verified writes': {
+    tools: (node) => ({ transfer: verified(node), top_up: verified(node, { timeoutMs: 700, longRunning: true }) }),
+    isReached: (history) => history.ofType('call.settled').some(({ meta }) => meta?.verified),
+  },
+  reconciliation: {
+    tools: (node) => ({ post: write(node, { timeoutMs: 700 }) }),
+    isReached: (history) => history.ofType('call.reconciled').some(({ by }) => by !== 'verify'),
   },
   'time limits': {
     tools: (node) => ({ print: write(node, { timeoutMs: 700 }) }),

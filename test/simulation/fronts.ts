@@ -16,6 +16,7 @@ export interface Front {
   pending(threadId: string): Promise<readonly PendingCall[]>
   /** Resolves to the receipt's status. */
   answer(verb: Verb, id: string, by: string, body: { input?: object; output?: unknown }): Promise<string>
+  reconcile(id: string, happened: boolean, by: string): Promise<unknown>
   cancel(threadId: string): Promise<unknown>
   read(threadId: string): Promise<unknown>
   /** Only the library has it. Resolves to the fork's id. */
@@ -36,6 +37,8 @@ export function libraryFront({ toolyard, history }: Node, config: ServerConfig):
       if (verb === 'result') return (await agent.resolve(id, output, { by })).status
       return (await (verb === 'deny' ? agent.deny(id, { by }) : agent.approve(id, { by, input }))).status
     },
+    // The first release lacks it.
+    reconcile: async (id, happened, by) => agent.reconcile?.(id, { happened, by }),
     cancel: (threadId) => agent.cancel(threadId),
     read: (threadId) => collect(agent.events(threadId, { follow: false })),
     fork: async (threadId, before) => (await agent.fork(threadId, { before })).threadId,
@@ -74,6 +77,7 @@ export function serverFront({ toolyard, history }: Node, config: ServerConfig): 
       ),
     pending: async (threadId) => (await send('GET', `/sessions/${threadId}`)).pending,
     answer: async (verb, id, by, body) => (await send('POST', `/calls/${id}/${verb}`, body, { 'x-name': by })).status,
+    reconcile: (id, happened, by) => send('POST', `/calls/${id}/reconcile`, { happened }, { 'x-name': by }),
     cancel: (threadId) => send('POST', `/sessions/${threadId}/cancel`),
     read: (threadId) => send('GET', `/sessions/${threadId}/messages`),
     close: (drainMs) => server.close({ drainMs }),

@@ -19,8 +19,19 @@ export interface Entry {
    * - `wrote`: it changed the world. `undid`: it took that back, and said so with a `toolError`.
    * - `misbehaved`: its own code is a reason for the call to fail. `stumbled`: one poll threw, which is not.
    * - `submitted`, `finished`, `cancelled`: its job began, ended, or was stopped.
+   * - `found`, `missed`: its `verify` said that it had happened, or that it had not.
    */
-  readonly did: 'checked' | 'wrote' | 'undid' | 'misbehaved' | 'stumbled' | 'submitted' | 'finished' | 'cancelled'
+  readonly did:
+    | 'found'
+    | 'missed'
+    | 'checked'
+    | 'wrote'
+    | 'undid'
+    | 'misbehaved'
+    | 'stumbled'
+    | 'submitted'
+    | 'finished'
+    | 'cancelled'
   readonly callId: string
   readonly input?: any
   readonly startWasOnDisk?: boolean

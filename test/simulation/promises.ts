@@ -19,10 +19,13 @@ const RUN_FAILURES = ['unavailable', 'bad-request', 'max-steps', 'max-tokens', '
 
 /** Each gives what breaks it. They are those of `docs/promises.md`, and of the pages on each feature. */
 export const PROMISES: Record<string, (history: History) => Offender[]> = {
-  'a call is settled once, and nothing but its withdrawal follows': (history) =>
+  'a call is settled once, and nothing but its withdrawal or its reconciliation follows': (history) =>
     callsIn(history).filter(({ events }) => {
       const settled = events.findIndex(({ type }) => type === 'call.settled')
-      return settled >= 0 && events.slice(settled + 1).some(({ type }) => type !== 'call.withdrawn')
+      return (
+        settled >= 0 &&
+        events.slice(settled + 1).some(({ type }) => type !== 'call.withdrawn' && type !== 'call.reconciled')
+      )
     }),
 
   'a run starts once and ends once': (history) =>
@@ -44,7 +47,13 @@ export const PROMISES: Record<string, (history: History) => Offender[]> = {
     writesIn(history).flatMap(({ call, startWasOnDisk }) => (startWasOnDisk ? [] : call)),
 
   'the repeat of a write that may have happened needs approval': (history) => {
-    const standing = writesIn(history).filter(({ callId }) => history.entriesOf(callId, 'undid').length === 0)
+    // A request may arrive after it was said not to have happened.
+    const isDenied = (call: Call) =>
+      eventOf(call, 'call.reconciled')?.happened === false ||
+      (call.outcome === 'error' && history.entriesOf(call.id, 'missed').length > 0)
+    const standing = writesIn(history).filter(
+      ({ call }) => history.entriesOf(call.id, 'undid').length === 0 && !isDenied(call),
+    )
     const keyOf = ({ call, input }: (typeof standing)[number]) => `${call.name} ${input.order} ${input.amount}`
     const knows = ({ threadId }: Call, earlier: Call) =>
       earlier.threadId === threadId || history.forks.get(threadId)?.callsBefore.has(earlier.id)
@@ -143,6 +152,16 @@ export const PROMISES: Record<string, (history: History) => Offender[]> = {
 
   'a result is unknown only if its process was lost': (history) =>
     callsIn(history).filter((call) => call.outcome === 'unknown' && !mayBeLost(history, call)),
+
+  'a verified write is ok only if it happened, and unknown only if its thread was set aside': (history) =>
+    callsIn(history).filter((call) => {
+      if (!eventOf(call, 'call.placed')?.verifies) return false
+      if (call.outcome === 'ok') return history.entriesOf(call.id, 'wrote').length === 0
+      return call.outcome === 'unknown' && !history.errors.some((error: any) => error?.code === 'crashed')
+    }),
+
+  'a call is reconciled once': (history) =>
+    repeatsIn(history.ofType('call.reconciled'), ({ threadId, callId }) => `${threadId} ${callId}`),
 
   'an outage or an old worker never fails a run': (history) =>
     history

@@ -83,3 +83,27 @@ export function job(node: Node, fields: Partial<Tool<any>> = {}): Tool<any> {
     return suspend({ state: pick(FATES), afterMs: 500, timeoutMs: DEADLINE_MS })
   })
 }
+
+/** A write whose connection is sometimes lost, and whose `verify` reads the ledger. */
+export function verified(node: Node, fields: Partial<Tool<any>> = {}): Tool<any> {
+  const did = (callId: string, what: 'wrote' | 'missed') => node.history.entriesOf(callId, what).length > 0
+  const reset = (context: ToolContext) => misbehave(node, context, new Error('The connection was reset.'))
+  const inner = write(node, fields, (context) => (chance(0.3) ? Promise.reject(reset(context)) : 'done'))
+  return {
+    ...inner,
+    async execute(input, context) {
+      await node.spend(between(1, 500))
+      await node.awake()
+      // Only the other side can stop a paused worker's late request. Any other second run must show in the ledger.
+      if (did(context.toolCallId, 'missed') && did(context.toolCallId, 'wrote')) return 'done'
+      return inner.execute!(input, context)
+    },
+    async verify(_, { toolCallId: callId }) {
+      await node.spend(between(5, 300))
+      if (chance(0.1)) throw new Error('The ledger is busy.')
+      const happened = did(callId, 'wrote')
+      node.record({ did: happened ? 'found' : 'missed', callId })
+      return happened ? { happened, output: 'done' } : { happened }
+    },
+  }
+}

@@ -10,7 +10,27 @@ const PATIENCE_MS = 3000
 
 /** Sends a few messages, and answers what waits, until `until`. */
 export async function useThread(cluster: Cluster, threadId: string, until: number) {
-  await Promise.all([talk(cluster, threadId, until), review(cluster, threadId, until), fork(cluster, threadId, until)])
+  await Promise.all([
+    talk(cluster, threadId, until),
+    review(cluster, threadId, until),
+    fork(cluster, threadId, until),
+    reconcile(cluster, threadId, until),
+  ])
+}
+
+/** Says what the ledger has of calls that failed, often more than once. */
+async function reconcile(cluster: Cluster, threadId: string, until: number) {
+  const { history } = cluster
+  while (history.features.has('reconciliation') && elapsed() < until) {
+    await sleep(between(1000, 4000))
+    const failed = [...history.calls.values()].filter(
+      (call) => call.threadId === threadId && call.outcome && call.outcome !== 'ok',
+    )
+    if (failed.length === 0) continue
+    const { id } = pick(failed)
+    const happened = history.entriesOf(id, 'wrote').length > 0
+    await ask(cluster, (front) => front.reconcile(id, happened, history.unique('person')))
+  }
 }
 
 /** Forks the thread once, before any run or event, and uses the fork too. */

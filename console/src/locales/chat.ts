@@ -103,13 +103,18 @@ export const en = {
     expires: 'Expires {when}',
   },
   inbox: {
-    lead: 'Approvals and questions that wait for you, from every chat.',
+    lead: 'Approvals, questions and calls in doubt that wait for you, from every chat.',
     empty: 'Nothing waits for you',
     emptyText: 'When a call needs your approval or your answer, it appears here.',
     open: 'Open the chat',
     from: 'Asked by {name}',
     chat: 'In the chat “{title}”',
     details: 'Details',
+    doubt: 'This call may or may not have taken effect. Check in the system that it calls, and record what you find.',
+    key: 'Idempotency key:',
+    note: 'A note for the assistant (optional)',
+    happened: 'It happened',
+    notHappened: 'It did not happen',
   },
 }
 
@@ -218,12 +223,17 @@ export const zh: typeof en = {
     expires: '{when}到期',
   },
   inbox: {
-    lead: '所有对话中等你处理的审批和提问。',
+    lead: '所有对话中等你处理的审批、提问和结果存疑的调用。',
     empty: '没有待办事项',
     emptyText: '有调用需要你批准或答复时，会显示在这里。',
     open: '打开对话',
     from: '由 {name} 发起',
     chat: '来自对话“{title}”',
     details: '详情',
+    doubt: '无法确定这次调用是否已生效。请到它所调用的系统中核实，并记录结果。',
+    key: '幂等键：',
+    note: '给助手的备注（可选）',
+    happened: '已生效',
+    notHappened: '未生效',
   },
 }

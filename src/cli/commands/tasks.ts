@@ -5,11 +5,10 @@ import type { Store } from '../../core/store/index.js'
 import type { PageQuery } from '../../core/store/journal.js'
 import type { Agent } from '../../index.js'
 import { loadConfig } from '../config.js'
-import { demoModel } from '../demo/demo-model.js'
 import { authorOf, type Flags } from '../flags.js'
 import { answer, localTime, printFacts, printMore, printTable } from '../output.js'
 import { terminal } from '../terminal.js'
-import { agentOptionsOf, withAgent } from '../with-agent.js'
+import { agentOptionsOf, onlookerOf, withAgent } from '../with-agent.js'
 import { withStore, withStoreAt } from '../with-store.js'
 import { describeProgress, followTask, printOutcome } from './tasks-progress.js'
 
@@ -87,8 +86,7 @@ async function withAgentOf(
     const task = await taskIn(store, id)
     const own = agentOptionsOf(config)
     const isOurs = own.name === task.agent
-    const onlooker = { name: 'toolyard-onlooker', model: demoModel, store: own.store }
-    await withAgent(isOurs ? own : onlooker, (agent) => use(agent, task, isOurs))
+    await withAgent(isOurs ? own : onlookerOf(own), (agent) => use(agent, task, isOurs))
   })
 }
 

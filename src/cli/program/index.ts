@@ -2,7 +2,7 @@ import { Command, Option } from 'commander'
 import { DEFAULTS } from '../../core/limits.js'
 import { ownManifest } from '../../support/package.js'
 import { addCatalogueCommands } from './catalogue.js'
-import { collect, onStore, paged, runner, threadFilters, wholeNumber, withJson } from './declare.js'
+import { collect, filtered, onStore, paged, runner, threadFilters, wholeNumber, withJson } from './declare.js'
 import { addServerCommands } from './server.js'
 
 /** Every command and flag. */
@@ -30,6 +30,8 @@ export function createProgram(): Command {
     .action(runner(() => import('../commands/doctor.js'))('doctor'))
 
   addThreads(withJson(onStore(program.command('threads'))).description('list, show and export threads'))
+
+  addCalls(withJson(onStore(program.command('calls'))).description('list and reconcile the calls that are in doubt'))
 
   threadFilters(withJson(onStore(program.command('replay [files...]'))))
     .description('put recordings, or threads in the store, to a model again, and exit with 1 on a difference')
@@ -63,4 +65,19 @@ function addThreads(threads: Command): void {
     .option('-o, --output <file>', 'write it to this file')
     .option('--mask <fields>', "replace these fields' values everywhere; may be repeated", collect)
     .action(runner(() => import('../commands/export.js'))('exportRecording'))
+}
+
+function addCalls(calls: Command): void {
+  const run = runner(() => import('../commands/calls.js'))
+  paged(filtered(calls.command('list', { isDefault: true })))
+    .description('list the calls that may or may not have taken effect, newest first')
+    .action(run('printCallsInDoubt'))
+  calls
+    .command('reconcile <id>')
+    .description('record whether a call took effect')
+    .option('--happened', 'it did')
+    .option('--not-happened', 'it did not, so its repeat needs no approval')
+    .option('--note <text>', 'what the model is told beside that')
+    .option('--by <name>', 'who says so (default: your user name)')
+    .action(run('reconcile'))
 }

@@ -40,6 +40,10 @@ export interface Placement {
   readonly streams?: boolean
   /** @internal Its outside work is to be stopped if the call is given up while suspended. */
   readonly withdraws?: boolean
+  /** @internal Its tool has `verify`. */
+  readonly verifies?: boolean
+  /** @internal Without a gate: the permission whose holders say whether it happened, if it ends in doubt. */
+  readonly approvers?: string
   /** @internal For a client's call: how long it has to answer, and the schema of the answer. */
   readonly client?: { readonly timeoutMs: number; readonly schema?: JsonObject; readonly announce?: boolean }
   /** @internal A secret that lets its holder answer this one call. */
@@ -113,6 +117,27 @@ export interface CallRetrying {
   readonly cause: 'error' | 'crash'
   readonly error?: string
   readonly retryAt: number
+}
+
+/** The call's code has stopped without showing whether it took effect, so the tool's `verify` is to be asked. */
+export interface CallVerifying {
+  readonly type: 'call.verifying'
+  readonly callId: string
+  /** @internal How the call ends if `verify` cannot tell. */
+  readonly unverified: Settlement
+  /** @internal Present where "did not happen" is final. The call then runs again, or else fails with `error`. */
+  readonly ifNotHappened?: { readonly error: string; readonly retry?: CallRetrying['cause'] }
+}
+
+/** Says whether a call that ended in doubt took effect. It follows the call's settlement, which it leaves as it was. */
+export interface CallReconciled {
+  readonly type: 'call.reconciled'
+  readonly callId: string
+  readonly happened: boolean
+  readonly note?: string
+  /** @internal Names the call to the model. A snapshot may have dropped the call itself. */
+  readonly subject: string
+  readonly by?: string
 }
 
 /** What a call waits for. The first of these to happen ends the wait. */

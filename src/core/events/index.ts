@@ -9,11 +9,13 @@ import type {
   CallPlaced,
   CallPrepared,
   CallProposed,
+  CallReconciled,
   CallRetrying,
   CallSettled,
   CallSpent,
   CallStarted,
   CallSuspended,
+  CallVerifying,
   CallWithdrawn,
 } from './call.js'
 import type {
@@ -57,7 +59,9 @@ export type Draft = Stored & { readonly runId: string } & (
     | CallSuspended
     | CallAnswered
     | CallSpent
+    | CallVerifying
     | CallSettled
+    | CallReconciled
     | StateChanged
     | RunWarned
     | RunEnded

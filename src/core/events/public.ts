@@ -41,6 +41,8 @@ const SHOWN = {
   'call.answered': ['callId', 'by'],
   'call.spent': ['callId', 'usage'],
   'call.settled': ['callId', 'outcome', 'files', 'by'],
+  'call.verifying': ['callId'],
+  'call.reconciled': ['callId', 'happened', 'note', 'by'],
   'call.withdrawn': ['callId', 'error'],
   'text.delta': ['attempt', 'offset', 'text'],
   'aside.delta': ['attempt', 'offset', 'text', 'node'],

@@ -6,14 +6,15 @@ import {
   activeRun,
   type Call,
   type Doubt,
+  isInDoubt,
   isSameCall,
-  isWrite,
+  isVerifiedLate,
   type KeptMessage,
   openCall,
   type Run,
   type ThreadState,
 } from '../state.js'
-import { deliverLater, toolMessage } from './outcomes.js'
+import { deliverLater, reconciledMessage, toolMessage } from './outcomes.js'
 import { charge, updateCall, updateRun } from './update.js'
 
 type CallEvent = Extract<JournalEvent, { callId: string }>
@@ -69,6 +70,7 @@ export function foldCall(state: ThreadState, event: CallEvent): ThreadState {
       return updateCall(state, callId, (call) => ({
         state: 'ready',
         retryAt: event.retryAt,
+        verifying: undefined,
         ...(event.cause === 'crash' ? { crashes: call.crashes + 1 } : { errors: call.errors + 1 }),
       }))
     case 'call.suspended':
@@ -76,14 +78,24 @@ export function foldCall(state: ThreadState, event: CallEvent): ThreadState {
         state: 'waiting',
         startedAt,
         wait: event,
+        verifying: undefined,
         woken: answers.length > (event.heard ?? 0),
       }))
     case 'call.answered':
       return updateCall(state, callId, ({ answers = [] }) => ({ answers: [...answers, event], woken: true }))
     case 'call.spent':
       return charge(state, event, event.usage)
+    case 'call.verifying':
+      return updateCall(state, callId, () => ({ state: 'running', verifying: event }))
     case 'call.settled':
       return settle(state, event)
+    case 'call.reconciled':
+      return {
+        ...state,
+        notes: [...state.notes, reconciledMessage(event)],
+        doubtful: event.happened ? state.doubtful : state.doubtful.filter(({ id }) => id !== callId),
+        reconciled: { ...state.reconciled, [callId]: event.happened },
+      }
     default:
       return { ...state, isTooNew: true }
   }
@@ -129,7 +141,7 @@ function settle(state: ThreadState, event: EventOf<'call.settled'>): ThreadState
     ...state,
     open: withoutItem(state.open, call.id),
     settled: extend(state.settled, [call]),
-    abandoned: leavesWork(call) ? [...state.abandoned, call] : state.abandoned,
+    abandoned: leavesWork(call) || isVerifiedLate(call) ? [...state.abandoned, call] : state.abandoned,
     doubtful: doubtsAfter(state.doubtful, call),
   }
   if (call.detached) return deliverLater(settled, call)
@@ -139,19 +151,12 @@ function settle(state: ThreadState, event: EventOf<'call.settled'>): ThreadState
   }))
 }
 
-function leavesWork({ placement, wait, settlement }: Call): boolean {
+export function leavesWork({ placement, wait, settlement }: Call): boolean {
   return (
     placement?.withdraws === true &&
     wait !== undefined &&
     (settlement?.outcome === 'cancelled' || settlement?.outcome === 'timeout' || settlement?.givenUp === true)
   )
-}
-
-/** Whether it has ended, and nobody knows if it took effect. */
-export function isInDoubt(call: Call): boolean {
-  const outcome = call.settlement?.outcome
-  const cutShort = (outcome === 'timeout' || outcome === 'cancelled') && call.startedAt !== undefined
-  return outcome === 'unknown' || call.settlement?.inDoubt === true || (cutShort && isWrite(call))
 }
 
 /** A doubt lasts until the same call has been approved and has succeeded. */

@@ -42,9 +42,15 @@ function noteOf(writes: readonly PastWrite[]): Message {
   return { role: 'user', content: lines.join('\n') }
 }
 
-function lineOf({ name, input, status, output }: PastWrite): string {
+function lineOf(write: PastWrite): string {
+  const { status, output } = write
   const returned = output ? `, with the output ${JSON.stringify(output)}` : ''
-  return `- ${name} ${excerpt(JSON.stringify(input), INPUT_LENGTH)}: ${STATUS[status]}${returned}`
+  return `- ${subjectOf(write)}: ${STATUS[status]}${returned}`
+}
+
+/** Names a call to a model, which does not know our ids. */
+export function subjectOf({ name, input }: Pick<PastWrite, 'name' | 'input'>): string {
+  return `${name} ${excerpt(JSON.stringify(input), INPUT_LENGTH)}`
 }
 
 export function excerpt(text: string, length: number): string {

@@ -4,7 +4,7 @@ import type { Failure } from '../errors.js'
 import type { Draft, JournalEvent } from '../events/index.js'
 import { LIMITS } from '../limits.js'
 import { activeRun, type Call, findCall, isWrite, openCalls, type ThreadState, unfinishedRoots } from '../state.js'
-import { abandonCall, endRoots, MAY_HAVE_HAPPENED, settleCall } from './endings.js'
+import { abandonCall, endCall, endRoots, MAY_HAVE_HAPPENED } from './endings.js'
 import { isStalled, waitsOnSomeone } from './order.js'
 
 const CRASHED: Failure = {
@@ -77,9 +77,10 @@ export function unloadableSteps(runIds: readonly string[]): Step[] {
   return [doubtRunningWrites, failRuns]
 }
 
+/** It does not ask `verify`, which may be what kills the workers. */
 function doubtRunningWrites(state: ThreadState): Draft[] {
   const error = `The process stopped while this call was running. ${MAY_HAVE_HAPPENED}`
   return openCalls(state)
-    .filter((call) => call.state === 'running' && isWrite(call))
-    .flatMap((call) => settleCall(state, call, { outcome: 'unknown', error }))
+    .filter((call) => call.state === 'running' && (isWrite(call) || call.verifying))
+    .flatMap((call) => endCall(state, call, { outcome: 'unknown', error }))
 }

@@ -1,16 +1,41 @@
 import { ToolyardError } from '../errors.js'
-import type { Settlement } from '../events/call.js'
+import type { CallVerifying, Settlement } from '../events/call.js'
 import type { Draft } from '../events/index.js'
 import type { Ending } from '../events/run.js'
-import { activeRun, type Call, isWrite, openCallsOf, type Run, type ThreadState } from '../state.js'
+import { excerpt, subjectOf } from '../fold/fork.js'
+import { LIMITS } from '../limits.js'
+import {
+  activeRun,
+  type Call,
+  isInDoubt,
+  isVerifiable,
+  isWrite,
+  openCallsOf,
+  type Run,
+  type ThreadState,
+} from '../state.js'
 
 export const MAY_HAVE_HAPPENED = 'It may or may not have taken effect: check before you repeat it.'
 
 /** Why work is aborted that no process will take up again. */
 export const CALL_ENDED = new ToolyardError('closed', 'This work is no longer wanted: it was cancelled.')
 
-/** Settles a call, after ending the child run that it waits for. */
-export function settleCall(state: ThreadState, call: Call, settlement: Settlement): Draft[] {
+/** Settles a call, unless that would leave in doubt what its tool's `verify` has yet to be asked about. */
+export function settleCall(
+  state: ThreadState,
+  call: Call,
+  settlement: Settlement,
+  ifNotHappened?: CallVerifying['ifNotHappened'],
+): Draft[] {
+  const mayVerify = isVerifiable(call) && !call.verifying && settlement.outcome !== 'cancelled'
+  if (!mayVerify || !isInDoubt(call, settlement)) return endCall(state, call, settlement)
+  const { outcome, error = '', inDoubt, givenUp, blockedAnswer } = settlement
+  const unverified = { outcome, error: excerpt(error, LIMITS.errorSize), inDoubt, givenUp, blockedAnswer }
+  return [{ type: 'call.verifying', runId: call.runId, callId: call.id, unverified, ifNotHappened }]
+}
+
+/** Settles a call at once, after ending the child run that it waits for. */
+export function endCall(state: ThreadState, call: Call, settlement: Settlement): Draft[] {
   const child = activeRun(state, call.wait?.childRunId)
   return [
     ...(child ? endRun(state, child, { status: 'cancelled' }) : []),
@@ -34,11 +59,20 @@ export function abandonCall(
 /** The `error` of a call whose code has returned or suspended, when it is not the tool's own report of a failure. */
 export function failureAfterRunning(call: Call, error: string): Settlement {
   if (!isWrite(call)) return { outcome: 'error', error }
-  return { outcome: 'error', error: `${error.replace(/[^.!?。]$/, '$&.')} ${MAY_HAVE_HAPPENED}`, inDoubt: true }
+  return { outcome: 'error', error: withDoubt(error), inDoubt: true }
+}
+
+export function withDoubt(error: string): string {
+  return `${error.replace(/[^.!?。]$/, '$&.')} ${MAY_HAVE_HAPPENED}`
+}
+
+export function reconciliation(call: Call, finding: { happened: boolean; note?: string; by?: string }): Draft {
+  return { type: 'call.reconciled', runId: call.runId, callId: call.id, subject: subjectOf(call), ...finding }
 }
 
 /** Settles a call that cannot go on. If it is suspended, its outside work is to be stopped. */
 export function failCall(state: ThreadState, call: Call, error: string): Draft[] {
+  if (call.verifying) return endCall(state, call, call.verifying.unverified)
   const settlement = call.wait ? { ...failureAfterRunning(call, error), givenUp: true } : { error }
   return settleCall(state, call, { outcome: 'error', ...settlement })
 }

@@ -16,7 +16,7 @@ import { deadlineOf, inTurn, isPolled, waitsOnSomeone } from './order.js'
 
 /** Work for the driver, not before `at`. `id` is the run's for a turn, and else the call's. */
 export interface Action {
-  readonly type: 'turn' | 'start' | 'wake' | 'withdraw'
+  readonly type: 'turn' | 'start' | 'wake' | 'verify' | 'withdraw'
   readonly id: string
   readonly at: number
 }
@@ -82,6 +82,7 @@ export function next(
 
   let deadline: number | undefined
   for (const call of calls) {
+    if (call.verifying) actions.push({ type: 'verify', id: call.id, at: now })
     const at = wakeTimeOf(call, now)
     if (at !== undefined) actions.push({ type: 'wake', id: call.id, at })
     const expiry = expiryOf(call)
@@ -93,16 +94,17 @@ export function next(
 /** What a new holder of the thread does about the calls that its last holder left running. */
 export function recoverCalls(state: ThreadState, now: number): Draft[] {
   return openCalls(state).flatMap((call): Draft[] => {
-    if (call.state !== 'running') return []
+    if (call.state !== 'running' || call.verifying) return []
     const effect = call.placement?.effect
     if (effect !== 'write' && call.crashes < LIMITS.recoveries) {
       return [{ type: 'call.retrying', runId: call.runId, callId: call.id, cause: 'crash', retryAt: now }]
     }
     const repeats = call.crashes > 0 ? ` That happened ${call.crashes + 1} times.` : ''
     const lost = `The process stopped while this call was running.${repeats}`
-    return effect === 'read'
-      ? settleCall(state, call, { outcome: 'error', error: lost })
-      : settleCall(state, call, { outcome: 'unknown', error: `${lost} ${MAY_HAVE_HAPPENED}` })
+    if (effect === 'read') return settleCall(state, call, { outcome: 'error', error: lost })
+    const retry = call.crashes < LIMITS.recoveries ? 'crash' : undefined
+    const ifNotHappened = { error: `${lost} It did not take effect.`, retry } as const
+    return settleCall(state, call, { outcome: 'unknown', error: `${lost} ${MAY_HAVE_HAPPENED}` }, ifNotHappened)
   })
 }
 

@@ -49,6 +49,8 @@ export interface CallRow {
   readonly approvers?: string
   readonly deadline?: number
   readonly outcome?: Outcome
+  /** `open` while a person is asked whether it took effect, and then the answer. */
+  readonly doubt?: 'open' | 'happened' | 'not-happened'
   readonly proposedAt: number
   readonly settledAt?: number
   /** From its first start to its end. Absent if it never started. */
@@ -160,6 +162,8 @@ export interface CallQuery extends PageQuery {
   readonly open?: boolean
   /** Only calls that wait for an approval or a result. */
   readonly pending?: boolean
+  /** Only calls that have ended, and whose `doubt` is open. */
+  readonly inDoubt?: boolean
   readonly outcome?: Outcome
   /** Only calls that this person may answer: their own, less those that name approvers, and others' that name one of their permissions. */
   readonly inboxOf?: { readonly id: string; readonly permissions: readonly string[] }

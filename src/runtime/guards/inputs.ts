@@ -78,10 +78,10 @@ export async function guardAnswerInput(
   const guards = guardsOf(site, resolved)
   if (!guards) return answer
   const fromUser: GuardText = (text) => guards.input(text)
-  if (answer.type === 'denial') {
-    const reason = answer.reason && (await fromUser(answer.reason).catch((error: unknown) => void blockReason(error)))
-    return { ...answer, reason }
-  }
+  const unlessBlocked = async (text?: string) =>
+    text && fromUser(text).catch((error: unknown) => void blockReason(error))
+  if (answer.type === 'denial') return { ...answer, reason: await unlessBlocked(answer.reason) }
+  if (answer.type === 'reconciliation') return { ...answer, note: await unlessBlocked(answer.note) }
   if (answer.type === 'approval') {
     if (answer.input === undefined || sameJson(answer.input, call.input)) return answer
     const edit = await guardStrings(answer.input, fromUser)

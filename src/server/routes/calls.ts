@@ -1,6 +1,7 @@
 import { z } from 'zod'
 import { submit } from '../../agent/answers.js'
 import { envelopeOf } from '../../core/events/envelope.js'
+import { LIMITS } from '../../core/limits.js'
 import { pendingCall } from '../../core/result.js'
 import type { Call } from '../../core/state.js'
 import type { CallRow, Page } from '../../core/store/journal.js'
@@ -46,6 +47,7 @@ const CallSchema = z
     decision: z.enum(['approved', 'denied']).optional(),
     pending: PendingCall.optional(),
     envelope: Envelope.optional(),
+    doubt: z.enum(['open', 'happened', 'not-happened']).optional(),
   })
   .meta({ id: 'Call' })
 
@@ -81,6 +83,7 @@ async function detailed(
       decision: decisionOn(call),
       pending: owns || call.state === 'gated' ? pendingCall(call) : undefined,
       envelope: owns && settlement ? envelopeOf(settlement) : undefined,
+      doubt: row.doubt,
     })
   }
   const items = await inSessions(services, calls)
@@ -94,17 +97,19 @@ export const callRoutes = [
   route({
     method: 'get',
     path: '/api/calls',
-    summary: 'List your calls, newest first. With pending, your inbox: all that waits for you, in any session',
+    summary:
+      'List your calls, newest first. With pending, your inbox: all that waits for you, in any session. With inDoubt, the calls for you to reconcile',
     access: 'user',
     query: PageQuery.extend({
       cursor: CallCursor.optional(),
       pending: Flag.optional(),
+      inDoubt: Flag.optional(),
       name: Id.optional(),
       sessionCode: Id.optional(),
     }),
     replies: [[200, pageOf(CallSchema)]],
-    async handle({ services, caller, query: { pending, sessionCode: threadId, ...query } }) {
-      const whose = pending ? { pending, inboxOf: caller } : { owner: caller.id }
+    async handle({ services, caller, query: { pending, inDoubt, sessionCode: threadId, ...query } }) {
+      const whose = pending || inDoubt ? { pending, inDoubt, inboxOf: caller } : { owner: caller.id }
       const page = await services.backend.store.journal.calls({ ...query, threadId, withBranches: true, ...whose })
       return detailed(services, caller, page)
     },
@@ -201,6 +206,19 @@ export const callRoutes = [
       const { agent, row } = await authoriseCall(services, caller, params.id, 'decide')
       const answer = () => agent.deny(params.id, { ...body, by: caller.name })
       return receiptOf(await resumeRun(services, row, answer))
+    },
+  }),
+  route({
+    method: 'post',
+    path: '/api/calls/{id}/reconcile',
+    summary: 'Record whether a call that ended in doubt took effect',
+    access: 'user',
+    body: z.strictObject({ happened: z.boolean(), note: z.string().max(LIMITS.noteSize).optional() }),
+    replies: [[200, Receipt]],
+    refusals: [409],
+    async handle({ services, caller, params, body }) {
+      const { agent } = await authoriseCall(services, caller, params.id, 'decide')
+      return receiptOf(await agent.reconcile(params.id, { ...body, by: caller.name }))
     },
   }),
   route({

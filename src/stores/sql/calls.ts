@@ -17,7 +17,7 @@ import {
 } from './program.js'
 import { calls } from './schema.js'
 
-const SELECT = `SELECT id, agent, owner, name, state, side, task, waiting_for, approvers, deadline, outcome,
+const SELECT = `SELECT id, agent, owner, name, state, side, task, waiting_for, approvers, deadline, outcome, doubt,
   proposed_at, settled_at, elapsed_ms, known_tool, first_seq, last_seq,
   (SELECT t.id FROM toolyard_threads t WHERE t.number = thread) AS thread_id
   FROM toolyard_calls`
@@ -57,7 +57,7 @@ export function* findCall(callId: string): Program<CallRow | undefined> {
 export function* listCalls(query: CallQuery): Program<Page<CallRow>> {
   const { threadId } = query
   const rows = yield* selectCalls(query, yield* threadCondition(query))
-  const past = threadId && !query.pending && !query.open ? yield* pastOf(threadId) : []
+  const past = threadId && !query.pending && !query.open && !query.inDoubt ? yield* pastOf(threadId) : []
   for (const { thread, until, at } of past) {
     const inherited = yield* selectCalls(query, { sql: `thread = ? AND ${SETTLED_BY}`, values: [thread, until, at] })
     rows.push(...inherited.map((row) => ({ ...row, thread_id: threadId ?? null })))
@@ -84,13 +84,16 @@ function selectCalls(query: CallQuery, ofThread: Clause | undefined): Program<Ro
     'id < ?': query.cursor ? idParameter(query.cursor) : undefined,
     [flagged('pending')]: query.pending ? 1 : undefined,
     [flagged('task')]: query.task ? 1 : undefined,
+    'doubt = ?': query.inDoubt ? 'open' : undefined,
     'outcome = ?': query.outcome,
     'agent = ?': query.agent && idParameter(query.agent),
     'owner = ?': query.owner && idParameter(query.owner),
     'name = ?': query.name === undefined ? undefined : JSON.stringify(indexedName(query.name)),
     'state <> ?': query.open ? 'settled' : undefined,
   })
-  const more = [ofThread, query.inboxOf && inboxCondition(query.inboxOf)].filter((condition) => condition !== undefined)
+  const more = [ofThread, query.inboxOf && inboxCondition(query.inboxOf, query.inDoubt)].filter(
+    (condition) => condition !== undefined,
+  )
   const filter = more.reduce((sql, condition) => `${sql ? `${sql} AND` : 'WHERE'} (${condition.sql})`, clause)
   return select(`${SELECT} ${filter} ORDER BY id DESC LIMIT ?`, [
     ...values,
@@ -99,10 +102,14 @@ function selectCalls(query: CallQuery, ofThread: Clause | undefined): Program<Ro
   ])
 }
 
-function inboxCondition({ id, permissions }: NonNullable<CallQuery['inboxOf']>): { sql: string; values: Value[] } {
-  const own = "owner = ? AND (approvers IS NULL OR waiting_for <> 'approval')"
+function inboxCondition(
+  { id, permissions }: NonNullable<CallQuery['inboxOf']>,
+  inDoubt = false,
+): { sql: string; values: Value[] } {
+  const isDecision = inDoubt ? "doubt = 'open'" : "waiting_for = 'approval'"
+  const own = `owner = ? AND (approvers IS NULL OR NOT (${isDecision}))`
   if (permissions.length === 0) return { sql: own, values: [idParameter(id)] }
-  const others = `waiting_for = 'approval' AND approvers IN (${placeholders(permissions.length)}) AND (owner IS NULL OR owner <> ?)`
+  const others = `${isDecision} AND approvers IN (${placeholders(permissions.length)}) AND (owner IS NULL OR owner <> ?)`
   return {
     sql: `(${own}) OR (${others})`,
     values: [idParameter(id), ...permissions.map((name) => JSON.stringify(name)), idParameter(id)],

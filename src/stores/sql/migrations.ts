@@ -71,6 +71,7 @@ export const MIGRATIONS: readonly Migration[] = [
       [schema.threads, 'status'],
       [schema.threads, 'status_at'],
       [schema.calls, 'failed_tool'],
+      [schema.calls, 'doubt'],
     ],
     indexes: [
       [schema.calls, 'toolyard_calls_by_counted'],
@@ -79,6 +80,7 @@ export const MIGRATIONS: readonly Migration[] = [
       [schema.threads, 'toolyard_threads_by_status'],
       [schema.threads, 'toolyard_threads_by_time'],
       [schema.calls, 'toolyard_calls_failed'],
+      [schema.calls, 'toolyard_calls_by_doubt'],
     ],
     droppedIndexes: [[schema.calls, 'toolyard_calls_by_time']],
     *rewrite(dialect) {
@@ -86,6 +88,7 @@ export const MIGRATIONS: readonly Migration[] = [
       yield* execute('UPDATE toolyard_threads SET uncounted = 1')
       yield* fillStatuses()
       yield* fillFailedTools()
+      yield* execute("UPDATE toolyard_calls SET doubt = 'open' WHERE outcome = 'unknown'")
     },
   },
 ]

@@ -137,6 +137,7 @@ export const calls = table('calls', {
     lastSeq: 'integer?',
     /** Once the call has failed: the digest of its name, which may be too long or too odd for a key. */
     failedTool: 'id?',
+    doubt: 'id?',
   },
   key: ['id'],
   fixed: ['thread', 'agent', 'owner', 'name', 'proposedAt', 'counted'],
@@ -148,6 +149,7 @@ export const calls = table('calls', {
     byTime: { on: ['proposedAt'] },
     byCounted: { on: ['counted', 'proposedAt', 'id'] },
     tasks: { on: ['task', 'id'], sparse: 'task' },
+    byDoubt: { on: ['doubt', 'id'], sparse: 'doubt' },
     failed: { on: ['failedTool', 'thread'], sparse: 'failedTool' },
   },
 })
