@@ -54,7 +54,8 @@ async function* pastUpdates(
 
 /** Sorts events by the message that they answer. A call's result goes with its call, however late it comes. */
 async function exchangesIn(pages: AsyncIterable<readonly JournalEvent[]>): Promise<Exchange[]> {
-  const exchanges: Exchange[] = []
+  let exchanges: Exchange[] = []
+  const started = new Set<string>()
   const byId = new Map<string, Exchange | undefined>()
   let rootId: string | undefined
   for await (const page of pages) {
@@ -63,7 +64,10 @@ async function exchangesIn(pages: AsyncIterable<readonly JournalEvent[]>): Promi
         exchanges.push({ received: event, events: [] })
         byId.set(event.runId, exchanges.at(-1))
       }
+      // A message that was still queued stays with the branch that it was sent on.
+      if (event.type === 'thread.forked') exchanges = exchanges.filter(({ received }) => started.has(received.runId))
       if (event.type === 'run.started') {
+        started.add(event.runId)
         if (!byId.has(event.runId) && rootId) byId.set(event.runId, byId.get(rootId))
         if (!event.parent) rootId = event.runId
       }

@@ -3,7 +3,9 @@ import { faultInHistory } from '../../src/core/history/validity.js'
 import { SNAPSHOT_SPACING } from '../../src/core/snapshot.js'
 import type { AgentOptions } from '../../src/index.js'
 import { readMessages } from '../../src/server/message-view.js'
+import { digestOf } from '../../src/support/digest.js'
 import { scriptedModel } from '../../src/testing/index.js'
+import { chatMessages } from '../../src/ui/index.js'
 import { anyTool, call, gate, journalOf, ownConnection, pendingId, testAgent } from '../support/agents.js'
 
 /** "send ann" calls `send` with `{ to: 'ann' }`. A single word is only answered. */
@@ -194,22 +196,26 @@ it('asks before a repeat of the input that an approver gave a call that was pend
 it('lists the messages that its model reads, without one that was queued at the cut', async () => {
   const held = gate()
   const { agent, journal, fork } = setUp({ slow: anyTool({ execute: held.pass }) })
-  const first = agent.generate('slow x', { threadId: 't' })
+  const root = `thread_${digestOf('chat', 'default', 'ann', 'chat')}`
+  const first = agent.generate('slow x', { threadId: root, owner: 'ann' })
   await held.reached
-  const queued = agent.generate('queued', { threadId: 't', onBusy: 'queue' })
-  await vi.waitFor(async () => expect(JSON.stringify(await journalOf(agent, 't'))).toContain('queued'))
+  const queued = agent.generate('queued', { threadId: root, onBusy: 'queue' })
+  await vi.waitFor(async () => expect(JSON.stringify(await journalOf(agent, root))).toContain('queued'))
   held.open('done')
   await first
-  const forked = await fork('t', (await queued).runId)
+  const forked = await fork(root, (await queued).runId)
   await agent.generate('instead', { threadId: forked })
   const said = async (threadId: string) =>
     (await readMessages(journal, threadId, 0, 50)).items.flatMap(({ role, content }) =>
       role === 'user' ? content : [],
     )
-  expect([await said('t'), await said(forked)]).toEqual([
+  expect([await said(root), await said(forked)]).toEqual([
     ['slow x', 'queued'],
     ['slow x', 'instead'],
   ])
+  await journal.addBranch({ id: forked, rootId: root, rank: 1, createdAt: 0 })
+  const page = JSON.stringify(await chatMessages(agent, 'chat', { owner: 'ann' }))
+  expect(page.match(/slow x|queued|instead/g)).toEqual(['slow x', 'instead'])
 })
 
 it.each(['', 'x'.repeat(400)])(
