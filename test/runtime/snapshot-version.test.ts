@@ -7,7 +7,10 @@ import { open } from '../stores/helpers.js'
 import { freshDatabase } from '../support/databases.js'
 
 /** One for each version. Add to it, and never change an entry: stores hold snapshots of each of them. */
-const FINGERPRINTS: Record<number, string> = { 2: 'd4be4b825aec936f31c562042f3d09fe' }
+const FINGERPRINTS: Record<number, string> = {
+  2: 'd4be4b825aec936f31c562042f3d09fe',
+  3: 'b72b743a43db2e9baaf15001c381aad1',
+}
 
 /** The fields of the state's types, without their comments. */
 function declaredFields() {
