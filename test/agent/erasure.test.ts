@@ -71,6 +71,8 @@ async function useEverything({ agent, journal, store, handle, model }: ReturnTyp
     name: `other-${owner}`,
     model,
     store: handle,
+    webhooks: [{ send: () => Promise.reject(new Error('down')) }],
+    onError() {},
     tools: { pay: anyTool({ needsApproval: true }) },
   })
   expect((await other.generate(`pay ${owner}`, { owner })).status).toBe('waiting')
