@@ -29,8 +29,23 @@ export async function* followEvents(
   code: string,
   options: FollowOptions,
 ): AsyncGenerator<PublicEvent, void> {
-  const { after: start = 0, branch, signal, onConnection, onSwitch } = options
+  const { after: start = 0, branch, onSwitch } = options
   let after = typeof start === 'number' ? `${start}` : `${start.seq}@${start.branch}`
+  const connect = (signal: AbortSignal): Promise<Response> =>
+    send(connection, 'GET', api`sessions/${code}/events`, { query: { after, branch }, signal })
+  for await (const { id, event } of reconnecting<Sent>(connect, options)) {
+    // An id that names no branch is of the first, which has the session's code.
+    if (id) after = id.includes('@') ? id : `${id}@${code}`
+    if (event.type === 'branch.switched') onSwitch?.({ branch: event.branch, seq: event.after })
+    else yield event
+  }
+}
+
+/** Server-sent events as JSON. It connects again after anything but a refusal. */
+export async function* reconnecting<Event>(
+  connect: (signal: AbortSignal) => Promise<Response>,
+  { signal, onConnection }: Pick<FollowOptions, 'signal' | 'onConnection'>,
+): AsyncGenerator<{ id?: string; event: Event }, void> {
   for (let failures = 0; !signal?.aborted; failures++) {
     const controller = new AbortController()
     const disconnect = (): void => controller.abort()
@@ -41,13 +56,11 @@ export async function* followEvents(
     }
     let retryAfterMs: number | undefined
     try {
-      const response = await withIdleTimeout(
-        send(connection, 'GET', api`sessions/${code}/events`, { query: { after, branch }, signal: controller.signal }),
-      )
+      const response = await withIdleTimeout(connect(controller.signal))
       if (!response.headers.get('content-type')?.startsWith('text/event-stream')) throw invalidReply(response)
       const reader = (response.body as ReadableStream<Uint8Array>).getReader()
       const decoder = new TextDecoder()
-      const events: { id?: string; event: Sent }[] = []
+      const events: { id?: string; event: Event }[] = []
       const parser = createParser({ onEvent: ({ id, data }) => void events.push({ id, event: JSON.parse(data) }) })
       onConnection?.(true)
       for (let pieces = 0; ; pieces++) {
@@ -56,12 +69,9 @@ export async function* followEvents(
         // Every stream has a first chunk. A second one, even a heartbeat, shows that the connection is stable.
         if (pieces > 0) failures = 0
         parser.feed(decoder.decode(value, { stream: true }))
-        for (const { id, event } of events.splice(0)) {
+        for (const received of events.splice(0)) {
           if (signal?.aborted) return
-          // An id that names no branch is of the first, which has the session's code.
-          if (id) after = id.includes('@') ? id : `${id}@${code}`
-          if (event.type === 'branch.switched') onSwitch?.({ branch: event.branch, seq: event.after })
-          else yield event
+          yield received
         }
       }
     } catch (error) {

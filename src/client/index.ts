@@ -13,6 +13,14 @@ export type { CallResult, PendingCall, RunResult } from '../core/result.js'
 export type { Page, PageQuery, ThreadQuery } from '../core/store/journal.js'
 export type { Usage } from '../core/usage.js'
 export type { Calls } from './calls.js'
+export {
+  type AgUiChat,
+  type ChatConnection,
+  type FollowChatOptions,
+  followChat,
+  stopChat,
+  type UIChat,
+} from './chat.js'
 export type { FollowOptions } from './events.js'
 export { ApiError, type RequestOptions } from './http.js'
 export type { Sessions } from './sessions.js'

@@ -5,7 +5,8 @@ import {
   lastAssistantMessageIsCompleteWithToolCalls as hasResults,
   isToolUIPart,
 } from 'ai'
-import { expect, test, vi } from 'vitest'
+import { expect, onTestFinished, test, vi } from 'vitest'
+import { followChat, stopChat } from '../../../src/client/index.js'
 import { ToolyardError } from '../../../src/index.js'
 import { scriptedModel } from '../../../src/testing/index.js'
 import { filesIn, refusing } from '../../agent/refusing.js'
@@ -230,4 +231,23 @@ test('shows the answer that followed a refusal, and the warning', async () => {
   expect(parts().at(-1)).toMatchObject({ type: 'data-warnings', data: [{ code: 'files-described' }] })
   await chat.sendMessage({ text: 'And now?' })
   expect(said()).toHaveLength(2)
+})
+
+test("a page follows someone else's approval, and only its owner reads or stops the chat", async () => {
+  const { chat, url, calls, until, post, get } = await start([
+    calling('refund', { amount: 5 }),
+    'Refunded.',
+    calling('locate'),
+  ])
+  const connection = { api: `${url}/api/chat?agent=default`, headers: as('ann') }
+  onTestFinished(followChat(chat, connection))
+  await chat.sendMessage({ text: 'Refund' })
+  await post('boss', `/api/calls/${calls()[0].toolCallId}/approve`)
+  await until(['Refunded.'])
+  await chat.sendMessage({ text: 'Where?' })
+  const lastState = async () => (await get('ann', '/api/chat/chat/messages')).at(-1).parts.at(-1).state
+  await stopChat(chat, { ...connection, headers: as('bob') })
+  expect([await get('bob', '/api/chat/chat/messages'), await lastState()]).toEqual([[], 'input-available'])
+  await stopChat(chat, connection)
+  expect(await lastState()).toBe('output-error')
 })
