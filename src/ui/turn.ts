@@ -48,7 +48,7 @@ export async function takeTurn(
   if (id === undefined) throw invalidField('messages', 'must end with a message from the user')
   const input = whole(message?.input) ?? id
   const metadata = message && Object.keys(client).length > 0 ? { client: whole(client) } : undefined
-  const replacement = message && (await replacedBy(journal, conversation.id, message))
+  const replacement = message && (await replacedBy(runtime, conversation.id, message))
   async function giveAnswers(): Promise<void> {
     for (const wait of await waitsIn(journal, state)) {
       const answer = answerTo?.(wait)

@@ -31,6 +31,7 @@ declare global {
   const server: string
 
   const app: Hono
+  const chat: AbstractChat<UIMessage>
   const log: Logger
   const file: Blob
 
@@ -43,6 +44,7 @@ declare global {
   function accountOf(
     headers: Headers,
   ): Promise<{ id: string; email: string; tenant: string; scopes: string[] } | undefined>
+  function after(work: Promise<unknown>): void
   function draw(topic: string, options: { pipeId: string; ratio: string; num: number }): Promise<string>
   function fetchRates(input: { currency: string }): Promise<Record<string, number>>
   function findOrder(id: string, signal?: AbortSignal): Promise<{ id: string; total: number } | undefined>

@@ -74,3 +74,12 @@ test('a snapshot keeps the photos that were dropped from the request', async () 
     photos,
   )
 })
+
+test('a message that a guard changed is not taken for an edit when it is sent again', async () => {
+  const { agent, model } = application(() => 'Noted.', { guards: { input: (text) => text.replace('4111', '[card]') } })
+  await agUiPage(agent).say('Mine is 4111')
+  await agUiPage(agent).say('Mine is 4111')
+  expect(model.requests.length).toBe(1)
+  await agUiPage(agent).say('Hers is 4111')
+  expect(await agUiMessages(agent, 'thread', ANN)).toMatchObject([{ content: 'Hers is [card]' }, { content: 'Noted.' }])
+})
