@@ -1,7 +1,7 @@
-# A throw-away PostgreSQL, MySQL, Redis and llama.cpp for the tests, on free loopback ports. In bash:
+# A throw-away PostgreSQL, PgBouncer, MySQL, Redis and llama.cpp for the tests, on free loopback ports. In bash:
 #
 #   source .ci/services.sh
-#   start_services    # exports TOOLYARD_TEST_POSTGRES, _MYSQL, _REDIS and _LLAMA; all stop when the shell exits
+#   start_services    # exports TOOLYARD_TEST_POSTGRES, _PGBOUNCER, _MYSQL, _REDIS and _LLAMA; all stop when the shell exits
 #   npm test
 #
 # To start only some of them, name those, as in `start_services llama`.
@@ -56,6 +56,34 @@ start_postgres() {
   export TOOLYARD_TEST_POSTGRES=postgres://postgres@127.0.0.1:$port/postgres
 }
 
+# In session mode, in front of the PostgreSQL that was started before it.
+start_pgbouncer() {
+  local dir=$services_dir/pgbouncer port upstream=${TOOLYARD_TEST_POSTGRES:?start postgres first} options=()
+  command -v pgbouncer >/dev/null || { echo 'PgBouncer is not installed' >&2; return 1; }
+  port=$(free_port)
+  upstream=${upstream##*:}
+  mkdir "$dir"
+  echo '"postgres" ""' >"$dir/users"
+  cat >"$dir/pgbouncer.ini" <<INI
+[databases]
+* = host=127.0.0.1 port=${upstream%%/*}
+[pgbouncer]
+listen_addr = 127.0.0.1
+listen_port = $port
+unix_socket_dir =
+auth_type = trust
+auth_file = $dir/users
+pool_mode = session
+default_pool_size = 100
+INI
+  # It refuses to run as root.
+  if ((EUID == 0)); then options=(--user postgres); fi
+  pgbouncer ${options[@]+"${options[@]}"} "$dir/pgbouncer.ini" &>"$dir/server.log" &
+  service_pids+=($!)
+  wait_for_line $! "$dir/server.log" 'process up' || return
+  export TOOLYARD_TEST_PGBOUNCER=postgres://postgres@127.0.0.1:$port/postgres
+}
+
 start_mysql() {
   local dir=$services_dir/mysql mysqld port
   mysqld=$(find_mysqld) || { echo 'MySQL is not installed' >&2; return 1; }
@@ -98,7 +126,7 @@ start_services() {
   services_dir=$(mktemp -d -t toolyard-services.XXXXXX) || return
   chmod 755 "$services_dir"
   trap stop_services EXIT
-  (($#)) || set -- postgres mysql redis llama
+  (($#)) || set -- postgres pgbouncer mysql redis llama
   local name
   for name; do "start_$name" || return; done
 }
@@ -114,5 +142,5 @@ stop_services() {
     wait "$pid" 2>/dev/null || true
   done
   rm -rf "$services_dir"
-  unset services_dir service_pids pg_ctl TOOLYARD_TEST_{POSTGRES,MYSQL,REDIS,LLAMA}
+  unset services_dir service_pids pg_ctl TOOLYARD_TEST_{POSTGRES,PGBOUNCER,MYSQL,REDIS,LLAMA}
 }

@@ -27,7 +27,13 @@ export function postgresBroker(url: string): Broker {
     async openBullMq({ fail, onClose }) {
       const [{ Queue, Worker, createPostgresBackend, runMigrations, DEFAULT_SCHEMA }, { default: pg }] = await load()
       // We create the pool: in BullMQ's own, a connection that breaks while checked out would end the process.
-      const pool = new pg.Pool({ ...timeouts, connectionString: inSchema(url, DEFAULT_SCHEMA), max: POOL_SIZE })
+      const pool = new pg.Pool({
+        ...timeouts,
+        connectionString: url,
+        max: POOL_SIZE,
+        // It runs once for each new connection. PgBouncer refuses these settings as start-up parameters.
+        verify: (client, done) => client.query(sessionSettings(DEFAULT_SCHEMA), (error) => done(error)),
+      })
       pool.on('error', fail).on('connect', (client) => client.on('error', fail))
       onClose(() => pool.end())
       const client = await pool.connect()
@@ -53,12 +59,9 @@ export function postgresBroker(url: string): Broker {
   }
 }
 
-function inSchema(address: string, schema: string): string {
-  const url = new URL(address)
-  // A process that freezes while it migrates would keep every other from connecting.
-  const ours = `-c search_path=${schema} -c idle_in_transaction_session_timeout=${CONNECT_MS}`
-  url.searchParams.set('options', `${url.searchParams.get('options') ?? ''} ${ours}`.trim())
-  return url.href
+/** Without the timeout, a process that freezes while it migrates would keep every other from connecting. */
+function sessionSettings(schema: string): string {
+  return `SET search_path = ${schema}; SET idle_in_transaction_session_timeout = ${CONNECT_MS}`
 }
 
 /** Each part begins with the number of those still to come. Base64 suits a database of any encoding. */

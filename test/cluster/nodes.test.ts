@@ -63,7 +63,7 @@ async function streamsAcrossNodes(location: string, queue: true | string) {
   expect([...front.onError.mock.calls, ...worker.onError.mock.calls]).toEqual([])
 }
 
-describeEach(['postgres'], 'a queue in the store', (kind) => {
+describeEach(['postgres', 'pgbouncer'], 'a queue in the store', (kind) => {
   it('carries the job one way, and long deltas back in order', async () => {
     await streamsAcrossNodes(await freshDatabase(kind), true)
   })

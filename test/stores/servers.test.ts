@@ -184,3 +184,11 @@ it("reads a MySQL URL's TLS parameters", () => {
   expect(() => tlsOf('ssl-mode=PREFERRED')).toThrow('ssl-mode must be')
   expect(() => tlsOf('ssl-ca=missing.pem')).toThrow('missing.pem')
 })
+
+describeEach(['pgbouncer'], 'a pooler', (kind) => {
+  it('that refuses the login is not taken for an outage', async () => {
+    const url = new URL(await freshDatabase(kind))
+    url.username = 'nobody'
+    await expect(open(url.href).journal.thread('a')).rejects.toMatchObject({ retryable: false })
+  })
+})

@@ -5,13 +5,17 @@ import { join } from 'node:path'
 import { describe, it, onTestFinished } from 'vitest'
 
 export type ServerKind = 'postgres' | 'mysql'
-export type Kind = 'memory' | 'sqlite' | ServerKind
+export type Kind = 'memory' | 'sqlite' | 'pgbouncer' | ServerKind
 
 export const SERVERS = ['postgres', 'mysql'] as const
 export const DURABLE = ['sqlite', ...SERVERS] as const
 export const KINDS = ['memory', ...DURABLE] as const
 
-const VARIABLES = { postgres: 'TOOLYARD_TEST_POSTGRES', mysql: 'TOOLYARD_TEST_MYSQL' }
+const VARIABLES = {
+  postgres: 'TOOLYARD_TEST_POSTGRES',
+  mysql: 'TOOLYARD_TEST_MYSQL',
+  pgbouncer: 'TOOLYARD_TEST_PGBOUNCER',
+}
 
 /** Declares the suite once for each kind. One whose server is not set says that it skipped, which fails in CI. */
 export function describeEach<K extends Kind>(kinds: readonly K[], title: string, suite: (kind: K) => void) {
@@ -38,7 +42,7 @@ export async function freshDatabase(kind: Kind) {
   const name = `toolyard_test_${randomBytes(8).toString('hex')}`
   await query(server, `CREATE DATABASE ${name}`)
   onTestFinished(async () => {
-    await query(server, `DROP DATABASE ${name}${kind === 'postgres' ? ' WITH (FORCE)' : ''}`)
+    await query(server, `DROP DATABASE ${name}${kind === 'mysql' ? '' : ' WITH (FORCE)'}`)
   })
   const url = new URL(server)
   url.pathname = `/${name}`
