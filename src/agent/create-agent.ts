@@ -122,6 +122,7 @@ export function assemble(
     feed: connection.feed,
     contentBudget: connection.contentBudget,
     suspects: connection.suspects,
+    sharedLimits: connection.sharedLimits,
     clock,
     leaseMs,
     ...ports,

@@ -3,6 +3,7 @@ import type { Store } from '../core/store/index.js'
 import { ContentBudget } from '../runtime/content/budget.js'
 import { Feed } from '../runtime/following/feed.js'
 import { Suspects } from '../runtime/leases/suspects.js'
+import { SharedLimitQueues } from '../runtime/limits/shared-limits.js'
 import type { Broker } from '../schedulers/broker.js'
 import { openBus } from '../schedulers/bus.js'
 import { brokerFor } from '../schedulers/choose-broker.js'
@@ -78,6 +79,7 @@ export class StoreConnection {
   readonly feed: Feed
   readonly contentBudget = new ContentBudget()
   readonly suspects = new Suspects()
+  readonly sharedLimits = new SharedLimitQueues()
   readonly location: string | undefined
   readonly agents = new Set<RegisteredAgent>()
   #broker: Broker | undefined

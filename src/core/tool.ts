@@ -232,6 +232,8 @@ export interface Tool<Input = unknown, Output = unknown, Config = JsonObject> {
   readonly group?: { readonly name: string; readonly concurrency: number }
   /** How many calls may start in any stretch of `perMs`, across all runs of the process. */
   readonly rateLimit?: { readonly calls: number; readonly perMs: number }
+  /** Its `concurrency` and `rateLimit` count across every process on the store, by the tool's name. */
+  readonly sharedLimits?: boolean
   /** Whether it may run alongside the other calls of a reply. By default `execution` and `effect` decide. */
   readonly concurrent?: boolean
   /** Higher starts first. */

@@ -3,6 +3,7 @@ import { ToolyardError } from '../core/errors.js'
 import type { LiveEvent } from '../core/events/index.js'
 import type { Warning } from '../core/events/run.js'
 import { activeRun } from '../core/state.js'
+import type { Lease } from '../core/store/journal.js'
 import { LoadedContent } from './content/loaded.js'
 import type { Dependencies } from './dependencies.js'
 import type { Hold } from './hold.js'
@@ -37,6 +38,7 @@ export interface Admitted extends ResolvedTool {
 export interface Drive {
   readonly deps: Dependencies
   readonly thread: OpenThread
+  readonly lease: Lease
   readonly slot: ThreadSlot
   /** By call id. */
   readonly admitted: Map<string, Admitted>
@@ -53,6 +55,7 @@ export const UNWANTED = new ToolyardError(
 export class Activity implements Drive, ThreadContext {
   readonly deps: Dependencies
   readonly thread: OpenThread
+  readonly lease: Lease
   readonly slot: ThreadSlot
   readonly admitted: Drive['admitted']
   readonly write: Drive['write']
@@ -64,9 +67,10 @@ export class Activity implements Drive, ThreadContext {
   #hold: Hold | undefined
   #interrupt: ((reason: unknown) => void) | undefined
 
-  constructor({ deps, thread, slot, admitted, write }: Drive, content?: LoadedContent) {
+  constructor({ deps, thread, lease, slot, admitted, write }: Drive, content?: LoadedContent) {
     this.deps = deps
     this.thread = thread
+    this.lease = lease
     this.slot = slot
     this.admitted = admitted
     this.write = write

@@ -61,10 +61,10 @@ export async function startCall(activity: Activity, callId: string): Promise<Com
 async function executeLarge(activity: Activity, call: Call, commitStart: CommitStart): Promise<Commit | undefined> {
   const { tool } = await resolveTool(activity, call)
   activity.admitted.delete(call.id)
-  return withinLimits(tool, activity, async (onStart) => {
+  return withinLimits(tool, call.name, activity, async (onStart) => {
     await activity.content.loadCall(call)
     const whole = activity.content.fill(call)
-    return execute(activity, whole, await resolveTool(activity, call), commitStart, (_tool, _activity, work) =>
+    return execute(activity, whole, await resolveTool(activity, call), commitStart, (_tool, _name, _activity, work) =>
       work(onStart),
     )
   })
@@ -98,7 +98,7 @@ export async function execute(
     })
   }
 
-  return whenAllowed(tool, activity, async (onStart) => {
+  return whenAllowed(tool, call.name, activity, async (onStart) => {
     if (activity.content.isNeeded) await activity.content.loadCall(call)
     if (activity.aborted || !(await commitStart())) return undefined
     return attempt(activity, call, resolved, {

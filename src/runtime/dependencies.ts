@@ -12,6 +12,7 @@ import type { Subscription } from '../core/webhooks.js'
 import type { ContentBudget } from './content/budget.js'
 import type { Feed } from './following/feed.js'
 import type { Suspects } from './leases/suspects.js'
+import type { SharedLimitQueues } from './limits/shared-limits.js'
 import type { SavedTexts } from './model/saved-texts.js'
 import type { Resources } from './resources.js'
 
@@ -26,6 +27,7 @@ export interface Dependencies {
   readonly feed: Feed
   readonly contentBudget: ContentBudget
   readonly suspects: Suspects
+  readonly sharedLimits: SharedLimitQueues
   readonly clock: Clock
   readonly leaseMs: number
   /** Aborts when the agent closes. */

@@ -53,7 +53,7 @@ export class Driver implements Drive, Observer {
   readonly thread: OpenThread
   readonly slot: ThreadSlot
   readonly admitted = new Map<string, Admitted>()
-  readonly #lease: Lease
+  readonly lease: Lease
   readonly #retry: Retry | undefined
   readonly #running = new Map<string, { readonly type: Action['type']; readonly activity: Activity }>()
   /** When to poll each call next, where the journal does not say. */
@@ -73,7 +73,7 @@ export class Driver implements Drive, Observer {
     this.deps = deps
     this.thread = thread
     this.slot = slot
-    this.#lease = lease
+    this.lease = lease
     this.#retry = retry
     this.#deferredSince = deferredSince ?? deps.clock.now()
   }
@@ -135,7 +135,7 @@ export class Driver implements Drive, Observer {
 
   readonly write: Drive['write'] = (decide, options) => {
     if (this.#phase === 'stopped') return Promise.resolve(false)
-    return this.thread.write(decide, { lease: this.#lease, sync: options?.sync, mayWait: options?.mayWait }).then(
+    return this.thread.write(decide, { lease: this.lease, sync: options?.sync, mayWait: options?.mayWait }).then(
       (events) => events.length > 0,
       (error: unknown) => {
         this.stop(error)

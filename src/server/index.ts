@@ -42,7 +42,9 @@ export function createServer(config: ServerConfig): Server {
   const limits: ServerLimits = { ...DEFAULT_LIMITS, ...Object.fromEntries(given) }
   const closer = new AbortController()
   setMaxListeners(0, closer.signal)
-  const { directory } = backend.store
+  const { directory, journal } = backend.store
+  const store = backend.store.shared ? journal : undefined
+  const shared = store && { store, leaseMs: backend.main.runtime.deps.leaseMs }
   let mcpEndpoint: ReturnType<Services['mcpEndpoint']> | undefined
   const services: Services = {
     ...directory,
@@ -51,12 +53,12 @@ export function createServer(config: ServerConfig): Server {
     settings,
     limits,
     publicUrl: options.publicUrl?.replace(/\/+$/, ''),
-    requests: new RateLimiter(limits.requestsPerMinute, 'requests'),
-    callbacks: new RateLimiter(limits.callbacksPerMinute, 'callbacks for one call'),
-    attempts: new LoginLimiter(limits.loginsPerMinute, settings.trustProxy),
-    runs: new Quota(limits.runsPerUser, 'runs under way'),
-    intake: new Intake(backend.store.journal),
-    streams: new Quota(limits.streamsPerUser, 'open streams'),
+    requests: new RateLimiter(limits.requestsPerMinute, 'requests', store),
+    callbacks: new RateLimiter(limits.callbacksPerMinute, 'callbacks for one call', store),
+    attempts: new LoginLimiter(limits.loginsPerMinute, settings.trustProxy, store),
+    runs: new Quota(limits.runsPerUser, 'runs under way', shared),
+    intake: new Intake(journal),
+    streams: new Quota(limits.streamsPerUser, 'open streams', shared),
     switcher: new BranchSwitcher(backend.store),
     log,
     mcpEndpoint: () =>

@@ -8,11 +8,10 @@ import { eventStream, type Frame } from '../http/sse.js'
 import type { Runtime } from '../runtime/runtime.js'
 import type { Caller } from './config.js'
 import { type PreparedMessage, servedFor } from './conversation.js'
+import { RELEASE_MS } from './http/quota.js'
 import { resultFor } from './redact.js'
 import type { Services } from './services.js'
 
-/** A thread whose run has just ended looks busy until its worker has released it. */
-const RELEASE_MS = 100
 /** Keeps the query valid when `runsPerUser` is Infinity. */
 const MOST_COUNTED = 100_000
 
@@ -32,6 +31,7 @@ async function busyThreads({ backend, limits, runs }: Services, userId: string):
   const find = (): Promise<string[]> => journal.busy(userId, clock.now(), Math.min(limits.runsPerUser, MOST_COUNTED))
   const busy = await find()
   if (runs.hasRoom(userId, busy) || !runs.hasRoom(userId)) return busy
+  // A thread whose run has just ended looks busy until its worker has released it.
   await sleep(RELEASE_MS)
   return find()
 }
@@ -78,7 +78,7 @@ export async function resumeRun(
   // A repeated or late answer resumes no run, so it gets its receipt whatever the limit.
   if (owner === undefined || state === 'settled') return answer()
   const busy = always || waitingFor === undefined ? undefined : await busyThreads(services, owner)
-  const release = services.runs.join(owner, threadId, busy)
+  const release = await services.runs.join(owner, threadId, busy)
   try {
     const receipt = await answer()
     const { runtime } = servedFor(services, agent)
@@ -99,7 +99,7 @@ export async function streamTo(
   prepare: () => Promise<(signal: AbortSignal) => AsyncIterable<Frame>>,
   headers?: Readonly<Record<string, string>>,
 ): Promise<Response> {
-  const release = streams.take(caller.id)
+  const release = await streams.take(caller.id)
   try {
     return eventStream(await prepare(), {
       closing,

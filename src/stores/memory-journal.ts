@@ -15,6 +15,7 @@ import { decodeCommit, encodeCommit } from './commit-text.js'
 import { continuationsAt, END, hashesIn, holderOf, type Link, segmentsOf, succession } from './forks.js'
 import { memoryBranches } from './memory-branches.js'
 import { MemoryContents } from './memory-contents.js'
+import { memoryLimits } from './memory-limits.js'
 import type { MemoryOutbox } from './memory-outbox.js'
 import { scanStats } from './memory-stats.js'
 import {
@@ -123,6 +124,12 @@ export function memoryJournal(outbox: MemoryOutbox): Journal {
     return thread?.epoch === epoch ? thread : undefined
   }
 
+  function isHeld(lease: Lease, mayRevoke: boolean): boolean {
+    const thread = heldBy(lease)
+    if (thread && mayRevoke && thread.leaseUntil <= Date.now()) thread.epoch = ++epochs
+    return thread?.epoch === lease.epoch
+  }
+
   /** The calls of the thread that had ended by event `seq`. */
   function settledBy(thread: Thread, seq: number): CallRow[] {
     const rows = Array.from(thread.callIds, (id) => calls.get(id) as CallRow)
@@ -171,6 +178,7 @@ export function memoryJournal(outbox: MemoryOutbox): Journal {
 
   return {
     ...branches,
+    ...memoryLimits(isHeld),
 
     async append(append) {
       const known = threads.get(append.threadId)

@@ -90,3 +90,6 @@ export function serialBefore({ cursor }: PageQuery): number {
 export function newEpoch(): number {
   return 1 + Math.floor(Math.random() * 2 ** 47)
 }
+
+/** How often the rows of shared limits that have expired are removed. */
+export const PURGE_LIMITS_MS = 60_000

@@ -42,6 +42,7 @@ const TOOL_RULES: Rules<ParentTool> = {
   concurrency: is.positive,
   group: is.fields({ name: is.id, concurrency: is.positive }),
   rateLimit: is.fields({ calls: is.positive, perMs: is.duration }),
+  sharedLimits: is.flag,
   concurrent: is.flag,
   priority: is.number,
   returnDirect: is.flag,
@@ -79,6 +80,8 @@ function specOf(name: string, tool: Tool): ToolSpec {
     throw new ToolyardError('invalid-option', `${path} cannot have both longRunning and returnDirect.`)
   if (tool.verify && !tool.execute)
     throw new ToolyardError('invalid-option', `${path}.verify needs execute: a client's call is not verified.`)
+  if (tool.sharedLimits && !tool.concurrency && !tool.rateLimit)
+    throw new ToolyardError('invalid-option', `${path}.sharedLimits needs concurrency or rateLimit.`)
   if (tool.configSchema) jsonSchemaOf(tool.configSchema, `${path}.configSchema`)
   if (tool.outputSchema) jsonSchemaOf(tool.outputSchema, `${path}.outputSchema`)
   return {

@@ -23,6 +23,9 @@ const NOT_AN_OWNERS = [
   'users',
   'credentials',
   'roles',
+  'permits',
+  'rate_windows',
+  'limit_locks',
 ]
 const OWNED = TABLES.map(({ name }) => name).filter((name) => !NOT_AN_OWNERS.includes(name.replace('toolyard_', '')))
 

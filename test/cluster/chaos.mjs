@@ -9,6 +9,7 @@ import { end, isAlive } from './servers.mjs'
 
 /** How long after the last run every webhook must have arrived. */
 const DELIVERY_MS = 90_000
+const TOOL_MS = 100
 
 const FAULTS = {
   async kill({ cluster, workers, victim }) {
@@ -30,13 +31,15 @@ const FAULTS = {
 
 /** `violations` is empty if every promise held. */
 export async function chaos({ database, seed, runs, rounds, workerCount = 3, width = 60, leaseMs = 5000, patienceMs }) {
+  const sharedLimit = Math.ceil(width / 10)
   const receiver = await startReceiver()
   const cluster = await startCluster({
     database,
     webhookUrl: receiver.url,
     leaseMs,
     charges: true,
-    toolMs: 100,
+    toolMs: TOOL_MS,
+    sharedLimit,
     concurrency: Math.ceil(width / 2),
   })
   const over = new AbortController()
@@ -75,6 +78,7 @@ export async function chaos({ database, seed, runs, rounds, workerCount = 3, wid
     for (const [ref, count] of writes) if (count > 1) violations.push(`${ref} was written ${count} times`)
     const outcomes = []
     const deliveredBy = Date.now() + DELIVERY_MS
+    const starts = []
     await inLanes(runs, 8, async (index) => {
       const id = `run-${index}`
       if (!seen[index]) return violations.push(`${id} was lost`)
@@ -89,10 +93,21 @@ export async function chaos({ database, seed, runs, rounds, workerCount = 3, wid
       const charge = ofType(journal, 'call.proposed').find(({ name }) => name === 'charge')?.callId
       const charged = ofType(journal, 'call.settled').find(({ callId }) => callId === charge)?.outcome
       if (charged !== 'ok' || !cluster.wasCharged(charge)) violations.push(`${id}: its verified write is ${charged}`)
+      starts.push(...ofType(journal, 'call.started').map(({ callId }) => callId))
       violations.push(...audit(id, journal, seen[index], writes).map((fault) => `${id}: ${fault}`))
     })
+    const mostAtOnce = peakOf(cluster.looks(), tally(starts))
+    if (mostAtOnce > sharedLimit) violations.push(`${mostAtOnce} calls ran under a shared limit of ${sharedLimit}`)
     const counts = (items) => Object.fromEntries(tally(items))
-    return { violations, seconds, faults: counts(faults), outcomes: counts(outcomes), writes: writes.size }
+    return {
+      violations,
+      seconds,
+      sharedLimit,
+      mostAtOnce,
+      faults: counts(faults),
+      outcomes: counts(outcomes),
+      writes: writes.size,
+    }
   } finally {
     over.abort()
     await cluster.close()
@@ -144,6 +159,15 @@ function audit(id, journal, { result, streamed, followed }, writes) {
     'its deltas do not add up to its answer': text === result.text,
   }
   return Object.keys(promises).filter((fault) => !promises[fault])
+}
+
+/**
+ * Each call takes `TOOL_MS` at least, though its timer may fire a little early. A call that started twice is left out, as
+ * its first worker had lost its lease, and may have been paused.
+ */
+function peakOf(looks, starts) {
+  const times = looks.filter(({ toolCallId }) => starts.get(toolCallId) === 1).map(({ at }) => at)
+  return Math.max(...times.map((from) => times.filter((at) => at >= from && at < from + 0.9 * TOOL_MS).length))
 }
 
 const ofType = (events, wanted) => events.filter(({ type }) => type === wanted)

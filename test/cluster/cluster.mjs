@@ -18,6 +18,7 @@ export async function startCluster({
   toolMs = 0,
   webhookUrl = '',
   charges = false,
+  sharedLimit = '',
 }) {
   const folder = mkdtempSync(join(tmpdir(), 'toolyard-cluster-'))
   const ledger = join(folder, 'ledger')
@@ -39,6 +40,7 @@ export async function startCluster({
       LEASE_MS: leaseMs,
       TOOL_MS: toolMs,
       WEBHOOK_URL: webhookUrl,
+      SHARED_LIMIT: sharedLimit,
     }
     const child = spawn(process.execPath, args, { cwd: folder, env, stdio: ['ignore', 'ignore', 'pipe'] })
     children.push(child)
@@ -59,6 +61,7 @@ export async function startCluster({
     startWorker,
     writes: () => readFileSync(ledger, 'utf8').split('\n').slice(0, -1),
     wasCharged: (callId) => existsSync(`${ledger}.${callId}`),
+    looks: () => readFileSync(`${ledger}.looks`, 'utf8').split('\n').slice(0, -1).map(JSON.parse),
     async close() {
       await Promise.all([front.close({ drainMs: 0 }), ...children.map((child) => end(child, 'SIGKILL'))])
       await Promise.all([store.remove(), redis?.remove()])

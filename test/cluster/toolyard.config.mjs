@@ -4,7 +4,7 @@ import { appendFileSync, existsSync, writeFileSync } from 'node:fs'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { scriptedModel } from '../../dist/testing/index.js'
 
-const { CHARGES, LEDGER, LEASE_MS, TOOL_MS = 0, WEBHOOK_URL } = process.env
+const { CHARGES, LEDGER, LEASE_MS, TOOL_MS = 0, WEBHOOK_URL, SHARED_LIMIT } = process.env
 const inputSchema = { type: 'object' }
 
 export default {
@@ -31,7 +31,15 @@ export default {
       verify: (_, { idempotencyKey }) =>
         existsSync(`${LEDGER}.${idempotencyKey}`) ? { happened: true, output: 'charged' } : { happened: false },
     },
-    look: { inputSchema, effect: 'read', execute: () => sleep(Number(TOOL_MS), 'seen') },
+    look: {
+      inputSchema,
+      effect: 'read',
+      ...(SHARED_LIMIT && { concurrency: Number(SHARED_LIMIT), sharedLimits: true }),
+      execute(_, { toolCallId }) {
+        if (SHARED_LIMIT) appendFileSync(`${LEDGER}.looks`, `${JSON.stringify({ toolCallId, at: Date.now() })}\n`)
+        return sleep(Number(TOOL_MS), 'seen')
+      },
+    },
     pay: {
       inputSchema,
       effect: 'write',

@@ -5,10 +5,11 @@ import { BLOCKED_RESULT, guardsOn, SECRET } from './guards.js'
 import type { History } from './history.js'
 import { modelOn, REFUSED_TEXT } from './model.js'
 import { LEASE_MS, type Node } from './node.js'
-import { between, chance } from './time.js'
+import { between, chance, elapsed } from './time.js'
 import { DEADLINE_MS, job, misbehave, Order, read, verified, write } from './tools.js'
 
 export const BUDGET = { maxSteps: 4, maxTotalTokens: 1000 }
+export const PAGE_EVERY_MS = 1500
 export const MAX_COST = 900
 /** The agent and its team have this tool, and the role leaves it out. */
 export const FORBIDDEN_TOOL = 'wipe'
@@ -101,6 +102,16 @@ export const FEATURES: Record<string, Feature> = {
     }),
     options: ({ machine }) => ({ worker: machine.isWorker && { concurrency: 2 } }),
     isReached: (history) => ended(history, 'dial', 'ok') && ended(history, 'quote', 'ok'),
+  },
+  'shared limits': {
+    tools: (node) => ({
+      fax: write(node, { concurrency: 1, sharedLimits: true }, ({ toolCallId }) => {
+        node.record({ did: 'returned', callId: toolCallId, at: elapsed() })
+        return 'done'
+      }),
+      page: write(node, { rateLimit: { calls: 1, perMs: PAGE_EVERY_MS }, sharedLimits: true }),
+    }),
+    isReached: (history) => ended(history, 'fax', 'ok') && ended(history, 'page', 'ok'),
   },
   wrappers: {
     tools(node) {

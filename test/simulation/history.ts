@@ -19,6 +19,7 @@ export interface Entry {
    * - `wrote`: it changed the world. `undid`: it took that back, and said so with a `toolError`.
    * - `misbehaved`: its own code is a reason for the call to fail. `stumbled`: one poll threw, which is not.
    * - `submitted`, `finished`, `cancelled`: its job began, ended, or was stopped.
+   * - `returned`: its code has ended.
    * - `found`, `missed`: its `verify` said that it had happened, or that it had not.
    */
   readonly did:
@@ -26,6 +27,7 @@ export interface Entry {
     | 'missed'
     | 'checked'
     | 'wrote'
+    | 'returned'
     | 'undid'
     | 'misbehaved'
     | 'stumbled'
@@ -35,6 +37,7 @@ export interface Entry {
   readonly callId: string
   readonly input?: any
   readonly startWasOnDisk?: boolean
+  readonly at?: number
 }
 
 export interface Answer {

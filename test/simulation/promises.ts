@@ -5,7 +5,7 @@ import { faultInHistory } from '../../src/core/history/validity.js'
 import { canonical } from '../../src/core/json.js'
 import { LIMITS } from '../../src/core/limits.js'
 import { type ModelRequest, type RecordedRequest, ToolyardError } from '../../src/index.js'
-import { BUDGET, FORBIDDEN_TOOL, MAX_COST } from './features.js'
+import { BUDGET, FORBIDDEN_TOOL, MAX_COST, PAGE_EVERY_MS } from './features.js'
 import { SECRET } from './guards.js'
 import { type Call, eventOf, gatesOf, type History, type Stored } from './history.js'
 import { LEASE_MS, STORE_ADDRESS } from './node.js'
@@ -42,6 +42,14 @@ export const PROMISES: Record<string, (history: History) => Offender[]> = {
 
   'a write is never started twice': (history) =>
     callsIn(history).filter(({ id }) => history.entriesOf(id, 'wrote').length > 1),
+
+  'a shared limit is never passed by calls whose workers kept their leases': (history) =>
+    ['fax', 'page'].flatMap((name) => {
+      const writes = writesIn(history).filter(({ call }) => call.name === name && call.outcome === 'ok')
+      const freeAt = ({ callId, at }: (typeof writes)[number]) =>
+        name === 'fax' ? history.entriesOf(callId, 'returned')[0]!.at! : at! + PAGE_EVERY_MS
+      return writes.slice(1).flatMap(({ call, at }, before) => (at! < freeAt(writes[before]!) ? call : []))
+    }),
 
   'the start of a write is on disk before it runs': (history) =>
     writesIn(history).flatMap(({ call, startWasOnDisk }) => (startWasOnDisk ? [] : call)),

@@ -45,6 +45,7 @@ export async function simulate(
     if (toolyard.release) history.features.delete('a model function')
     if (toolyard.release) history.features.delete('forks')
     if (toolyard.release) history.features.delete('webhooks')
+    if (toolyard.release) history.features.delete('shared limits')
     if (toolyard.release) history.features.delete('guards')
     Object.assign(LIMITS, { inlineSize: history.features.has('stored content') ? pick([4, 24]) : USUAL_INLINE_SIZE })
     const faults = Array.from({ length: between(1, 3) }, () => pick(possibleFaults))

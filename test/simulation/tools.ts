@@ -2,7 +2,7 @@ import { z } from 'zod'
 import { type Tool, type ToolContext, toolError } from '../../src/index.js'
 import { eventOf } from './history.js'
 import type { Node } from './node.js'
-import { between, chance, pick } from './time.js'
+import { between, chance, elapsed, pick } from './time.js'
 
 /** Every wait ends after this long, so that a history is short. */
 export const DEADLINE_MS = 25_000
@@ -34,7 +34,13 @@ export function write(
       if (chance(0.1)) return misbehave(node, context, toolError('Declined.'))
       const callId = context.toolCallId
       const call = node.history.calls.get(callId)
-      node.record({ did: 'wrote', callId, input, startWasOnDisk: call && eventOf(call, 'call.started')?.isOnDisk })
+      node.record({
+        did: 'wrote',
+        callId,
+        input,
+        at: elapsed(),
+        startWasOnDisk: call && eventOf(call, 'call.started')?.isOnDisk,
+      })
       await node.spend(between(1, pick([100, LONGEST_WRITE_MS, LONGEST_WRITE_MS])))
       return finish(context)
     },

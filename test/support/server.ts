@@ -5,7 +5,7 @@ import { getRequestListener } from '@hono/node-server'
 import { pino } from 'pino'
 import { expect, onTestFinished } from 'vitest'
 import { openStore, StoreHandle } from '../../src/agent/store-handle.js'
-import { addUser } from '../../src/server/auth/accounts.js'
+import { addUser, userNamed } from '../../src/server/auth/accounts.js'
 import { issue } from '../../src/server/auth/credentials.js'
 import { createServer, type ServerConfig } from '../../src/server/index.js'
 import { scriptedModel } from '../../src/testing/index.js'
@@ -74,7 +74,8 @@ export async function testServer(config: Partial<ServerConfig> = {}, { listen = 
   }
 
   async function user(name: string, fields: { admin?: boolean; permissions?: string[] } = {}) {
-    const { id } = (await addUser(store.directory, { name, ...fields }))!
+    // Another server on the same store may have added the user.
+    const { id } = (await addUser(store.directory, { name, ...fields })) ?? (await userNamed(store.directory, name))!
     const { secret: key } = await issue(store.directory, id, 'key')
     return { id, name, key, ...client({ authorization: `Bearer ${key}` }) }
   }

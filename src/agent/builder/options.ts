@@ -43,6 +43,7 @@ const TOOL_RULES: Rules<BuilderTool> = {
   effect: is.anything,
   timeoutMs: is.anything,
   concurrency: is.anything,
+  sharedLimits: is.anything,
   priority: is.anything,
   returnDirect: is.anything,
 }

@@ -16,7 +16,10 @@ export type ToolExecutionMode = (typeof ToolExecutionMode)[keyof typeof ToolExec
 type Fields = Readonly<Record<string, unknown>>
 
 export interface BuilderTool
-  extends Pick<Tool, 'description' | 'effect' | 'timeoutMs' | 'concurrency' | 'priority' | 'returnDirect'> {
+  extends Pick<
+    Tool,
+    'description' | 'effect' | 'timeoutMs' | 'concurrency' | 'sharedLimits' | 'priority' | 'returnDirect'
+  > {
   readonly name: string
   /** A JSON Schema, or any Standard Schema. Left out, any object fits. */
   readonly schema?: object

@@ -4,6 +4,7 @@ import { LIMITS } from '../limits.js'
 import type { Usage } from '../usage.js'
 import type { Delivery } from '../webhooks.js'
 import type { Branches } from './branches.js'
+import type { SharedLimits } from './limits.js'
 
 /** The `wakeAt` of a thread that needs a worker now. It is in the past, as a worker's clock may be behind ours. */
 export function dueAtOnce(now: number): number {
@@ -231,7 +232,7 @@ export interface UsageStats {
  * One append-only log per thread. Leases are timed by the store's own clock; every other time is the caller's.
  * Methods reject with a `ToolyardError` whose code starts with `store-`; a retryable one may have committed.
  */
-export interface Journal extends Branches {
+export interface Journal extends SharedLimits, Branches {
   /** All or nothing. It makes the thread due, at `dueAtOnce` of the last event's time at the latest. */
   append(append: Append): Promise<AppendResult>
   /**

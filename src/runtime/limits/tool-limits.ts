@@ -1,21 +1,15 @@
-import { ToolyardError } from '../../core/errors.js'
-import { LIMITS } from '../../core/limits.js'
 import type { Tool } from '../../core/tool.js'
 import { systemClock } from '../../support/clock.js'
 import { Semaphore, type Waiter } from '../../support/semaphore.js'
 import type { Activity } from '../activity.js'
+import { type Permit, queueFor } from './permit.js'
+import type { SharedLimit } from './shared-limits.js'
 
-/** What a call must get a permit from before it starts. A call that has to wait gives up its worker's slot. */
+/** A limit that counts in this process. */
 interface Limit {
   /** Whether `acquire` would succeed without a wait. */
   hasRoom(): boolean
   acquire(waiter: Waiter): Promise<Permit>
-}
-
-interface Permit {
-  /** The tool's code is about to run. */
-  onStart?(): void
-  release(): void
 }
 
 class Concurrency implements Limit {
@@ -65,11 +59,6 @@ class Rate implements Limit {
   }
 }
 
-function queueFor(permits: Semaphore, waiter: Waiter): Promise<void> {
-  if (permits.waitersOf(waiter.owner) < LIMITS.waitingCalls) return permits.acquire(waiter)
-  throw new ToolyardError('busy', `The call did not run: ${LIMITS.waitingCalls} others already wait for this tool.`)
-}
-
 const toolLimits = new WeakMap<Tool, readonly Limit[]>()
 const groups = new Map<string, Concurrency>()
 
@@ -77,16 +66,23 @@ const groups = new Map<string, Concurrency>()
 function limitsOf(tool: Tool): readonly Limit[] {
   const known = toolLimits.get(tool)
   if (known) return known
-  const { concurrency, group, rateLimit } = tool
-  const limits: Limit[] = concurrency ? [new Concurrency(concurrency)] : []
+  const { concurrency, group, rateLimit, sharedLimits } = tool
+  const limits: Limit[] = concurrency && !sharedLimits ? [new Concurrency(concurrency)] : []
   if (group) {
     const shared = groups.get(group.name) ?? new Concurrency(group.concurrency)
     groups.set(group.name, shared)
     shared.permits.size = Math.min(shared.permits.size, group.concurrency)
     limits.push(shared)
   }
-  if (rateLimit) limits.push(new Rate(rateLimit))
+  if (rateLimit && !sharedLimits) limits.push(new Rate(rateLimit))
   toolLimits.set(tool, limits)
+  return limits
+}
+
+function sharedLimitsOf({ sharedLimits, concurrency, rateLimit }: Tool, tool: string): SharedLimit[] {
+  const limits: SharedLimit[] = []
+  if (sharedLimits && concurrency) limits.push({ tool, most: concurrency })
+  if (sharedLimits && rateLimit) limits.push({ tool, most: rateLimit.calls, perMs: rateLimit.perMs })
   return limits
 }
 
@@ -95,17 +91,21 @@ function isLimited({ concurrency, group, rateLimit }: Tool): boolean {
 }
 
 export function mustWait(tool: Tool): boolean {
-  return isLimited(tool) && !limitsOf(tool).every((limit) => limit.hasRoom())
+  return isLimited(tool) && (tool.sharedLimits === true || !limitsOf(tool).every((limit) => limit.hasRoom()))
 }
 
 type Work<Value> = (onStart?: () => void) => Promise<Value>
 
-/** Runs `work` once the tool's limits allow it. `work` calls `onStart` just before the tool's code. */
-export function withinLimits<Value>(tool: Tool, activity: Activity, work: Work<Value>): Promise<Value> {
-  return isLimited(tool) ? withPermits(tool, activity, work) : work()
+/**
+ * Runs `work` once the tool's limits allow it. `work` calls `onStart` just before the tool's code. A call that has to wait
+ * gives up its worker's slot.
+ */
+export function withinLimits<Value>(tool: Tool, name: string, activity: Activity, work: Work<Value>): Promise<Value> {
+  return isLimited(tool) ? withPermits(tool, name, activity, work) : work()
 }
 
-async function withPermits<Value>(tool: Tool, { thread, signal, slot }: Activity, work: Work<Value>): Promise<Value> {
+async function withPermits<Value>(tool: Tool, name: string, activity: Activity, work: Work<Value>): Promise<Value> {
+  const { deps, thread, signal, slot } = activity
   const waiter = { owner: thread.state.owner, priority: tool.priority, signal }
   const permits: Permit[] = []
   try {
@@ -113,6 +113,8 @@ async function withPermits<Value>(tool: Tool, { thread, signal, slot }: Activity
       const acquire = async (): Promise<void> => void permits.push(await limit.acquire(waiter))
       await (limit.hasRoom() ? acquire() : slot.whileWaiting(acquire))
     }
+    for (const limit of sharedLimitsOf(tool, name))
+      permits.push(await deps.sharedLimits.acquire(limit, waiter, activity))
     return await work(() => {
       for (const permit of permits) permit.onStart?.()
     })

@@ -1,5 +1,6 @@
 import type { HttpBindings } from '@hono/node-server'
 import type { Context } from 'hono'
+import type { SharedLimits } from '../../core/store/limits.js'
 import { RateLimiter } from '../http/rate.js'
 
 /** Many people may be behind one address. */
@@ -11,20 +12,20 @@ export class LoginLimiter {
   readonly #byAddress: RateLimiter
   readonly #proxies: number
 
-  constructor(perMinute: number, proxies = 0) {
+  constructor(perMinute: number, proxies = 0, store?: SharedLimits) {
     this.#proxies = proxies
-    this.#byName = new RateLimiter(perMinute, 'failed logins for one name')
-    this.#byAddress = new RateLimiter(PEOPLE_PER_ADDRESS * perMinute, 'failed logins from one address')
+    this.#byName = new RateLimiter(perMinute, 'failed logins for one name', store)
+    this.#byAddress = new RateLimiter(PEOPLE_PER_ADDRESS * perMinute, 'failed logins from one address', store)
   }
 
   /**
    * An attempt is counted before it is checked, so parallel attempts gain nothing. A successful attempt is not counted.
    */
   async make<Found>(context: Context, name: string | undefined, guess: () => Promise<Found>): Promise<Found> {
-    const turns = [this.#byAddress.take(addressOf(context, this.#proxies))]
-    if (name !== undefined) turns.push(this.#byName.take(name))
+    const turns = [await this.#byAddress.take(addressOf(context, this.#proxies))]
+    if (name !== undefined) turns.push(await this.#byName.take(name))
     const found = await guess()
-    if (found) for (const release of turns) release()
+    if (found) await Promise.all(turns.map((undo) => undo()))
     return found
   }
 }

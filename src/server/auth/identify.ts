@@ -27,7 +27,7 @@ export async function identify(services: Services, context: Context): Promise<Ca
   // A browser sends cookies automatically, and the hook may also rely on one, so this guards against CSRF.
   if (!key) checkOrigin(services, context)
   const { id, name = id, admin = false, permissions = [], metadata = {} } = principal
-  services.requests.take(id)
+  await services.requests.take(id)
   return { id, name, admin, permissions, metadata }
 }
 

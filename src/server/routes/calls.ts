@@ -233,7 +233,7 @@ export const callRoutes = [
       const row = await services.backend.store.journal.call(id)
       if (!row) throw notFound('call')
       // Each token has its own count, so that wrong tokens cannot lock the provider out.
-      services.callbacks.take(`${row.id}:${digest(token)}`)
+      await services.callbacks.take(`${row.id}:${digest(token)}`)
       const output = await readJson({ request, admit }, services.limits.bodyBytes)
       const answer = () => servedFor(services, row.agent).agent.resolve(id, output, { token, by: 'callback' })
       // The provider may not retry, so a callback is accepted even when its user is at the limit on runs.

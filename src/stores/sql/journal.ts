@@ -10,6 +10,7 @@ import { type Database, SYNCED } from './database.js'
 import { deleteThread } from './deletion.js'
 import { findContinuations } from './family.js'
 import { busyThreads, claimLease, countRetries, dueByOwner, dueThreads, releaseLease, renewLeases } from './leases.js'
+import { sqlLimits } from './limits.js'
 import { findDropped, findSnapshot, saveSnapshot } from './snapshots.js'
 import { callStats } from './stats.js'
 import { findHeads, findThread, listThreads } from './threads.js'
@@ -26,6 +27,7 @@ export function sqlJournal(database: Database): Journal {
   const usageTotals = new RollUp(() => catchUpUsage(database))
   return {
     ...sqlBranches(database),
+    ...sqlLimits(database),
     append(append) {
       callTotals.notice(append.calls.filter(({ state }) => state === 'settled').length)
       if (spends(append.events)) usageTotals.notice(1)

@@ -189,6 +189,30 @@ export const usageTotals = table('usage_totals', {
 /** One row, which is locked to change the totals. No commit touches it. */
 export const totalsLock = table('totals_lock', { columns: { id: 'integer', held: 'integer' }, key: ['id'] })
 
+/** What counts towards a shared limit. It ends at `expiresAt`, or else with the lease `epoch` of `thread`. */
+export const permits = table('permits', {
+  columns: {
+    id: 'id',
+    name: 'id',
+    thread: 'integer?',
+    epoch: 'integer?',
+    /** Its place in the queue, until it is granted. */
+    turn: 'integer?',
+    subject: 'id?',
+    expiresAt: 'time?',
+  },
+  key: ['id'],
+  indexes: { byName: { on: ['name', 'expiresAt'] } },
+})
+
+export const rateWindows = table('rate_windows', {
+  columns: { name: 'id', used: 'integer', endsAt: 'time' },
+  key: ['name'],
+})
+
+/** A row is locked to count and take permits, or to change a window. */
+export const limitLocks = table('limit_locks', { columns: { id: 'integer', held: 'integer' }, key: ['id'] })
+
 /** An owner or a thread that has artifacts or memories. A copy makes the ids of its memories from its `origin`. */
 export const scopes = table('scopes', {
   columns: { id: 'id', epoch: 'integer', revision: 'integer', origin: 'id?' },

@@ -12,6 +12,10 @@ CREATE TABLE IF NOT EXISTS toolyard_call_totals (everyone BIGINT NOT NULL, owner
 CREATE TABLE IF NOT EXISTS toolyard_usage_totals (owner VARCHAR(191) COLLATE "C" NOT NULL, day BIGINT NOT NULL, model VARCHAR(191) COLLATE "C" NOT NULL, input_tokens BIGINT NOT NULL, output_tokens BIGINT NOT NULL, cached_tokens BIGINT NOT NULL, cache_write_tokens BIGINT NOT NULL, reasoning_tokens BIGINT NOT NULL, known_cost DOUBLE PRECISION NOT NULL, unknown_costs BIGINT NOT NULL, PRIMARY KEY (owner, day, model));
 CREATE INDEX IF NOT EXISTS toolyard_usage_totals_by_day ON toolyard_usage_totals (day);
 CREATE TABLE IF NOT EXISTS toolyard_totals_lock (id BIGINT NOT NULL, held BIGINT NOT NULL, PRIMARY KEY (id));
+CREATE TABLE IF NOT EXISTS toolyard_permits (id VARCHAR(191) COLLATE "C" NOT NULL, name VARCHAR(191) COLLATE "C" NOT NULL, thread BIGINT, epoch BIGINT, turn BIGINT, subject VARCHAR(191) COLLATE "C", expires_at DOUBLE PRECISION, PRIMARY KEY (id));
+CREATE INDEX IF NOT EXISTS toolyard_permits_by_name ON toolyard_permits (name, expires_at);
+CREATE TABLE IF NOT EXISTS toolyard_rate_windows (name VARCHAR(191) COLLATE "C" NOT NULL, used BIGINT NOT NULL, ends_at DOUBLE PRECISION NOT NULL, PRIMARY KEY (name));
+CREATE TABLE IF NOT EXISTS toolyard_limit_locks (id BIGINT NOT NULL, held BIGINT NOT NULL, PRIMARY KEY (id));
 CREATE TABLE IF NOT EXISTS toolyard_contents (hash VARCHAR(191) COLLATE "C" NOT NULL, size BIGINT NOT NULL, PRIMARY KEY (hash));
 CREATE TABLE IF NOT EXISTS toolyard_content_parts (hash VARCHAR(191) COLLATE "C" NOT NULL, part BIGINT NOT NULL, body TEXT NOT NULL, PRIMARY KEY (hash, part));
 CREATE TABLE IF NOT EXISTS toolyard_content_uses (hash VARCHAR(191) COLLATE "C" NOT NULL, thread BIGINT NOT NULL, PRIMARY KEY (hash, thread));

@@ -12,6 +12,10 @@ CREATE TABLE IF NOT EXISTS toolyard_call_totals (everyone INTEGER NOT NULL, owne
 CREATE TABLE IF NOT EXISTS toolyard_usage_totals (owner TEXT NOT NULL, day INTEGER NOT NULL, model TEXT NOT NULL, input_tokens INTEGER NOT NULL, output_tokens INTEGER NOT NULL, cached_tokens INTEGER NOT NULL, cache_write_tokens INTEGER NOT NULL, reasoning_tokens INTEGER NOT NULL, known_cost REAL NOT NULL, unknown_costs INTEGER NOT NULL, PRIMARY KEY (owner, day, model)) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS toolyard_usage_totals_by_day ON toolyard_usage_totals (day);
 CREATE TABLE IF NOT EXISTS toolyard_totals_lock (id INTEGER NOT NULL, held INTEGER NOT NULL, PRIMARY KEY (id)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS toolyard_permits (id TEXT NOT NULL, name TEXT NOT NULL, thread INTEGER, epoch INTEGER, turn INTEGER, subject TEXT, expires_at REAL, PRIMARY KEY (id)) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS toolyard_permits_by_name ON toolyard_permits (name, expires_at);
+CREATE TABLE IF NOT EXISTS toolyard_rate_windows (name TEXT NOT NULL, used INTEGER NOT NULL, ends_at REAL NOT NULL, PRIMARY KEY (name)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS toolyard_limit_locks (id INTEGER NOT NULL, held INTEGER NOT NULL, PRIMARY KEY (id)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS toolyard_contents (hash TEXT NOT NULL, size INTEGER NOT NULL, PRIMARY KEY (hash)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS toolyard_content_parts (hash TEXT NOT NULL, part INTEGER NOT NULL, body TEXT NOT NULL, PRIMARY KEY (hash, part));
 CREATE TABLE IF NOT EXISTS toolyard_content_uses (hash TEXT NOT NULL, thread INTEGER NOT NULL, PRIMARY KEY (hash, thread)) WITHOUT ROWID;

@@ -18,7 +18,7 @@ async function handle({ services, caller, request, admit }: Input<string, Caller
     request.method === 'POST' ? await readJson({ request, admit }, services.limits.bodyBytes, isArgument) : undefined
   // Notifications and responses open no stream, and a cancellation must get through at the limit.
   const isRequest = [body].flat().some((message) => isRecord(message) && 'method' in message && 'id' in message)
-  const release = isRequest ? services.streams.take(caller.id) : () => {}
+  const release = isRequest ? await services.streams.take(caller.id) : () => {}
   try {
     const response = await (await services.mcpEndpoint()).serve(request, caller, body)
     return watched(response.ok ? response : await shortened(response), services.closing, release)
