@@ -10,7 +10,7 @@ import { type Call, newRun, rootRun } from '../../core/state.js'
 import type { ChildOptions } from '../../core/tool.js'
 import { copyOf, jsonFormOf } from '../../support/to-json.js'
 import { checkInTime } from '../limits/timed.js'
-import { type ResolvedRun, resolveRun, resolveTool, runContext, type ThreadContext } from '../resolve.js'
+import { MissingCode, type ResolvedRun, resolveRun, resolveTool, runContext, type ThreadContext } from '../resolve.js'
 import { guardParts, guardSettlement } from './results.js'
 import { blockReason, guardsOf, RunGuards } from './run-guards.js'
 import { type GuardText, guardMessage, guardStrings } from './texts.js'
@@ -85,7 +85,11 @@ export async function guardAnswerInput(
   if (answer.type === 'approval') {
     if (answer.input === undefined || sameJson(answer.input, call.input)) return answer
     const edit = await guardStrings(answer.input, fromUser)
-    const { tool } = await resolveTool({ ...site, warn() {} }, call)
+    const { tool } = await resolveTool({ ...site, warn() {} }, call).catch((error: unknown) => {
+      if (!(error instanceof MissingCode)) throw error
+      const message = `The edit cannot be put to the guards, as this process lacks the tool "${call.name}".`
+      throw new ToolyardError('unavailable', message, { retryable: true })
+    })
     const checked = await checkInTime(site.deps, tool.inputSchema, copyOf(edit))
     return { ...answer, input: (await guardCall(guards, call, edit, checked.ok ? checked.value : edit)).input }
   }
