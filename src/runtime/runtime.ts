@@ -79,7 +79,7 @@ export class Runtime implements Worker {
   }
 
   async dueByOwner(each: number, limit: number): Promise<DueThread[]> {
-    const due = await this.deps.journal.dueByOwner(this.agent, this.deps.clock.now(), each, limit)
+    const due = await this.#leases.dueByOwner(this.agent, this.deps.clock.now(), each, limit)
     return due.filter(({ id }) => !this.#backoff.isPaused(id))
   }
 

@@ -1,4 +1,4 @@
-import type { Journal, Lease } from '../../core/store/journal.js'
+import type { DueThread, Journal, Lease } from '../../core/store/journal.js'
 
 const RETRY_RENEWAL_MS = 100
 /** No holder is still waiting for a store to come back after this long. */
@@ -18,15 +18,23 @@ export class Leases {
     this.#leaseMs = leaseMs
   }
 
-  /** The sweep asks this all the time, so this is where a worker notices an outage. */
-  async due(agent: string, now: number, limit: number): Promise<string[]> {
+  due(agent: string, now: number, limit: number): Promise<string[]> {
+    return this.#watch(() => this.#journal.due([agent], now, limit))
+  }
+
+  dueByOwner(agent: string, now: number, each: number, limit: number): Promise<DueThread[]> {
+    return this.#watch(() => this.#journal.dueByOwner(agent, now, each, limit))
+  }
+
+  /** The sweep searches all the time, even in a full worker, so this is where a worker notices an outage. */
+  async #watch<Found>(search: () => Promise<Found>): Promise<Found> {
     const noteOutage = (): void => {
       this.#graceUntil = Infinity
     }
     // A store that hangs gives no error.
     const slow = setTimeout(noteOutage, this.#leaseMs / 2).unref()
     try {
-      const due = await this.#journal.due([agent], now, limit)
+      const due = await search()
       if (this.#graceUntil === Infinity) this.#graceUntil = performance.now() + this.#leaseMs
       return due
     } catch (error) {
