@@ -1,8 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs'
 import { expect, it } from 'vitest'
-import { problemOf } from '../../src/http/problem.js'
+import { problemOf, receiptOf } from '../../src/http/problem.js'
 import { type ErrorCode, ToolyardError } from '../../src/index.js'
-import { receiptOf } from '../../src/server/call-access.js'
 import { tableUnder } from './manual.js'
 
 const SOURCE = new URL('../../src/', import.meta.url)
