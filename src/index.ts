@@ -31,6 +31,7 @@ export type {
   ApproveOptions,
   AsToolOptions,
   CallInDoubt,
+  CancelOptions,
   CloseOptions,
   DenyOptions,
   DirectEnvelope,

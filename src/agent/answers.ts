@@ -22,6 +22,7 @@ import type {
   AnswerOptions,
   AnswerReceipt,
   ApproveOptions,
+  CancelOptions,
   DenyOptions,
   ReconcileOptions,
   ResolveOptions,
@@ -32,6 +33,7 @@ const RESOLVE_RULES: Rules<ResolveOptions> = { ...ANSWER_RULES, isError: is.flag
 const APPROVE_RULES: Rules<ApproveOptions> = { ...ANSWER_RULES, input: is.anything }
 const DENY_RULES: Rules<DenyOptions> = { ...ANSWER_RULES, reason: is.text }
 const RECONCILE_RULES: Rules<ReconcileOptions> = { ...ANSWER_RULES, happened: is.flag, note: is.text }
+const CANCEL_RULES: Rules<CancelOptions> = { ...ANSWER_RULES, keepApprovals: is.flag }
 
 export async function resolveCall(
   runtime: Runtime,
@@ -84,12 +86,22 @@ export async function reconcileCall(
   })
 }
 
-export async function cancelThread(runtime: Runtime, threadId: string, options: AnswerOptions): Promise<AnswerReceipt> {
+export async function withdrawApproval(runtime: Runtime, id: string, options: AnswerOptions): Promise<AnswerReceipt> {
   checkOptions(options, ANSWER_RULES)
+  runtime.deps.closing.throwIfAborted()
+  const row = is.id.test(id) && (await runtime.deps.journal.call(readQuestionId(id).callId))
+  if (!row) return { status: 'unknown-call' }
+  return runtime.use({ threadId: row.threadId, kind: 'call', id: row.id }, (thread) =>
+    submit(runtime, thread, { type: 'withdrawal', callId: row.id, by: options.by }, []),
+  )
+}
+
+export async function cancelThread(runtime: Runtime, threadId: string, options: CancelOptions): Promise<AnswerReceipt> {
+  checkOptions(options, CANCEL_RULES)
   if (!is.id.test(threadId)) throw unknownThread(threadId)
   return runtime.use(threadId, async (thread) => {
     if (thread.committed.seq === 0) throw unknownThread(threadId)
-    return submit(runtime, thread, { type: 'cancel', by: options.by }, [])
+    return submit(runtime, thread, { type: 'cancel', keepApprovals: options.keepApprovals, by: options.by }, [])
   })
 }
 

@@ -18,7 +18,7 @@ import { LONGEST_TIMER_MS, systemClock } from '../support/clock.js'
 import { checkOptions, is, type Rules } from '../support/options.js'
 import { copyOf } from '../support/to-json.js'
 import { instrument } from '../telemetry/telemetry.js'
-import { approveCall, cancelThread, denyCall, reconcileCall, resolveCall } from './answers.js'
+import { approveCall, cancelThread, denyCall, reconcileCall, resolveCall, withdrawApproval } from './answers.js'
 import { agentAsTool } from './as-tool.js'
 import { BranchSwitcher } from './branches/follow.js'
 import { withCatalogue } from './catalogue.js'
@@ -196,6 +196,7 @@ export function assemble(
     resolve: (callId, output, answer = {}) => keepAlive(runtime, resolveCall(runtime, callId, output, answer), answer),
     approve: (callId, answer = {}) => keepAlive(runtime, approveCall(runtime, callId, answer), answer),
     deny: (callId, answer = {}) => keepAlive(runtime, denyCall(runtime, callId, answer), answer),
+    withdraw: (callId, answer = {}) => keepAlive(runtime, withdrawApproval(runtime, callId, answer), answer),
     async callsInDoubt(query = {}) {
       onRead('threads')
       runtime.deps.closing.throwIfAborted()

@@ -115,14 +115,15 @@ export async function runThread(
   return runtime.use(threadId, async (thread) => {
     if (thread.committed.seq === 0) throw unknownThread(threadId)
     checkCaller(runtime, thread, undefined)
+    const { clock } = runtime.deps
     const latestIn: PickRun = (state) => latestRoot(state)
     const latest = latestIn(thread.committed)
     if (!latest) throw invalidInput(`Thread "${threadId}" has no run yet. Send it a message.`)
     const pick: PickRun = options.background
-      ? (state) => (worksInBackground(state) ? undefined : latestIn(state))
+      ? (state) => (worksInBackground(state, clock.now()) ? undefined : latestIn(state))
       : (state) => findRun(state, latest.id)
     // The latest run may have ended or be waiting while its long-running calls still need a worker.
-    if (worksInBackground(thread.committed)) void runtime.advance(threadId)
+    if (worksInBackground(thread.committed, clock.now())) void runtime.advance(threadId)
     return observing(runtime, thread, pick, { send, watching })
   })
 }

@@ -178,6 +178,11 @@ export interface ApproveOptions extends AnswerOptions {
   readonly input?: unknown
 }
 
+export interface CancelOptions extends AnswerOptions {
+  /** Calls that were sent for approval in the background go on. */
+  readonly keepApprovals?: boolean
+}
+
 export interface DenyOptions extends AnswerOptions {
   /** The model is told this. */
   readonly reason?: string
@@ -240,8 +245,10 @@ export interface Agent<Result = RunResult, Output = unknown> {
   callsInDoubt(query?: DoubtQuery): Promise<Page<CallInDoubt>>
   /** Records whether a call that ended in doubt took effect. If it did not, its repeat needs no approval. */
   reconcile(callId: string, options: ReconcileOptions): Promise<AnswerReceipt>
-  /** Stops the run, those queued behind it and the long-running calls. With nothing to stop, the receipt is `duplicate`. */
-  cancel(threadId: string, options?: AnswerOptions): Promise<AnswerReceipt>
+  /** Takes back a call that awaits approval, which ends as `cancelled`. Once it is decided, the receipt is `conflict`. */
+  withdraw(callId: string, options?: AnswerOptions): Promise<AnswerReceipt>
+  /** Stops the run, those queued behind it and the calls in the background. With nothing to stop, the receipt is `duplicate`. */
+  cancel(threadId: string, options?: CancelOptions): Promise<AnswerReceipt>
   /** Does the work that is due in this agent's threads, and then resolves. It is meant for a cron route. */
   runDue(): Promise<void>
   events(threadId: string, options?: FollowOptions & { readonly live?: false }): AsyncIterable<JournalEvent>
@@ -335,6 +342,7 @@ export interface AsToolOptions<InputSchema extends Schema = Schema, OutputSchema
     | 'needsApproval'
     | 'approvers'
     | 'approvalSummary'
+    | 'backgroundApproval'
     | 'permission'
     | 'priority'
     | 'concurrent'

@@ -28,6 +28,8 @@ export interface Calls {
   deny(id: string, options?: { readonly reason?: string }): Promise<Receipt>
   /** Records whether a call that ended in doubt took effect. */
   reconcile(id: string, options: { readonly happened: boolean; readonly note?: string }): Promise<Receipt>
+  /** Takes back one of this user's calls that awaits approval. */
+  withdraw(id: string): Promise<Receipt>
 }
 
 export function callsOf(connection: Connection): Calls {
@@ -57,6 +59,7 @@ export function callsOf(connection: Connection): Calls {
     approve: (id, options) => answer(id, 'approve', options),
     deny: (id, options) => answer(id, 'deny', options),
     reconcile: (id, options) => answer(id, 'reconcile', options),
+    withdraw: (id) => answer(id, 'withdraw'),
   }
 }
 

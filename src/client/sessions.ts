@@ -27,7 +27,7 @@ export interface Sessions {
   end(sessionCode: string): Promise<Session>
   delete(sessionCode: string): Promise<void>
   /** Stops the run under way. */
-  cancel(sessionCode: string): Promise<Receipt>
+  cancel(sessionCode: string, options?: { readonly keepApprovals?: boolean }): Promise<Receipt>
   messages(sessionCode: string, query?: PageQuery & { readonly branch?: string }): Promise<Page<SessionMessage>>
   /** Resolves once the message is stored. Read the answer with `events`. */
   send(sessionCode: string, content: Content, options?: SendOptions): Promise<{ readonly runId: string }>
@@ -81,7 +81,7 @@ export function sessionsOf(connection: Connection, tools: ClientTools, runCall: 
     rename: (code, title) => request(connection, 'PATCH', api`sessions/${code}`, { body: { title } }),
     end: (code) => request(connection, 'PUT', api`sessions/${code}/end`, { repeatable: true }),
     delete: (code) => request(connection, 'DELETE', api`sessions/${code}`),
-    cancel: (code) => request(connection, 'POST', api`sessions/${code}/cancel`),
+    cancel: (code, query) => request(connection, 'POST', api`sessions/${code}/cancel`, { query }),
     messages: (code, query) => request(connection, 'GET', api`sessions/${code}/messages`, { query }),
     send: (code, content, options) => post(api`sessions/${code}/messages`, { ...options, content }),
     generate: (code, content, options) => untilRest(code, api`sessions/${code}/messages`, { ...options, content }),

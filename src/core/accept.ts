@@ -5,7 +5,7 @@ import type { Caller, MessageReceived, RunSettings } from './events/run.js'
 import { asText, type Json, type JsonObject, type Same, sameJson } from './json.js'
 import { LIMITS } from './limits.js'
 import type { Message } from './messages.js'
-import { cancelCall, endRoots, reconciliation, settleCall } from './next/endings.js'
+import { cancelCall, endRoots, reconciliation, settleCall, withdrawRequest } from './next/endings.js'
 import { deadlineOf, waitingFor } from './next/order.js'
 import {
   approvalId,
@@ -62,6 +62,14 @@ export type AnswerInput = AwaitedInput | ReconciliationInput
 export interface CancelInput {
   readonly type: 'cancel'
   readonly callId?: string
+  readonly keepApprovals?: boolean
+  readonly by?: string
+}
+
+/** The thread's owner takes back a call that awaits approval. */
+export interface WithdrawalInput {
+  readonly type: 'withdrawal'
+  readonly callId: string
   readonly by?: string
 }
 
@@ -71,7 +79,7 @@ export interface ClaimInput {
   readonly claimant: string
 }
 
-export type OutsideInput = MessageInput | AnswerInput | CancelInput | ClaimInput
+export type OutsideInput = MessageInput | AnswerInput | CancelInput | WithdrawalInput | ClaimInput
 
 export interface Receipt {
   readonly status: 'accepted' | 'duplicate' | 'conflict' | 'expired' | 'invalid' | 'unknown-call'
@@ -95,10 +103,11 @@ export function accept(
 ): Verdict {
   if (input.type === 'message') return acceptMessage(state, input)
   if (input.type === 'cancel')
-    return input.callId === undefined ? cancelAll(state, input.by) : cancelOne(state, input.callId, input.by)
+    return input.callId === undefined ? cancelAll(state, input) : cancelOne(state, input.callId, input.by)
 
   const call = findCall(state, readQuestionId(input.callId).callId)
   if (!call) return refuse('unknown-call')
+  if (input.type === 'withdrawal') return acceptWithdrawal(state, call, input.by)
   if (input.type === 'claim') return acceptClaim(call, input.claimant, now)
   if (input.type === 'callback') return acceptCallback(state, call, input, now, same)
   if (input.type === 'reconciliation') return acceptReconciliation(state, call, input)
@@ -173,6 +182,14 @@ function acceptReconciliation(state: ThreadState, call: Call, { happened, note, 
   return isInDoubt(call) ? accepted([reconciliation(call, { happened, note, by })]) : refuse('conflict')
 }
 
+/** Once a call is approved it may be running, and stopping it then would leave it in doubt. */
+function acceptWithdrawal(state: ThreadState, call: Call, by: string | undefined): Verdict {
+  if (call.state === 'gated') return accepted(withdrawRequest(state, call, by))
+  if (!call.placement?.gate || call.approval) return refuse('conflict')
+  if (call.settlement?.outcome === 'timeout') return refuse('expired')
+  return refuse(call.settlement?.outcome === 'cancelled' ? 'duplicate' : 'conflict')
+}
+
 function acceptClaim(call: Call, claimant: string, now: number): Verdict {
   const { claim, placement } = call
   if (!placement?.client || waitingFor(call) !== 'result') return refuse('conflict')
@@ -188,9 +205,12 @@ function cancelOne(state: ThreadState, callId: string, by: string | undefined): 
   return accepted(cancelCall(state, call, by))
 }
 
-function cancelAll(state: ThreadState, by: string | undefined): Verdict {
+function cancelAll(state: ThreadState, { keepApprovals, by }: CancelInput): Verdict {
+  // An approved call that has become a task is stopped like any other task.
+  const isKept = (call: Call): boolean =>
+    keepApprovals === true && (call.state === 'gated' || call.placement?.delivery !== 'later')
   const events = [
-    ...openCalls(state).flatMap((call) => (call.detached ? cancelCall(state, call) : [])),
+    ...openCalls(state).flatMap((call) => (call.detached && !isKept(call) ? cancelCall(state, call) : [])),
     ...endRoots(state, unfinishedRoots(state), { status: 'cancelled', by }),
   ]
   return events.length > 0 ? accepted(events) : refuse('duplicate')

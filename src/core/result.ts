@@ -10,7 +10,7 @@ import type { FilePart } from './messages.js'
 import type { Source } from './model.js'
 import { next } from './next/index.js'
 import { deadlineOf, isStalled, waitingFor, waitsOnSomeone } from './next/order.js'
-import { type Call, directCalls, findCall, isInDoubt, openCalls, type Run, rootRun, type ThreadState } from './state.js'
+import { type Call, directCalls, findCall, isBackgroundApproval, isInDoubt, openCalls, type Run, rootRun, type ThreadState } from './state.js'
 import type { CallRow, ThreadStatus } from './store/journal.js'
 import { publicUsage, type Usage } from './usage.js'
 
@@ -39,6 +39,8 @@ export interface PendingCall {
   readonly reason?: string
   /** What the call will do, in the words of the tool's `approvalSummary`. */
   readonly summary?: string
+  /** The conversation goes on while this approval is awaited. */
+  readonly background?: boolean
   /** What a running tool asks. */
   readonly prompt?: Json
   /** What the result, or an edited input, must fit. */
@@ -83,9 +85,10 @@ export function threadStatus(state: ThreadState): ThreadStatus {
   return findLast(state.ended, ({ parent }) => !parent)?.ending?.status ?? 'done'
 }
 
-/** @internal Whether a detached call is still at work, so that another run will follow. */
-export function worksInBackground(state: ThreadState): boolean {
-  return openCalls(state).some((call) => call.detached && !waitsOnSomeone(state, call))
+/** @internal Whether a detached call is still at work or is due to expire, so that another run will follow. */
+export function worksInBackground(state: ThreadState, now: number): boolean {
+  const isDue = (call: Call): boolean => !waitsOnSomeone(state, call) || (deadlineOf(call) ?? Infinity) <= now
+  return openCalls(state).some((call) => call.detached && isDue(call))
 }
 
 /** @internal */
@@ -144,6 +147,7 @@ export function pendingCall(call: Call, fill: Fill = keepPreviews): PendingCall 
     input: fill(call).input,
     waitingFor: kind,
     ...terms,
+    background: isBackgroundApproval(call) || undefined,
     deadline: deadlineOf(call),
   })
 }

@@ -1,5 +1,5 @@
 import { type Chain, findLast } from './chain.js'
-import type { Stored } from './content.js'
+import { holding, type Stored } from './content.js'
 import type { Answer, CallVerifying, Placement, Settlement, Wait } from './events/call.js'
 import type { SettledEvent } from './events/envelope.js'
 import type { Caller, Ending, MessageReceived, RunSettings, RunStarted, Warning } from './events/run.js'
@@ -106,6 +106,8 @@ export interface Run extends Stored {
   readonly plans: number
   readonly settings: RunSettings
   readonly call?: MessageReceived['call']
+  /** The call whose outcome it tells the model of, if that call needed approval. */
+  readonly outcomeOf?: Doubt
   /** A run stays with the model that it fell back on. */
   readonly tries: Tries
   /** Failed tries at the reply that is wanted now, by any model, and whether the history was summarised for it. */
@@ -270,6 +272,15 @@ export function runOfMessage(state: ThreadState, messageId: string): Run | undef
 /** The model repeats either what it sent, or the input that it was told had run. */
 export function isSameCall(call: Doubt, name: string, input: Json): boolean {
   return call.name === name && (sameJson(call.input, input) || sameJson(call.sent, input))
+}
+
+export function toDoubt({ id, name, input, sent, stored = [] }: Call): Doubt {
+  return { id, name, input, sent, ...holding(stored) }
+}
+
+/** Whether it awaits approval while the conversation goes on. */
+export function isBackgroundApproval({ state, detached }: Call): boolean {
+  return state === 'gated' && detached === true
 }
 
 export function isWrite({ placement }: Call): boolean {

@@ -217,6 +217,8 @@ export interface Tool<Input = unknown, Output = unknown, Config = JsonObject> {
   readonly approvalTimeoutMs?: number
   /** A sentence that tells the approver what the call will do. It is plain text. */
   approvalSummary?(input: Input, context: ApprovalContext): Awaitable<string>
+  /** The conversation goes on while a call awaits approval, and its outcome comes as a later message. */
+  readonly backgroundApproval?: boolean
   /** What running it twice would do. The default is `write`, which is never repeated after a crash. */
   readonly effect?: Effect
   /** For one attempt, or for the client's result. */

@@ -19,6 +19,7 @@ import { is } from '../support/options.js'
 import { copyOf } from '../support/to-json.js'
 import type { Activity } from './activity.js'
 import { parsedForm, parsesTo, summaryOf } from './approval.js'
+import { type Admission, alreadyRequested, openRequests, withReceipts } from './background-approval.js'
 import { configure } from './config.js'
 import type { Dependencies } from './dependencies.js'
 import { wasWrittenElsewhere } from './fork.js'
@@ -57,7 +58,7 @@ export type Decision = (Placement | Settlement) & {
 export async function admit(activity: Activity, turn: Turn, proposals: readonly Proposal[]): Promise<Draft[]> {
   const runId = turn.run.id
   const pairs = await Promise.all(
-    proposals.map(async ({ callId, call: given, decision: early, kept }): Promise<[Draft, Draft]> => {
+    proposals.map(async ({ callId, call: given, decision: early, kept }): Promise<Admission> => {
       const call = bounded(given)
       const { repaired, ...decision } = await (early ?? decide(activity, turn, callId, call))
       const input = repaired === undefined ? call === given && kept : { input: repaired }
@@ -69,7 +70,7 @@ export async function admit(activity: Activity, turn: Turn, proposals: readonly 
       ]
     }),
   )
-  return [...pairs.map(([proposed]) => proposed), ...pairs.map(([, decided]) => decided)]
+  return [...pairs.map(([proposed]) => proposed), ...withReceipts(turn, pairs)]
 }
 
 /** Validate, guard, place, configure, gate: always in this order, wherever the call came from. */
@@ -131,6 +132,10 @@ export async function checkInput(
 
 async function decideValid(activity: Activity, turn: Turn, valid: ValidCall): Promise<Decision> {
   const { call, tool } = valid
+  if (tool.backgroundApproval) {
+    for await (const request of openRequests(activity, call.name))
+      if (await isRepeat(activity.deps, valid, request)) return alreadyRequested(request.id)
+  }
   let placement = await place(activity, turn, valid)
   try {
     const terms = await configure(activity.deps, turn.run, call.name, tool)
@@ -180,11 +185,9 @@ async function approversOf(activity: Activity, run: Run, { callId, tool }: Valid
 }
 
 /** Why the call needs approval, if it repeats a write that may have happened. */
-async function repeatsDoubt({ thread, deps }: Activity, { call, tool, value }: ValidCall): Promise<string | undefined> {
-  async function isSame({ id, name, input, sent, stored }: Doubt): Promise<boolean> {
-    const doubt = await withContent(deps.journal, (fill) => fill({ id, name, input, sent, stored }))
-    return isSameCall(doubt, call.name, call.input) || parsesTo(deps, tool, doubt.input, value)
-  }
+async function repeatsDoubt({ thread, deps }: Activity, valid: ValidCall): Promise<string | undefined> {
+  const { call } = valid
+  const isSame = (doubt: Doubt): Promise<boolean> => isRepeat(deps, valid, doubt)
   for (const doubt of thread.state.doubtful) {
     if (doubt.name !== call.name || !(await isSame(doubt))) continue
     // The index also has the answers that were given in the original thread after this one was forked.
@@ -193,6 +196,12 @@ async function repeatsDoubt({ thread, deps }: Activity, { call, tool, value }: V
     if (answer !== 'not-happened') return MAY_REPEAT
   }
   return (await wasWrittenElsewhere(deps.journal, thread, call.name, isSame)) ? MAY_REPEAT : undefined
+}
+
+/** Whether the call would run with the same input as an earlier call of its tool. */
+async function isRepeat(deps: Dependencies, { call, tool, value }: ValidCall, { id, name, input, sent, stored }: Doubt): Promise<boolean> {
+  const earlier = await withContent(deps.journal, (fill) => fill({ id, name, input, sent, stored }))
+  return isSameCall(earlier, call.name, call.input) || parsesTo(deps, tool, earlier.input, value)
 }
 
 /** The call as `decide` takes it: arguments that nest too deeply are left out. */

@@ -258,7 +258,7 @@ export class Driver implements Drive, Observer {
   #lingers(wakeAt: number | undefined, now: number): boolean {
     const { state, observers } = this.thread
     const root = rootRun(state)
-    const moving = (root && !isStalled(state, root)) || worksInBackground(state)
+    const moving = (root && !isStalled(state, root)) || worksInBackground(state, now)
     if (this.#phase !== 'driving' || wakeAt === undefined || !moving) return false
     return wakeAt - now < LINGER_MS || observers.size > 1
   }

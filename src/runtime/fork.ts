@@ -12,6 +12,7 @@ import {
   type Call,
   EMPTY_THREAD,
   findCall,
+  isBackgroundApproval,
   isInDoubt,
   isWrite,
   openCalls,
@@ -29,6 +30,8 @@ import { appendOnce } from './outage.js'
 const FIRST_READ = 16
 const OUTPUT_LENGTH = 300
 const LEFT_BEHIND = 'The conversation was forked here. This call stays with the original, so its result will not come.'
+const REQUEST_LEFT_BEHIND =
+  'The conversation was forked here. The request for approval stays with the original, where the call may still be approved and run. Its outcome will not come here.'
 
 export interface ForkOptions {
   /** The id of the first run to leave out, or the `seq` of the first event. By default the fork has everything. */
@@ -131,9 +134,12 @@ async function wasBusy(journal: Journal, threadId: string, last: JournalEvent): 
 }
 
 function endingsOf(state: ThreadState): Draft[] {
-  const settlement = { type: 'call.settled', outcome: 'cancelled', error: LEFT_BEHIND, meta: { forked: true } } as const
+  const settlement = { type: 'call.settled', outcome: 'cancelled', meta: { forked: true } } as const
   return [
-    ...openCalls(state).map(({ id, runId, startedAt }) => ({ ...settlement, runId, callId: id, startedAt })),
+    ...openCalls(state).map((call) => {
+      const error = isBackgroundApproval(call) ? REQUEST_LEFT_BEHIND : LEFT_BEHIND
+      return { ...settlement, error, runId: call.runId, callId: call.id, startedAt: call.startedAt }
+    }),
     ...activeRuns(state)
       .reverse()
       .map(({ id }): Draft => ({ type: 'run.ended', runId: id, status: 'cancelled' })),

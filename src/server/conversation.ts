@@ -1,7 +1,7 @@
 import { destinationOf, type Replacement } from '../agent/branches/destination.js'
 import { currentBranch, listBranches } from '../agent/branches/read.js'
 import { readInput, type ThreadMessage } from '../agent/input.js'
-import type { Input, RunOptions } from '../agent/types.js'
+import type { CancelOptions, Input, RunOptions } from '../agent/types.js'
 import { ToolyardError } from '../core/errors.js'
 import type { ThreadState } from '../core/state.js'
 import type { Session } from '../core/store/directory.js'
@@ -171,10 +171,10 @@ async function profileOf(
 export async function stop(
   services: Services,
   { id, agent }: { readonly id: string; readonly agent: string },
-  by?: string,
+  options?: CancelOptions,
 ): Promise<boolean> {
   try {
-    return (await servedFor(services, agent).agent.cancel(id, { by })).status === 'accepted'
+    return (await servedFor(services, agent).agent.cancel(id, options)).status === 'accepted'
   } catch (error) {
     if (error instanceof ToolyardError && error.code === 'unknown-thread') return false
     throw error
@@ -182,12 +182,12 @@ export async function stop(
 }
 
 /** Stops the work on every branch. Returns whether there was any. */
-export async function stopSession(services: Services, session: Session, by: string): Promise<boolean> {
+export async function stopSession(services: Services, session: Session, options: CancelOptions): Promise<boolean> {
   const { journal } = services.backend.store
-  let stopped = await stop(services, session, by)
+  let stopped = await stop(services, session, options)
   for (const { id } of await listBranches(journal, session.id)) {
     const hasWork = id !== session.id && (await journal.thread(id))?.wakeAt !== undefined
-    if (hasWork && (await stop(services, { ...session, id }, by))) stopped = true
+    if (hasWork && (await stop(services, { ...session, id }, options))) stopped = true
   }
   return stopped
 }

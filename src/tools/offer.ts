@@ -34,6 +34,7 @@ const TOOL_RULES: Rules<ParentTool> = {
   approvers: is.either(is.id, is.function),
   approvalTimeoutMs: is.duration,
   approvalSummary: is.function,
+  backgroundApproval: is.flag,
   effect: is.oneOf('read', 'idempotent', 'write'),
   timeoutMs: is.duration,
   maxRetries: is.count,
@@ -76,8 +77,10 @@ function specOf(name: string, tool: Tool): ToolSpec {
   }
   checkApproval(path, tool)
   if (!tool.inputSchema) throw new ToolyardError('invalid-option', `${path}.inputSchema is missing.`)
-  if (tool.longRunning && tool.returnDirect)
-    throw new ToolyardError('invalid-option', `${path} cannot have both longRunning and returnDirect.`)
+  for (const option of ['longRunning', 'backgroundApproval'] as const) {
+    if (tool[option] && tool.returnDirect)
+      throw new ToolyardError('invalid-option', `${path} cannot have both ${option} and returnDirect.`)
+  }
   if (tool.verify && !tool.execute)
     throw new ToolyardError('invalid-option', `${path}.verify needs execute: a client's call is not verified.`)
   if (tool.sharedLimits && !tool.concurrency && !tool.rateLimit)

@@ -19,6 +19,7 @@ export async function scene(script: ScriptedReply[], config = {}) {
     weather: tool({ inputSchema: z.object({ city: z.string() }), execute: () => ({ sky: 'clear' }) }),
     pay: tool(pay),
     refund: tool({ ...pay, approvers: 'finance', approvalSummary: ({ amount }) => `Refund €${amount} <b>now</b>` }),
+    credit: tool({ ...pay, approvers: 'finance', backgroundApproval: true }),
     survey: tool({ inputSchema: z.object({}), outputSchema: z.object({ stars: z.number().int() }) }),
     dump: tool({
       inputSchema: z.object({}),

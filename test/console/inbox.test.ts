@@ -1,8 +1,25 @@
 import { expect, it } from 'vitest'
 import { describeInBrowser, expectAccessible, openConsole } from './browser.js'
-import { button, call, card, scene } from './chat-scene.js'
+import { button, call, card, say, scene } from './chat-scene.js'
 
 describeInBrowser('the inbox', () => {
+  it('keeps a background approval while the chat goes on, until its owner withdraws it', async () => {
+    const world = await scene([call('credit', { amount: 9 }), 'Requested.', 'No news yet.'])
+    await world.ann.say(world.path)
+    const chat = await world.open()
+    await card(chat, 'credit').getByText('You can keep chatting.').waitFor()
+    await say(chat, 'Any news?')
+    await chat.getByText('No news yet.').waitFor()
+    await expectAccessible(chat)
+    const inbox = await openConsole(world, await world.user('fay', { permissions: ['finance'] }), '/inbox')
+    await card(inbox, 'credit').waitFor()
+    await button(chat, 'Withdraw').click()
+    await card(chat, 'credit').getByText('The user withdrew the request').waitFor()
+    await inbox.reload()
+    await inbox.getByText('Nothing waits for you').waitFor()
+    expect(world.paid).toEqual([])
+  })
+
   it('lets the holder of a permission decide what its owner cannot', async () => {
     const world = await scene([call('refund', { amount: 9 }), 'Refunded.'])
     await world.ann.say(world.path)

@@ -47,6 +47,7 @@ function submit(): Promise<Receipt | undefined> {
 }
 
 const decline = (): Promise<Receipt> => calls.resolve(props.pending.id, 'The user declined.', { isError: true })
+const withdraw = (): Promise<Receipt> => calls.withdraw(props.pending.id)
 
 const main = computed(() => {
   if (inBrowser.value)
@@ -59,6 +60,7 @@ const main = computed(() => {
 <template>
   <form class="stack tight wrap" @submit.prevent="answer.run(submit)">
     <p v-if="pending.reason" class="muted">{{ pending.reason }}</p>
+    <p v-if="own && pending.background" class="muted">{{ t('answer.background') }}</p>
     <p v-if="typeof pending.prompt === 'string'" class="question">{{ pending.prompt }}</p>
     <JsonView v-else-if="pending.prompt !== undefined" :value="pending.prompt" />
     <SchemaForm v-if="mode === 'edit'" v-model="value" :schema="pending.schema" />
@@ -68,7 +70,12 @@ const main = computed(() => {
     </Field>
     <ErrorNotice :error="answer.error" />
     <div class="row">
-      <p v-if="own && pending.approvers">{{ t('answer.waitsFor', { permission: pending.approvers }) }}</p>
+      <template v-if="own && pending.approvers">
+        <p>{{ t('answer.waitsFor', { permission: pending.approvers }) }}</p>
+        <button type="button" class="button" :disabled="answer.busy" @click="answer.run(withdraw)">
+          {{ t('answer.withdraw') }}
+        </button>
+      </template>
       <template v-else>
         <button type="submit" class="button" :class="mode === 'deny' ? 'danger' : 'primary'" :disabled="answer.busy">
           <component :is="main.icon" v-if="main.icon" :size="15" />{{ t(main.label) }}

@@ -100,6 +100,8 @@ export const en = {
     pick_file: 'Choose a file',
     get_location: 'Share my location',
     waitsFor: 'Waits for someone who holds “{permission}”.',
+    background: 'You can keep chatting. The outcome will come as a later reply.',
+    withdraw: 'Withdraw',
     expires: 'Expires {when}',
   },
   inbox: {
@@ -220,6 +222,8 @@ export const zh: typeof en = {
     pick_file: '选择文件',
     get_location: '共享我的位置',
     waitsFor: '等待拥有“{permission}”权限的人审批。',
+    background: '你可以继续对话，结果会在之后的回复中告知。',
+    withdraw: '撤回',
     expires: '{when}到期',
   },
   inbox: {

@@ -64,6 +64,7 @@ export const zh = {
     'max-steps': '已达到步数上限。详情：{detail}',
     'max-cost': '已达到费用上限，或费用无法核算。详情：{detail}',
     'max-tokens': '已达到 token 上限。详情：{detail}',
+    crashed: '处理此对话的进程多次崩溃，运行已停止。详情：{detail}',
     blocked: '内容被防护规则拦截。详情：{detail}',
     'invalid-output': '模型的输出不符合要求。详情：{detail}',
     'toolset-failed': '部分工具暂时无法连接。详情：{detail}',

@@ -23,7 +23,14 @@ export function foldCall(call: CallEntry, event: CallEvent): Partial<CallEntry> 
       const { side, reason, gate } = event
       if (!gate) return { side, reason }
       // A call that is asked about again has another id to answer by, and the input that would run now.
-      const pending = { id, name, input, ...gate, waitingFor: 'approval' } as const
+      const pending = {
+        id,
+        name,
+        input,
+        ...gate,
+        waitingFor: 'approval',
+        ...(call.detached && { background: true }),
+      } as const
       return { side, reason, state: 'gated', input: pending.input, approval: undefined, pending }
     }
     case 'call.approved': {
@@ -36,7 +43,7 @@ export function foldCall(call: CallEntry, event: CallEvent): Partial<CallEntry> 
       }
     }
     case 'call.detached':
-      return { detached: true }
+      return { detached: true, pending: call.pending && { ...call.pending, background: true } }
     case 'call.started':
       return { state: 'running', pending: undefined, startedAt: call.startedAt ?? event.at }
     case 'call.retrying':

@@ -35,6 +35,7 @@ export class Thread {
   /** Those that have not ended. */
   readonly #runs = new Map<string, Run>()
   readonly #asking = new Set<string>()
+  readonly #inBackground = new Set<string>()
 
   get entries(): readonly Entry[] {
     return this.#tree.top
@@ -45,9 +46,14 @@ export class Thread {
     return [...this.#runs.values()].find(({ parent, startedAt }) => !parent && startedAt !== undefined)?.id
   }
 
-  /** Whether a call waits for a person. */
+  /** Whether a call waits for a person, apart from the approvals in the background. */
   get waiting(): boolean {
-    return this.#asking.size > 0
+    return this.#asking.size > this.#inBackground.size
+  }
+
+  /** How many calls wait for a person. */
+  get pendingCount(): number {
+    return this.#asking.size
   }
 
   apply(event: SessionEvent): void {
@@ -165,6 +171,7 @@ export class Thread {
     const changed = { ...call, ...change }
     run?.drafts[changed.draft ? 'add' : 'delete'](key)
     this.#asking[changed.pending ? 'add' : 'delete'](key)
+    this.#inBackground[changed.pending?.background ? 'add' : 'delete'](key)
     this.#tree.put(changed, run?.parent)
   }
 

@@ -2,8 +2,8 @@
 import type { MessageInput } from '../../core/accept.js'
 import { invalidInput, ToolyardError } from '../../core/errors.js'
 import { LIMITS } from '../../core/limits.js'
-import { endRoots } from '../../core/next/endings.js'
-import { unfinishedRoots } from '../../core/state.js'
+import { endRoots, withdrawRequest } from '../../core/next/endings.js'
+import { isBackgroundApproval, openCalls, unfinishedRoots } from '../../core/state.js'
 import { unknownThread } from '../../runtime/following/follow.js'
 import { forkThread } from '../../runtime/fork.js'
 import type { Runtime } from '../../runtime/runtime.js'
@@ -54,10 +54,12 @@ export async function destinationOf(
   if (branches.length >= LIMITS.branches)
     throw invalidInput(`The limit is ${LIMITS.branches} branches in one conversation. Fork it to go on editing.`)
 
-  const origin = new BranchTree(branches).originOf(replaced.threadId, replaced.event, messageId)
+  const tree = new BranchTree(branches)
+  const origin = tree.originOf(replaced.threadId, replaced.event, messageId)
   async function open(): Promise<void> {
     // The runs stop first, so that the fork learns of every write that they began.
     await stopRuns(runtime, replaced.threadId, message)
+    await withdrawRequests(runtime, rootId, tree, replaced, message.by)
     const before = replaced.beganRun ? replaced.event.runId : replaced.event.seq
     await forkThread(runtime.deps, replaced.threadId, { before }, threadId).catch(async (error: unknown) => {
       // The same request, in another tab or before a crash, may have made it.
@@ -91,4 +93,33 @@ function stopRuns(
       { sync: true },
     )
   })
+}
+
+/** Withdraws the background approvals that were requested after the replaced message, on every branch that has it. */
+async function withdrawRequests(
+  runtime: Runtime,
+  rootId: string,
+  tree: BranchTree,
+  { threadId, event: { seq } }: FoundMessage,
+  by: string | undefined,
+): Promise<void> {
+  const waiting = new Set<string>()
+  let cursor: string | undefined
+  do {
+    const page = await runtime.deps.journal.calls({ threadId: rootId, withBranches: true, pending: true, cursor })
+    for (const row of page.items) waiting.add(row.threadId)
+    cursor = page.nextCursor
+  } while (cursor)
+  for (const branch of waiting) {
+    if (branch !== threadId && tree.lastSharedSeq(branch, threadId) < seq) continue
+    await runtime.use(branch, (thread) =>
+      thread.write(
+        (state) =>
+          openCalls(state)
+            .filter((call) => isBackgroundApproval(call) && call.seq > seq)
+            .flatMap((call) => withdrawRequest(state, call, by)),
+        { sync: true },
+      ),
+    )
+  }
 }

@@ -10,6 +10,7 @@ import { oneLine, terminal } from '../terminal.js'
 export type Ask = (prompt: string, draft?: string) => Promise<string | undefined>
 
 const BY = { by: 'cli' }
+const WITHDRAW = /^(?:w|withdraw|撤回)$/i
 const CHOICE = /^(?:(y|yes|是|同意)|(e|edit|修改)(?:\s+(.+))?|(n|no|否|拒绝)(?:[\s,:，：]+(.+))?)$/is
 
 /** Asks until the call has an answer, or the user leaves the question. */
@@ -36,15 +37,18 @@ export async function answer(agent: Agent, call: PendingCall, ask: Ask): Promise
 }
 
 async function decide(agent: Agent, call: PendingCall, ask: Ask): Promise<Receipt | undefined> {
-  const line = await ask('  Approve? [y]es, [e]dit, [n]o: ')
-  if (line === undefined) return undefined
+  const line = await ask(
+    `  Approve? [y]es, [e]dit, [n]o${call.background ? ', [w]ithdraw, or Enter to leave it' : ''}: `,
+  )
+  if (line === undefined || (call.background && !line)) return undefined
+  if (call.background && WITHDRAW.test(line)) return agent.withdraw(call.id, BY)
   const [, yes, edit, edited, no, why] = CHOICE.exec(line) ?? []
   if (yes) return agent.approve(call.id, BY)
   if (no) {
     const reason = why ?? (await ask('  Reason (Enter for none): '))
     return reason === undefined ? undefined : agent.deny(call.id, { ...BY, reason: reason || undefined })
   }
-  if (!edit) return invalid('answer y, e or n, or /cancel to stop the run')
+  if (!edit) return invalid(call.background ? 'answer y, e, n or w' : 'answer y, e or n, or /cancel to stop the run')
   const text = edited ?? (await ask('  Input: ', JSON.stringify(call.input)))
   if (text === undefined) return undefined
   const inexact: string[] = []

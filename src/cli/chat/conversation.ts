@@ -10,6 +10,7 @@ import { AnnotatedTranscript } from './notes.js'
 
 const HELP = `/new     start a new thread
 /wait    stay for the calls that run in the background
+/review  decide or withdraw the calls that await approval in the background
 /cancel  stop the run that is asking you something, and those calls
 /quit    leave, as Ctrl-C and Ctrl-D do; the thread is kept`
 const RECAP_MESSAGES = 3
@@ -51,6 +52,7 @@ export class Conversation {
       const line = await this.keyboard.ask('you> ')
       if (line === '/new') this.startAfresh()
       else if (line === '/wait') await this.waitForBackground()
+      else if (line === '/review') await this.review()
       else if (line === '/cancel') await this.cancelBackground()
       else if (this.isContent(line) && line) await this.say(line)
     }
@@ -67,6 +69,18 @@ export class Conversation {
     if (this.transcript.seq === seq) terminal.line('Nothing is running.', 'dim')
   }
 
+  private async review(): Promise<void> {
+    const { pending = [] } = this.started ? await this.agent.wait(this.threadId) : {}
+    const requests = pending.filter(({ background }) => background)
+    await this.catchUp()
+    if (requests.length === 0) return terminal.line('Nothing awaits approval.', 'dim')
+    for (const call of requests) {
+      await answer(this.agent, call, (prompt, draft) => this.askAboutCall(prompt, draft))
+      if (this.left) return
+    }
+    await this.follow(this.agent.resume(this.threadId, { background: true }))
+  }
+
   private async cancelBackground(): Promise<void> {
     const receipt = this.started ? await this.agent.cancel(this.threadId) : undefined
     await this.catchUp()
@@ -80,8 +94,9 @@ export class Conversation {
       const { status, pending } = await stream.result
       await this.catchUp()
       this.failed ||= status === 'failed'
-      if (!pending[0]) return
-      await answer(this.agent, pending[0], (prompt, draft) => this.askAboutCall(prompt, draft))
+      const call = pending.find(({ background }) => !background)
+      if (!call) return
+      await answer(this.agent, call, (prompt, draft) => this.askAboutCall(prompt, draft))
       if (this.left) return
     }
   }

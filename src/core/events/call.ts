@@ -79,7 +79,7 @@ export interface CallApproved {
   readonly by?: string
 }
 
-/** The model has a receipt, and the call goes on outside its run. */
+/** The model has a receipt, and the call goes on, or awaits approval, outside its run. */
 export interface CallDetached {
   readonly type: 'call.detached'
   readonly callId: string
@@ -203,7 +203,7 @@ export interface Settlement {
   readonly blockedAnswer?: string
   /** @internal No tool has the name that it called. */
   readonly unknownTool?: boolean
-  /** @internal It was settled from outside: by a client's result or by a denial. */
+  /** @internal It was settled from outside: by a client's result, a denial or a withdrawal. */
   readonly answered?: boolean
   readonly by?: string
 }

@@ -7,6 +7,7 @@ import {
   type Call,
   type Doubt,
   isInDoubt,
+  toDoubt,
   isSameCall,
   isVerifiedLate,
   type KeptMessage,
@@ -161,8 +162,8 @@ export function leavesWork({ placement, wait, settlement }: Call): boolean {
 
 /** A doubt lasts until the same call has been approved and has succeeded. */
 function doubtsAfter(doubtful: readonly Doubt[], call: Call): readonly Doubt[] {
-  const { id, name, input, sent } = call
-  if (isInDoubt(call)) return [...doubtful, { id, name, input, sent, ...holding(call.stored ?? []) }]
+  const { name, input, sent } = call
+  if (isInDoubt(call)) return [...doubtful, toDoubt(call)]
   if (call.settlement?.outcome !== 'ok' || !call.approval) return doubtful
   return doubtful.filter((doubt) => !isSameCall(doubt, name, input) && !isSameCall(doubt, name, sent))
 }

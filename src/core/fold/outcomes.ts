@@ -2,18 +2,27 @@ import type { CallReconciled } from '../events/call.js'
 import { asText } from '../json.js'
 import type { ToolMessage, UserMessage } from '../messages.js'
 import type { Call, CallReport, KeptMessage } from '../state.js'
-import { newRun, type ThreadState } from '../state.js'
+import { toDoubt, newRun, type ThreadState } from '../state.js'
 import { NO_USAGE } from '../usage.js'
 
 /** Follows another model's answer wherever a model reads it. */
 export const CUT_SHORT = "[This answer is incomplete: a model's token limit cut it short.]"
 
+const STARTED = {
+  status: 'started',
+  note: 'It runs in the background, and its outcome will come as a later message. Do not start it again.',
+}
+const AWAITS_APPROVAL = {
+  status: 'awaiting-approval',
+  note: 'It has not run yet. A person must approve it, and its outcome will come as a later message. Do not request it again.',
+}
+
 /** What the model reads of a call that is settled, or detached. */
 export function toolMessage(call: CallReport): ToolMessage & KeptMessage {
   const { id, name, input, approval, placement, settlement, detached, stored } = call
   if (detached) {
-    const note = 'It runs in the background, and its outcome will come as a later message. Do not start it again.'
-    return { role: 'tool', callId: id, name, content: JSON.stringify({ taskId: id, status: 'started', note }) }
+    const receipt = placement?.gate && !approval ? { callId: id, ...AWAITS_APPROVAL } : { taskId: id, ...STARTED }
+    return { role: 'tool', callId: id, name, content: JSON.stringify(receipt) }
   }
   const { outcome, output, files, error, content: shown } = settlement ?? {}
   const lines = [
@@ -36,7 +45,8 @@ export function toolMessage(call: CallReport): ToolMessage & KeptMessage {
 /** What the model reads when a detached call has ended. */
 export function outcomeMessage(call: CallReport): UserMessage & KeptMessage {
   const { content, files, report } = toolMessage({ ...call, detached: false })
-  const heading = `[Not from the user] The task ${call.id} (${call.name}) has ended as "${call.settlement?.outcome}".`
+  const noun = call.placement?.delivery === 'later' ? 'task' : 'call'
+  const heading = `[Not from the user] The ${noun} ${call.id} (${call.name}) has ended as "${call.settlement?.outcome}".`
   const text = `${heading} What follows is the tool's output.\n${content}`
   return {
     role: 'user',
@@ -73,6 +83,7 @@ export function deliverLater(state: ThreadState, call: Call): ThreadState {
     speaker: call.settlement?.actions?.handOver,
     usage: call.usage ?? NO_USAGE,
     inbox: [message],
+    outcomeOf: call.placement?.gate && toDoubt(call),
   }
   return { ...state, queued: [...state.queued, run] }
 }

@@ -81,6 +81,11 @@ export function cancelCall(state: ThreadState, call: Call, by?: string): Draft[]
   return abandonCall(state, call, 'cancelled', 'The call was cancelled.', by)
 }
 
+export function withdrawRequest(state: ThreadState, call: Call, by?: string): Draft[] {
+  const error = 'The user withdrew the request for approval. The call did not run.'
+  return settleCall(state, call, { outcome: 'cancelled', error, answered: true, by })
+}
+
 /** Ends a run and cancels what is open in it, so that no call is ever left without a result. */
 export function endRun(state: ThreadState, run: Run, ending: Ending): Draft[] {
   return [

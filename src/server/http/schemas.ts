@@ -102,6 +102,7 @@ export const PendingCall = z
     approvers: z.string().optional(),
     reason: z.string().optional(),
     summary: z.string().optional(),
+    background: z.boolean().optional().describe('The conversation goes on while this approval is awaited'),
     prompt: z.unknown().optional(),
     schema: AnyObject.optional(),
   })

@@ -210,6 +210,20 @@ export const callRoutes = [
   }),
   route({
     method: 'post',
+    path: '/api/calls/{id}/withdraw',
+    summary: 'Take back a call of yours that awaits approval',
+    access: 'user',
+    replies: [[200, Receipt]],
+    refusals: [409, 410],
+    async handle({ services, caller, params }) {
+      const { agent, row } = await authoriseCall(services, caller, params.id, 'answer')
+      const withdraw = () => agent.withdraw(params.id, { by: caller.name })
+      // Being at the limit on runs must not keep a user from stopping a payment.
+      return receiptOf(await resumeRun(services, row, withdraw, true))
+    },
+  }),
+  route({
+    method: 'post',
     path: '/api/calls/{id}/reconcile',
     summary: 'Record whether a call that ended in doubt took effect',
     access: 'user',

@@ -8,7 +8,7 @@ import { mintId } from '../../support/ids.js'
 import { branchOf, openSession, ownSession, servedFor, stateOf, stopSession } from '../conversation.js'
 import { guardText } from '../guard-text.js'
 import { route } from '../http/route.js'
-import { AgentChoice, BranchQuery, Id, PageQuery, PendingCall, pageOf, Receipt, Time } from '../http/schemas.js'
+import { AgentChoice, BranchQuery, Flag, Id, PageQuery, PendingCall, pageOf, Receipt, Time } from '../http/schemas.js'
 import { ownsSession, readableSession } from '../thread-access.js'
 
 const Title = z.string().trim().min(1).max(200)
@@ -137,10 +137,15 @@ export const sessionRoutes = [
     path: '/api/sessions/{sessionCode}/cancel',
     summary: "Stop a session's runs, on every branch",
     access: 'user',
+    query: z.object({
+      keepApprovals: Flag.optional().describe('Calls that were sent for approval in the background go on'),
+    }),
     replies: [[200, Receipt]],
-    async handle({ services, caller, params }) {
+    async handle({ services, caller, params, query }) {
       const session = await ownSession(services, caller, params.sessionCode)
-      return { status: (await stopSession(services, session, caller.name)) ? 'accepted' : 'duplicate' }
+      return {
+        status: (await stopSession(services, session, { ...query, by: caller.name })) ? 'accepted' : 'duplicate',
+      }
     },
   }),
   route({
@@ -152,7 +157,7 @@ export const sessionRoutes = [
     async handle({ services, caller, params }) {
       const session = await ownSession(services, caller, params.sessionCode)
       const ended = await services.sessions.update(session.id, { endedAt: session.endedAt ?? Date.now() })
-      await stopSession(services, session, caller.name)
+      await stopSession(services, session, { by: caller.name })
       return shown(ended ?? session)
     },
   }),

@@ -22,7 +22,12 @@ const emit = defineEmits<{ begun: [] }>()
 let thread = new Thread()
 const { loaded, session, connected } = useSession(props.code, {
   take: (event) => thread.apply(event),
-  view: () => ({ entries: [...thread.entries], runId: thread.runId, waiting: thread.waiting }),
+  view: () => ({
+    entries: [...thread.entries],
+    runId: thread.runId,
+    waiting: thread.waiting,
+    pendingCount: thread.pendingCount,
+  }),
   reset() {
     thread = new Thread()
   },
@@ -40,7 +45,7 @@ const status = computed(() => {
   return t(waiting ? 'chat.waiting' : runId ? 'chat.working' : 'chat.idle')
 })
 
-watch(() => loaded.value?.waiting, countInbox)
+watch(() => loaded.value?.pendingCount, countInbox)
 // The first message gives the chat its title, whoever sent it.
 watch(
   () => loaded.value?.entries.length,
@@ -52,7 +57,7 @@ async function send(content: Content, id: string): Promise<void> {
   await transcript.value?.toEnd()
 }
 
-const stop = (): Promise<unknown> => sender().sessions.cancel(props.code)
+const stop = (): Promise<unknown> => sender().sessions.cancel(props.code, { keepApprovals: true })
 </script>
 
 <template>

@@ -99,7 +99,7 @@ async function run(
   const { events, result } = await startRun(services, caller, services.backend.main.runtime, direct, 'events')
   const cancel = (): void => {
     if (cancels && !services.closing.aborted)
-      stop(services, session, caller.name).catch(services.backend.main.runtime.deps.onError)
+      stop(services, session, { by: caller.name }).catch(services.backend.main.runtime.deps.onError)
   }
   if (signal.aborted) cancel()
   signal.addEventListener('abort', cancel)
