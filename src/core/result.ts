@@ -10,7 +10,17 @@ import type { FilePart } from './messages.js'
 import type { Source } from './model.js'
 import { next } from './next/index.js'
 import { deadlineOf, isStalled, waitingFor, waitsOnSomeone } from './next/order.js'
-import { type Call, directCalls, findCall, isBackgroundApproval, isInDoubt, openCalls, type Run, rootRun, type ThreadState } from './state.js'
+import {
+  type Call,
+  directCalls,
+  findCall,
+  isBackgroundApproval,
+  isInDoubt,
+  openCalls,
+  type Run,
+  rootRun,
+  type ThreadState,
+} from './state.js'
 import type { CallRow, ThreadStatus } from './store/journal.js'
 import { publicUsage, type Usage } from './usage.js'
 

@@ -199,7 +199,11 @@ async function repeatsDoubt({ thread, deps }: Activity, valid: ValidCall): Promi
 }
 
 /** Whether the call would run with the same input as an earlier call of its tool. */
-async function isRepeat(deps: Dependencies, { call, tool, value }: ValidCall, { id, name, input, sent, stored }: Doubt): Promise<boolean> {
+async function isRepeat(
+  deps: Dependencies,
+  { call, tool, value }: ValidCall,
+  { id, name, input, sent, stored }: Doubt,
+): Promise<boolean> {
   const earlier = await withContent(deps.journal, (fill) => fill({ id, name, input, sent, stored }))
   return isSameCall(earlier, call.name, call.input) || parsesTo(deps, tool, earlier.input, value)
 }

@@ -58,7 +58,7 @@ export async function respond(
     if (action === 'changes') return stream((signal) => changesOf(chat, signal, GRACE_MS))
     if (action === 'stop') {
       const threadId = await currentBranch(journal, chat.id)
-      if (await journal.thread(threadId)) await agent.cancel(threadId, { by: chat.by, waitUntil })
+      if (await journal.thread(threadId)) await agent.cancel(threadId, { by: chat.by, keepApprovals: true, waitUntil })
     } else if (!protocol.resume) throw notFound('route')
     else if ((await readLastAnswer(chat, GRACE_MS)).isResumable) {
       const frames = await protocol.resume(chat)

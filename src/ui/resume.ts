@@ -63,6 +63,8 @@ function outsideEvents(state: ThreadState, by: string): (event: AgentEvent) => b
       case 'call.approved':
       case 'call.answered':
         return event.by !== by && !detached.has(event.callId)
+      case 'call.placed':
+        return detached.has(event.callId) && event.gate?.id !== undefined
       case 'call.suspended':
         return detached.has(event.callId) && event.question !== undefined
       case 'call.settled':

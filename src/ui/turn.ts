@@ -3,9 +3,13 @@ import { currentBranch } from '../agent/branches/read.js'
 import { replayRun, streamOf } from '../agent/runs.js'
 import type { Started } from '../agent/start.js'
 import type { AgentEvent, JournalEvent } from '../core/events/index.js'
-import { isAnswer, latestRoot, type Run, type ThreadState, unfinishedRoots } from '../core/state.js'
+import { waitsOnSomeone } from '../core/next/order.js'
+import type { RunResult } from '../core/result.js'
+import { isAnswer, latestRoot, openCall, type Run, type ThreadState, unfinishedRoots } from '../core/state.js'
 import { invalidField, problemOf } from '../http/problem.js'
+import { untilRest } from '../runtime/following/watch.js'
 import { eventsBetween, stateAt } from '../runtime/loading/state.js'
+import type { Runtime } from '../runtime/runtime.js'
 import { whole } from './body.js'
 import type { Conversation, NewMessage, Outcome } from './conversation.js'
 import { outcomeIn, withDeltas } from './stored.js'
@@ -49,14 +53,17 @@ export async function takeTurn(
   const input = whole(message?.input) ?? id
   const metadata = message && Object.keys(client).length > 0 ? { client: whole(client) } : undefined
   const replacement = message && (await replacedBy(runtime, conversation.id, message))
+  const approved: string[] = []
   async function giveAnswers(): Promise<void> {
     for (const wait of await waitsIn(journal, state)) {
       const answer = answerTo?.(wait)
-      if (answer) await answerWait(runtime, by, wait, whole(answer))
+      if (!answer) continue
+      await answerWait(runtime, by, wait, whole(answer))
+      if (wait.background && 'approved' in answer && answer.approved) approved.push(wait.callId)
     }
   }
   const started = await conversation.start({ id, input, metadata, clientTools, replacement }, giveAnswers)
-  return { messageId: id, updates: follow(conversation, started, id, knownSteps) }
+  return { messageId: id, updates: follow(conversation, started, id, knownSteps, approved) }
 }
 
 async function* follow(
@@ -64,11 +71,12 @@ async function* follow(
   started: Started & { readonly threadId: string },
   messageId: string,
   knownSteps: ReadonlySet<string>,
+  approved: readonly string[],
 ): AsyncGenerator<TurnUpdate> {
   const { journal } = conversation.runtime.deps
   let result: Outcome = { status: 'waiting' }
   async function* events(): AsyncGenerator<AgentEvent> {
-    result = yield* eventsOfAnswer(conversation, started)
+    result = yield* eventsOfAnswer(conversation, started, approved)
   }
   try {
     yield* updatesOf(events(), started.runId, messageId, knownSteps)
@@ -82,10 +90,14 @@ async function* follow(
   }
 }
 
-/** The message's run, and then the runs that long-running calls have begun since. It does not wait for more of them. */
+/**
+ * The message's run, and then the runs that calls in the background have begun since. Of those calls, it waits only for
+ * the ones that this request `approved`.
+ */
 async function* eventsOfAnswer(
   { runtime }: Conversation,
   { threadId, ...first }: Started & { readonly threadId: string },
+  approved: readonly string[],
 ): AsyncGenerator<AgentEvent, Outcome> {
   const { journal } = runtime.deps
   for (let run: Omit<Started, 'storedEvents'> = first; ; ) {
@@ -94,7 +106,9 @@ async function* eventsOfAnswer(
       if (event.type === 'run.ended' && event.runId === run.runId) endSeq = event.seq
       yield event
     }
-    const result = await run.result
+    let result = await run.result
+    if (approved.length > 0 && run === first && endSeq !== undefined)
+      result = { ...result, pending: (await untilCallsRest(runtime, threadId, approved)).pending }
     if (endSeq === undefined || (await journal.thread(threadId))?.seq === endSeq) return result
     const state = await stateAt(journal, threadId)
     if (lastAnswered(state)?.id !== first.runId) return result
@@ -110,4 +124,14 @@ async function* eventsOfAnswer(
     const stream = streamOf(journal, (send) => replayRun(runtime, threadId, runId, send))
     run = { runId, events: stream, result: stream.result }
   }
+}
+
+/** Resolves once each of the calls has ended or waits on someone. A long-running call is not waited for. */
+function untilCallsRest(runtime: Runtime, threadId: string, callIds: readonly string[]): Promise<RunResult> {
+  function isWorking(state: ThreadState, id: string): boolean {
+    const call = openCall(state, id)
+    return call !== undefined && call.placement?.delivery !== 'later' && !waitsOnSomeone(state, call)
+  }
+  const pick = (state: ThreadState) => (callIds.some((id) => isWorking(state, id)) ? undefined : latestRoot(state))
+  return runtime.use(threadId, (thread) => untilRest(runtime, thread, pick, { enough: () => true, isUnread: true }))
 }

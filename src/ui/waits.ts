@@ -1,4 +1,4 @@
-import { approveCall, denyCall, resolveCall } from '../agent/answers.js'
+import { approveCall, denyCall, resolveCall, withdrawApproval } from '../agent/answers.js'
 import type { AnswerReceipt } from '../agent/types.js'
 import type { Fill } from '../core/content.js'
 import { type PendingCall, pendingCall } from '../core/result.js'
@@ -19,6 +19,7 @@ export interface Wait extends PendingCall {
 }
 
 export type Answer =
+  | { readonly withdrawn: true }
   | { readonly approved: boolean; readonly input?: unknown; readonly reason?: string }
   | { readonly output: unknown; readonly isError?: boolean; readonly files?: readonly FileInput[] }
 
@@ -40,6 +41,7 @@ function waitsOf(state: ThreadState, fill: Fill): Wait[] {
 /** For a wait in the caller's own thread. A late answer is ignored, because the stream then reports how the call ended. */
 export async function answerWait(runtime: Runtime, by: string, wait: Wait, answer: Answer): Promise<void> {
   const { id, kind, approvers } = wait
+  if ('withdrawn' in answer) return void (await withdrawApproval(runtime, id, { by }))
   if (kind === 'approver') throw forbidden(`Someone else who holds "${approvers}" must decide this call.`)
   let receipt: AnswerReceipt
   if ('output' in answer)
@@ -47,6 +49,11 @@ export async function answerWait(runtime: Runtime, by: string, wait: Wait, answe
   else if (answer.approved) receipt = await approveCall(runtime, id, { input: answer.input, by })
   else receipt = await denyCall(runtime, id, { reason: answer.reason, by })
   if (receipt.status === 'invalid') receiptOf(receipt)
+}
+
+/** What a page is told of an approval that it is not asked to give before the chat goes on. */
+export function noticeOf({ callId, name, approvers, deadline, background }: Wait): object {
+  return { callId, name, approvers, deadline, background }
 }
 
 /** What a person is asked. */

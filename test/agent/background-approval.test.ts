@@ -2,7 +2,7 @@ import { expect, it, vi } from 'vitest'
 import { z } from 'zod'
 import type { AgentOptions } from '../../src/index.js'
 import { fakeClock, scriptedModel } from '../../src/testing/index.js'
-import { call, eventually, gate, ownConnection, testAgent } from '../support/agents.js'
+import { call, gate, ownConnection, testAgent } from '../support/agents.js'
 
 const DAY = 24 * 60 * 60 * 1000
 
@@ -12,7 +12,7 @@ function setUp(terms = {}, options: Partial<AgentOptions> = {}) {
   const model = scriptedModel(async ({ messages }) => {
     const { role, content } = messages.at(-1)!
     const [verb, ...orders] = String(content).split(' ')
-    if (verb === 'slowly') await held.opened
+    if (verb === 'slowly') await held.pass()
     if (role !== 'user' || (verb !== 'refund' && verb !== 'slowly')) return `heard ${content}`
     return { calls: orders.map((order) => call('refund', { order })) }
   })
@@ -87,13 +87,13 @@ it('takes one request for one input: in a reply, in later runs and in related fo
 })
 
 it('refuses a repeat while the outcome waits behind the run that repeats it', async () => {
-  const { agent, request, say, execute, held, model, outcome } = setUp()
+  const { agent, request, say, execute, held, outcome } = setUp()
   const id = await request()
   const repeat = say('slowly a')
-  await eventually(() => expect(model.requests).toHaveLength(3))
+  await held.reached
   await agent.approve(id)
   for await (const event of agent.events('t')) if (event.type === 'call.settled') break
-  held.open()
+  held.open('')
   expect((await repeat).calls[0]!.outcome).toBe('error')
   expect([await outcome(), execute.mock.calls.length]).toEqual([expect.stringContaining('refunded a'), 1])
 })
@@ -114,10 +114,10 @@ it('asks again in the background when a deploy changes the approved input', asyn
 })
 
 it('outlives an interruption and a stop that keeps approvals, but not a plain stop', async () => {
-  const { agent, request, say, model } = setUp()
+  const { agent, request, say, held } = setUp()
   await request()
   void say('slowly b')
-  await eventually(() => expect(model.requests).toHaveLength(3))
+  await held.reached
   await agent.generate('no', { threadId: 't', onBusy: 'interrupt' })
   await agent.cancel('t', { keepApprovals: true })
   expect((await agent.wait('t')).pending).toHaveLength(1)

@@ -29,6 +29,26 @@ describe('toolyard chat', () => {
     expect(notes.sort()).toEqual(['coffee', 'milk'])
   })
 
+  it('talks on while an approval waits in the background, and then withdraws or gives it', async () => {
+    const terms = 'needsApproval: true, backgroundApproval: true'
+    const tools = `{ ping: { description: 'Ping', inputSchema: { type: 'object' }, ${terms}, execute: () => 'pong' } }`
+    const { run } = workspace({ 'toolyard.config.mjs': `export default { tools: ${tools} }` })
+    const { out } = await run(
+      ['chat'],
+      'ping',
+      'hello',
+      '/review',
+      '',
+      '/review',
+      'w',
+      'ping',
+      '/review',
+      'y',
+      '/review',
+    )
+    expect(out).toMatch(/awaits approval in the background.*you> hello.*withdrew.*ping ok: pong.*Nothing awaits/s)
+  })
+
   it('does its own work under a config that leaves runs to workers', async () => {
     const tools = "{ ping: { description: 'Ping', inputSchema: { type: 'object' }, execute: () => 'pong' } }"
     const { run } = workspace({ 'toolyard.config.mjs': `export default { worker: false, tools: ${tools} }` })

@@ -36,6 +36,10 @@ export const FEATURES: Record<string, Feature> = {
     tools: (node) => ({ pay: write(node, { needsApproval: true }) }),
     isReached: (history) => history.ofType('call.approved').some(({ input }) => input) && ended(history, 'pay', 'ok'),
   },
+  'background approvals': {
+    tools: (node) => ({ refund: write(node, { needsApproval: true, backgroundApproval: true }) }),
+    isReached: (history) => ended(history, 'refund', 'ok'),
+  },
   forks: {
     isReached: ({ forks, events }) =>
       events.some(({ threadId, gate }) => forks.has(threadId) && gate?.reason?.includes('repeats')),

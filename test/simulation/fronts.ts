@@ -6,7 +6,7 @@ import { withSecret } from './guards.js'
 import { type Node, STORE_ADDRESS } from './node.js'
 
 export type OnBusy = 'steer' | 'queue' | 'interrupt' | 'reject'
-export type Verb = 'approve' | 'deny' | 'result'
+export type Verb = 'approve' | 'deny' | 'withdraw' | 'result'
 
 /** What a user can do at one node, through the library or over HTTP. */
 export interface Front {
@@ -35,6 +35,7 @@ export function libraryFront({ toolyard, history }: Node, config: ServerConfig):
     pending: async (threadId) => (await agent.wait(threadId)).pending,
     async answer(verb, id, by, { input, output }) {
       if (verb === 'result') return (await agent.resolve(id, output, { by })).status
+      if (verb === 'withdraw') return (await agent.withdraw(id, { by })).status
       return (await (verb === 'deny' ? agent.deny(id, { by }) : agent.approve(id, { by, input }))).status
     },
     // The first release lacks it.

@@ -53,12 +53,12 @@ function callsFor(history: History, { messages, tools }: ModelRequest) {
   })
 }
 
-/** The calls that the model has heard of since it last spoke, by a result or a later message, and that failed. */
+/** The calls that the model has heard of since it last spoke, by a result or a later message, and that failed or await approval. */
 function failedCalls(history: History, messages: readonly Message[]) {
   const news = messages.slice(messages.findLastIndex(({ role }) => role === 'assistant') + 1)
   const tellsOfFailure = (message: Message, id: string) =>
     message.role === 'tool'
-      ? message.callId === id && message.isError
+      ? message.callId === id && (message.isError || (message.content.includes('awaiting-approval') && chance(0.3)))
       : String(message.content).includes(id) && history.calls.get(id)?.outcome !== 'ok'
   return messages
     .flatMap((message) => (message.role === 'assistant' && message.calls) || [])

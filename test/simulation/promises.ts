@@ -119,9 +119,22 @@ export const PROMISES: Record<string, (history: History) => Offender[]> = {
       return told && told.length !== 1
     }),
 
+  'a background request is not made again while it is open': (history) =>
+    history.ofType('call.detached').filter(({ threadId, callId, seq }) => {
+      const keyOf = (call: Call) => `${call.name} ${JSON.stringify(eventOf(call, 'call.proposed')!.input)}`
+      const call = history.calls.get(callId)!
+      const wasOpen = (other: Call) =>
+        (eventOf(other, 'call.detached')?.seq ?? Infinity) < seq &&
+        (eventOf(other, 'call.settled')?.seq ?? Infinity) > seq
+      const others = callsIn(history).filter((other) => other.threadId === threadId && wasOpen(other))
+      return call.name === 'refund' && others.some((other) => keyOf(other) === keyOf(call))
+    }),
+
   'nothing begins before its approval': (history) =>
     callsIn(history).filter(({ events }) =>
-      events.some(({ type }, at) => events[at - 1]?.gate && type !== 'call.approved' && type !== 'call.settled'),
+      events
+        .filter(({ type }) => type !== 'call.detached')
+        .some(({ type }, at, rest) => rest[at - 1]?.gate && type !== 'call.approved' && type !== 'call.settled'),
     ),
 
   'every history that a model is sent is valid': (history) =>
@@ -150,6 +163,7 @@ export const PROMISES: Record<string, (history: History) => Offender[]> = {
   'a call fails only by its own fault': (history) =>
     callsIn(history).filter((call) => {
       if (call.outcome !== 'error' || history.entriesOf(call.id, 'misbehaved').length > 0) return false
+      if (eventOf(call, 'call.settled')!.meta?.repeats) return false
       const childRunId = eventOf(call, 'call.suspended')?.childRunId
       if (childRunId) return endOf(history, childRunId)?.status === 'done'
       // A poll that throws is not tried again after the deadline.

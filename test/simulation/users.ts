@@ -108,7 +108,8 @@ function hasNews({ calls }: History, threadId: string, seen: ReadonlySet<string>
 
 async function answer(cluster: Cluster, pending: PendingCall) {
   await sleep(chance(0.07) ? DEADLINE_MS + 1000 : between(0, 1500))
-  const verb: Verb = pending.waitingFor === 'result' ? 'result' : chance(0.85) ? 'approve' : 'deny'
+  const refusal = pending.background && chance(0.5) ? 'withdraw' : 'deny'
+  const verb: Verb = pending.waitingFor === 'result' ? 'result' : chance(0.85) ? 'approve' : refusal
   const edit = verb === 'approve' && chance(0.2) ? { ...(pending.input as object), amount: between(2, 9) } : undefined
   const answer: Answer = { by: cluster.history.unique('person'), pending, edit }
   cluster.history.answers.push(answer)

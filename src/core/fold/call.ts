@@ -7,13 +7,13 @@ import {
   type Call,
   type Doubt,
   isInDoubt,
-  toDoubt,
   isSameCall,
   isVerifiedLate,
   type KeptMessage,
   openCall,
   type Run,
   type ThreadState,
+  toDoubt,
 } from '../state.js'
 import { deliverLater, reconciledMessage, toolMessage } from './outcomes.js'
 import { charge, updateCall, updateRun } from './update.js'

@@ -2,7 +2,7 @@ import type { CallReconciled } from '../events/call.js'
 import { asText } from '../json.js'
 import type { ToolMessage, UserMessage } from '../messages.js'
 import type { Call, CallReport, KeptMessage } from '../state.js'
-import { toDoubt, newRun, type ThreadState } from '../state.js'
+import { newRun, type ThreadState, toDoubt } from '../state.js'
 import { NO_USAGE } from '../usage.js'
 
 /** Follows another model's answer wherever a model reads it. */

@@ -1,7 +1,7 @@
 import { type AGUIEvent, EventType, type Interrupt, type RunAgentInput, type RunFinishedOutcome } from '@ag-ui/core'
 import { z } from 'zod'
 import type { TurnUpdate } from '../updates.js'
-import { questionFor, type Wait } from '../waits.js'
+import { noticeOf, questionFor, type Wait } from '../waits.js'
 import { Decision } from './request.js'
 
 export type RunIds = Pick<RunAgentInput, 'threadId' | 'runId'>
@@ -9,8 +9,8 @@ export type RunIds = Pick<RunAgentInput, 'threadId' | 'runId'>
 const DECISION_SCHEMA = z.toJSONSchema(Decision)
 
 /**
- * The events that end a run. An approval by another user is not an interrupt, because the client must answer every
- * interrupt.
+ * The events that end a run. An approval by another user or in the background is not an interrupt, because the client
+ * must answer every interrupt before it sends a message.
  */
 export function* endingOf(
   { result: { status, error, output, warnings }, waits }: Extract<TurnUpdate, { type: 'end' }>,
@@ -21,16 +21,18 @@ export function* endingOf(
     yield { type: EventType.RUN_ERROR, message: error?.message ?? 'The run failed.', code: error?.code }
     return
   }
-  for (const { kind, callId, name, approvers, deadline } of waits) {
-    if (kind === 'approver')
-      yield { type: EventType.CUSTOM, name: 'waiting', value: { callId, name, approvers, deadline } }
+  for (const wait of waits) {
+    if (wait.kind === 'approver' || wait.background)
+      yield { type: EventType.CUSTOM, name: 'waiting', value: { ...noticeOf(wait), interruptId: wait.id } }
   }
   const outcome: RunFinishedOutcome = status === 'cancelled' ? { type: 'cancelled' } : outcomeOf(waits)
   yield { type: EventType.RUN_FINISHED, threadId, runId, outcome, result: output ?? undefined }
 }
 
 function outcomeOf(waits: readonly Wait[]): RunFinishedOutcome {
-  const interrupts = waits.filter(({ kind }) => kind === 'approval' || kind === 'question').map(interruptOf)
+  const interrupts = waits
+    .filter(({ kind, background }) => (kind === 'approval' && !background) || kind === 'question')
+    .map(interruptOf)
   if (interrupts.length > 0) return { type: 'interrupt', interrupts }
   return { type: 'success', pendingToolCallIds: waits.flatMap(({ kind, id }) => (kind === 'result' ? id : [])) }
 }

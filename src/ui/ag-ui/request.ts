@@ -87,14 +87,14 @@ function resultFor({ id, schema }: Wait, messages: readonly Message[]): Answer |
   }
 }
 
-function resumptionOf({ id, kind }: Wait, resume: readonly ResumeEntry[]): Answer | undefined {
+function resumptionOf({ id, kind, background }: Wait, resume: readonly ResumeEntry[]): Answer | undefined {
   const at = resume.findIndex(({ interruptId }) => interruptId === id)
   const entry = resume[at]
   if (!entry) return undefined
   const cancelled = entry.status === 'cancelled'
   if (kind === 'question')
     return cancelled ? { output: 'The user did not answer.', isError: true } : { output: entry.payload }
-  if (cancelled) return { approved: false }
+  if (cancelled) return kind === 'approver' || background ? { withdrawn: true } : { approved: false }
   const { data } = Decision.safeParse(entry.payload)
   if (!data) throw invalidField(`resume[${at}].payload`, 'must be { approved: true or false, editedArgs?, reason? }')
   return { approved: data.approved, input: data.editedArgs, reason: data.reason }

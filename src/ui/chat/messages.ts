@@ -11,7 +11,7 @@ export async function readChat(conversation: Conversation): Promise<ChatUIMessag
   const chat: ChatUIMessage[] = []
   for await (const { messageId, messages, updates } of turnsOf(conversation)) {
     for (const { id, role, content } of messages) chat.push({ id, role, parts: partsOf(content) })
-    const writer = new ChatWriter([])
+    const writer = new ChatWriter(messageId, [])
     const chunks: Chunk[] = []
     for await (const update of updates) for (const chunk of writer.write(update)) chunks.push(chunk)
     chat.push({ id: answerIdOf(messageId), role: 'assistant', parts: partsFrom(chunks) })

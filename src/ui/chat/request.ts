@@ -41,6 +41,11 @@ export const ChatRequest = z.looseObject({
   trigger: z.enum(['submit-message', 'regenerate-message']).optional(),
   messageId: z.string().optional(),
   tools: ClientTools.optional().describe('Tools that the client runs, beside those that the server declares'),
+  withdraw: z
+    .array(Id)
+    .max(MOST_PARTS)
+    .optional()
+    .describe('The ids of calls whose requests for approval the user takes back'),
 })
 export type ChatRequest = z.infer<typeof ChatRequest>
 
@@ -57,7 +62,7 @@ export function continuedIn({ messages, messageId }: ChatRequest): ChatRequest['
 }
 
 export function turnRequestOf(request: ChatRequest): TurnRequest {
-  const { id: _, messages, trigger, messageId, tools, ...beside } = request
+  const { id: _, messages, trigger, messageId, tools, withdraw, ...beside } = request
   const last = messages.findLast(({ role }) => role !== 'system')
   const parts = messages.flatMap((message) => (message.role === 'assistant' ? message.parts : []))
   const metadata = parts.map((part) => part.providerMetadata ?? part.callProviderMetadata)
@@ -69,11 +74,13 @@ export function turnRequestOf(request: ChatRequest): TurnRequest {
     client: { ...beside, ...(isRecord(last?.metadata) && last.metadata) },
     clientTools: tools,
     knownSteps: new Set(metadata.flatMap((stepMetadata) => stepMetadata?.toolyard?.step ?? [])),
-    answerTo: (wait) =>
-      answerIn(
-        parts.findLast(({ toolCallId }) => toolCallId?.replace(LATER_PART, '') === partIdOf(wait)),
-        wait,
-      ),
+    answerTo(wait) {
+      if (withdraw?.includes(wait.callId)) return { withdrawn: true }
+      const own = parts.filter(({ toolCallId }) => toolCallId?.replace(LATER_PART, '') === partIdOf(wait))
+      // A background approval is asked for in several messages, and any of them may have the answer.
+      const responded = wait.background && own.findLast(({ state }) => state === 'approval-responded')
+      return answerIn(responded || own.at(-1), wait)
+    },
   }
 }
 

@@ -16,7 +16,7 @@ export async function chatStream(conversation: Conversation, request?: ChatReque
 type Continued = ReturnType<typeof continuedIn>
 
 async function* framesOf({ messageId, updates }: Turn, continued: Continued): AsyncGenerator<Frame> {
-  const writer = new ChatWriter(continued?.parts ?? [])
+  const writer = new ChatWriter(messageId, continued?.parts ?? [])
   yield { data: { type: 'start', messageId: continued?.id ?? answerIdOf(messageId) } }
   for await (const update of updates) {
     const chunks = [...writer.write(update)]

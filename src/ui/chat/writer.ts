@@ -1,7 +1,7 @@
 import type { JsonObject } from '../../core/json.js'
 import type { FilePart } from '../../core/messages.js'
 import type { TurnUpdate } from '../updates.js'
-import type { Wait } from '../waits.js'
+import { noticeOf, type Wait } from '../waits.js'
 import { type Part, partIdOf } from './request.js'
 import { StreamedText } from './streamed-text.js'
 
@@ -16,6 +16,7 @@ const STARTED_OVER = 'The model failed and began its answer again. Resume the st
  * client. So `onToolCall` never sees a call that is invalid, unapproved, already answered or run by the server.
  */
 export class ChatWriter {
+  readonly #messageId: string
   /** The client's tool parts, by call id. */
   readonly #parts: Map<string | undefined, Partial<Part>>
   /** The ids of the tool parts in the client's last step. */
@@ -25,7 +26,8 @@ export class ChatWriter {
   readonly #open = new Set<Kind>()
   #step: string | undefined
 
-  constructor(known: readonly Part[]) {
+  constructor(messageId: string, known: readonly Part[]) {
+    this.#messageId = messageId
     this.#parts = new Map(known.map((part) => [part.toolCallId, part]))
     const lastStep = known.slice(known.findLastIndex(({ type }) => type === 'step-start') + 1)
     this.#inLastStep = new Set(lastStep.flatMap(({ toolCallId }) => toolCallId ?? []))
@@ -119,9 +121,9 @@ export class ChatWriter {
   *#askAll(waits: readonly Wait[]): Chunks {
     const partOf = (wait: Wait): string | undefined => this.#partIdsOf(partIdOf(wait)).at(-1)
     for (const wait of waits.filter(({ kind }) => kind === 'approver')) {
-      const { callId, name, input, approvers, deadline } = wait
-      if (!partOf(wait)) yield this.#show(partIdOf(wait), name, input)
-      yield { type: 'data-waiting', data: { callId, name, approvers, deadline }, transient: true }
+      // A background call already has its part, in the answer that made it.
+      if (!partOf(wait) && !wait.background) yield this.#show(partIdOf(wait), wait.name, wait.input)
+      yield { type: 'data-waiting', data: noticeOf(wait), transient: true }
     }
     const own = waits.filter(({ kind }) => kind !== 'approver')
     const ids = new Set(own.map(partOf))
@@ -145,11 +147,13 @@ export class ChatWriter {
     }
   }
 
-  *#ask({ kind, name, input, prompt, schema, callId }: Wait, toolCallId: string): Chunks {
+  *#ask({ kind, name, input, prompt, schema, callId, background }: Wait, toolCallId: string): Chunks {
     if (kind === 'question') return yield this.#show(toolCallId, 'question', { tool: name, prompt, schema }, false)
     if (kind === 'result') return yield this.#show(toolCallId, name, input, false)
     if (!this.#parts.has(toolCallId)) yield this.#show(toolCallId, name, input)
-    yield { type: 'tool-approval-request', approvalId: callId, toolCallId }
+    // Each answer asks again. The client responds in the first message that has the id, but sends only from its last.
+    const approvalId = background ? `${callId}@${this.#messageId}` : callId
+    yield { type: 'tool-approval-request', approvalId, toolCallId }
   }
 
   #show(toolCallId: string, name: string, input: unknown, providerExecuted = true): Chunk {

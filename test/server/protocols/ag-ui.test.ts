@@ -3,7 +3,7 @@ import { expect, test, vi } from 'vitest'
 import { ToolyardError } from '../../../src/index.js'
 import { scriptedModel } from '../../../src/testing/index.js'
 import { filesIn, refusing } from '../../agent/refusing.js'
-import { as, calling, helper, listening, PNG, shop, stumbling } from './helpers.js'
+import { as, calling, helper, inBackground, listening, PNG, shop, stumbling } from './helpers.js'
 
 function clientOf(url, user = 'ann', query = '') {
   const agent = new HttpAgent({ url: `${url}/api/ag-ui${query}`, headers: as(user), threadId: 'thread' })
@@ -198,4 +198,17 @@ test('a changed or a dropped message is an edit, and regenerate is asked for onc
     await run({ runId: 'again', forwardedProps: { regenerate: true } })
     expect([lastSent(), said()]).toEqual([['Un'], ['E.']])
   }
+})
+
+test.each([
+  [undefined, 'resolved', ['Requested.', 'No news.', 'ok'], '{"paid":5}'],
+  ['supervisor', 'cancelled', ['Requested.', 'No news.'], 'withdrew'],
+])('a background approval by %s is no interrupt, and can be %s later', async (approvers, status, texts, result) => {
+  const { say, run, said, events } = await start([], inBackground(approvers).config)
+  await say('Refund')
+  await say('News?')
+  const { value } = events.findLast(({ name }) => name === 'waiting')
+  expect(value).toMatchObject({ name: 'refund', background: true })
+  await run({ resume: [{ interruptId: value.interruptId, status, payload: { approved: true } }] })
+  expect([said(), said('tool')]).toEqual([texts, [expect.stringContaining(result)]])
 })

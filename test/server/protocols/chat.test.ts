@@ -10,7 +10,7 @@ import { followChat, stopChat } from '../../../src/client/index.js'
 import { ToolyardError } from '../../../src/index.js'
 import { scriptedModel } from '../../../src/testing/index.js'
 import { filesIn, refusing } from '../../agent/refusing.js'
-import { as, calling, helper, listening, PNG, shop, stumbling } from './helpers.js'
+import { as, calling, helper, inBackground, listening, PNG, shop, stumbling } from './helpers.js'
 
 class Chat extends AbstractChat {}
 
@@ -250,4 +250,33 @@ test("a page follows someone else's approval, and only its owner reads or stops 
   expect([await get('bob', '/api/chat/chat/messages'), await lastState()]).toEqual([[], 'input-available'])
   await stopChat(chat, connection)
   expect(await lastState()).toBe('output-error')
+})
+
+test.each([
+  [true, 'ok', [5]],
+  [false, 'denied', []],
+])('the user talks on, and then decides a background approval: %s', async (approved, outcome, amounts) => {
+  const { config, paid } = inBackground()
+  const { chat, until, decide, calls } = await start([], config)
+  await chat.sendMessage({ text: 'Refund' })
+  await chat.sendMessage({ text: 'News?' })
+  await decide(approved)
+  await until(['Requested.', 'No news.', outcome])
+  expect([calls().at(-1).state, paid]).toEqual([approved ? 'output-available' : 'output-denied', amounts])
+})
+
+test("a supervisor's background approval reaches the chat, and the user can withdraw another", async () => {
+  const { config, paid } = inBackground('supervisor')
+  const { chat, until, calls, post, get } = await start([], config)
+  await chat.sendMessage({ text: 'Refund' })
+  await chat.sendMessage({ text: 'News?' })
+  expect(calls()).toHaveLength(1)
+  await post('boss', `/api/calls/${calls()[0].toolCallId}/approve`)
+  await vi.waitFor(async () => expect(JSON.stringify(await get('ann', '/api/chat/chat/messages'))).toContain('"ok"'))
+  await chat.resumeStream()
+  await until(['Requested.', 'No news.', 'ok'])
+
+  await chat.sendMessage({ text: 'Refund' })
+  await chat.sendMessage(undefined, { body: { withdraw: [calls().at(-1).toolCallId] } })
+  expect([calls().at(-1).errorText, paid]).toEqual([expect.stringContaining('withdrew'), [5]])
 })

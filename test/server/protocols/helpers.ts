@@ -75,3 +75,20 @@ export function stumbling(first, second) {
     },
   }
 }
+
+/** "Refund" makes a call that is approved in the background, and the model says only what kind of message it heard. */
+export function inBackground(approvers?: string) {
+  const { tools, paid } = shop()
+  async function execute(input, context) {
+    await new Promise((resolve) => setTimeout(resolve, 30))
+    return tools.pay.execute!(input, context)
+  }
+  const model = scriptedModel(({ messages }) => {
+    const { role, content } = messages.at(-1)!
+    const text = JSON.stringify(content)
+    if (role === 'tool') return 'Requested.'
+    if (text.includes('Refund')) return calling('refund', { amount: 5 })
+    return /ended as \\"(\w+)/.exec(text)?.[1] ?? 'No news.'
+  })
+  return { paid, config: { model, tools: { refund: { ...tools.pay, execute, approvers, backgroundApproval: true } } } }
+}

@@ -5,7 +5,7 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest'
 import { z } from 'zod'
 import { tool, withFiles } from '../../../src/index.js'
 import { gate } from '../../support/agents.js'
-import { as, listening, PNG, shop } from './helpers.js'
+import { as, inBackground, listening, PNG, shop } from './helpers.js'
 
 const inputSchema = z.object({})
 
@@ -32,6 +32,16 @@ describe.each([
     const call = (name, input = {}, options = undefined) => client.callTool({ name, arguments: input }, options)
     return { ...server, client, call, paid }
   }
+
+  test('a call with backgroundApproval is requested once, and its caller learns of a withdrawal', async () => {
+    const { config, paid } = inBackground('supervisor')
+    const { call, post } = await start(config.tools)
+    const repeat = async () => (await call('refund', { amount: 5 }))._meta['toolyard/call']
+    const { id } = await repeat()
+    expect(await repeat()).toMatchObject({ id, status: 'waiting' })
+    await post('ann', `/api/calls/${id}/withdraw`)
+    expect([await repeat(), paid]).toEqual([{ id, status: 'cancelled' }, []])
+  })
 
   test("serves only the server's tools that the caller may use", async () => {
     const { url, client, call } = await start({
