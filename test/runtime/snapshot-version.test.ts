@@ -10,6 +10,7 @@ import { freshDatabase } from '../support/databases.js'
 const FINGERPRINTS: Record<number, string> = {
   2: 'd4be4b825aec936f31c562042f3d09fe',
   3: 'b72b743a43db2e9baaf15001c381aad1',
+  4: '136728871ea5a0d050c8d07dc39ebf05',
 }
 
 /** The fields of the state's types, without their comments. */
