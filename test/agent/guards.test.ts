@@ -412,3 +412,25 @@ describe('guards in teams and sub-agents', () => {
     expect([model.requests[0]!.messages[0]!.content, leaks()]).toEqual(['Find it!', false])
   })
 })
+
+it("asks before a sub-agent repeats a write, at any depth, when the sub-agent's answer was blocked", async () => {
+  let sent = 0
+  function agentOver(name: string, tool: Tool) {
+    const model = scriptedModel(({ messages }) =>
+      messages.at(-1)!.role === 'user' ? calling('do', { task: 'Send' }) : name,
+    )
+    const agent = createAgent({ name, model, tools: { do: tool } })
+    onTestFinished(() => agent.close())
+    return agent.asTool()
+  }
+  const ask = agentOver('outer', agentOver('inner', { inputSchema, execute: () => ++sent }))
+  const again = calling('ask', { task: 'Send' })
+  const guards: Guards = { result: (output) => (output === 'outer' ? block('No.') : undefined) }
+  const { agent } = setUp([again, again], guards, { tools: { ask } })
+  const { calls, pending } = await agent.generate('Go')
+  expect([calls[0]!.outcome, pending, sent]).toMatchObject([
+    'error',
+    [{ reason: expect.stringContaining('repeats') }],
+    1,
+  ])
+})

@@ -67,3 +67,14 @@ it("guards an MCP client's call", async () => {
   expect(await send(CARD)).toContain('[card]')
   expect(await send('rhubarb')).toContain('Not here.')
 })
+
+it('takes a repeated message for a repeat, and not an edit, when a guard has replaced its text', async () => {
+  const model = echo()
+  const { ann } = await testServer({ model, guards })
+  const send = async (runId: string, text: string) => {
+    const body = { threadId: 'ag', runId, messages: [message('m', text)], tools: [], context: [] }
+    await (await ann.request('POST', '/api/ag-ui', body)).text()
+    return model.requests.length
+  }
+  expect([await send('a', CARD), await send('b', CARD), await send('c', `Not ${CARD}`)]).toEqual([1, 1, 2])
+})

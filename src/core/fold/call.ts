@@ -1,4 +1,4 @@
-import { changeLast, extend } from '../chain.js'
+import { changeLast, extend, listOf } from '../chain.js'
 import { holding, refsAt } from '../content.js'
 import type { JournalEvent } from '../events/index.js'
 import { withItem, withoutItem } from '../id-map.js'
@@ -9,6 +9,7 @@ import {
   isInDoubt,
   isSameCall,
   isVerifiedLate,
+  isWrite,
   type KeptMessage,
   openCall,
   type Run,
@@ -143,7 +144,7 @@ function settle(state: ThreadState, event: EventOf<'call.settled'>): ThreadState
     open: withoutItem(state.open, call.id),
     settled: extend(state.settled, [call]),
     abandoned: leavesWork(call) || isVerifiedLate(call) ? [...state.abandoned, call] : state.abandoned,
-    doubtful: doubtsAfter(state.doubtful, call),
+    doubtful: doubtsAfter(withUnreportedWrites(state, call), call),
   }
   if (call.detached) return deliverLater(settled, call)
   return updateRun(settled, call.runId, (run) => ({
@@ -158,6 +159,25 @@ export function leavesWork({ placement, wait, settlement }: Call): boolean {
     wait !== undefined &&
     (settlement?.outcome === 'cancelled' || settlement?.outcome === 'timeout' || settlement?.givenUp === true)
   )
+}
+
+/** When a call to a sub-agent fails, its caller never learns of the writes that were made below it, and may repeat them. */
+function withUnreportedWrites({ doubtful, ended }: ThreadState, call: Call): readonly Doubt[] {
+  if (call.settlement?.outcome === 'ok' || call.wait?.childRunId === undefined) return doubtful
+  const parents = new Set([call.id])
+  const writes: Doubt[] = []
+  // A run ends after its children, so it is visited before them.
+  for (let link = ended; link && (link.last.ending?.seq ?? 0) > call.seq; link = link.before) {
+    const { parent, steps } = link.last
+    if (!parent || !parents.has(parent.callId)) continue
+    for (const inner of listOf(steps).flatMap((step) => step.calls)) {
+      // One that failed has already added the writes below it.
+      if (inner.settlement?.outcome !== 'ok') continue
+      parents.add(inner.id)
+      if (isWrite(inner)) writes.push(toDoubt(inner))
+    }
+  }
+  return [...doubtful, ...writes]
 }
 
 /** A doubt lasts until the same call has been approved and has succeeded. */
