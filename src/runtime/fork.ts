@@ -197,6 +197,7 @@ async function writesAfter(
 /**
  * Whether the original or a sibling has made this write since the fork was made, and the fork has not made it after
  * that. The fork's journal cannot know of such a write, so the index of calls is asked.
+ * @internal
  */
 export async function wasWrittenElsewhere(
   journal: Journal,

@@ -38,7 +38,8 @@ it.each(Object.entries(EXPECTED))('%s runs with no key', async (name, expected) 
 
 it('every file of code in examples/ is part of a program that a test runs', () => {
   const folder = join(ROOT, 'examples')
-  const files = ts.sys.readDirectory(folder, ['.ts', '.mts', '.js', '.mjs'], ['**/node_modules'])
+  // test/install/next.mjs builds and runs all of next/.
+  const files = ts.sys.readDirectory(folder, ['.ts', '.mts', '.js', '.mjs'], ['**/node_modules', 'next'])
   const reached = new Set([...Object.keys(EXPECTED), ...RUN_ELSEWHERE].map((name) => join(folder, name)))
   for (const file of reached) {
     // A module is imported or named by a URL, which may also name a folder of tools.

@@ -29,9 +29,9 @@ async function main() {
     telemetry: await attempt({ telemetry: true }),
     olderStore: await attempt({ store: 'older.db' }),
     thread: await attempt({ tools: { work } }),
-    provider: await attempt({
-      model: { provider: 'anthropic', name: 'm', apiKey: 'k', baseURL: 'http://127.0.0.1:1' },
-    }),
+    provider:
+      process.argv.includes('--no-peers') &&
+      (await attempt({ model: { provider: 'anthropic', name: 'm', apiKey: 'k', baseURL: process.argv[2] } })),
     health: await status('/healthz'),
     console: await status('/'),
   }

@@ -77,7 +77,7 @@ describe(`${source} on Node ${process.version}`, () => {
     ['esm', 'app.mjs'],
     ['cjs', 'app.cjs'],
   ]) {
-    it(`bundles to ${format} by the manual's recipe, and runs with and without node_modules`, async () => {
+    it(`bundles to ${format} by the manual's recipe, and runs with and without node_modules`, async (t) => {
       const js = /--banner:js="(.+)"/.exec(read(new URL('../../docs/embedding.md', import.meta.url)))[1]
       const stdin = { contents: read(new URL('bundled.mjs', import.meta.url)), resolveDir: app.path('.') }
       const banner = format === 'esm' ? { js } : {}
@@ -91,11 +91,15 @@ describe(`${source} on Node ${process.version}`, () => {
         logLevel: 'error',
       })
 
+      // A linked checkout has every peer.
+      const hasPeers = existsSync(join(realpathSync(dist), '../node_modules/@ai-sdk'))
+      const args = hasPeers ? [] : [await modelCalling(t), '--no-peers']
+
       async function runIn(project) {
         project.write(outfile, built.outputFiles[0].text)
         project.write('work.ts', "export default (): string => 'ok'")
         copyFileSync(new URL('../release/0.1.0.db', import.meta.url), project.path('older.db'))
-        return JSON.parse((await project.run('node', outfile)).stderr)
+        return JSON.parse((await project.run('node', outfile, ...args)).stderr)
       }
       const beside = await runIn(projectIn(app.path(`out-${format}`)))
       const { provider, ...rest } = beside
@@ -107,8 +111,7 @@ describe(`${source} on Node ${process.version}`, () => {
         health: 200,
         console: 200,
       })
-      // A linked checkout has every peer.
-      if (!existsSync(join(dist, '../node_modules/@ai-sdk'))) assert.match(provider, /npm install @ai-sdk\/anthropic/)
+      if (!hasPeers) assert.match(provider, /npm install @ai-sdk\/anthropic/)
 
       const alone = await runIn(projectIn(join(root, `alone-${format}`)))
       assert.deepEqual([alone.telemetry, alone.health, alone.console], ['ok', 200, 404])
