@@ -4,6 +4,7 @@ import {
   type Agent,
   createAgent,
   type Failure,
+  hybridTool,
   type JournalEvent,
   sequenceAgent,
   type Tool,
@@ -104,3 +105,20 @@ for (const call of open.pending) {
 
 // @ts-expect-error A misspelt option is still refused.
 createAgent({ model: 'openai:x', toolsetz: [] })
+
+// What `verify` finds has the type of what `execute`, or `submit`, returns.
+const charge = { inputSchema: z.object({ cents: z.number() }), execute: async () => ({ id: 'a' }) }
+tool({
+  ...charge,
+  verify: async ({ cents }) => (cents ? { happened: true, output: { id: 'b' } } : { happened: false }),
+})
+tool({ ...charge, verify: ({ cents }) => (cents ? { happened: false } : undefined) })
+// @ts-expect-error The output is not the tool's.
+tool({ ...charge, verify: () => ({ happened: true, output: 7 }) })
+hybridTool({
+  inputSchema: z.object({ scene: z.string() }),
+  prompt: '{{scene}}',
+  submit: () => 'job',
+  verify: ({ scene }) => ({ happened: true, handle: scene }),
+  poll: (handle) => ({ done: true, output: handle.length }),
+})

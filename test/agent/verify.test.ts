@@ -1,6 +1,8 @@
 import { describe, expect, it, vi } from 'vitest'
 import { z } from 'zod'
+import { SET_ASIDE_STEPS } from '../../src/core/next/crashes.js'
 import { type AgentOptions, hybridTool, type Tool, toolError, wrapTool } from '../../src/index.js'
+import { stateAt } from '../../src/runtime/loading/state.js'
 import { scriptedModel } from '../../src/testing/index.js'
 import {
   anyTool,
@@ -67,6 +69,14 @@ describe('verify', () => {
     const run = await agentWith({ execute, verify: () => NOT_HAPPENED }, { store }).wait('t')
     expect([outcomes(run), run.text]).toEqual([['timeout'], expect.stringContaining('may still arrive')])
     expect(execute).not.toHaveBeenCalled()
+  })
+
+  it('is not asked again in a thread that is set aside, whose write goes to a person', async () => {
+    const store = await freshDatabase('sqlite')
+    await crash(store, (verify) => anyTool({ execute: lost, verify }))
+    const state = await stateAt(ownConnection(store).journal, 't', Infinity)
+    const [settled] = SET_ASIDE_STEPS.flatMap((step) => step(state))
+    expect(settled).toMatchObject({ type: 'call.settled', outcome: 'unknown' })
   })
 
   it("finds a job's handle, and the job is polled without a second submission", async () => {

@@ -80,6 +80,11 @@ describe('threadTool', () => {
     expect([died.error, next.outcome]).toEqual([expect.stringMatching(message), 'ok'])
   })
 
+  it('verifies a call whose thread dies', async () => {
+    const verify = () => ({ happened: true, output: 'found' })
+    expect(await callOnce(onThread('exit', { verify }))).toMatchObject({ outcome: 'ok', output: 'found' })
+  })
+
   it('outlives a thread that dies between calls', async () => {
     const warn = vi.spyOn(process, 'emitWarning').mockImplementation(() => {})
     onTestFinished(() => warn.mockRestore())

@@ -311,6 +311,22 @@ describeEach(KINDS, 'lists', (kind) => {
     expect(idsOf(await journal.calls({ pending: true }))).toBe('')
   })
 
+  it('lists the calls in doubt for those who may answer, and never as pending', async () => {
+    const journal = await freshJournal(kind)
+    const open = { owner: 'ann', state: 'settled', outcome: 'unknown', doubt: 'open' } as const
+    const calls = [
+      callRow('a', 't', open),
+      callRow('b', 't', { ...open, approvers: 'finance' }),
+      callRow('c', 't', open),
+    ]
+    await journal.append(commit('t', 1, { calls }))
+    await journal.append(commit('t', 2, { calls: [callRow('c', 't', { ...open, doubt: 'happened' })] }))
+    const people = [undefined, { id: 'ann', permissions: ['finance'] }, { id: 'fay', permissions: ['finance'] }]
+    const pages = await Promise.all(people.map((inboxOf) => journal.calls({ inDoubt: true, inboxOf })))
+    expect(pages.map(idsOf)).toEqual(['ba', 'a', 'b'])
+    expect([idsOf(await journal.calls({ pending: true })), (await journal.call('c'))?.doubt]).toEqual(['', 'happened'])
+  })
+
   it('lists the calls that are tasks, ended ones too', async () => {
     const journal = await freshJournal(kind)
     const ended = callRow('b', 't', { task: true, state: 'settled', outcome: 'ok', settledAt: 5 })
