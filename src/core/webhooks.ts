@@ -1,4 +1,5 @@
 import type { Failure } from './errors.js'
+import type { Outcome } from './events/call.js'
 import type { Json } from './json.js'
 import type { Usage } from './usage.js'
 
@@ -37,7 +38,7 @@ interface WebhookData {
     readonly reason?: string
   }
   'result.requested': CallData & { readonly deadline?: number; readonly prompt?: Json }
-  'call.unknown': CallData
+  'call.unknown': CallData & { readonly outcome: Outcome }
   'run.ended': RunData & {
     readonly status: 'done' | 'failed' | 'cancelled'
     readonly text: string

@@ -93,6 +93,17 @@ it('tells of a write that is unknown', async () => {
   await eventually(() => expect(types()).toEqual(['call.unknown', 'run.ended']))
 })
 
+it('tells of a write that timed out, unless verify finds that it happened', async () => {
+  const { heard, send } = listener()
+  const slow = anyTool({ timeoutMs: 20, execute: () => new Promise(() => {}) })
+  const tools = { slow, verified: { ...slow, verify: () => ({ happened: true as const, output: 'paid' }) } }
+  const webhooks = [{ send, types: ['call.unknown' as const] }]
+  const agent = testAgent({ model: callThenEcho(call('slow'), call('verified')), tools, webhooks })
+  await agent.generate('go')
+  await agent.close()
+  expect(heard).toMatchObject([{ data: { name: 'slow', outcome: 'timeout' } }])
+})
+
 it("conceals a failure's details, and shortens a large value", async () => {
   const { heard, send } = listener()
   const model = scriptedModel(({ messages }) => {

@@ -1,6 +1,7 @@
 import { expect, it } from 'vitest'
 import { hashPassword } from '../../src/server/auth/passwords.js'
-import { describeInBrowser, expectAccessible, openPage } from './browser.js'
+import { anyTool } from '../support/agents.js'
+import { describeInBrowser, expectAccessible, openConsole, openPage } from './browser.js'
 import { button, call, scene } from './chat-scene.js'
 
 const password = 'correct horse battery'
@@ -35,5 +36,14 @@ describeInBrowser('the page for one call', () => {
     await button(page, 'Approve').click()
     await page.getByText('This call has been approved.').waitFor()
     await expect.poll(() => world.paid).toEqual([{ amount: 9 }])
+  })
+
+  it('asks whether a call that ended in doubt happened', async () => {
+    const tools = { send: anyTool({ timeoutMs: 20, execute: () => new Promise(() => {}) }) }
+    const world = await scene([call('send'), 'I cannot tell.'], { tools })
+    const { calls } = await world.ann.say(world.path)
+    const page = await openConsole(world, world.ann, `/calls/${calls[0].id}`)
+    await button(page, 'It happened').click()
+    await page.getByText('It is on record that this call took effect.').waitFor()
   })
 })

@@ -2,7 +2,7 @@
 import { withoutDetails } from '../../core/conceal.js'
 import type { ContentRef } from '../../core/content.js'
 import type { EventOf, JournalEvent } from '../../core/events/index.js'
-import { resultOf } from '../../core/result.js'
+import { doubtOf, resultOf } from '../../core/result.js'
 import { findCall, findRun, openCall, type ThreadState } from '../../core/state.js'
 import { firstAttempt } from '../../core/store/outbox.js'
 import type { Delivery, WebhookEvent } from '../../core/webhooks.js'
@@ -42,9 +42,18 @@ function webhookOf(thread: Committing, event: JournalEvent): WebhookEvent | unde
     const data = { ...callData(thread, event), callId: id, deadline, summary, approvers, reason }
     return { type: 'approval.requested', timestamp: timeOf(event), data }
   }
-  if (event.type === 'call.settled' && event.outcome === 'unknown')
-    return { type: 'call.unknown', timestamp: timeOf(event), data: callData(thread, event) }
-  return undefined
+  return event.type === 'call.settled' && event.outcome !== 'ok' ? callUnknown(thread, event) : undefined
+}
+
+/** For each call that goes to the inbox to be reconciled, such as a write that timed out. */
+function callUnknown(thread: Committing, event: EventOf<'call.settled'>): WebhookEvent | undefined {
+  const call = findCall(thread.state, event.callId)
+  if (!call || doubtOf(call) !== 'open') return undefined
+  return {
+    type: 'call.unknown',
+    timestamp: timeOf(event),
+    data: { ...callData(thread, event), outcome: event.outcome },
+  }
 }
 
 function resultRequested(thread: Committing, event: EventOf<'call.suspended'>): WebhookEvent | undefined {

@@ -4,6 +4,7 @@ import { computed } from 'vue'
 import { RouterLink } from 'vue-router'
 import { client, me } from '../../api'
 import AnswerPanel from '../../calls/AnswerPanel.vue'
+import DoubtPanel from '../../calls/DoubtPanel.vue'
 import StateBadge from '../../calls/StateBadge.vue'
 import Brand from '../../components/Brand.vue'
 import JsonView from '../../components/JsonView.vue'
@@ -22,8 +23,9 @@ const loaded = useLoad(() => client.request<Call>('GET', path.value), { key: pat
 const isHidden = computed(() => (loaded.error as { status?: number } | undefined)?.status === 404)
 const own = computed(() => loaded.value?.owner.id === me.value?.id)
 const state = computed(() => {
-  const { pending, envelope, decision } = loaded.value ?? {}
+  const { pending, envelope, decision, doubt } = loaded.value ?? {}
   if (pending) return pending.waitingFor === 'approval' ? 'gated' : 'asking'
+  if (doubt) return envelope?.code ?? 'unknown'
   return envelope?.code ?? (decision === 'denied' ? decision : undefined)
 })
 </script>
@@ -58,8 +60,14 @@ const state = computed(() => {
           :own="own"
           @answered="loaded.reload()"
         />
-        <p v-else class="notice" :class="call.decision === 'approved' ? 'tone-ok' : 'tone-plain'" role="status">
-          {{ t(`decide.${call.decision ?? 'over'}`) }}
+        <DoubtPanel v-else-if="call.doubt === 'open'" :call="call" @answered="loaded.reload()" />
+        <p
+          v-else
+          class="notice"
+          :class="call.decision === 'approved' && !call.doubt ? 'tone-ok' : 'tone-plain'"
+          role="status"
+        >
+          {{ t(`decide.${call.doubt ?? call.decision ?? 'over'}`) }}
         </p>
       </article>
       <CallConversation v-if="own || call.pending?.waitingFor === 'approval'" :key="path" :path="path" />

@@ -4,13 +4,13 @@ import type { Call } from 'toolyard/client'
 import { computed } from 'vue'
 import { me } from '../../api'
 import AnswerPanel from '../../calls/AnswerPanel.vue'
+import DoubtPanel from '../../calls/DoubtPanel.vue'
 import EmptyState from '../../components/EmptyState.vue'
 import LoadState from '../../components/LoadState.vue'
 import Page from '../../components/Page.vue'
 import ShowMore from '../../components/ShowMore.vue'
 import { t } from '../../i18n'
 import { usePages } from '../../requests/pages'
-import DoubtCard from './DoubtCard.vue'
 import InboxCard from './InboxCard.vue'
 
 const inbox = usePages<Call>('/api/calls', { query: { pending: true, limit: 50 }, everyMs: 4000 })
@@ -47,7 +47,9 @@ const doubts = computed(() => [...(inDoubt.value?.items ?? [])].reverse())
           :text="t('inbox.emptyText')"
         />
         <ShowMore :of="inDoubt" />
-        <DoubtCard v-for="call in doubts" :key="call.id" :call="call" @answered="inDoubt.reload()" />
+        <InboxCard v-for="call in doubts" :key="call.id" :call="call" :state="call.envelope?.code ?? 'unknown'">
+          <DoubtPanel :call="call" @answered="inDoubt.reload()" />
+        </InboxCard>
       </LoadState>
     </LoadState>
   </Page>

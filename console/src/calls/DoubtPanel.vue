@@ -1,0 +1,43 @@
+<script setup lang="ts">
+import type { Call } from 'toolyard/client'
+import { ref } from 'vue'
+import { client } from '../api'
+import ErrorNotice from '../components/ErrorNotice.vue'
+import Field from '../components/Field.vue'
+import { describeFailure } from '../errors'
+import { t } from '../i18n'
+import { useAction } from '../requests/action'
+import { countInbox } from './inbox-count'
+
+/** Where a person records whether a call that ended in doubt took effect. */
+const props = defineProps<{ call: Call }>()
+const emit = defineEmits<{ answered: [] }>()
+const note = ref('')
+
+const answer = useAction(async (happened: boolean) => {
+  const { status } = await client.calls.reconcile(props.call.id, { happened, note: note.value.trim() || undefined })
+  if (status !== 'accepted' && status !== 'duplicate') throw new Error(describeFailure({ code: status, message: '' }))
+  emit('answered')
+  void countInbox()
+})
+</script>
+
+<template>
+  <div class="stack tight wrap">
+    <p>{{ t('inbox.doubt') }}</p>
+    <p v-if="call.envelope" class="muted">{{ call.envelope.message }}</p>
+    <small class="muted">{{ t('inbox.key') }} <span class="mono">{{ call.id }}</span></small>
+    <Field v-slot="{ control }" :label="t('inbox.note')">
+      <input v-model="note" v-bind="control" maxlength="10000">
+    </Field>
+    <ErrorNotice :error="answer.error" />
+    <div class="row">
+      <button type="button" class="button" :disabled="answer.busy" @click="answer.run(true)">
+        {{ t('inbox.happened') }}
+      </button>
+      <button type="button" class="button" :disabled="answer.busy" @click="answer.run(false)">
+        {{ t('inbox.notHappened') }}
+      </button>
+    </div>
+  </div>
+</template>
