@@ -3,7 +3,17 @@ import { spawnSync } from 'node:child_process'
 import { availableParallelism, cpus, loadavg } from 'node:os'
 import { fileURLToPath } from 'node:url'
 
-const USUAL = ['concurrency', 'threads', 'early-start', 'memory-search', 'server', 'scale', 'replay', 'paths']
+const USUAL = [
+  'concurrency',
+  'threads',
+  'early-start',
+  'memory-search',
+  'server',
+  'scale',
+  'replay',
+  'paths',
+  'openapi',
+]
 // The soak takes ten minutes, and the peers have to be installed first.
 const BENCHMARKS = [...USUAL, 'soak', 'peers']
 

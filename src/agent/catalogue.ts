@@ -1,10 +1,11 @@
 import { catalogueOf } from '../catalogue/api.js'
 import { Overlay } from '../catalogue/overlay.js'
+import type { ToolsetTool } from '../catalogue/sync.js'
 import { SyncedCatalogue } from '../catalogue/synced.js'
 import type { Catalogue } from '../catalogue/types.js'
 import type { Clock } from '../core/clock.js'
 import type { Definition, Offer, ParentTool } from '../core/definition.js'
-import { failureOf } from '../core/errors.js'
+import { failureOf, messageOf, ToolyardError } from '../core/errors.js'
 import type { ToolSpec } from '../core/model.js'
 import type { Store } from '../core/store/index.js'
 import type { Tool } from '../core/tool.js'
@@ -13,6 +14,7 @@ import { systemClock } from '../support/clock.js'
 import { offerOf } from '../tools/offer.js'
 import { permitted } from '../tools/permitted.js'
 import { AgentConfig, type AgentDefinition, CONFIG, configOf } from './config.js'
+import { listToolset, nameOfToolset } from './list-toolset.js'
 import type { Agent, AgentOptions } from './types.js'
 
 type OnError = (error: unknown) => void
@@ -70,7 +72,27 @@ function syncedCatalogueOf(
   onError: OnError,
   clock: Clock = systemClock,
 ): SyncedCatalogue {
-  return new SyncedCatalogue({ repository: store.catalogue, clock, loadDeclarations: () => config.code(), onError })
+  return new SyncedCatalogue({
+    repository: store.catalogue,
+    clock,
+    loadDeclarations: () => config.code(),
+    listToolsets: () => listToolsets(config, store, onError),
+    onError,
+  })
+}
+
+/** Those of the agent and of its team. If two share a name, the agent's own wins. */
+async function listToolsets(config: AgentConfig, store: Store, onError: OnError): Promise<Map<string, ToolsetTool>> {
+  const warn = (message: string): void => onError(new ToolyardError('toolset-failed', message))
+  const toolsets = [config, ...config.team].flatMap((member) => member.options().toolsets ?? [])
+  const lists = toolsets.map(async (toolset, index) => {
+    const name = nameOfToolset(toolset, index)
+    const tools = await listToolset(toolset, store, warn).catch((error) =>
+      warn(`${name} is left out. ${messageOf(error)}`),
+    )
+    return [...(tools ?? [])].map(([code, tool]) => [code, { tool, toolset: name }] as const)
+  })
+  return new Map((await Promise.all(lists)).reverse().flat())
 }
 
 /**

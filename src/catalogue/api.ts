@@ -1,12 +1,12 @@
 import { mergeLayers, originsOf, serviceLayer } from '../core/config.js'
 import { invalidInput, ToolyardError } from '../core/errors.js'
 import type { JsonObject } from '../core/json.js'
-import type { EntryOf, Section, Stamp } from '../core/store/catalogue.js'
+import type { EntryOf, Section, Stamp, ToolEntry } from '../core/store/catalogue.js'
 import { checkOptions, is, type Rule } from '../support/options.js'
 import { toJson } from '../support/to-json.js'
 import { type Draft, differences, listed, missing, present } from './draft.js'
 import { createTool, restoreTool, setPrompt, updateTool, VALUES } from './edits.js'
-import type { Declarations } from './sync.js'
+import { addToolsetTool, type Declarations, type ToolsetTool, toolsetEntry } from './sync.js'
 import type { SyncedCatalogue } from './synced.js'
 import { exportCatalogue, importCatalogue } from './transfer.js'
 import type { Author, Catalogue, Collection, EditOptions } from './types.js'
@@ -20,6 +20,27 @@ export function catalogueOf(synced: SyncedCatalogue | undefined): Catalogue {
 
   async function entries<Name extends Section>(section: Name): Promise<ReadonlyMap<string, EntryOf<Name>>> {
     return (await open().latest())[section] as ReadonlyMap<string, EntryOf<Name>>
+  }
+
+  /** The toolsets are asked only for a tool that has no row, so a stored one can be changed while they are down. */
+  async function unstored(code: string): Promise<ToolsetTool | undefined> {
+    return present((await entries('tools')).get(code)) ? undefined : (await open().options.listToolsets()).get(code)
+  }
+
+  async function getTool(code: string): Promise<ToolEntry | undefined> {
+    const given = await unstored(code)
+    const stored = (await entries('tools')).get(code)
+    return structuredClone(given ? toolsetEntry(code, given, stored) : present(stored))
+  }
+
+  async function listTools(options: { readonly toolsets?: boolean } = {}): Promise<ToolEntry[]> {
+    checkOptions(options, { toolsets: is.flag })
+    const all = new Map(await entries('tools'))
+    for (const [code, given] of options.toolsets ? await open().options.listToolsets() : []) {
+      const stored = all.get(code)
+      if (!present(stored) || stored?.toolset !== undefined) all.set(code, toolsetEntry(code, given, stored))
+    }
+    return structuredClone(listed(all))
   }
 
   async function edit<Result>(
@@ -41,7 +62,8 @@ export function catalogueOf(synced: SyncedCatalogue | undefined): Catalogue {
     remove: (draft: Draft, code: string) => void,
   ): Collection<EntryOf<Name>> {
     async function versions(code: string, query: { limit?: number; cursor?: string }) {
-      if (!(await entries(section)).has(code)) throw missing(section, code)
+      const isKnown = (await entries(section)).has(code) || (section === 'tools' && (await unstored(code)))
+      if (!isKnown) throw missing(section, code)
       return open().options.repository.history(section, code, query)
     }
     return {
@@ -78,12 +100,19 @@ export function catalogueOf(synced: SyncedCatalogue | undefined): Catalogue {
     tools: {
       // A removed tool is also disabled, so it stays off in a process that still has its code.
       ...collection('tools', restoreTool, ({ tools }, code) => tools.put({ ...tools.need(code), enabled: false })),
+      list: listTools,
+      get: getTool,
       async create(tool, options) {
         checkAuthor(options)
         return open().edit({ by: options.by, action: 'create' }, (draft) => createTool(draft, tool))
       },
-      update: (code, changes, options) =>
-        edit(['tools', code], 'update', options, (draft) => updateTool(draft, code, changes)),
+      async update(code, changes, options) {
+        const given = await unstored(code)
+        return edit(['tools', code], 'update', options, (draft) => {
+          if (given && !draft.tools.get(code)) addToolsetTool(draft, code, given)
+          return updateTool(draft, code, changes)
+        })
+      },
     },
     prompts: {
       ...collection(
@@ -95,7 +124,7 @@ export function catalogueOf(synced: SyncedCatalogue | undefined): Catalogue {
     },
     async explain(code, serviceConfig = {}) {
       if (!VALUES.test(serviceConfig)) throw invalidInput(`The service's configuration must be ${VALUES.expected}.`)
-      const tool = present((await entries('tools')).get(code))
+      const tool = await getTool(code)
       if (!tool) throw missing('tools', code)
       const own = (await open().ready()).tools.get(code)
       const defaults = toJson((own ?? tool).defaults ?? {}, 'defaults') as JsonObject

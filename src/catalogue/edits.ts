@@ -24,6 +24,7 @@ const orNull = (rule: Rule): Rule => is.either(rule, { expected: 'null', test: (
 
 const SHARED_RULES = {
   enabled: is.flag,
+  needsApproval: is.flag,
   prompt: NON_BLANK_TEXT,
   config: VALUES,
   inputSchema: VALUES,
@@ -71,13 +72,18 @@ export function createTool(draft: Draft, tool: NewTool): ToolEntry {
 export function updateTool(draft: Draft, code: string, changes: ToolChanges): ToolEntry {
   checkOptions(changes, CHANGE_RULES, { code: 'invalid-input' })
   const before = draft.tools.need(code)
-  const { enabled = before.enabled, prompt } = changes
+  const { enabled = before.enabled, needsApproval = before.needsApproval, prompt } = changes
   if (before.promptCode === undefined && (prompt || changes.promptCode))
     throw invalidInput(
       `${prompt ? 'prompt' : 'promptCode'}: the tool "${code}" does not use a prompt.`,
       prompt ? 'prompt' : 'promptCode',
     )
-  let tool: ToolValues = { ...before, enabled, config: configAfter(before.config, changes) }
+  let tool: ToolValues = {
+    ...before,
+    enabled,
+    needsApproval: needsApproval || undefined,
+    config: configAfter(before.config, changes),
+  }
   for (const field of WORDING) tool = reworded(tool, field, changes[field])
   for (const field of OPERATORS_ONLY) {
     if (changes[field] === undefined) continue
@@ -93,7 +99,7 @@ export function updateTool(draft: Draft, code: string, changes: ToolChanges): To
 export function restoreTool(draft: Draft, old: ToolValues): ToolEntry {
   const now = draft.tools.saved.get(old.code)
   if (!now || now.source === 'operator') return draft.tools.put(old)
-  let tool: ToolValues = { ...now, enabled: old.enabled, config: old.config }
+  let tool: ToolValues = { ...now, enabled: old.enabled, needsApproval: old.needsApproval, config: old.config }
   for (const field of now.promptCode === undefined ? (['description'] as const) : WORDING) {
     const overruled = old.source === 'operator' || old.edited.includes(field)
     tool = reworded(tool, field, (overruled && old[field]) || null)

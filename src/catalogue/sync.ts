@@ -1,17 +1,22 @@
 import { messageOf, ToolyardError } from '../core/errors.js'
 import type { JsonObject } from '../core/json.js'
-import type { ToolValues, Wording } from '../core/store/catalogue.js'
+import type { ToolEntry, ToolValues, Wording } from '../core/store/catalogue.js'
 import type { Tool } from '../core/tool.js'
 import { compileSchema } from '../schema/schema.js'
 import { toJson } from '../support/to-json.js'
 import { checkConfig, checkPrompt } from './checks.js'
-import { type Draft, entryFor } from './draft.js'
+import { type Draft, entryFor, present, valuesOf } from './draft.js'
 
 /** What the code of this process declares. */
 export interface Declarations {
   readonly tools: ReadonlyMap<string, Tool>
   /** The inline prompts, under their tools' codes, and those of the folder. */
   readonly prompts: ReadonlyMap<string, string>
+}
+
+export interface ToolsetTool {
+  readonly tool: Tool
+  readonly toolset: string
 }
 
 export function promptCodeOf(name: string, { promptCode, prompt }: Tool): string | undefined {
@@ -46,6 +51,21 @@ export async function sync(draft: Draft, code: Declarations): Promise<string[]> 
   return warnings
 }
 
+/** A toolset's tool has no row until an operator changes it, as a toolset may have thousands that come and go. */
+export function toolsetEntry(code: string, { tool, toolset }: ToolsetTool, stored: ToolEntry | undefined): ToolEntry {
+  const { updatedAt = 0, updatedBy, action = 'sync' } = present(stored) ?? {}
+  const stamp = { version: stored?.version ?? 0, updatedAt, updatedBy, action }
+  return { ...valuesFor(code, tool, entryFor(stored)), toolset, ...stamp }
+}
+
+/** Gives a toolset's tool its row, and its inline prompt one. */
+export function addToolsetTool(draft: Draft, code: string, given: ToolsetTool): void {
+  const { promptCode } = draft.tools.put(valuesOf(toolsetEntry(code, given, draft.tools.saved.get(code))))
+  const { prompt: text } = given.tool
+  if (promptCode && text && !draft.prompts.get(promptCode))
+    draft.prompts.put({ code: promptCode, text, declared: text, edited: false })
+}
+
 function valuesFor(code: string, tool: Tool, stored: ToolValues | undefined): ToolValues {
   const declared: Wording = { description: tool.description ?? '', promptCode: promptCodeOf(code, tool) }
   // If the code now defines a tool that an operator created, the operator's description and prompt are kept.
@@ -65,6 +85,7 @@ function valuesFor(code: string, tool: Tool, stored: ToolValues | undefined): To
     defaults: toJson(tool.defaults, 'defaults') as JsonObject | undefined,
     config: stored?.config ?? {},
     enabled: stored?.enabled ?? true,
+    needsApproval: stored?.needsApproval,
     declared,
     edited,
   }

@@ -7,12 +7,14 @@ import { checkDraft } from './checks.js'
 import { type Draft, entryFor, present, type Snapshot } from './draft.js'
 import { isMadeByOperator } from './overlay.js'
 import { Replica } from './replica.js'
-import { type Declarations, promptCodeOf, sync } from './sync.js'
+import { type Declarations, promptCodeOf, sync, type ToolsetTool } from './sync.js'
 
 export interface SyncedCatalogueOptions {
   readonly repository: CatalogueRepository
   readonly clock: Clock
   loadDeclarations(): Promise<Declarations>
+  /** By name. A toolset that fails is reported, and left out. */
+  listToolsets(): Promise<ReadonlyMap<string, ToolsetTool>>
   onError(error: unknown): void
 }
 
@@ -54,22 +56,26 @@ export class SyncedCatalogue {
   }
 
   /** Whether the tool is enabled now, and its stored configuration and prompt. */
-  async lookUp(name: string, tool: Tool): Promise<{ enabled: boolean; config?: JsonObject; prompt?: string }> {
+  async lookUp(
+    name: string,
+    tool: Tool,
+  ): Promise<{ enabled: boolean; needsApproval?: boolean; config?: JsonObject; prompt?: string }> {
     const [code, { tools, prompts }] = await Promise.all([this.ready(), this.latest()])
     const entry = entryFor(tools.get(name))
     // The model may have been offered an operator's tool that was removed while it wrote.
     const isGone = !entry && tools.has(name) && isMadeByOperator(tool)
     if (isGone || entry?.enabled === false) return { enabled: false }
     const config = entry && Object.keys(entry.config).length > 0 ? entry.config : undefined
+    const terms = { enabled: true, needsApproval: entry?.needsApproval, config }
     const own = promptCodeOf(name, tool)
     const promptCode = own && entry?.edited.includes('promptCode') ? entry.promptCode : own
-    if (promptCode === undefined) return { enabled: true, config }
+    if (promptCode === undefined) return terms
     const stored = present(prompts.get(promptCode))
     // During a rolling deploy, each process uses the prompt in its own code, which matches its own tool.
     const declared = (promptCode === own ? tool.prompt : undefined) ?? code.prompts.get(promptCode)
     const prompt = stored?.edited ? stored.text : (declared ?? stored?.text)
     if (prompt === undefined) throw new ToolyardError('invalid-option', `The catalogue has no prompt "${promptCode}".`)
-    return { enabled: true, config, prompt }
+    return { ...terms, prompt }
   }
 
   async #sync(): Promise<Declarations> {

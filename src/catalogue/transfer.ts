@@ -31,6 +31,8 @@ const TOOL_RULES: Rules<FileTool> = {
   defaults: VALUES,
   config: VALUES,
   enabled: is.flag,
+  needsApproval: is.flag,
+  toolset: is.text,
   agents: is.listOf(is.id),
   declared: {
     expected: `${WORDING.expected}, and ${VALUES.expected}`,
@@ -87,7 +89,8 @@ function importTool(draft: Draft, tool: Item<FileTool>): void {
   if (source && kind && kind !== 'pure_tool' && !promptCode)
     throw invalidInput(`promptCode: a ${kind} needs a prompt.`, 'promptCode')
   if (!draft.tools.get(code)) addTool(draft, tool)
-  const settings = { enabled, replaceConfig: config }
+  const { needsApproval = source && false } = tool
+  const settings = { enabled, needsApproval, replaceConfig: config }
   if (draft.tools.need(code).source === 'operator') {
     // A complete entry also clears the fields that it leaves out.
     const absent = source === 'operator' ? null : undefined

@@ -25,6 +25,8 @@ export interface EditOptions extends Author {
 /** What is left out stays as it is. */
 export interface ToolChanges {
   readonly enabled?: boolean
+  /** True requires approval for every call. False leaves that to the code, whose own rule it never lifts. */
+  readonly needsApproval?: boolean
   /** Null restores the value that the code declares. */
   readonly description?: string | null
   /** Null restores the value that the code declares. */
@@ -47,7 +49,10 @@ export interface ToolChanges {
 
 /** A prompt tool with no code. It needs a `prompt`, or the `promptCode` of a stored one. */
 export interface NewTool
-  extends Pick<ToolChanges, 'enabled' | 'prompt' | 'config' | 'inputSchema' | 'outputSchema' | 'agents'> {
+  extends Pick<
+    ToolChanges,
+    'enabled' | 'needsApproval' | 'prompt' | 'config' | 'inputSchema' | 'outputSchema' | 'agents'
+  > {
   readonly code: string
   readonly description: string
   readonly promptCode?: string
@@ -84,6 +89,8 @@ export interface Collection<Entry> {
 }
 
 export interface CatalogueTools extends Collection<ToolEntry> {
+  /** With `toolsets`, it also asks the agent's toolsets for their tools, which may start an MCP server. */
+  list(options?: { readonly toolsets?: boolean }): Promise<ToolEntry[]>
   create(tool: NewTool, options: Author): Promise<ToolEntry>
   update(code: string, changes: ToolChanges, options: EditOptions): Promise<ToolEntry>
 }

@@ -11,6 +11,7 @@ import { parseJsonc } from '../support/jsonc.js'
 import { readText, unloadable } from '../support/text-files.js'
 import { chooseModel } from './choose-model.js'
 import { DEFAULT_STORE } from './defaults.js'
+import { withNamedToolsets } from './toolsets.js'
 
 export interface ConfigFlags {
   readonly config?: string
@@ -79,7 +80,7 @@ async function readConfig(path: string): Promise<Record<string, unknown>> {
   try {
     const found = /\.jsonc?$/i.test(path) ? readJsonConfig(path) : (await importFile(path)).default
     const config = typeof found === 'function' ? await found({ model: chooseModel(process.env).model }) : found
-    if (isRecord(config)) return config
+    if (isRecord(config)) return await withNamedToolsets(config, dirname(path))
     throw new Error('its default export must be an object such as { model, tools }, or a function that returns one')
   } catch (cause) {
     throw unloadable(path, cause)

@@ -3,6 +3,7 @@ import { ToolyardError } from '../core/errors.js'
 import type { Catalogue } from '../index.js'
 import { type ConfigFlags, loadConfig } from './config.js'
 import { warn } from './output.js'
+import { closeToolsets } from './toolsets.js'
 import { withStoreAt } from './with-store.js'
 
 /** A config's code is synced to the store. Without a config, only a command that is to `create` may make a store. */
@@ -15,5 +16,5 @@ export async function withCatalogue(
   if (options.catalogue === false) throw new ToolyardError('invalid-option', `${path} switches the catalogue off.`)
   await withStoreAt(options.store, (store) => use(openCatalogue(options, store, warn)), {
     create: create || path !== undefined,
-  })
+  }).finally(() => closeToolsets(options.toolsets))
 }

@@ -65,6 +65,8 @@ export interface ToolsetContext extends RunContext {
   readonly memory: Memory
   /** Journals a `run.warned` event, once for each run and message. */
   warn(message: string): void
+  /** @internal An operator is listing the tools, so those that wait for a search are wanted too. */
+  readonly listsAll?: boolean
 }
 
 /** Returns the request to send instead, or nothing to leave it. A tool that it takes out cannot be called. */

@@ -1,5 +1,5 @@
 import { homedir } from 'node:os'
-import { basename, dirname, resolve, sep } from 'node:path'
+import { basename, dirname, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import { messageOf, ToolyardError } from '../core/errors.js'
 import { isRecord, nestsDeeperThan } from '../core/json.js'
@@ -8,6 +8,7 @@ import type { Toolset } from '../core/toolset.js'
 import { parseJsonc } from '../support/jsonc.js'
 import { checkOptions, is } from '../support/options.js'
 import { readText } from '../support/text-files.js'
+import { expandVariables } from '../support/variables.js'
 import { HTTP_RULES, type McpOptions, type McpServer, OPTION_RULES, STDIO_RULES } from './options.js'
 import { mcpToolset } from './toolset.js'
 
@@ -23,17 +24,21 @@ const ENTRY_RULES = {
 }
 /** The names that other MCP clients use for these fields. */
 const ALIASES = new Map(Object.entries({ serverurl: 'url', httpurl: 'url', transport: 'type' }))
-const REFERENCE = /\$\{(?:env:)?([^{}]{1,200}?)(?::-([^{}]*))?\}/g
 
 /** A toolset for each server in an `mcpServers` file, or in an object of that shape. `options` are for all of them. */
 export function mcpToolsets(source: string | URL | object, options: McpOptions = {}): Toolset[] {
+  return toolsetsIn(source, options, '.')
+}
+
+/** Relative paths are found from `base`, except those inside a file. */
+export function toolsetsIn(source: string | URL | object, options: McpOptions, base: string): Toolset[] {
   checkOptions(options, OPTION_RULES)
-  const path = typeof source === 'string' || source instanceof URL ? pathOf(source) : undefined
+  const path = typeof source === 'string' || source instanceof URL ? pathOf(source, base) : undefined
   const origin = path ?? 'The MCP configuration'
   const servers = withOrigin(origin, () => serversIn(path ? readJson(path) : source))
   return Object.entries(servers).flatMap(([name, entry]) =>
     withOrigin(`${origin}, server "${name}"`, () =>
-      toolsetsOf(entry, { ...options, name }, path ? folderOf(path) : '.'),
+      toolsetsOf(entry, { ...options, name }, path ? folderOf(path) : base),
     ),
   )
 }
@@ -44,7 +49,7 @@ function toolsetsOf(entry: unknown, shared: McpOptions, folder: string): Toolset
   if (given.disabled === true || given.enabled === false) return []
   const written = pick(given, SERVER_RULES)
   if (nestsDeeperThan(written, LIMITS.nesting)) throw new Error(`it nests deeper than ${LIMITS.nesting} levels.`)
-  const server = expand(written, folder) as Fields
+  const server = expandVariables(written, folder) as Fields
   checkOptions({ ...given, ...server }, ENTRY_RULES, { open: true })
   if (/^(sse|ws|websocket)$/i.test(`${given.type}`)) {
     throw new Error(`the ${given.type} transport is not supported. Use the server's Streamable HTTP address.`)
@@ -83,25 +88,6 @@ function knownFields(entry: Fields): Fields {
   return { filter: fields.tools.includes('*') ? undefined : fields.tools, ...fields, tools: undefined }
 }
 
-/** Expands `${NAME}` references. Numbers and booleans become strings, as arguments and headers must be. */
-function expand(value: unknown, folder: string): unknown {
-  if (Array.isArray(value)) return value.map((item) => expand(item, folder))
-  if (value instanceof URL) return value
-  if (isRecord(value))
-    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, expand(item, folder)]))
-  if (value === null || value === undefined) return undefined
-  return String(value).replace(REFERENCE, (_, name: string, fallback?: string) => {
-    const places = new Map(
-      Object.entries({ workspaceFolder: resolve(folder), userHome: homedir(), pathSeparator: sep }),
-    )
-    const found = places.get(name) ?? (Object.hasOwn(process.env, name) ? process.env[name] : undefined)
-    if (found === undefined && fallback === undefined) {
-      throw new Error(`it refers to \${${name}}, but no environment variable of that name is set.`)
-    }
-    return found || (fallback ?? '')
-  })
-}
-
 function withOrigin<Value>(origin: string, read: () => Value): Value {
   try {
     return read()
@@ -116,8 +102,8 @@ function pick(fields: Fields, rules: object): Fields {
   )
 }
 
-function pathOf(source: string | URL): string {
-  return source instanceof URL ? fileURLToPath(source) : resolve(source.replace(/^~(?=[/\\])/, homedir))
+function pathOf(source: string | URL, base: string): string {
+  return source instanceof URL ? fileURLToPath(source) : resolve(base, source.replace(/^~(?=[/\\])/, homedir))
 }
 
 /** Editors keep the file in a folder of their own, inside the project. */

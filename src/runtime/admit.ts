@@ -137,15 +137,17 @@ async function decideValid(activity: Activity, turn: Turn, valid: ValidCall): Pr
       if (await isRepeat(activity.deps, valid, request)) return alreadyRequested(request.id)
   }
   let placement = await place(activity, turn, valid)
+  let gated = valid
   try {
-    const terms = await configure(activity.deps, turn.run, call.name, tool)
+    const { needsApproval, ...terms } = await configure(activity.deps, turn.run, call.name, tool)
+    if (needsApproval) gated = { ...valid, asks: true }
     if (placement.side === 'server') placement = { ...placement, ...terms }
   } catch (error) {
     if (isStoreFault(error)) throw error
     return { outcome: 'error', error: `The call did not run. ${messageOf(error)}` }
   }
   try {
-    const gate = await gateFor(activity, turn, valid)
+    const gate = await gateFor(activity, turn, gated)
     if (gate) return { ...placement, gate, ...(tool.execute && { parsed: parsedForm(call.input, valid.value) }) }
     // Saying that a write did not happen lifts the gate on its repeat, so the same people must say it.
     if (!tool.approvers || placement.effect === 'read') return placement

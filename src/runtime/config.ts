@@ -7,20 +7,24 @@ import type { Tool } from '../core/tool.js'
 import { describeIssues } from '../schema/schema.js'
 import { fillSecrets, hideSecrets } from '../support/secrets.js'
 import { toJson } from '../support/to-json.js'
-import type { Dependencies } from './dependencies.js'
+import type { Dependencies, Listing } from './dependencies.js'
 import { checkInTime } from './limits/timed.js'
 
-/** The configuration and the prompt that a call keeps from now on, whatever an operator changes later. */
+/**
+ * The configuration and the prompt that a call keeps from now on, whatever an operator changes later,
+ * and whether an operator requires approval for it.
+ */
 export async function configure(
   deps: Dependencies,
   run: Run,
   name: string,
   tool: Tool,
-): Promise<Pick<Placement, 'config' | 'prompt'>> {
+): Promise<Pick<Placement, 'config' | 'prompt'> & Pick<Listing, 'needsApproval'>> {
   const listing = deps.lookUp && (await deps.lookUp(name, tool))
   if (listing?.enabled === false) throw new ToolyardError('invalid-input', `The tool "${name}" is switched off.`)
   const prompt = listing?.prompt ?? tool.prompt
-  if (!tool.defaults && !tool.configSchema && !listing?.config && !run.caller.config) return { prompt }
+  const needsApproval = listing?.needsApproval
+  if (!tool.defaults && !tool.configSchema && !listing?.config && !run.caller.config) return { prompt, needsApproval }
   const defaults = toJson(tool.defaults, 'defaults') as JsonObject | undefined
   const config = mergeLayers({
     defaults,
@@ -28,7 +32,7 @@ export async function configure(
     service: serviceLayer(run.caller.config ?? {}, name, defaults),
   })
   await openConfig(deps, tool, config)
-  return { config, prompt }
+  return { config, prompt, needsApproval }
 }
 
 export interface OpenConfig {

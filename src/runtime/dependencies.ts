@@ -52,6 +52,7 @@ export interface Dependencies {
 
 export interface Listing {
   readonly enabled: boolean
+  readonly needsApproval?: boolean
   readonly config?: JsonObject
   readonly prompt?: string
 }

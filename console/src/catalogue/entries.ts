@@ -18,6 +18,8 @@ export interface ToolEntry extends Entry {
   readonly source: 'code' | 'operator'
   readonly description: string
   readonly enabled: boolean
+  readonly needsApproval?: boolean
+  readonly toolset?: string
   readonly config: Values
   readonly inputSchema: Values
   readonly promptCode?: string

@@ -1,4 +1,5 @@
 import { declaredTools } from '../../agent/catalogue.js'
+import { nameOfToolset } from '../../agent/list-toolset.js'
 import { createAgent, openStore } from '../../index.js'
 import { parseLocation } from '../../stores/location.js'
 import { Conversation } from '../chat/conversation.js'
@@ -60,7 +61,7 @@ function greet({ path, modelNotice, options }: Config, tools: readonly string[])
   if (modelNotice) terminal.line(modelNotice, 'yellow')
   if (tools.length > 0) terminal.line(`Tools: ${oneLine(tools.join(', '), 400)}`, 'dim')
   else if (!path) terminal.line('There is no toolyard.config file here, so the agent has no tools.', 'dim')
-  const toolsets = options.toolsets?.map(({ name }, index) => name ?? `toolsets[${index}]`) ?? []
+  const toolsets = options.toolsets?.map(nameOfToolset) ?? []
   if (toolsets.length > 0) terminal.line(`Toolsets: ${oneLine(toolsets.join(', '), 400)}`, 'dim')
 }
 

@@ -5,6 +5,7 @@ import { failed, type Section } from '../doctor/checks.js'
 import { checkModel } from '../doctor/model.js'
 import { secretsIn, withoutSecrets } from '../doctor/secrets.js'
 import { checkSetup } from '../doctor/setup.js'
+import { checkToolsets } from '../doctor/toolsets.js'
 import type { Flags } from '../flags.js'
 import { answer } from '../output.js'
 import { oneLine, terminal } from '../terminal.js'
@@ -36,6 +37,8 @@ export async function doctor(flags: Flags & { readonly model?: string }): Promis
     const config = await loadConfig(flags)
     secrets = secretsIn([config.options.model, process.env])
     report(await checkSetup(config))
+    const { toolsets } = config.options
+    if (Array.isArray(toolsets) && toolsets.length > 0) report(await checkToolsets(toolsets))
     const model = flags.model
       ? chooseModel({ ...process.env, TOOLYARD_MODEL: flags.model }).model
       : config.options.model

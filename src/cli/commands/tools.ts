@@ -16,18 +16,19 @@ interface EditFlags extends Flags {
   readonly outputSchema?: string
   readonly agent?: readonly string[]
   readonly followCode?: boolean
+  readonly approval?: boolean
 }
 
 export function listTools(flags: Flags): Promise<void> {
   return withCatalogue(flags, async ({ tools }) => {
-    const items = await tools.list()
+    const items = await tools.list({ toolsets: true })
     answer(flags, { items }, () => {
       if (items.length === 0) return terminal.line('No tools.')
       const rows = items.map((item) => [
         item.code,
         `${item.kind}${item.asynchronous ? ', async' : ''}`,
-        item.enabled ? 'on' : 'off',
-        item.source,
+        item.enabled ? `on${item.needsApproval ? ', needs approval' : ''}` : 'off',
+        item.toolset === undefined ? item.source : oneLine(item.toolset, 30),
         oneLine(item.description, 60),
       ])
       printTable([['TOOL', 'KIND', 'STATE', 'SOURCE', 'DESCRIPTION'], ...rows])
@@ -43,7 +44,7 @@ export function showTool(code: string, flags: Flags): Promise<void> {
     answer(flags, { ...tool, prompt }, () => {
       const { declared: _, edited, version, updatedAt, updatedBy: _by, action: _how, ...facts } = tool
       printFacts({ ...facts, edited: edited.join(', ') || undefined })
-      printFacts({ version: `${version}, by ${whoMade(tool)} at ${localTime(updatedAt)}` })
+      if (version > 0) printFacts({ version: `${version}, by ${whoMade(tool)} at ${localTime(updatedAt)}` })
       if (prompt) terminal.line(`\n${prompt}`)
     })
   })
@@ -58,7 +59,11 @@ export function disableTool(code: string, flags: Flags): Promise<void> {
 }
 
 export function editTool(code: string, flags: EditFlags): Promise<void> {
-  const changes = { ...changesIn(flags), ...(flags.followCode && { description: null, promptCode: null }) }
+  const changes = {
+    ...changesIn(flags),
+    needsApproval: flags.approval,
+    ...(flags.followCode && { description: null, promptCode: null }),
+  }
   if (Object.values(changes).every((value) => value === undefined))
     throw invalidInput('Say what to change, such as --description or --prompt.')
   return update(code, changes, flags, 'saved')

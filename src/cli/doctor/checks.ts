@@ -28,6 +28,7 @@ const FIXES: Partial<Record<ErrorCode, string>> = {
   'bad-reply': "Check that baseURL is the provider's API and not a web page, and try stream: false.",
   'too-large': 'The model did not stop writing. Set maxOutputTokens, and check its chat template.',
   'max-steps': 'The model kept calling the tool and never answered. Check its chat template, or use another model.',
+  'toolset-failed': 'Check its command, address or document. With optional: true, runs go on without it.',
   'store-unavailable': 'Check that the database is running and its URL is right, or that the folder is writable.',
   'store-full': "Free some space on the store's disk.",
   'store-invalid': 'Point store at a new file or a Toolyard database.',

@@ -43,8 +43,10 @@ function addTools(tools: Command): void {
   withWording(tools.command('create <code>').description('create a prompt tool, with no code')).action(
     run('createTool'),
   )
-  withWording(tools.command('edit <code>').description("change a tool's description, prompt or schemas"))
+  withWording(tools.command('edit <code>').description("change a tool's description, prompt, schemas or approval"))
     .option('--follow-code', 'take the description and the prompt code from the code again')
+    .option('--approval', 'require approval for every call')
+    .option('--no-approval', 'leave approval to the code again')
     .action(run('editTool'))
   addVersions(tools, 'tools')
 }

@@ -4,7 +4,7 @@ import type { Page, PageQuery } from './journal.js'
 
 /** Who made a version, when and how. */
 export interface Stamp {
-  /** Counts from 1, for each tool and each prompt. */
+  /** Counts from 1, for each tool and each prompt. It is 0 for a toolset's tool that nobody has changed. */
   readonly version: number
   readonly updatedAt: number
   /** Absent when the version came from the code. */
@@ -30,6 +30,10 @@ export interface ToolValues extends Wording {
   /** The stored layer of its configuration. */
   readonly config: JsonObject
   readonly enabled: boolean
+  /** An operator requires approval for every call, whatever the code says. */
+  readonly needsApproval?: boolean
+  /** The name of the toolset that gives the tool. */
+  readonly toolset?: string
   /** The agents that are offered an operator's tool. Left out, all are. */
   readonly agents?: readonly string[]
   /** What the code says. */

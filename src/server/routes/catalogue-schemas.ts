@@ -32,6 +32,8 @@ const ToolValues = Wording.extend({
   defaults: AnyObject.optional(),
   config: AnyObject.describe('The stored layer of its configuration'),
   enabled: z.boolean(),
+  needsApproval: z.boolean().optional().describe('An operator requires approval for every call'),
+  toolset: z.string().optional().describe('The toolset that gives the tool'),
   agents: z.array(z.string()).optional(),
   declared: Wording.optional().describe('What the code says'),
 })

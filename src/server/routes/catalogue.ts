@@ -14,6 +14,10 @@ import {
 
 const Shared = z.strictObject({
   enabled: z.boolean().optional(),
+  needsApproval: z
+    .boolean()
+    .optional()
+    .describe('True requires approval for every call. False leaves that to the code'),
   prompt: z.string().optional().describe("A new text for the tool's prompt"),
   config: AnyObject.optional().describe('Merged into the stored configuration'),
   inputSchema: AnyObject.optional().describe("Only for an operator's tool"),

@@ -26,7 +26,7 @@ export const ToolView = z
     approval: z.enum(['never', 'sometimes', 'always']).optional().describe('Always known of a usable tool'),
     approvers: z.string().optional().describe('Absent if they depend on the run. Each pending call names its own'),
     permission: z.string().optional(),
-    entry: ToolEntry.optional().describe("For an admin, if it is in the catalogue. A toolset's tools are not"),
+    entry: ToolEntry.optional().describe('For an admin, if it is in the catalogue'),
   })
   .meta({ id: 'Tool' })
 
@@ -37,7 +37,8 @@ export async function toolsOf(services: Services, caller: Caller): Promise<View[
   const { specs, tools, withheld } = await offerTo(services, caller)
   const { allow } = services.settings
   const catalogue = catalogueOf(services)
-  const entries = new Map((catalogue.enabled ? await catalogue.tools.list() : []).map((entry) => [entry.code, entry]))
+  const listed = catalogue.enabled ? await catalogue.tools.list({ toolsets: caller.admin }) : []
+  const entries = new Map(listed.map((entry) => [entry.code, entry]))
   const usable = specs.map(({ name: code, description, inputSchema }): View => {
     const tool = tools.get(code) as Tool
     const entry = entries.get(code)
@@ -52,6 +53,7 @@ export async function toolsOf(services: Services, caller: Caller): Promise<View[
       usable: true,
       directRun: allowsDirectRun(allow, code),
       ...termsOf(tool),
+      ...(entry?.needsApproval && { approval: 'always' }),
       entry: caller.admin ? entry : undefined,
     }
   })
@@ -74,6 +76,7 @@ export async function toolsOf(services: Services, caller: Caller): Promise<View[
         usable: false,
         directRun: allowsDirectRun(allow, code),
         ...terms,
+        ...(entry.needsApproval && { approval: 'always' }),
         entry,
       }
     }),

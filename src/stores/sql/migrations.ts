@@ -67,6 +67,8 @@ export const MIGRATIONS: readonly Migration[] = [
       [schema.calls, 'first_seq'],
       [schema.calls, 'last_seq'],
       [schema.scopes, 'origin'],
+      [schema.tools, 'needs_approval'],
+      [schema.tools, 'toolset'],
       [schema.threads, 'retries'],
       [schema.threads, 'retry_seq'],
       [schema.threads, 'uncounted'],

@@ -288,6 +288,8 @@ export const tools = table('tools', {
     defaults: 'json?',
     config: 'json',
     agents: 'json?',
+    needsApproval: 'json?',
+    toolset: 'json?',
   },
   key: ['code'],
   indexes: { changes: { on: ['revision'] } },

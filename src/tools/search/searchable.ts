@@ -40,7 +40,7 @@ export function searchableToolset(source: Tools | Toolset, options: SearchableOp
   const catalogue = toolsetOf(source)
   const found = new FoundTools(name, maxTools)
 
-  async function permittedTools(context: ToolsetContext): Promise<Map<string, Tool>> {
+  async function permittedTools(context: ToolsetContext, wanted?: ReadonlySet<string>): Promise<Map<string, Tool>> {
     const all = await catalogue.tools(context)
     for (const each of always)
       if (!Object.hasOwn(all, each))
@@ -52,7 +52,10 @@ export function searchableToolset(source: Tools | Toolset, options: SearchableOp
       )
     }
     const { permissions } = context
-    const entries = Object.entries(all).map(([each, one]) => [each, adoptAiSdkTool(one)] as const)
+    // Adopting a tool reads its schema, which a toolset may build only then.
+    const entries = Object.entries(all)
+      .filter(([each]) => wanted?.has(each) ?? true)
+      .map(([each, one]) => [each, adoptAiSdkTool(one)] as const)
     return new Map(entries.filter(([, { permission }]) => !permission || permissions.includes(permission)))
   }
 
@@ -79,8 +82,9 @@ export function searchableToolset(source: Tools | Toolset, options: SearchableOp
     name: catalogue.name ?? name,
     root: catalogue.root ?? catalogue,
     async tools(context) {
+      if (context.listsAll) return { [name]: search, ...(await catalogue.tools(context)) }
       const wanted = new Set([...always, ...found.names(context.state)])
-      const offered = [...(await permittedTools(context))].filter(([each]) => wanted.has(each))
+      const offered = await permittedTools(context, wanted)
       return { [name]: search, ...Object.fromEntries(offered) }
     },
     prepareRequest: catalogue.prepareRequest?.bind(catalogue),

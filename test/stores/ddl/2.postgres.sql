@@ -30,6 +30,8 @@ ALTER TABLE toolyard_calls ADD COLUMN counted BIGINT;
 ALTER TABLE toolyard_calls ADD COLUMN first_seq BIGINT;
 ALTER TABLE toolyard_calls ADD COLUMN last_seq BIGINT;
 ALTER TABLE toolyard_scopes ADD COLUMN origin VARCHAR(191) COLLATE "C";
+ALTER TABLE toolyard_tools ADD COLUMN needs_approval TEXT;
+ALTER TABLE toolyard_tools ADD COLUMN toolset TEXT;
 ALTER TABLE toolyard_threads ADD COLUMN retries BIGINT;
 ALTER TABLE toolyard_threads ADD COLUMN retry_seq BIGINT;
 ALTER TABLE toolyard_threads ADD COLUMN uncounted BIGINT;

@@ -30,6 +30,8 @@ ALTER TABLE toolyard_calls ADD COLUMN counted INTEGER;
 ALTER TABLE toolyard_calls ADD COLUMN first_seq INTEGER;
 ALTER TABLE toolyard_calls ADD COLUMN last_seq INTEGER;
 ALTER TABLE toolyard_scopes ADD COLUMN origin TEXT;
+ALTER TABLE toolyard_tools ADD COLUMN needs_approval TEXT;
+ALTER TABLE toolyard_tools ADD COLUMN toolset TEXT;
 ALTER TABLE toolyard_threads ADD COLUMN retries INTEGER;
 ALTER TABLE toolyard_threads ADD COLUMN retry_seq INTEGER;
 ALTER TABLE toolyard_threads ADD COLUMN uncounted INTEGER;

@@ -11,6 +11,7 @@ import LoadState from '../../components/LoadState.vue'
 import Page from '../../components/Page.vue'
 import { t } from '../../i18n'
 import { useLoad } from '../../requests/load'
+import ApprovalSwitch from './ApprovalSwitch.vue'
 import ConfigLayers from './ConfigLayers.vue'
 import EditToolDialog from './EditToolDialog.vue'
 import ToolBadges from './ToolBadges.vue'
@@ -25,9 +26,17 @@ const dialog = ref<'edit' | 'delete'>()
 /** The service layer, as typed. The layers show it, and a trial is run with it. */
 const service = ref('')
 
-function settingsOf({ enabled, description, promptCode, config, source, inputSchema }: ToolEntry): string {
+function settingsOf({
+  enabled,
+  needsApproval,
+  description,
+  promptCode,
+  config,
+  source,
+  inputSchema,
+}: ToolEntry): string {
   return JSON.stringify(
-    { enabled, description, promptCode, config, ...(source === 'operator' && { inputSchema }) },
+    { enabled, needsApproval, description, promptCode, config, ...(source === 'operator' && { inputSchema }) },
     null,
     2,
   )
@@ -64,10 +73,17 @@ async function remove(): Promise<void> {
     >
     <LoadState v-slot="{ value }" :of="tool">
       <div class="row"><ToolBadges :tool="value" /></div>
+      <ApprovalSwitch v-if="value.entry" :entry="value.entry" :reload="tool.reload" />
       <ToolTrial v-if="value.directRun" :tool="value" :service="service" />
       <template v-if="value.entry">
         <ConfigLayers v-model:service="service" :entry="value.entry" />
-        <VersionHistory shelf="tools" :current="value.entry" :text-of="settingsOf" @changed="tool.reload()" />
+        <VersionHistory
+          v-if="value.entry.version > 0"
+          shelf="tools"
+          :current="value.entry"
+          :text-of="settingsOf"
+          @changed="tool.reload()"
+        />
         <EditToolDialog
           v-if="dialog === 'edit'"
           :entry="value.entry"

@@ -1,0 +1,31 @@
+import { listToolset, nameOfToolset } from '../../agent/list-toolset.js'
+import { openStore } from '../../agent/store-handle.js'
+import { messageOf } from '../../core/errors.js'
+import type { Toolset } from '../../core/toolset.js'
+import { closeToolsets } from '../toolsets.js'
+import { type Check, failed, passed, type Section, warning } from './checks.js'
+
+const MOST_NAMED = 12
+
+/** Lists each toolset's tools, and calls none. */
+export async function checkToolsets(toolsets: readonly Toolset[]): Promise<Section> {
+  const { store } = openStore().connection
+
+  async function check(toolset: Toolset, index: number): Promise<Check[]> {
+    const name = nameOfToolset(toolset, index)
+    const warnings: Check[] = []
+    const warn = (message: string): void => void warnings.push(warning(name, message, 'See the message for the cause.'))
+    try {
+      const names = [...(await listToolset(toolset, store, warn)).keys()]
+      const shown = names.slice(0, MOST_NAMED).join(', ') + (names.length > MOST_NAMED ? ', …' : '')
+      const count = `${names.length} ${names.length === 1 ? 'tool' : 'tools'}`
+      return [passed(name, shown ? `${count}: ${shown}` : count), ...warnings]
+    } catch (error) {
+      return [failed(name, { code: 'toolset-failed', message: messageOf(error) })]
+    }
+  }
+
+  const checks = (await Promise.all(toolsets.map(check))).flat()
+  await closeToolsets(toolsets)
+  return { subject: 'Toolsets', checks }
+}
