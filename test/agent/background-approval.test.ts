@@ -3,6 +3,7 @@ import { z } from 'zod'
 import type { AgentOptions } from '../../src/index.js'
 import { fakeClock, scriptedModel } from '../../src/testing/index.js'
 import { call, gate, ownConnection, testAgent } from '../support/agents.js'
+import { describeEach, freshDatabase, KINDS } from '../support/databases.js'
 
 const DAY = 24 * 60 * 60 * 1000
 
@@ -71,19 +72,21 @@ it('lets the user withdraw a request, and tells the model with the next message'
   expect(lastRequest()).toContain('The user withdrew the request')
 })
 
-it('takes one request for one input: in a reply, in later runs and in related forks', async () => {
-  const { agent, say } = setUp()
-  await say('hello')
-  const early = (await agent.fork('t')).threadId
-  const { calls, pending } = await say('refund a A b')
-  expect(calls.map(({ outcome }) => outcome)).toEqual([undefined, 'error', undefined])
-  const late = (await agent.fork('t')).threadId
-  for (const threadId of ['t', early, late])
-    expect((await say('refund A', threadId)).calls[0]!.error).toContain(`already been requested as ${pending[0]!.id}`)
-  expect((await say('refund a', 'unrelated')).pending).toHaveLength(1)
-  await agent.withdraw(pending[0]!.id)
-  expect((await say('refund a', late)).pending).toHaveLength(1)
-  expect((await say('refund a')).calls[0]!.outcome).toBe('error')
+describeEach(KINDS, 'a repeated request', (kind) => {
+  it('is refused in its reply, in later runs and in related forks', async () => {
+    const { agent, say } = setUp({}, { store: await freshDatabase(kind) })
+    await say('hello')
+    const early = (await agent.fork('t')).threadId
+    const { calls, pending } = await say('refund a A b')
+    expect(calls.map(({ outcome }) => outcome)).toEqual([undefined, 'error', undefined])
+    const late = (await agent.fork('t')).threadId
+    for (const threadId of ['t', early, late])
+      expect((await say('refund A', threadId)).calls[0]!.error).toContain(`already been requested as ${pending[0]!.id}`)
+    expect((await say('refund a', 'unrelated')).pending).toHaveLength(1)
+    await agent.withdraw(pending[0]!.id)
+    expect((await say('refund a', late)).pending).toHaveLength(1)
+    expect((await say('refund a')).calls[0]!.outcome).toBe('error')
+  })
 })
 
 it('refuses a repeat while the outcome waits behind the run that repeats it', async () => {

@@ -10,6 +10,8 @@ import { end, isAlive } from './servers.mjs'
 /** How long after the last run every webhook must have arrived. */
 const DELIVERY_MS = 90_000
 const TOOL_MS = 100
+/** One conversation with a background approval goes beside this many runs. */
+const RUNS_PER_REFUND = 10
 
 const FAULTS = {
   async kill({ cluster, workers, victim }) {
@@ -67,6 +69,7 @@ export async function chaos({ database, seed, runs, rounds, workerCount = 3, wid
         })
       }
       await recovered
+      if (index % RUNS_PER_REFUND === 0) await refund(cluster.front, `refund-${index}`, over.signal)
       seen[index] = await follow(cluster.front, `run-${index}`, over.signal)
     })
     await Promise.race([traffic.then(() => struck), sleep(patienceMs, undefined, { signal: over.signal })])
@@ -95,6 +98,8 @@ export async function chaos({ database, seed, runs, rounds, workerCount = 3, wid
       if (charged !== 'ok' || !cluster.wasCharged(charge)) violations.push(`${id}: its verified write is ${charged}`)
       starts.push(...ofType(journal, 'call.started').map(({ callId }) => callId))
       violations.push(...audit(id, journal, seen[index], writes).map((fault) => `${id}: ${fault}`))
+      if (index % RUNS_PER_REFUND === 0)
+        violations.push(...(await auditRefund(cluster.front, `refund-${index}`, writes)))
     })
     const mostAtOnce = peakOf(cluster.looks(), tally(starts))
     if (mostAtOnce > sharedLimit) violations.push(`${mostAtOnce} calls ran under a shared limit of ${sharedLimit}`)
@@ -137,6 +142,35 @@ async function follow(front, id, signal) {
       await sleep(200)
     }
   }
+}
+
+/** Asks for a refund, talks on, and approves it. Each step is safe to repeat while the store is down. */
+async function refund(front, threadId, signal) {
+  while (!signal.aborted) {
+    try {
+      const { calls } = await front.generate(threadId, { threadId, id: 'request' })
+      await front.generate('Any news?', { threadId, id: 'news' })
+      await front.approve(calls[0].id)
+      return await front.wait(threadId, { background: true })
+    } catch (error) {
+      if (signal.aborted) return
+      if (error.code !== 'store-unavailable') throw error
+      await sleep(200)
+    }
+  }
+}
+
+async function auditRefund(front, id, writes) {
+  const journal = []
+  for await (const event of front.events(id, { follow: false })) journal.push(event)
+  const outcomes = ofType(journal, 'call.settled')
+    .map(({ outcome }) => outcome)
+    .join()
+  const runs = ofType(journal, 'run.ended')
+    .map(({ status }) => status)
+    .join()
+  const isKept = (outcomes === 'unknown' || (outcomes === 'ok' && writes.has(id))) && runs === 'done,done,done'
+  return isKept ? [] : [`${id}: its call ended as "${outcomes}", and its runs as "${runs}"`]
 }
 
 function audit(id, journal, { result, streamed, followed }, writes) {

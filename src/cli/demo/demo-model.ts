@@ -29,6 +29,10 @@ function replyTo({ instructions = '', messages, tools, toolChoice, outputSchema 
   const asked = messages.findLastIndex(({ role, content }) => role === 'user' && !isCue(textOf(content)))
   const said = textOf(messages[asked]?.content ?? '').trim()
   const chinese = isChinese(said)
+  const latest = messages[asked]
+  // The outcome of a background call names its tool, and would be taken for a new request.
+  if (latest?.role === 'user' && latest.outcomeOf && !nodeOf(instructions))
+    return say(`${latest.outcomeOf}: ${said.slice(said.indexOf('\n') + 1)}`)
   const results = messages.slice(asked + 1).filter(isResult)
   const reports = results.filter(({ name }) => name !== TASK_DONE).map((result) => report(result, chinese))
   const node = nodeOf(instructions)
