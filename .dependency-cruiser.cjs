@@ -59,10 +59,11 @@ module.exports = {
     forbid('no-unresolved-import', {}, { couldNotResolve: true, pathNot: '^node:' }),
     forbid(
       'drivers-load-on-use',
-      { path: '^src/' },
+      // Each `require` in that file is inside a function.
+      { path: '^src/', pathNot: '^src/support/libraries[.]cjs$' },
       {
         path: 'node_modules/(pg|mysql2|bullmq|ioredis|@ai-sdk/[^/]+|@opentelemetry/api|@photostructure/sqlite)/',
-        dependencyTypesNot: ['type-only', 'dynamic-import'],
+        dependencyTypesNot: ['type-only', 'type-import', 'dynamic-import'],
       },
     ),
   ],

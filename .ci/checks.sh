@@ -4,10 +4,11 @@ set -eu
 source .ci/services.sh
 source .ci/steps.sh
 
-for check in wire recordings schemas handoff crash execution builder text-protocol mcp tool-search jobs http install; do
+for check in wire recordings schemas handoff crash execution builder text-protocol mcp tool-search jobs http install \
+  history embed effects openapi; do
   step node "../shared/checks/$check.mjs"
 done
-for folder in models core; do step node ../shared/checks/cases.mjs "$folder"; done
+for folder in models core ui; do step node ../shared/checks/cases.mjs "$folder"; done
 # On Node 20, npm would pick older neighbours.
 step on_node 24 node ../shared/checks/neighbours.mjs
 
@@ -28,7 +29,7 @@ JS
 }
 
 for server in "${TOOLYARD_TEST_POSTGRES:?see .ci/services.sh}" "${TOOLYARD_TEST_MYSQL:?see .ci/services.sh}"; do
-  for check in handoff crash http; do
+  for check in handoff crash http history effects; do
     store=$(fresh_database "$server")
     step node "../shared/checks/$check.mjs" "$store"
   done

@@ -60,7 +60,8 @@ it.each(['bob', 'admin'] as const)(
         const label = `${method} ${path} with ${id}`
         if (/^\/api\/(sessions|calls|keys)\/\{/.test(path)) expect(response.status, label).toBe(404)
         expect(response.status, label).toBeLessThan(500)
-        expect(await response.text(), label).not.toContain(PRIVATE_TEXT)
+        const text = path.endsWith('/changes') ? await firstChunk(response) : await response.text()
+        expect(text, label).not.toContain(PRIVATE_TEXT)
       }
     }
 
@@ -69,3 +70,11 @@ it.each(['bob', 'admin'] as const)(
     expect(await store.memories.find(scope, [memory.id])).toHaveLength(1)
   },
 )
+
+/** For a stream that never ends. */
+async function firstChunk(response: Response) {
+  const reader = response.body!.getReader()
+  const { value } = await reader.read()
+  await reader.cancel()
+  return new TextDecoder().decode(value)
+}
