@@ -2,7 +2,6 @@
 // worker that has lost it has also lost the right to commit the call's start.
 
 import { randomUUID } from 'node:crypto'
-import { backoffMs } from '../../core/retry.js'
 import type { PermitRequest } from '../../core/store/limits.js'
 import { sleep, systemClock } from '../../support/clock.js'
 import { digest } from '../../support/digest.js'
@@ -12,7 +11,9 @@ import type { Dependencies } from '../dependencies.js'
 import { throughOutage } from '../outage.js'
 import { type Permit, queueFor } from './permit.js'
 
-const FIRST_POLL_MS = 10
+/** A free permit lies idle until the next poll, so a pause is only a small share of the wait so far. */
+const POLL_SHARE = 0.1
+const SHORTEST_POLL_MS = 10
 const LONGEST_POLL_MS = 200
 const RETRY_RELEASE_MS = 500
 
@@ -64,7 +65,8 @@ class Queue {
     const wait = async (): Promise<void> => {
       if (!isFirst) await queueFor(this.#front, waiter)
       isFirst = hasAsked = true
-      for (let polls = 0; !(await throughOutage(activity, ask)); polls++) await this.#pause(polls, signal)
+      const since = performance.now()
+      while (!(await throughOutage(activity, ask))) await this.#pause(performance.now() - since, signal)
       leaveFront()
     }
     if (isFirst) this.#front.take()
@@ -100,10 +102,10 @@ class Queue {
     return isGranted
   }
 
-  async #pause(polls: number, signal: AbortSignal): Promise<void> {
+  async #pause(waitedMs: number, signal: AbortSignal): Promise<void> {
     await new Promise<void>((resolve) => {
       this.#wake = resolve
-      systemClock.after(backoffMs(polls, Math.random(), FIRST_POLL_MS, LONGEST_POLL_MS), resolve)
+      systemClock.after(Math.min(Math.max(waitedMs * POLL_SHARE, SHORTEST_POLL_MS), LONGEST_POLL_MS), resolve)
     })
     signal.throwIfAborted()
   }
