@@ -33,7 +33,7 @@ const FAULTS = {
 
 /** `violations` is empty if every promise held. */
 export async function chaos({ database, seed, runs, rounds, workerCount = 3, width = 60, leaseMs = 5000, patienceMs }) {
-  const sharedLimit = Math.ceil(width / 10)
+  const sharedLimit = Math.ceil(width / 30)
   const receiver = await startReceiver()
   const cluster = await startCluster({
     database,
