@@ -49,7 +49,8 @@ export class Document {
       const { $ref, ...beside } = fields
       if (seen.has($ref)) throw new Error(`the $ref ${JSON.stringify($ref)} points to itself`)
       seen.add($ref)
-      fields = { ...fieldsOf(this.target($ref)), ...beside }
+      const target = fieldsOf(this.target($ref))
+      fields = Object.keys(beside).length > 0 ? { ...target, ...beside } : target
     }
     return fields
   }

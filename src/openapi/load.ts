@@ -15,6 +15,7 @@ const DOCUMENT_BYTES = 64 * 1024 * 1024
 const MOST_FILES = 5000
 /** With its aliases written out. A few lines of YAML can stand for billions of values. */
 const MOST_VALUES = 10_000_000
+const ANCHOR = /(?<![a-z\d])&\S/i
 const DOWNLOAD_MS = 30_000
 /** The key under which other files join the document, so that every reference becomes a local one. */
 const FILES = 'x-files'
@@ -64,6 +65,7 @@ async function parseYaml(text: string): Promise<unknown> {
   const { load, CORE_SCHEMA, mergeTag, YAMLException } = await import('js-yaml')
   try {
     const root = load(text, { schema: CORE_SCHEMA.withTags(mergeTag), json: true, maxDepth: LIMITS.payloadNesting })
+    if (!ANCHOR.test(text)) return root
     let count = 0
     for (const node of objectsIn(root)) {
       count += Object.keys(node).length

@@ -42,8 +42,8 @@ export interface Body extends Property {
   readonly fileFields: ReadonlySet<string>
 }
 
-export interface Operation extends OpenapiOperation {
-  readonly server: URL
+export interface Operation extends Pick<OpenapiOperation, 'method' | 'path'> {
+  readonly server: string | URL
   readonly parameters: readonly Parameter[]
   readonly body?: Body
   readonly accept: string
@@ -114,8 +114,9 @@ export function readOperation(document: Document, listed: Listed, options: Opena
       }),
   )
   return {
-    ...info,
-    server: options.baseURL ? new URL(options.baseURL) : serverOf(document, listed, options),
+    method: info.method,
+    path: info.path,
+    server: options.baseURL ?? serverOf(document, listed, options),
     parameters,
     body,
     accept: acceptOf(document, fields),
@@ -149,7 +150,8 @@ function requestBody(document: Document, { requestBody }: Fields): Body | undefi
   const types = Object.keys(fieldsOf(content))
   const mediaType = preferred(types)
   if (!mediaType) return undefined
-  return bodyOf(document, mediaType, { ...fieldsOf(fieldsOf(content)[mediaType]), required, description })
+  const { schema, encoding } = fieldsOf(fieldsOf(content)[mediaType])
+  return bodyOf(document, mediaType, { schema, encoding, required, description })
 }
 
 function swaggerBody(document: Document, fields: Fields, declared: readonly Declared[]): Body | undefined {

@@ -17,8 +17,9 @@ const REPEATED_LENGTH = 80
 
 const TYPES = words('object array string number integer boolean null')
 const NUMERIC_FORMAT = /^(u?int\d*|float|double)$/
-const BOUNDS =
-  'minimum maximum exclusiveMinimum exclusiveMaximum multipleOf minLength maxLength minItems maxItems minProperties maxProperties'
+const BOUNDS = words(
+  'minimum maximum exclusiveMinimum exclusiveMaximum multipleOf minLength maxLength minItems maxItems minProperties maxProperties',
+)
 
 /** The keywords that are kept, if their values make sense. The rest is left for the API to check. */
 const KEYWORDS = new Map<string, (value: unknown) => boolean>([
@@ -30,7 +31,7 @@ const KEYWORDS = new Map<string, (value: unknown) => boolean>([
   ['pattern', (pattern) => typeof pattern === 'string' && compiles({ pattern })],
   ['required', (value) => listOf(value).length > 0 && is.listOf(is.text).test(value)],
   ['uniqueItems', (value) => value === true],
-  ...BOUNDS.split(' ').map((bound) => [bound, is.number.test] as const),
+  ...[...BOUNDS].map((bound) => [bound, is.number.test] as const),
 ])
 
 export interface Property {
@@ -163,6 +164,7 @@ export class Schemas {
 
 function ownKeywords(node: Fields): Fields {
   const copy = { ...node }
+  for (const bound of BOUNDS) if (textOf(copy[bound])) copy[bound] = Number(copy[bound])
   normaliseBounds(copy)
   const own = Object.fromEntries(Object.entries(copy).filter(([keyword, value]) => KEYWORDS.get(keyword)?.(value)))
   // YAML reads `enum: [1, true]` as a number and a flag, even where the type is string.

@@ -105,7 +105,8 @@ class Api {
     const { options } = this
     const schemas = this.#schemas
     const operation = readOperation(this.document, listed, options)
-    const { name, description, method, parameters, body } = operation
+    const { name, description, method } = listed.info
+    const { parameters, body } = operation
     if (!is.id.test((options.prefix ?? '') + name)) throw new Error(`its name must be ${is.id.expected}`)
     const properties = body ? [...parameters, body] : parameters
     for (const { schema } of properties) schemas.check(schema)

@@ -56,7 +56,7 @@ it('writes a compact schema, with cycles and without what only a reply has', asy
       type: 'object',
       required: ['size'],
       properties: {
-        size: { type: 'integer', exclusiveMinimum: 0 },
+        size: { type: 'integer', exclusiveMinimum: 0, maximum: 9 },
         kind: { type: ['string', 'null'], enum: ['1', null] },
         next: { anyOf: [{ allOf: [{ $ref: '#/$defs/A' }] }, { type: 'null' }] },
       },
