@@ -19,6 +19,8 @@ import {
   tryRows,
 } from '../helpers.js'
 
+const lost = () => Promise.reject(new Error('The connection was reset.'))
+
 type Answer = { readonly output: unknown; readonly files?: { data: Uint8Array; mediaType: string }[] }
 
 /** The same answer from a tool's code and from a client. What fits is read back from SQLite by another agent. */
@@ -102,6 +104,33 @@ tryRows('Tools', {
   "the wait for a client's result": (limit) => waitsUpTo(limit, anyTool(), 'resolve'),
   'the wait for an approval': (limit) =>
     waitsUpTo(limit, anyTool({ needsApproval: true, execute: () => 'ok' }), 'approve'),
+  async 'retries of a `verify` that throws'(limit) {
+    for (const failures of [limit, limit + 1]) {
+      let left = failures
+      const verify = () => (left-- > 0 ? lost() : ({ happened: true } as const))
+      const agent = agentWith(anyTool({ retryDelayMs: 1, execute: lost, verify }), { onError() {} })
+      expect(outcomes(await agent.generate('Go.'))).toEqual([failures > limit ? 'unknown' : 'ok'])
+    }
+  },
+  async 'one try of `verify`'(limit) {
+    const [clock, stuck] = [fakeClock(), gate<undefined>()]
+    const verify = vi.fn().mockImplementationOnce(stuck.pass).mockReturnValue({ happened: true })
+    const run = agentWith(anyTool({ retryDelayMs: 1, execute: lost, verify }), { clock }).generate('Go.')
+    await stuck.reached
+    const { abortSignal } = stuck.pass.mock.calls[0]![1]
+    await clock.advance(limit - 1)
+    expect(abortSignal.aborted).toBe(false)
+    await clock.advance(1)
+    expect(abortSignal.aborted).toBe(true)
+    await clock.advance(10)
+    expect(outcomes(await run)).toEqual(['ok'])
+  },
+  async 'the note on a reconciled call'(limit) {
+    const agent = agentWith(anyTool({ execute: lost, verify() {} }))
+    const { id } = (await agent.generate('Go.')).calls[0]!
+    const answer = async (size: number) => (await agent.reconcile(id, { happened: true, note: text(size) })).status
+    expect([await answer(limit + 1), await answer(limit)]).toEqual(['invalid', 'accepted'])
+  },
   async 'retries of a `resume` that throws'(limit) {
     for (const failures of [limit, limit + 1]) {
       let left = failures
@@ -156,22 +185,25 @@ tryRows('Tools', {
       expect(outcomes(run)).toEqual([failures > limit ? 'error' : 'ok'])
     }
   },
-  async 'crashes during a repeatable call'(limit) {
+  async 'crashes during a repeatable or verified call'(limit) {
     for (const [effect, crashes, outcome] of [
       ['read', limit, 'ok'],
       ['read', limit + 1, 'error'],
       ['idempotent', limit, 'ok'],
       ['idempotent', limit + 1, 'unknown'],
+      ['write', limit, 'ok'],
+      ['write', limit + 1, 'error'],
     ] as const) {
+      const verify = effect === 'write' ? () => ({ happened: false }) as const : undefined
       const store = await freshDatabase('sqlite')
       for (let crash = 0; crash < crashes; crash++) {
         const running = gate()
-        const doomed = agentWith(anyTool({ effect, execute: running.pass }), { store })
+        const doomed = agentWith(anyTool({ effect, verify, execute: running.pass }), { store })
         void (crash === 0 ? doomed.generate('Go.', { threadId: 't' }) : doomed.wait('t')).catch(() => {})
         await running.reached
         await doomed.close({ drainMs: 0 })
       }
-      const agent = agentWith(anyTool({ effect, execute: () => 'ok' }), { store })
+      const agent = agentWith(anyTool({ effect, verify, execute: () => 'ok' }), { store })
       const run = await agent.wait('t')
       if (outcome === 'ok') expect(outcomes(run)).toEqual(['ok'])
       else await expectCall(agent, run, outcome, crashes)
