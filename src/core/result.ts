@@ -192,7 +192,7 @@ export function callRow(
   }
 }
 
-/** A call that was given up while it waited is no question for a person: most are jobs or prompts that nobody wanted. */
+/** @internal A call that was given up while it waited is no question for a person: most are jobs or prompts that nobody wanted. */
 export function doubtOf(call: Call, happened?: boolean): CallRow['doubt'] {
   if (happened !== undefined) return happened ? 'happened' : 'not-happened'
   return call.settlement?.outcome === 'unknown' || (isInDoubt(call) && !call.wait) ? 'open' : undefined

@@ -2,14 +2,14 @@
 // worker that has lost it has also lost the right to commit the call's start.
 
 import { randomUUID } from 'node:crypto'
+import type { Journal, Lease } from '../../core/store/journal.js'
 import type { PermitRequest } from '../../core/store/limits.js'
 import { sleep, systemClock } from '../../support/clock.js'
 import { digest } from '../../support/digest.js'
 import { Semaphore, type Waiter } from '../../support/semaphore.js'
-import type { Activity } from '../activity.js'
-import type { Dependencies } from '../dependencies.js'
 import { throughOutage } from '../outage.js'
 import { type Permit, queueFor } from './permit.js'
+import type { ThreadSlot } from './thread-slot.js'
 
 /** A free permit lies idle until the next poll, so a pause is only a small share of the wait so far. */
 const POLL_SHARE = 0.1
@@ -24,11 +24,19 @@ export interface SharedLimit {
   readonly perMs?: number
 }
 
+/** The activity of the call that asks for a permit. */
+interface Holder {
+  readonly deps: { readonly journal: Journal; readonly leaseMs: number; readonly closing: AbortSignal }
+  readonly slot: ThreadSlot
+  readonly lease: Lease
+  readonly signal: AbortSignal
+}
+
 /** The calls of this process that wait for shared limits. All agents on a store share it. */
 export class SharedLimitQueues {
   readonly #queues = new Map<string, Queue>()
 
-  acquire(limit: SharedLimit, waiter: Waiter, activity: Activity): Promise<Permit> {
+  acquire(limit: SharedLimit, waiter: Waiter, activity: Holder): Promise<Permit> {
     const name = `${limit.perMs ? 'rate' : 'concurrency'} ${limit.tool}`
     const queue = this.#queues.get(name) ?? new Queue(name)
     this.#queues.set(name, queue)
@@ -49,7 +57,7 @@ class Queue {
     this.#name = digest(name)
   }
 
-  async acquire({ most, perMs }: SharedLimit, waiter: Waiter, activity: Activity): Promise<Permit> {
+  async acquire({ most, perMs }: SharedLimit, waiter: Waiter, activity: Holder): Promise<Permit> {
     const { deps, slot, lease, signal } = activity
     const id = randomUUID()
     // The store's clock may count in whole milliseconds.
@@ -94,7 +102,7 @@ class Queue {
   }
 
   /** Every lease lapses in an outage. So none is revoked until the store has been up for long enough to renew it. */
-  async #ask({ journal, leaseMs }: Dependencies, request: Omit<PermitRequest, 'mayRevoke'>): Promise<boolean> {
+  async #ask({ journal, leaseMs }: Holder['deps'], request: Omit<PermitRequest, 'mayRevoke'>): Promise<boolean> {
     const { from, until } = this.#answered
     const hasGap = (): boolean => performance.now() - until > Math.max(leaseMs / 2, 2 * LONGEST_POLL_MS)
     const isGranted = await journal.takePermit({ ...request, mayRevoke: !hasGap() && until - from >= leaseMs })
@@ -111,7 +119,7 @@ class Queue {
   }
 
   /** Writes a permit's end, however long that takes. Once the agent closes, the end of its leases does the same. */
-  async #end({ closing }: Dependencies, write: () => Promise<void>): Promise<void> {
+  async #end({ closing }: Holder['deps'], write: () => Promise<void>): Promise<void> {
     do {
       try {
         await write()
