@@ -71,6 +71,7 @@ export type {
 } from './catalogue/types.js'
 export type { OnBusy } from './core/accept.js'
 export type { Clock } from './core/clock.js'
+export { CallError } from './core/composite.js'
 export type {
   ApprovalContext,
   FailedCall,
@@ -162,6 +163,7 @@ export type { TelemetrySettings } from './telemetry/telemetry.js'
 export { type ArtifactToolsetOptions, artifactToolset } from './tools/artifacts/toolset.js'
 export { type CacheOptions, cached } from './tools/cached.js'
 export { type CallbackOptions, withCallback } from './tools/callback.js'
+export { type CompositeContext, type CompositeToolOptions, compositeTool } from './tools/composite.js'
 export { exitLoopTool } from './tools/exit-loop.js'
 export { searchTools } from './tools/search/search-tools.js'
 export { type SearchableOptions, searchableToolset } from './tools/search/searchable.js'

@@ -11,9 +11,10 @@ import type { Toolset } from './toolset.js'
 
 export type Execution = 'auto' | 'sequential' | 'parallel'
 
-/** @internal A tool, with the agents that it may run as children. */
+/** @internal A tool, with the agents that it may run as children, or the tools that it may call. */
 export interface ParentTool extends Tool {
   readonly agents?: Readonly<Record<string, Definition>>
+  readonly inner?: Pick<Definition, 'offer' | 'toolsets'> & { readonly undoOnFailure?: boolean }
 }
 
 /** @internal The tools that a model may call at one step. */

@@ -57,6 +57,11 @@ export const LIMITS = {
   /** Requests with a changed history, after a model has refused one. A summary's own are not counted. */
   remedyRequests: 5,
   childDepth: 8,
+  compositeDepth: 8,
+  /** The calls and recorded values of one composite call. */
+  innerCalls: 10_000,
+  /** Of a value that a composite tool records. */
+  recordedSize: MEBI,
   /** Steps in one replay over HTTP. */
   replayedSteps: 100,
   /** Of one conversation. */

@@ -1,6 +1,6 @@
 import { type Chain, findLast } from './chain.js'
 import { holding, type Stored } from './content.js'
-import type { Answer, CallVerifying, Placement, Settlement, Wait } from './events/call.js'
+import type { Answer, CallRecorded, CallVerifying, Placement, Settlement, Wait } from './events/call.js'
 import type { SettledEvent } from './events/envelope.js'
 import type { Caller, Ending, MessageReceived, RunSettings, RunStarted, Warning } from './events/run.js'
 import type { KeptRemedy } from './history/remedies.js'
@@ -47,13 +47,34 @@ export interface Call extends Stored {
   readonly startedAt?: number
   /** Set while `verify` is to be asked, during which the call counts as running. */
   readonly verifying?: CallVerifying
+  /** The composite call that made it, its place among what that asked for, and the input that it was asked with. */
+  readonly parentId?: string
+  readonly position?: number
+  readonly asked?: Stored & { readonly input: Json }
+  /** The id of the call that it undoes. */
+  readonly undoes?: string
+  readonly inner?: Inner
+  /** How a composite call will end, once its writes have been undone. */
+  readonly undoing?: Settlement
   readonly settlement?: SettledEvent
+}
+
+/** An inner call that is settled, or a recorded value. */
+export type Finished = Call | (CallRecorded & { readonly seq: number })
+
+/** What the function of a composite call has asked for. */
+export interface Inner {
+  /** The ids of the open calls, in the order proposed. */
+  readonly open: readonly string[]
+  readonly finished: Chain<Finished>
+  /** The length of `finished`. */
+  readonly count: number
 }
 
 /** What a call's message to the model is made from. */
 export type CallReport = Pick<
   Call,
-  'id' | 'name' | 'input' | 'approval' | 'placement' | 'settlement' | 'detached' | 'stored'
+  'id' | 'name' | 'input' | 'approval' | 'placement' | 'settlement' | 'detached' | 'undoing' | 'stored'
 >
 
 /** A message as the state holds it. One with a `report` is made again from that, once its content is loaded. */
@@ -233,6 +254,23 @@ export function openCallsOf(state: ThreadState, run: Run): Call[] {
     if (call) calls.push(call)
   }
   return calls
+}
+
+/** The open calls that a composite call has made, in the order proposed. */
+export function innerCallsOf(state: ThreadState, { inner }: Call): Call[] {
+  return inner?.open.map((id) => openCall(state, id)).filter((call) => call !== undefined) ?? []
+}
+
+/** These calls, and the open calls under them. */
+export function withInnerCalls(state: ThreadState, calls: readonly Call[]): readonly Call[] {
+  const inner = calls.flatMap((call) => innerCallsOf(state, call))
+  return inner.length > 0 ? [...calls, ...withInnerCalls(state, inner)] : calls
+}
+
+/** The open call with this id, or for an inner call the one above it that a model made. */
+export function outermostCall(state: ThreadState, callId: string | undefined): Call | undefined {
+  const call = openCall(state, callId)
+  return call?.parentId ? outermostCall(state, call.parentId) : call
 }
 
 /** A run that is queued, active or ended. */

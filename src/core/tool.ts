@@ -1,4 +1,5 @@
 import { brand } from './brand.js'
+import type { InnerCalls } from './composite.js'
 import type { ApprovalContext, Awaitable, ModelChoice, PrepareRequest, RunContext, StateChanges } from './context.js'
 import type { Answer, Effect, Settlement } from './events/call.js'
 import type { Json, JsonObject } from './json.js'
@@ -97,6 +98,8 @@ export interface ToolContext<Config = JsonObject> extends ApprovalContext {
   changedNothing?(): void
   /** @internal Return this to run another agent as a child, with a history of its own. */
   runChild(options: ChildOptions): Suspension
+  /** @internal Runs the function of a composite tool. Return what this gives. */
+  runComposite(work: (calls: InnerCalls) => unknown): Promise<unknown>
 }
 
 /** What `context.suspend` gives, for the tool to return. */
@@ -183,6 +186,8 @@ export interface Tool<Input = unknown, Output = unknown, Config = JsonObject> {
     input: Input,
     context: ToolContext<Config>,
   ): Awaitable<Verification<NoInfer<Output>> | undefined> | Awaitable<void>
+  /** Takes back a call that succeeded, when the composite tool that made it fails and has `undoOnFailure`. */
+  undo?(input: Input, output: NoInfer<Output>, context: ToolContext<Config>): unknown
   /** Work before `execute` that changes nothing. It repeats after a crash, until its result is stored. */
   prepare?(input: Input, context: ToolContext<Config>): unknown
   readonly prepareTimeoutMs?: number

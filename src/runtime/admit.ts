@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto'
 import type { Stored } from '../core/content.js'
-import type { Execution, Offer, Policy } from '../core/definition.js'
+import type { Execution, Offer, ParentTool, Policy } from '../core/definition.js'
 import { isOutage, isStoreFault, messageOf, ToolyardError } from '../core/errors.js'
 import type { Gate, Placement, Settlement } from '../core/events/call.js'
 import type { Draft } from '../core/events/index.js'
@@ -40,10 +40,12 @@ export interface Proposal {
   readonly decision?: Promise<Decision>
   /** The input as the journal already has it, if it is stored apart. */
   readonly kept?: Stored & { readonly input: Json }
+  /** Present if a composite tool makes the call. */
+  readonly inner?: { readonly parentId: string; readonly position: number }
 }
 
 interface ValidCall extends Proposal {
-  readonly tool: Tool
+  readonly tool: ParentTool
   readonly value: unknown
   /** A guard wants it approved. */
   readonly asks?: boolean
@@ -58,15 +60,16 @@ export type Decision = (Placement | Settlement) & {
 export async function admit(activity: Activity, turn: Turn, proposals: readonly Proposal[]): Promise<Draft[]> {
   const runId = turn.run.id
   const pairs = await Promise.all(
-    proposals.map(async ({ callId, call: given, decision: early, kept }): Promise<Admission> => {
+    proposals.map(async ({ callId, call: given, decision: early, kept, inner }): Promise<Admission> => {
       const call = bounded(given)
       const { repaired, ...decision } = await (early ?? decide(activity, turn, callId, call))
       const input = repaired === undefined ? call === given && kept : { input: repaired }
+      const origin = inner && { ...inner, ...(repaired !== undefined && { asked: call.input }) }
       return [
-        { type: 'call.proposed', runId, callId, ...call, ...input },
+        { type: 'call.proposed', runId, callId, ...call, ...input, ...origin },
         'outcome' in decision
-          ? { type: 'call.settled', runId, callId, ...decision }
-          : { type: 'call.placed', runId, callId, ...decision },
+          ? { type: 'call.settled', runId, callId, ...decision, ...(inner && { parentId: inner.parentId }) }
+          : { type: 'call.placed', runId, callId, ...decision, ...(inner && { delivery: undefined }) },
       ]
     }),
   )
@@ -248,10 +251,11 @@ async function place(activity: Activity, turn: Turn, valid: ValidCall): Promise<
     job: tool.prepare && tool.resume && true,
     streams: tool.streams,
     guarded: policy.guards && true,
+    undoable: tool.undo && true,
   } as const
   if (side === 'server') {
     const token = tool.takesCallbacks ? mintToken() : undefined
-    return { ...terms, token, withdraws: tool.cancel && true, verifies: tool.verify && true }
+    return { ...terms, token, withdraws: tool.cancel && true, verifies: tool.verify && true, ...compositeTerms(tool) }
   }
   const schema = outputSchema && compileSchema(outputSchema).json
   return {
@@ -263,6 +267,13 @@ async function place(activity: Activity, turn: Turn, valid: ValidCall): Promise<
       announce: tool.announce && true,
     },
   }
+}
+
+/** The function of a composite tool is safe to run again, whatever its inner calls do. */
+function compositeTerms({ inner, effect }: ParentTool): Partial<Placement> | undefined {
+  return (
+    inner && { composite: true, undoOnFailure: inner.undoOnFailure, effect: effect === 'read' ? 'read' : 'idempotent' }
+  )
 }
 
 function mintToken(): string {

@@ -6,9 +6,18 @@ import type { Settlement } from '../core/events/call.js'
 import type { Draft } from '../core/events/index.js'
 import { DEFAULTS, LIMITS } from '../core/limits.js'
 import { abandonCall, CALL_ENDED, failCall, failureAfterRunning, settleCall, withDoubt } from '../core/next/endings.js'
-import { inTurn } from '../core/next/order.js'
+import { inTurn, overlaps } from '../core/next/order.js'
 import { backoffMs } from '../core/retry.js'
-import { activeRun, type Call, isVerifiable, isWrite, openCall, type ThreadState } from '../core/state.js'
+import {
+  activeRun,
+  type Call,
+  innerCallsOf,
+  isVerifiable,
+  isWrite,
+  openCall,
+  openCallsOf,
+  type ThreadState,
+} from '../core/state.js'
 import { Suspension, type Tool, type ToolContext, ToolResult } from '../core/tool.js'
 import { describeIssues } from '../schema/issues.js'
 import { drain } from '../support/drain.js'
@@ -27,7 +36,7 @@ import { watchForBlocking } from './limits/blocking.js'
 import { checkInTime, TimeLimit, timed } from './limits/timed.js'
 import { withinLimits } from './limits/tool-limits.js'
 import { MissingCode, type ResolvedTool, resolveTool, runContext } from './resolve.js'
-import { pollAgain, suspend } from './suspension.js'
+import { pollAgain, putAside, suspend } from './suspension.js'
 import type { Decide } from './writes.js'
 
 /** One run of a tool's code. */
@@ -42,8 +51,10 @@ interface Invocation {
 type CommitStart = () => Promise<boolean>
 
 export async function startCall(activity: Activity, callId: string): Promise<Commit | undefined> {
-  const call = openCall(activity.thread.state, callId)
-  if (!call) return undefined
+  const open = openCall(activity.thread.state, callId)
+  if (!open) return undefined
+  // A composite call starts afresh after each wait.
+  const call = open.placement?.composite ? { ...open, wait: undefined } : open
   const commitStart = (): Promise<boolean> =>
     activity.write((state) => (activity.isStale ? [] : started(state, callId)), { sync: isWrite(call) })
   const admitted = activity.admitted.get(callId)
@@ -85,7 +96,7 @@ export async function execute(
     const context = { ...runContext(activity, resolved.run), toolCallId: call.id }
     const summary = await summaryOf(activity.deps, tool, input.changedTo, context)
     const events = askAgain(call, tool, input.changedTo, summary, activity.deps.clock.now())
-    return { decide: (state) => (!activity.isStale && openCall(state, call.id)?.state === 'ready' ? events : []) }
+    return { decide: (state) => (!activity.isStale && openCall(state, call.id)?.state === call.state ? events : []) }
   }
 
   if (tool.prepare && call.prepared === undefined) {
@@ -124,11 +135,17 @@ function takeParsed(activity: Activity, call: Call): Admitted['parsed'] {
 
 function started(state: ThreadState, callId: string): Draft[] {
   const call = openCall(state, callId)
-  const run = activeRun(state, call?.runId)
   // A newer release may have written while the call waited for its tool's limits.
-  if (call?.state !== 'ready' || state.isTooNew) return []
-  const mayStart = call.detached || (run && inTurn(state, run).includes(call))
-  return mayStart ? [{ type: 'call.started', runId: call.runId, callId }] : []
+  return call && !state.isTooNew && mayStart(state, call) ? [{ type: 'call.started', runId: call.runId, callId }] : []
+}
+
+function mayStart(state: ThreadState, call: Call): boolean {
+  if (call.state !== 'ready') return call.state === 'waiting' && call.placement?.composite === true && !call.undoing
+  const parent = openCall(state, call.parentId)
+  // Among a thousand inner reads, asking for each one's turn would cost their number squared.
+  if (parent) return overlaps(call) || inTurn(state, innerCallsOf(state, parent)).includes(call)
+  const run = activeRun(state, call.runId)
+  return call.detached === true || (run !== undefined && inTurn(state, openCallsOf(state, run)).includes(call))
 }
 
 /** Runs a tool's code once, and says what to write of whatever comes of it. */
@@ -152,7 +169,8 @@ export async function attempt(
   }
   const runInTime = (): Promise<unknown> =>
     activity.within(limitMs, prepares ? 'Preparing the call' : 'The call', runCode)
-  const endWatch = watchForBlocking(call.name)
+  // The inner calls of a composite call are watched by themselves.
+  const endWatch = call.placement?.composite ? undefined : watchForBlocking(call.name)
   const began = performance.now()
   let result: AttemptResult
   try {
@@ -166,6 +184,8 @@ export async function attempt(
         { type: 'call.prepared', runId: run.id, callId: call.id, prepared },
       ]
       result = { events: () => events }
+    } else if (returned instanceof Suspension && call.placement?.composite) {
+      result = { events: () => [putAside(call, returned.options, deps.clock.now())] }
     } else if (returned instanceof Suspension) {
       result = await suspendOrFail(current, returned)
     } else {
@@ -178,16 +198,16 @@ export async function attempt(
     if (activity.aborted && !(activity.signal.reason instanceof TimeLimit)) throw error
     result = { events: await afterThrow(current, error) }
   } finally {
-    endWatch()
+    endWatch?.()
   }
   if (current.emitting) await current.emitting
   return commitFor(current, result)
 }
 
 export async function beginAttempt(activity: Activity, call: Call, resolved: ResolvedTool): Promise<Attempt> {
-  const { run, definition, tool } = resolved
+  const { run, definition, policy, tool } = resolved
   const { config, secrets } = await openConfig(activity.deps, tool, call.placement?.config)
-  return { activity, call, run, definition, tool, config, secrets, guards: guardsOf(activity, resolved) }
+  return { activity, call, run, definition, policy, tool, config, secrets, guards: guardsOf(activity, resolved) }
 }
 
 /** Guards the settlement, and adds what the tool asked for if it has succeeded. */
@@ -198,10 +218,13 @@ export async function settleWith(current: Attempt, given: Settlement): Promise<A
   return (state, open) => [...changes, ...settleCall(state, open, { ...settlement, actions })]
 }
 
-export function commitFor({ call, secrets }: Attempt, { events, ...commit }: AttemptResult): Commit {
-  const decide: Decide = (state) => {
+export function commitFor({ activity, call, secrets }: Attempt, { events, ...commit }: AttemptResult): Commit {
+  const decide: Decide = (state, now) => {
     const open = openCall(state, call.id)
-    return open ? events(state, open).map((event) => hideSecretsInEvent(event, secrets)) : []
+    if (!open || open.undoing) return []
+    // A composite tool's function goes on from uncommitted results, so it runs again if they were taken back.
+    if (call.placement?.composite && activity.isStale) return [putAside(call, { afterMs: 0 }, now)]
+    return events(state, open).map((event) => hideSecretsInEvent(event, secrets))
   }
   return { ...commit, decide }
 }

@@ -12,6 +12,7 @@ import { type Callback, type ModelPrompt, Suspension, type ToolContext } from '.
 import { hideSecrets } from '../support/secrets.js'
 import { copyOf, toJson } from '../support/to-json.js'
 import type { Activity, Commit } from './activity.js'
+import { runComposite } from './composite.js'
 import type { OpenConfig } from './config.js'
 import { toolReplyGuard } from './guards/replies.js'
 import { guardedArtifacts, guardedMemory, guardProgress, guardPrompt, textGuard } from './guards/results.js'
@@ -21,7 +22,7 @@ import { withRetryOnOutage } from './outage.js'
 import { modelsFor, type ResolvedTool, runContext } from './resolve.js'
 
 /** One run of a tool's code, and what the tool has asked for so far. Those requests commit with the outcome. */
-export interface Attempt extends Omit<ResolvedTool, 'policy'>, OpenConfig {
+export interface Attempt extends ResolvedTool, OpenConfig {
   readonly activity: Activity
   readonly call: Call
   readonly guards: RunGuards | undefined
@@ -151,6 +152,10 @@ export class CallContext implements ToolContext {
   readonly askModel = (prompt: ModelPrompt): Promise<ModelReply> => askModel(this[ATTEMPT], prompt)
   readonly suspend = suspend
   readonly runChild = runChild
+  readonly runComposite: ToolContext['runComposite'] = (work) => {
+    const { activity, call, run, definition, policy, tool } = this[ATTEMPT]
+    return runComposite(activity, call, { run, definition, policy, tool }, work)
+  }
 
   #ask(actions: Actions): void {
     this[ATTEMPT].actions = { ...this[ATTEMPT].actions, ...actions }

@@ -239,7 +239,7 @@ export class Driver implements Drive, Observer {
       const running = this.#running.get(id)
       if (!running) continue
       const call = openCall(state, id)
-      const isOpen = (call ?? activeRun(state, id)) !== undefined
+      const isOpen = call ? !call.undoing : activeRun(state, id) !== undefined
       const mustFinish = call?.placement?.client || (call?.state === 'running' && isWrite(call) && !call.verifying)
       // Withdrawing is short, and saves the cost of a job that nobody wants.
       if (running.type === 'withdraw' || (this.#phase === 'draining' ? mustFinish : isOpen)) continue
@@ -292,7 +292,10 @@ function afterError(activity: Activity, id: string, error: unknown): Commit {
   const { message } = failure.code === 'toolset-failed' ? activity.deps.conceal(failure, caller) : failure
   const now = activity.deps.clock.now()
   const again =
-    polled?.state === 'waiting' && !(error instanceof MissingCode) && pollAgain(polled, undefined, message, now)
+    polled?.wait &&
+    polled.state === 'waiting' &&
+    !(error instanceof MissingCode) &&
+    pollAgain(polled, undefined, message, now)
   const decide: Decide = (state) => {
     const run = activeRun(state, id)
     // The speaker lasts across runs, so failing this one would fail every later one too.

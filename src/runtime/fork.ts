@@ -87,7 +87,7 @@ async function lastKept(
     const isLeftOut =
       event.seq === first ||
       // A reply is never parted from its calls, nor a run from its message.
-      next?.type === 'call.proposed' ||
+      (next?.type === 'call.proposed' && !next.parentId) ||
       (next && event.type === 'message.received' && event.runId === before) ||
       // So that a fork of a fork at the same place is its sibling, and no chain grows.
       event.type === 'thread.forked'
@@ -138,7 +138,8 @@ function endingsOf(state: ThreadState): Draft[] {
   return [
     ...openCalls(state).map((call) => {
       const error = isBackgroundApproval(call) ? REQUEST_LEFT_BEHIND : LEFT_BEHIND
-      return { ...settlement, error, runId: call.runId, callId: call.id, startedAt: call.startedAt }
+      const { runId, id: callId, parentId, startedAt } = call
+      return { ...settlement, error, runId, callId, parentId, startedAt }
     }),
     ...activeRuns(state)
       .reverse()
@@ -243,7 +244,8 @@ async function inputsOf(journal: Journal, writes: readonly PastWrite[]): Promise
 
 /** Undefined for a call that changed nothing. */
 function writeOf(call: Call | undefined): PastWrite | undefined {
-  if (!call || !(isWrite(call) || isIdempotentChange(call))) return undefined
+  // A composite call changes things only through its inner calls, which are listed themselves.
+  if (!call || call.placement?.composite || !(isWrite(call) || isIdempotentChange(call))) return undefined
   const { id, name, input, sent, stored, settlement } = call
   const write = { id, name, input, ...(!sameJson(sent, input) && { sent }), ...(stored && { stored }) }
   if (!settlement) return { ...write, status: 'pending' }

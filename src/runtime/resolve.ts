@@ -11,7 +11,9 @@ import type { Models } from '../core/model.js'
 import { following, oneCall } from '../core/next/move.js'
 import { type Call, findCall, type Run, type ThreadState } from '../core/state.js'
 import { dataScope } from '../core/store/artifacts.js'
+import type { Tool } from '../core/tool.js'
 import { withContent } from '../support/content.js'
+import { copyOf } from '../support/to-json.js'
 import type { Dependencies } from './dependencies.js'
 import { timed } from './limits/timed.js'
 
@@ -83,14 +85,43 @@ export function resolveUnder(context: ThreadContext, run: Run, parent: Parent | 
 }
 
 /** The tool as it was offered when the call was made, whatever has changed in the thread since. */
-export async function resolveTool(context: ThreadContext, { id, name, origin }: Call): Promise<ResolvedTool> {
+export async function resolveTool(context: ThreadContext, call: Call): Promise<ResolvedTool> {
+  const { id, name, origin, parentId, undoes } = call
   const known = context.admitted?.get(id)
   if (known) return known
-  const resolved = await resolveRun(context, origin.run)
-  const { tools, withheld } = await offerOf(context, resolved, origin.values)
+  const undone = undoes && findCall(context.thread.state, undoes)
+  if (undone) return resolveUndo(context, undone)
+  const parent = parentId === undefined ? undefined : findCall(context.thread.state, parentId)
+  const above = parent && (await resolveTool(context, parent))
+  const resolved = above ?? (await resolveRun(context, origin.run))
+  const { tools, withheld } = await (above
+    ? innerOfferOf(context, above, call)
+    : offerOf(context, resolved, origin.values))
   const tool = tools.get(name) ?? withheld?.get(name)
   if (!tool) throw new MissingCode(`The tool "${name}" is no longer available.`)
   return { ...resolved, tool }
+}
+
+/** The `undo` of a write's tool, as a tool. */
+async function resolveUndo(context: ThreadContext, write: Call): Promise<ResolvedTool> {
+  const resolved = await resolveTool(context, write)
+  const { inputSchema, configSchema, timeoutMs, maxRetries, retryDelayMs, retryIf, group, undo } = resolved.tool
+  if (!undo) throw new MissingCode(`The tool "${write.name}" can no longer undo a call.`)
+  const output = await withContent(context.deps.journal, (fill) => write.settlement && fill(write.settlement).output)
+  const execute: Tool['execute'] = (input, given) => undo.call(resolved.tool, input, output && copyOf(output), given)
+  return {
+    ...resolved,
+    tool: { inputSchema, configSchema, timeoutMs, maxRetries, retryDelayMs, retryIf, group, execute },
+  }
+}
+
+/** The tools that a composite tool may call for this caller. */
+export function innerOfferOf(context: ThreadContext, resolved: ResolvedTool, { origin }: Call): Awaitable<Offer> {
+  const { inner } = resolved.tool
+  if (!inner) throw new MissingCode('The tool that made this call is no longer a composite tool.')
+  const definition = { ...resolved.definition, ...inner }
+  context.deps.resources.hold(definition)
+  return offerOf(context, { ...resolved, definition }, origin.values)
 }
 
 export function offerOf(

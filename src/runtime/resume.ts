@@ -11,7 +11,7 @@ import { withContent } from '../support/content.js'
 import { hideSecrets } from '../support/secrets.js'
 import { copyOf } from '../support/to-json.js'
 import type { Activity, Commit } from './activity.js'
-import { attempt, beginAttempt, timeLimitOf } from './call.js'
+import { attempt, beginAttempt, startCall, timeLimitOf } from './call.js'
 import { CallContext } from './context.js'
 import { guardError } from './guards/results.js'
 import { MissingCode, type ResolvedTool, resolveTool, runContext } from './resolve.js'
@@ -25,6 +25,7 @@ const FIRST_ANNOUNCE_DELAY_MS = 500
 export async function wakeCall(activity: Activity, callId: string): Promise<Commit | undefined> {
   const { thread, deps } = activity
   const kept = openCall(thread.state, callId)
+  if (kept?.placement?.composite) return startCall(activity, callId)
   if (!kept?.wait || !(await activity.confirm())) return undefined
   if (activity.content.isNeeded) await activity.content.loadCall(kept)
   const call = activity.content.fill(kept)

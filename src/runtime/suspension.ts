@@ -6,7 +6,7 @@ import { DEFAULTS, LIMITS } from '../core/limits.js'
 import { expire } from '../core/next/index.js'
 import { backoffMs } from '../core/retry.js'
 import { type Call, isWrite, questionId } from '../core/state.js'
-import type { ChildOptions, Suspension, Tool } from '../core/tool.js'
+import type { ChildOptions, SuspendOptions, Suspension, Tool } from '../core/tool.js'
 import { mintId } from '../support/ids.js'
 import { toJson } from '../support/to-json.js'
 import type { AttemptResult } from './context.js'
@@ -34,6 +34,12 @@ export function suspend(
   const events: Draft[] = [...changes, { type: 'call.suspended', runId: call.runId, callId: call.id, ...wait }]
   if (suspension.child && wait.childRunId) events.push(...startChild(call, wait.childRunId, suspension.child))
   return { events: () => events, sync: isWrite(call) }
+}
+
+/** A composite call waits for its next inner result, or for the end of a sleep. Its inner calls have the deadlines. */
+export function putAside({ id, runId }: Call, { afterMs, state }: SuspendOptions, now: number): Draft {
+  const wakeAt = afterMs === undefined ? undefined : Math.round(now + afterMs)
+  return { type: 'call.suspended', runId, callId: id, wakeAt, heard: typeof state === 'number' ? state : undefined }
 }
 
 /** Keeps a call waiting as it was after a wake that failed, unless its tries or its time are used up. */

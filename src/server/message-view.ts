@@ -153,6 +153,7 @@ function groupsOf(events: readonly JournalEvent[]): JournalEvent[][] {
   const groups: JournalEvent[][] = []
   let step: JournalEvent[] | undefined
   for (const event of events) {
+    if ('parentId' in event && event.parentId) continue
     if (event.type === 'call.proposed') step?.push(event)
     else if (event.type !== 'model.stopped') groups.push([event])
     if (event.type === 'model.responded' || event.type === 'step.planned') step = groups.at(-1)

@@ -30,7 +30,7 @@ const FIELDS: { readonly [Type in Draft['type']]?: readonly (keyof Extract<Draft
   'model.responded': ['text', 'reasoning', 'files'],
   'model.finished': ['reply'],
   'model.stopped': ['text', 'reasoning'],
-  'call.proposed': ['input'],
+  'call.proposed': ['input', 'asked'],
   'call.approved': ['input'],
   'call.answered': ['output', 'files'],
   'call.settled': ['output', 'files', 'content', 'error'],

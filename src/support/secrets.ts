@@ -10,7 +10,17 @@ export const SECRET = '[secret]'
 const CREDENTIAL =
   /(secret|passw(or)?d|authorization|credential|cookie|(api|secret|private)[_-]?key|(access|refresh|auth)[_-]?token)s?$/i
 const PERHAPS_CREDENTIAL = /(key|token|auth|authentication|header|connection_?string)s?$/i
-const STRUCTURE = new Set(['type', 'runId', 'callId', 'childRunId', 'messageId', 'parent', 'outcome', 'actions'])
+const STRUCTURE = new Set([
+  'type',
+  'runId',
+  'callId',
+  'childRunId',
+  'messageId',
+  'parent',
+  'parentId',
+  'outcome',
+  'actions',
+])
 
 /** In a tool's configuration, stands for an environment variable. The tool gets its value, and the store its name. */
 export function fromEnv(name: string): string {

@@ -14,7 +14,7 @@ import { spanContextOf } from './traceparent.js'
 export class ThreadSpans {
   readonly reporter: Reporter
   readonly thread: ThreadView
-  /** By call, the attempt that started a child run. */
+  /** By call, the attempt that started a child run, or that makes inner calls. */
   readonly parentContexts = new Map<string, Context>()
   readonly #open = new Set<Operation>()
   readonly #runSpans = new Map<string, Operation>()

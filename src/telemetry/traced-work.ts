@@ -65,11 +65,12 @@ export function beginTool(spans: ThreadSpans, { run, call, tool, isGuarded }: To
   const operation = spans.begin(run, {
     name: 'execute_tool',
     target: call.name,
-    parent: spans.runSpanOf(run)?.context ?? spans.originOf(run),
+    parent: spans.parentContexts.get(call.parentId ?? '') ?? spans.runSpanOf(run)?.context ?? spans.originOf(run),
     labels: labelsOf(call),
     details: {
       'gen_ai.agent.name': spans.agentOf(run),
       'gen_ai.tool.call.id': call.id,
+      'toolyard.call.parent_id': call.parentId,
       'gen_ai.tool.type': 'function',
       'gen_ai.tool.description': tool.description,
       'toolyard.call.attempt': call.errors + call.crashes + 1,
@@ -79,6 +80,7 @@ export function beginTool(spans: ThreadSpans, { run, call, tool, isGuarded }: To
   const { span, context } = operation
   reporter.addContent(span, 'gen_ai.tool.call.arguments', () => call.input)
 
+  if (call.placement?.composite) spans.parentContexts.set(call.id, context)
   function describe(returned: unknown): void {
     if (returned instanceof Suspension) {
       span.setAttribute('toolyard.call.suspended', true)

@@ -16,6 +16,7 @@ const TOOL_RULES: Rules<ParentTool> = {
   execute: is.function,
   resume: is.function,
   verify: is.function,
+  undo: is.function,
   prepare: is.function,
   prepareTimeoutMs: is.duration,
   cancel: is.function,
@@ -53,6 +54,7 @@ const TOOL_RULES: Rules<ParentTool> = {
   native: is.fields({ id: is.text }),
   providerOptions: is.record,
   agents: is.record,
+  inner: is.record,
 }
 
 /** Other frameworks' names for `execute`. Ignoring them would silently turn a server tool into a client tool. */

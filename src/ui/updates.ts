@@ -29,7 +29,7 @@ export const answerIdOf = (messageId: string): string => `${messageId}-answer`
 
 /**
  * An answer is the message's run, and the runs that long-running calls begin before the next message.
- * Leaves out what came before the message, the steps that the client has, asides and child runs.
+ * Leaves out what came before the message, the steps that the client has, asides, child runs and inner calls.
  * The results of all calls pass, since the client may have been asked about a child's.
  */
 export async function* updatesOf(
@@ -51,7 +51,7 @@ export async function* updatesOf(
       yield { type: 'result', callId, outcome, output, error, files }
     }
     if (event.type === 'run.started' && !event.parent) roots.add(event.runId)
-    if (!roots.has(event.runId)) continue
+    if (!roots.has(event.runId) || ('parentId' in event && event.parentId)) continue
     const endsWithText = event.type === 'run.ended' && Boolean(event.text)
     if (event.type === 'model.responded' || event.type === 'step.planned' || endsWithText) replies += 1
     // A reply is counted once it is whole: after its deltas, and before its calls.

@@ -10,6 +10,14 @@ export type Outcome = 'ok' | 'error' | 'denied' | 'cancelled' | 'timeout' | 'unk
 export interface CallProposed extends ReplyCall {
   readonly type: 'call.proposed'
   readonly callId: string
+  /** The composite call that made it. Such an inner call is not in the model's history. */
+  readonly parentId?: string
+  /** The call that it undoes. */
+  readonly undoes?: string
+  /** @internal Its place among what the parent's function asked for. */
+  readonly position?: number
+  /** @internal What the parent's function gave, where `input` is a repair or a guard's replacement. */
+  readonly asked?: Json
 }
 
 /** Everything that was decided about a valid call. It is never decided again. */
@@ -40,6 +48,12 @@ export interface Placement {
   readonly streams?: boolean
   /** @internal Its outside work is to be stopped if the call is given up while suspended. */
   readonly withdraws?: boolean
+  /** It makes inner calls. */
+  readonly composite?: boolean
+  /** @internal Its finished writes are undone unless it ends `ok`. */
+  readonly undoOnFailure?: boolean
+  /** @internal Its tool has `undo`. */
+  readonly undoable?: boolean
   /** @internal Its tool has `verify`. */
   readonly verifies?: boolean
   /** @internal Without a gate: the permission whose holders say whether it happened, if it ends in doubt. */
@@ -89,6 +103,24 @@ export interface CallPrepared {
   readonly type: 'call.prepared'
   readonly callId: string
   readonly prepared: Json
+}
+
+/** A composite tool's function has recorded a value. */
+export interface CallRecorded {
+  readonly type: 'call.recorded'
+  readonly callId: string
+  /** @internal */
+  readonly position: number
+  readonly name: string
+  readonly value?: Json
+}
+
+/** A composite call has failed or was cancelled, and is settled once its writes have been undone. */
+export interface CallUndoing {
+  readonly type: 'call.undoing'
+  readonly callId: string
+  /** @internal */
+  readonly settlement: Settlement
 }
 
 /** The tool was told to stop its outside work. It follows the call's settlement. */
@@ -147,7 +179,7 @@ export interface Wait {
   /** An answer from outside: the id to answer by if not the call's, what is asked, and what the answer must fit. */
   readonly question?: { readonly id?: string; readonly prompt?: Json; readonly schema?: JsonObject }
   readonly childRunId?: string
-  /** @internal How many answers and callbacks the tool has been given. Another wakes it. */
+  /** @internal How many answers, callbacks or inner results the tool has been given. Another wakes it. */
   readonly heard?: number
   /** @internal What the tool gets back when it is woken. */
   readonly state?: Json
@@ -211,6 +243,8 @@ export interface Settlement {
 export interface CallSettled extends Settlement {
   readonly type: 'call.settled'
   readonly callId: string
+  /** The composite call that made it. */
+  readonly parentId?: string
   /** When it first started, or was handed to the client. */
   readonly startedAt?: number
 }

@@ -10,11 +10,13 @@ import type {
   CallPrepared,
   CallProposed,
   CallReconciled,
+  CallRecorded,
   CallRetrying,
   CallSettled,
   CallSpent,
   CallStarted,
   CallSuspended,
+  CallUndoing,
   CallVerifying,
   CallWithdrawn,
 } from './call.js'
@@ -59,6 +61,8 @@ export type Draft = Stored & { readonly runId: string } & (
     | CallSuspended
     | CallAnswered
     | CallSpent
+    | CallRecorded
+    | CallUndoing
     | CallVerifying
     | CallSettled
     | CallReconciled

@@ -6,6 +6,8 @@ import {
   activeRun,
   type Call,
   type Doubt,
+  type Finished,
+  type Inner,
   isInDoubt,
   isSameCall,
   isVerifiedLate,
@@ -63,10 +65,11 @@ export function foldCall(state: ThreadState, event: CallEvent): ThreadState {
     case 'call.claimed':
       return updateCall(state, callId, () => ({ claim: event }))
     case 'call.started':
-      return updateCall(state, callId, ({ startedAt = event.at }) => ({
+      return updateCall(state, callId, ({ startedAt = event.at, placement }) => ({
         state: 'running',
         startedAt,
         retryAt: undefined,
+        ...(placement?.composite && { wait: undefined }),
       }))
     case 'call.retrying':
       return updateCall(state, callId, (call) => ({
@@ -76,17 +79,26 @@ export function foldCall(state: ThreadState, event: CallEvent): ThreadState {
         ...(event.cause === 'crash' ? { crashes: call.crashes + 1 } : { errors: call.errors + 1 }),
       }))
     case 'call.suspended':
-      return updateCall(state, callId, ({ startedAt = event.at, answers = [] }) => ({
+      return updateCall(state, callId, ({ startedAt = event.at, answers = [], inner }) => ({
         state: 'waiting',
         startedAt,
         wait: event,
         verifying: undefined,
-        woken: answers.length > (event.heard ?? 0),
+        woken: (inner?.count ?? answers.length) > (event.heard ?? 0),
       }))
     case 'call.answered':
       return updateCall(state, callId, ({ answers = [] }) => ({ answers: [...answers, event], woken: true }))
     case 'call.spent':
       return charge(state, event, event.usage)
+    case 'call.recorded':
+      return updateCall(state, callId, (call) => withFinished(call, event))
+    case 'call.undoing':
+      return updateCall(state, callId, () => ({
+        state: 'waiting',
+        wait: undefined,
+        woken: false,
+        undoing: event.settlement,
+      }))
     case 'call.verifying':
       return updateCall(state, callId, () => ({ state: 'running', verifying: event }))
     case 'call.settled':
@@ -103,12 +115,16 @@ export function foldCall(state: ThreadState, event: CallEvent): ThreadState {
   }
 }
 
-/** The call joins the step, and the assistant's message, that came just before it in the same commit. */
+const NO_INNER: Inner = { open: [], finished: undefined, count: 0 }
+
+/** A model's call joins the step, and the assistant's message, that came just before it in the same commit. */
 function propose(state: ThreadState, event: EventOf<'call.proposed'>): ThreadState {
   const { callId: id, runId, name, input, wireId, echo, at } = event
   const caller = activeRun(state, runId)
-  if (!caller) return state
-  const origin = { run: { ...caller, history: caller.history?.before }, values: state.values }
+  const origin =
+    openCall(state, event.parentId)?.origin ??
+    (caller && { run: { ...caller, history: caller.history?.before }, values: state.values })
+  if (!origin) return state
   const call: Call = {
     id,
     runId,
@@ -123,6 +139,7 @@ function propose(state: ThreadState, event: EventOf<'call.proposed'>): ThreadSta
     crashes: 0,
     ...(event.stored && { stored: [...event.stored, ...refsAt(event, ['input'], ['sent'])] }),
   }
+  if (event.parentId) return proposeInner(state, call, event, event.parentId)
   function withCall(message: KeptMessage): KeptMessage {
     if (message.role !== 'assistant') return message
     const { calls = [], stored = [] } = message
@@ -133,6 +150,24 @@ function propose(state: ThreadState, event: EventOf<'call.proposed'>): ThreadSta
     history: changeLast(run.history, withCall),
     steps: changeLast(run.steps, (step) => ({ ...step, calls: [...step.calls, call] })),
   }))
+}
+
+function proposeInner(state: ThreadState, call: Call, event: EventOf<'call.proposed'>, parentId: string): ThreadState {
+  const { position, undoes } = event
+  const field = event.asked === undefined ? 'input' : 'asked'
+  const asked = { input: event[field] ?? null, ...holding(refsAt(event, [field], ['input'])) }
+  const stored = event.stored && holding([...refsAt(event, ['input']), ...refsAt(event, ['input'], ['sent'])])?.stored
+  const open = withItem(state.open, { ...call, stored, parentId, position, asked, undoes })
+  // A new inner call is progress, so the crashes before it no longer count against the parent.
+  return updateCall({ ...state, open }, parentId, ({ inner = NO_INNER }) => ({
+    inner: { ...inner, open: [...inner.open, call.id] },
+    crashes: 0,
+  }))
+}
+
+function withFinished({ inner = NO_INNER, undoing }: Call, entry: Finished): Partial<Call> {
+  const open = 'id' in entry ? inner.open.filter((id) => id !== entry.id) : inner.open
+  return { inner: { open, finished: extend(inner.finished, [entry]), count: inner.count + 1 }, woken: !undoing }
 }
 
 function settle(state: ThreadState, event: EventOf<'call.settled'>): ThreadState {
@@ -146,6 +181,7 @@ function settle(state: ThreadState, event: EventOf<'call.settled'>): ThreadState
     abandoned: leavesWork(call) || isVerifiedLate(call) ? [...state.abandoned, call] : state.abandoned,
     doubtful: doubtsAfter(withUnreportedWrites(state, call), call),
   }
+  if (call.parentId) return updateCall(settled, call.parentId, (parent) => withFinished(parent, call))
   if (call.detached) return deliverLater(settled, call)
   return updateRun(settled, call.runId, (run) => ({
     ...report(run, call),

@@ -20,6 +20,11 @@ const AWAITS_APPROVAL = {
 /** What the model reads of a call that is settled, or detached. */
 export function toolMessage(call: CallReport): ToolMessage & KeptMessage {
   const { id, name, input, approval, placement, settlement, detached, stored } = call
+  if (detached && call.undoing) {
+    const content =
+      'The call was cancelled. Its finished writes are being undone, and a later message will say how that went.'
+    return { role: 'tool', callId: id, name, content, isError: true }
+  }
   if (detached) {
     const receipt = placement?.gate && !approval ? { callId: id, ...AWAITS_APPROVAL } : { taskId: id, ...STARTED }
     return { role: 'tool', callId: id, name, content: JSON.stringify(receipt) }

@@ -1,5 +1,5 @@
 import { withItem } from '../id-map.js'
-import { activeRun, type Call, openCall, type Run, type ThreadState } from '../state.js'
+import { activeRun, type Call, openCall, outermostCall, type Run, type ThreadState } from '../state.js'
 import { addUsage, NO_USAGE, type Usage } from '../usage.js'
 
 export function updateRun(state: ThreadState, runId: string, change: (run: Run) => Partial<Run>): ThreadState {
@@ -31,5 +31,6 @@ export function charge(
   spent: Usage,
 ): ThreadState {
   const add = ({ usage = NO_USAGE }: Call | Run): { usage: Usage } => ({ usage: addUsage(usage, spent) })
-  return openCall(state, callId)?.detached ? updateCall(state, callId, add) : updateRun(state, runId, add)
+  const call = outermostCall(state, callId)
+  return call?.detached ? updateCall(state, call.id, add) : updateRun(state, runId, add)
 }

@@ -7,6 +7,7 @@ import { LIMITS } from '../limits.js'
 import {
   activeRun,
   type Call,
+  innerCallsOf,
   isInDoubt,
   isVerifiable,
   isWrite,
@@ -14,6 +15,7 @@ import {
   type Run,
   type ThreadState,
 } from '../state.js'
+import { nextToUndo, withChanges } from './undo.js'
 
 export const MAY_HAVE_HAPPENED = 'It may or may not have taken effect: check before you repeat it.'
 
@@ -36,11 +38,32 @@ export function settleCall(
 
 /** Settles a call at once, after ending the child run that it waits for. */
 export function endCall(state: ThreadState, call: Call, settlement: Settlement): Draft[] {
+  if (call.inner && settlement.outcome !== 'ok') return endComposite(state, call, settlement)
   const child = activeRun(state, call.wait?.childRunId)
+  return [...(child ? endRun(state, child, { status: 'cancelled' }) : []), settled(call, settlement)]
+}
+
+function settled({ id, runId, parentId, startedAt }: Call, settlement: Settlement): Draft {
+  return { type: 'call.settled', runId, callId: id, ...(parentId && { parentId }), startedAt, ...settlement }
+}
+
+/** Cancels the open inner calls, other than an undo. The call stays open while anything under it is to be undone. */
+function endComposite(state: ThreadState, call: Call, settlement: Settlement): Draft[] {
+  const cancelled = innerCallsOf(state, call).flatMap((inner) => (inner.undoes ? [] : cancelCall(state, inner)))
+  const { outcome, error = '', by } = settlement
+  const undoing = { outcome, error: excerpt(error, LIMITS.errorSize), by }
   return [
-    ...(child ? endRun(state, child, { status: 'cancelled' }) : []),
-    { type: 'call.settled', runId: call.runId, callId: call.id, startedAt: call.startedAt, ...settlement },
+    ...cancelled,
+    staysOpen(state, call)
+      ? { type: 'call.undoing', runId: call.runId, callId: call.id, settlement: undoing }
+      : settled(call, withChanges(state, call, settlement)),
   ]
+}
+
+function staysOpen(state: ThreadState, call: Call): boolean {
+  if (!call.inner) return false
+  const isUndoing = (inner: Call): boolean => inner.undoes !== undefined || staysOpen(state, inner)
+  return nextToUndo(state, call) !== undefined || innerCallsOf(state, call).some(isUndoing)
 }
 
 /** Settles a call that did not finish, and tells the model whether it could have changed anything. */
@@ -52,7 +75,7 @@ export function abandonCall(
   by?: string,
 ): Draft[] {
   const begun = call.startedAt !== undefined
-  const risk = call.placement?.effect === 'read' ? '' : ` ${MAY_HAVE_HAPPENED}`
+  const risk = call.placement?.effect === 'read' || call.inner ? '' : ` ${MAY_HAVE_HAPPENED}`
   return settleCall(state, call, { outcome, error: begun ? `${why}${risk}` : `${why} It did not run.`, by })
 }
 
@@ -89,7 +112,11 @@ export function withdrawRequest(state: ThreadState, call: Call, by?: string): Dr
 /** Ends a run and cancels what is open in it, so that no call is ever left without a result. */
 export function endRun(state: ThreadState, run: Run, ending: Ending): Draft[] {
   return [
-    ...openCallsOf(state, run).flatMap((call) => cancelCall(state, call)),
+    ...openCallsOf(state, run).flatMap((call): Draft[] => [
+      ...cancelCall(state, call),
+      // The run ends at once, and the undoing goes on without it.
+      ...(staysOpen(state, call) ? [{ type: 'call.detached', runId: run.id, callId: call.id } as const] : []),
+    ]),
     { type: 'run.ended', runId: run.id, ...ending },
   ]
 }

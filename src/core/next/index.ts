@@ -4,15 +4,18 @@ import {
   activeRun,
   activeRuns,
   type Call,
-  openCall,
+  innerCallsOf,
   openCalls,
   openCallsOf,
+  outermostCall,
   type Run,
   rootRun,
   type ThreadState,
+  withInnerCalls,
 } from '../state.js'
-import { abandonCall, MAY_HAVE_HAPPENED, settleCall } from './endings.js'
+import { abandonCall, endCall, MAY_HAVE_HAPPENED, settleCall } from './endings.js'
 import { deadlineOf, inTurn, isPolled, waitsOnSomeone } from './order.js'
+import { nextToUndo, undoCall } from './undo.js'
 
 /** Work for the driver, not before `at`. `id` is the run's for a turn, and else the call's. */
 export interface Action {
@@ -29,7 +32,7 @@ export interface Plan {
   readonly deadline?: number
 }
 
-/** The part of a thread that a plan covers. The calls are the open ones of these runs, and any detached ones. */
+/** The part of a thread that a plan covers. The calls are the open ones of these runs, any detached ones, and their inner calls. */
 export interface Scope {
   readonly runs: readonly Run[]
   readonly calls: readonly Call[]
@@ -40,7 +43,7 @@ export function scopeOf(state: ThreadState, changedIds: Iterable<string>): Scope
   const runs = new Set<Run>()
   const detached = new Set<Call>()
   const include = (id: string | undefined): void => {
-    const call = openCall(state, id)
+    const call = outermostCall(state, id)
     const run = activeRun(state, call?.runId ?? id)
     if (call?.detached) detached.add(call)
     else if (run && !runs.has(run)) {
@@ -49,7 +52,8 @@ export function scopeOf(state: ThreadState, changedIds: Iterable<string>): Scope
     }
   }
   for (const id of changedIds) include(id)
-  return { runs: [...runs], calls: [...detached, ...[...runs].flatMap((run) => openCallsOf(state, run))] }
+  const calls = [...detached, ...[...runs].flatMap((run) => openCallsOf(state, run))]
+  return { runs: [...runs], calls: withInnerCalls(state, calls) }
 }
 
 /** What the thread needs now, or what one part of it needs. */
@@ -69,8 +73,16 @@ export function next(
   for (const run of runs) {
     const steered = steer(state, run)
     if (steered.length > 0) return { events: steered, actions: [] }
-    if (openCallsOf(state, run).length === 0) actions.push({ type: 'turn', id: run.id, at: run.retryAt ?? now })
-    ready.push(...inTurn(state, run))
+    const open = openCallsOf(state, run)
+    if (open.length === 0) actions.push({ type: 'turn', id: run.id, at: run.retryAt ?? now })
+    ready.push(...inTurn(state, open))
+  }
+  for (const call of calls) {
+    if (call.undoing && !call.inner?.open.length) {
+      const write = nextToUndo(state, call)
+      return { events: write ? undoCall(call, write) : endCall(state, call, call.undoing), actions: [] }
+    }
+    if (call.inner) ready.push(...inTurn(state, innerCallsOf(state, call)))
   }
   for (const call of ready) {
     const { delivery, client } = call.placement ?? {}
@@ -96,7 +108,9 @@ export function recoverCalls(state: ThreadState, now: number): Draft[] {
   return openCalls(state).flatMap((call): Draft[] => {
     if (call.state !== 'running' || call.verifying) return []
     const effect = call.placement?.effect
-    if (effect !== 'write' && call.crashes < LIMITS.recoveries) {
+    // An inner call may be what kills the workers, and it has its own count.
+    const hasInnerCalls = Boolean(call.inner?.open.length)
+    if (effect !== 'write' && (call.crashes < LIMITS.recoveries || hasInnerCalls)) {
       return [{ type: 'call.retrying', runId: call.runId, callId: call.id, cause: 'crash', retryAt: now }]
     }
     const repeats = call.crashes > 0 ? ` That happened ${call.crashes + 1} times.` : ''

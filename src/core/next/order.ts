@@ -1,10 +1,9 @@
-import { activeRun, type Call, openCallsOf, type Run, type ThreadState } from '../state.js'
+import { activeRun, type Call, innerCallsOf, openCallsOf, type Run, type ThreadState } from '../state.js'
 
-/** The ready calls of a run whose turn it is, highest priority first. */
-export function inTurn(state: ThreadState, run: Run): Call[] {
-  const calls = openCallsOf(state, run)
-  if (!calls.some((call) => call.state === 'ready')) return []
-  calls.sort((a, b) => (b.placement?.priority ?? 0) - (a.placement?.priority ?? 0))
+/** Of the open calls of one run or one composite call, the ready ones whose turn it is, highest priority first. */
+export function inTurn(state: ThreadState, siblings: readonly Call[]): Call[] {
+  if (!siblings.some((call) => call.state === 'ready')) return []
+  const calls = siblings.toSorted((a, b) => (b.placement?.priority ?? 0) - (a.placement?.priority ?? 0))
   if (calls.some((call) => !overlaps(call) && isWorking(state, call))) return []
   const chosen: Call[] = []
   for (const call of calls) {
@@ -21,19 +20,35 @@ export function inTurn(state: ThreadState, run: Run): Call[] {
 
 /** Nothing in the run can move until someone outside answers. */
 export function isStalled(state: ThreadState, run: Run): boolean {
-  const calls = openCallsOf(state, run)
+  return run.inbox.length === 0 && areStalled(state, openCallsOf(state, run))
+}
+
+function areStalled(state: ThreadState, calls: readonly Call[]): boolean {
   return (
-    run.inbox.length === 0 &&
     calls.every((call) => call.state === 'ready' || waitsOnSomeone(state, call)) &&
     calls.length > 0 &&
-    inTurn(state, run).length === 0
+    inTurn(state, calls).length === 0
   )
 }
 
 export function waitsOnSomeone(state: ThreadState, call: Call): boolean {
   const child = activeRun(state, call.wait?.childRunId)
   if (child) return isStalled(state, child)
+  if (call.inner && call.state === 'waiting') return !call.woken && areStalled(state, innerCallsOf(state, call))
   return waitingFor(call) !== undefined && !isPolled(call)
+}
+
+/** Whether any of these sibling calls needs a worker now, as opposed to waiting for someone or for a time. */
+export function areBusy(state: ThreadState, calls: readonly Call[]): boolean {
+  return calls.some((call) => isBusy(state, call)) || inTurn(state, calls).length > 0
+}
+
+export function isBusy(state: ThreadState, call: Call): boolean {
+  if (call.state !== 'waiting') return call.state === 'running'
+  if (call.woken || call.undoing) return true
+  const child = activeRun(state, call.wait?.childRunId)
+  const calls = child ? openCallsOf(state, child) : innerCallsOf(state, call)
+  return (child !== undefined && calls.length === 0) || areBusy(state, calls)
 }
 
 /** A client's call is woken only to be announced, which brings its result no nearer. */
@@ -52,11 +67,12 @@ export function deadlineOf(call: Call): number | undefined {
   return call.state === 'waiting' && !call.woken ? call.wait?.deadline : undefined
 }
 
-function overlaps(call: Call): boolean {
+export function overlaps(call: Call): boolean {
   return call.placement?.order === 'overlap'
 }
 
 function isWorking(state: ThreadState, call: Call): boolean {
   const child = activeRun(state, call.wait?.childRunId)
-  return child ? !isStalled(state, child) : call.state === 'running'
+  if (child) return !isStalled(state, child)
+  return call.inner ? isBusy(state, call) : call.state === 'running'
 }

@@ -83,7 +83,8 @@ export class RunEvents implements Observer {
   #makesDeltas(event: JournalEvent): boolean {
     if (event.type === 'call.settled')
       return findCall(this.#thread.committed, event.callId)?.placement?.streams === true
-    return event.type === 'model.responded' || event.type === 'run.ended' || event.type === 'call.proposed'
+    if (event.type === 'call.proposed') return !event.parentId
+    return event.type === 'model.responded' || event.type === 'run.ended'
   }
 
   #pass(event: JournalEvent, whole: JournalEvent | undefined): void {

@@ -2,7 +2,7 @@ import type { Policy } from '../../core/definition.js'
 import type { Failure } from '../../core/errors.js'
 import type { Warning } from '../../core/events/run.js'
 import type { Model } from '../../core/model.js'
-import { activeRun, openCallsOf, type Run, type ThreadState } from '../../core/state.js'
+import { activeRun, openCallsOf, type Run, type ThreadState, withInnerCalls } from '../../core/state.js'
 import { addUsage, formatCost, isCostUnknown, NO_USAGE, totalTokens, type Usage } from '../../core/usage.js'
 
 /** Why the run may not ask this model, if its budget or that of a run above it is spent, or cannot be checked. */
@@ -50,6 +50,8 @@ function spentBy(state: ThreadState, run: Run): Usage {
 
 /** A child's usage joins its parent's only when it ends, so those under way are added here. */
 function spentUnder(state: ThreadState, run: Run): Usage {
-  const children = openCallsOf(state, run).flatMap((call) => activeRun(state, call.wait?.childRunId) ?? [])
+  const children = withInnerCalls(state, openCallsOf(state, run)).flatMap(
+    (call) => activeRun(state, call.wait?.childRunId) ?? [],
+  )
   return children.reduce((sum, child) => addUsage(sum, spentUnder(state, child)), run.usage)
 }

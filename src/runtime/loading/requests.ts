@@ -95,7 +95,7 @@ class Entries {
         this.#replied = undefined
         break
       case 'call.proposed':
-        this.#replied?.ending.push(event)
+        if (!event.parentId) this.#replied?.ending.push(event)
         break
       case 'model.finished':
       case 'model.stopped':

@@ -93,7 +93,7 @@ class Recorder {
       this.#changes = { ...this.#changes, ...event.values }
     }
     if (event.type === 'step.planned') this.#calls = undefined
-    if (event.type === 'call.proposed')
+    if (event.type === 'call.proposed' && !event.parentId)
       this.#calls?.push({ name: event.name, input: event.input, malformed: event.malformed })
     if (event.type === 'model.requested' && (event.purpose === 'tool' || event.purpose === 'summary'))
       this.#prompts.set(
