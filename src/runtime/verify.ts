@@ -16,6 +16,7 @@ import { Activity, type Commit } from './activity.js'
 import { approvedInput } from './approval.js'
 import { beginAttempt, cancelUnrecorded, commitFor, settlementOf, settleWith, suspendOrFail } from './call.js'
 import { type Attempt, CallContext } from './context.js'
+import { guardError } from './guards/results.js'
 import { MissingCode, resolveTool } from './resolve.js'
 import type { Decide } from './writes.js'
 
@@ -80,7 +81,8 @@ async function askWithRetries(outer: Activity, kept: Call): Promise<Finding | un
       if (outer.aborted || error instanceof MissingCode || error instanceof ContentGone || isStoreFault(error))
         throw error
       if (failures >= LIMITS.verifyRetries) {
-        const reason = hideSecrets(messageOf(error), current?.secrets ?? [])
+        const said = hideSecrets(messageOf(error), current?.secrets ?? [])
+        const reason = current?.guards ? await guardError(current.guards, call, said) : said
         deps.onError(
           new ToolyardError('unavailable', `The call ${call.id} to "${call.name}" could not be verified: ${reason}`),
         )

@@ -258,3 +258,11 @@ describeEach(['memory', ...DURABLE], 'reconcile', (kind) => {
     await expect(agent.reconcile(id, { happened: 'no' } as never)).rejects.toThrow('happened')
   })
 })
+
+it('guards the error of verify before it is reported', async () => {
+  const onError = vi.fn()
+  const verify = () => Promise.reject(new Error('No payment by card 4242'))
+  const guards = { result: (text: unknown) => String(text).replace('4242', '[card]') }
+  await agentWith({ execute: lost, verify }, { guards, onError }).generate('go')
+  expect(onError.mock.calls.map(([{ message }]) => message)).toEqual([expect.stringMatching(/by card \[card\]$/)])
+})
