@@ -154,7 +154,7 @@ async function decideValid(activity: Activity, turn: Turn, valid: ValidCall): Pr
     if (gate) return { ...placement, gate, ...(tool.execute && { parsed: parsedForm(call.input, valid.value) }) }
     // Saying that a write did not happen lifts the gate on its repeat, so the same people must say it.
     if (!tool.approvers || placement.effect === 'read') return placement
-    return { ...placement, approvers: await approversOf(activity, turn.run, valid).catch(() => undefined) }
+    return { ...placement, approvers: await approversOf(activity, turn.run, valid) }
   } catch (error) {
     if (isStoreFault(error)) throw error
     return { outcome: 'denied', error: `The call was denied because its approval rule failed: ${messageOf(error)}` }

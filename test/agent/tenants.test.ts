@@ -129,4 +129,10 @@ describe('an approvers function', () => {
     const run = await refunding(approvers).generate('Go', acme)
     expect([outcomes(run), run.text]).toEqual([['denied'], expect.stringContaining(message)])
   })
+
+  it('denies a write that needs no approval too, as its owner could otherwise reconcile it', async () => {
+    const refund = anyTool({ needsApproval: () => false, approvers: () => '', execute: () => 'refunded' })
+    const run = await testAgent({ model: callThenEcho(call('refund')), tools: { refund } }).generate('Go', acme)
+    expect(outcomes(run)).toEqual(['denied'])
+  })
 })
