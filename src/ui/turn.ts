@@ -14,7 +14,7 @@ import { whole } from './body.js'
 import type { Conversation, NewMessage, Outcome } from './conversation.js'
 import { outcomeIn, withDeltas } from './stored.js'
 import { type TurnUpdate, updatesOf } from './updates.js'
-import { type Answer, answerWait, type Wait, waitsIn } from './waits.js'
+import { type Answer, answerWait, type Wait, waitsElsewhere, waitsIn } from './waits.js'
 
 /** All that is taken from a chat client's request. Of its earlier messages, only the ids are read. */
 export interface TurnRequest extends Pick<NewMessage, 'clientTools'> {
@@ -47,7 +47,8 @@ export async function takeTurn(
 ): Promise<Turn> {
   const { runtime, by } = conversation
   const { journal } = runtime.deps
-  const state = await stateAt(journal, await currentBranch(journal, conversation.id))
+  const branch = await currentBranch(journal, conversation.id)
+  const state = await stateAt(journal, branch)
   const id = message?.id ?? lastAnswered(state)?.messageIds.at(-1)
   if (id === undefined) throw invalidField('messages', 'must end with a message from the user')
   const input = whole(message?.input) ?? id
@@ -60,6 +61,12 @@ export async function takeTurn(
       if (!answer) continue
       await answerWait(runtime, by, wait, whole(answer))
       if (wait.background && 'approved' in answer && answer.approved) approved.push(wait.callId)
+    }
+    if (branch === conversation.id) return
+    // The page could not show what came of approving such a request, but its user must be able to stop it.
+    for await (const wait of waitsElsewhere(journal, conversation.id, branch)) {
+      const answer = answerTo?.(wait)
+      if (answer && 'withdrawn' in answer) await answerWait(runtime, by, wait, answer)
     }
   }
   const started = await conversation.start({ id, input, metadata, clientTools, replacement }, giveAnswers)

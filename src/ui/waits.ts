@@ -6,9 +6,11 @@ import type { ThreadState } from '../core/state.js'
 import { openCalls } from '../core/state.js'
 import type { Journal } from '../core/store/journal.js'
 import { forbidden, receiptOf } from '../http/problem.js'
+import { stateAt } from '../runtime/loading/state.js'
 import type { Runtime } from '../runtime/runtime.js'
 import { withContent } from '../support/content.js'
 import type { FileInput } from '../support/files.js'
+import { everyItem } from '../support/pages.js'
 
 export interface Wait extends PendingCall {
   /** `result` is the client's to run, `question` comes from a running tool, and `approver` is someone else's to decide. */
@@ -25,6 +27,18 @@ export type Answer =
 
 export function waitsIn(journal: Journal, state: ThreadState): Promise<Wait[]> {
   return withContent(journal, (fill) => waitsOf(state, fill))
+}
+
+/** The background approvals that stayed on other branches when a later message was edited. */
+export async function* waitsElsewhere(journal: Journal, rootId: string, branch: string): AsyncGenerator<Wait> {
+  const branches = new Set<string>()
+  const query = { threadId: rootId, withBranches: true, pending: true }
+  for await (const { threadId } of everyItem((page) => journal.calls({ ...page, ...query }))) branches.add(threadId)
+  branches.delete(branch)
+  for (const id of branches) {
+    const waits = await waitsIn(journal, await stateAt(journal, id))
+    yield* waits.filter(({ background }) => background)
+  }
 }
 
 function waitsOf(state: ThreadState, fill: Fill): Wait[] {
