@@ -112,13 +112,15 @@ export function assemble(
   const unregister = connection.register({ name, fingerprint, broker, onError, replace, retire })
   const publicUrl = options.publicUrl?.replace(/\/+$/, '')
   const sending = { agent: name, outbox: connection.store.outbox, clock, leaseMs, publicUrl, onError }
-  const webhooks = new AgentWebhooks(options.webhooks ?? [], options.worker !== false, sending)
+  const isWorker = options.worker !== false
+  const webhooks = new AgentWebhooks(options.webhooks ?? [], isWorker, sending)
   let standby: Standby | undefined
   const runtime = new Runtime({
     agent: name,
     definition: catalogueSetup.definition,
     journal: connection.store.journal,
     isShared: connection.store.shared,
+    isWorker,
     feed: connection.feed,
     contentBudget: connection.contentBudget,
     suspects: connection.suspects,

@@ -6,7 +6,7 @@ import type { AnswerOptions, AnswerReceipt } from './types.js'
 
 const BATCH = 100
 const POLL_MS = 100
-/** A batch is its own limit, so its threads take none of the scheduler's slots. */
+/** A batch or a request is its own limit, so its threads take none of the scheduler's slots. */
 const NO_SLOT: Slot = { release() {}, async acquire() {} }
 
 /** Gives `waitUntil` the work that follows from an answer. */
@@ -25,18 +25,18 @@ export async function keepAlive(
  * until that lease has had time to lapse. It never rejects.
  */
 export async function untilIdle(runtime: Runtime, threadId: string): Promise<void> {
-  const { journal, clock, closing, leaseMs, onError } = runtime.deps
+  const { journal, clock, closing, leaseMs, isWorker, onError } = runtime.deps
   const deadline = Date.now() + 2 * leaseMs
   try {
     while (!closing.aborted) {
       const thread = await journal.thread(threadId)
       const hasWork = runtime.isDriving(threadId) || (thread?.wakeAt ?? Infinity) <= clock.now()
       if (thread?.agent !== runtime.agent || !hasWork) break
-      await runtime.advance(threadId)
+      await (isWorker ? runtime.advance(threadId) : runtime.drive(threadId, NO_SLOT))
       if (Date.now() > deadline) break
       await sleep(POLL_MS)
     }
-    await runtime.deps.webhooks?.flush()
+    await runtime.deps.webhooks?.sendDue()
   } catch (error) {
     if (!closing.aborted) onError(error)
   }
@@ -54,6 +54,5 @@ export async function runDue(runtime: Runtime): Promise<void> {
     await Promise.all(due.map((id) => runtime.drive(id, NO_SLOT)))
   }
   await runtime.driven()
-  runtime.deps.webhooks?.wake()
-  await runtime.deps.webhooks?.flush()
+  await runtime.deps.webhooks?.sendDue()
 }

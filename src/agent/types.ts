@@ -79,8 +79,8 @@ export interface AgentOptions<ToolRecord extends Tools = Tools, OutputSchema ext
   /** Joins a cluster. `true` keeps its queue in the store's PostgreSQL, and a `redis://` URL in Redis. */
   readonly queue?: boolean | string | undefined
   /**
-   * `false` only takes input and serves streams, and `true` looks for work from the start. `concurrency` is the most
-   * threads that it drives at once. Left out, a program that only reads takes over no work.
+   * `false` runs threads only for `waitUntil` and `runDue`, and `true` looks for work from the start. `concurrency` is
+   * the most threads that it drives at once. Left out, a program that only reads takes over no work.
    */
   readonly worker?: boolean | { readonly concurrency?: number }
   readonly leaseMs?: number

@@ -33,6 +33,7 @@ export interface Webhooks {
   resend(id: string): Promise<boolean>
 }
 
+const POLL_MS = 500
 const COMMON_RULES = { name: is.id, types: is.listOf(is.oneOf(...WEBHOOK_TYPES)) }
 
 /** @internal Checks the `webhooks` option. */
@@ -64,24 +65,29 @@ export function readHooks(webhooks: readonly Webhook[]): (Hook & Pick<Subscripti
   })
 }
 
-/** @internal An agent's hooks in this process. Only a worker sends. */
+/** @internal An agent's hooks in this process. Only a worker sends unasked. */
 export class AgentWebhooks implements Webhooks {
   readonly subscriptions: readonly Subscription[]
   readonly #options: SenderOptions
   readonly #senders: readonly Sender[]
+  readonly #isWorker: boolean
+  readonly #timer: NodeJS.Timeout | undefined
 
   constructor(webhooks: readonly Webhook[], isWorker: boolean, options: SenderOptions) {
     const hooks = readHooks(webhooks)
     this.subscriptions = hooks.map(({ name, types }) => ({ hook: name, types: [...types] }))
     this.#options = options
-    this.#senders = isWorker ? hooks.map((hook) => new Sender(hook, options)) : []
+    this.#senders = hooks.map((hook) => new Sender(hook, options))
+    this.#isWorker = isWorker
+    if (isWorker && hooks.length > 0) this.#timer = setInterval(() => this.wake(), POLL_MS).unref()
   }
 
   wake(): void {
-    for (const sender of this.#senders) sender.wake()
+    if (this.#isWorker) for (const sender of this.#senders) sender.wake()
   }
 
-  async flush(): Promise<void> {
+  async sendDue(): Promise<void> {
+    for (const sender of this.#senders) sender.wake()
     await Promise.all(this.#senders.map((sender) => sender.flush()))
   }
 
@@ -99,6 +105,7 @@ export class AgentWebhooks implements Webhooks {
   }
 
   async close(drainMs: number): Promise<void> {
+    clearInterval(this.#timer)
     await Promise.all(this.#senders.map((sender) => sender.close(drainMs)))
   }
 }

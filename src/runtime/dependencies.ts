@@ -37,8 +37,10 @@ export interface Dependencies {
   readonly savedTexts: SavedTexts
   /** Where the server can be reached from outside. */
   readonly publicUrl?: string
+  /** If not, this process runs a thread only for `waitUntil` and `runDue`. */
+  readonly isWorker: boolean
   /** Set if the agent has the `webhooks` option. `wake` is called after a commit that added to the outbox. */
-  readonly webhooks?: { readonly subscriptions: readonly Subscription[]; wake(): void; flush(): Promise<void> }
+  readonly webhooks?: { readonly subscriptions: readonly Subscription[]; wake(): void; sendDue(): Promise<void> }
   /** Both refuse to add anything once the thread that they are used for has been deleted. */
   artifacts(scope: DataScope, threadId?: string): Artifacts
   memory(scope: DataScope, threadId?: string): Memory

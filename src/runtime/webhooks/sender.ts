@@ -6,7 +6,6 @@ import type { Outbox } from '../../core/store/outbox.js'
 import type { Delivery, WebhookEvent } from '../../core/webhooks.js'
 import { Refusal } from '../../support/signed-post.js'
 
-const POLL_MS = 500
 const EXPIRY_CHECK_MS = 60_000
 /** Between two tries at one delivery. */
 const RETRY = { firstMs: 2000, longestMs: 3_600_000 }
@@ -33,7 +32,6 @@ export class Sender {
   readonly #hook: Hook
   readonly #options: SenderOptions
   readonly #sending = new Map<AbortController, Promise<void>>()
-  readonly #timer: NodeJS.Timeout
   #claiming: Promise<void> | undefined
   #isWanted = false
   #isClosed = false
@@ -46,7 +44,6 @@ export class Sender {
     this.#options = options
     // The first check waits, so that what fell due while no worker was up gets a try.
     this.#nextExpiryCheck = options.clock.now() + EXPIRY_CHECK_MS
-    this.#timer = setInterval(() => this.wake(), POLL_MS).unref()
   }
 
   /** Looks for deliveries that are due. */
@@ -62,7 +59,6 @@ export class Sender {
 
   /** What is due gets `drainMs` to be sent. The rest stays in the outbox, for the next process. */
   async close(drainMs: number): Promise<void> {
-    clearInterval(this.#timer)
     const stop = (): void => {
       this.#isClosed = true
       for (const attempt of this.#sending.keys()) attempt.abort(new ToolyardError('closed', 'The agent is closed.'))
