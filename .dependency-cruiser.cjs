@@ -19,6 +19,7 @@ const MAY_IMPORT = {
   schema: ['core'],
   support: ['core'],
   ...Object.fromEntries(PARTS.map((part) => [part, BASE])),
+  code: [...BASE, 'tools'],
   client: BASE,
   testing: BASE,
   telemetry: ['core', 'support'],

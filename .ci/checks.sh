@@ -4,7 +4,7 @@ set -eu
 source .ci/services.sh
 source .ci/steps.sh
 
-for check in wire recordings schemas handoff crash execution builder text-protocol mcp tool-search jobs http install \
+for check in wire recordings schemas handoff crash execution builder text-protocol mcp tool-search jobs programs http install \
   history embed effects openapi; do
   step node "../shared/checks/$check.mjs"
 done
@@ -29,7 +29,7 @@ JS
 }
 
 for server in "${TOOLYARD_TEST_POSTGRES:?see .ci/services.sh}" "${TOOLYARD_TEST_MYSQL:?see .ci/services.sh}"; do
-  for check in handoff crash http history effects; do
+  for check in handoff crash programs http history effects; do
     store=$(fresh_database "$server")
     step node "../shared/checks/$check.mjs" "$store"
   done

@@ -4,8 +4,17 @@ import { isAbsolute, resolve } from 'node:path'
 import { build } from 'rolldown'
 
 /** These must start without the rest of the library. */
-const LIGHT_ENTRIES = ['client/index', 'cli/main', 'tools/threads/worker']
-const ENTRIES = ['index', 'mcp/index', 'openapi/index', 'server/index', 'testing/index', 'ui/index', ...LIGHT_ENTRIES]
+const LIGHT_ENTRIES = ['client/index', 'cli/main', 'tools/threads/worker', 'code/worker']
+const ENTRIES = [
+  'index',
+  'code/index',
+  'mcp/index',
+  'openapi/index',
+  'server/index',
+  'testing/index',
+  'ui/index',
+  ...LIGHT_ENTRIES,
+]
 
 const loaded = new Map()
 

@@ -1,4 +1,5 @@
 import { catalogueOf } from '../catalogue/api.js'
+import { entryFor } from '../catalogue/draft.js'
 import { Overlay } from '../catalogue/overlay.js'
 import type { ToolsetTool } from '../catalogue/sync.js'
 import { SyncedCatalogue } from '../catalogue/synced.js'
@@ -111,10 +112,16 @@ class CatalogueWrapper {
       team?.set(name, {
         ...member,
         team,
+        allowed: this.#enabled,
         offer: member.offer === lead.offer ? offer : this.#offerOf(member, isChild),
       })
     }
-    return { ...lead, team, offer }
+    return { ...lead, team, offer, allowed: this.#enabled }
+  }
+
+  readonly #enabled = async (names: readonly string[]): Promise<string[]> => {
+    const { tools } = await this.synced.latest()
+    return names.filter((name) => entryFor(tools.get(name))?.enabled !== false)
   }
 
   #offerOf(definition: Definition, isChild: boolean): Definition['offer'] {

@@ -1,3 +1,4 @@
+import type { ParentTool } from '../core/definition.js'
 import { ToolyardError } from '../core/errors.js'
 import type { RunSettings } from '../core/events/run.js'
 import type { Guards } from '../core/guards.js'
@@ -98,7 +99,8 @@ function defineAlone(config: AgentConfig, extra: readonly Toolset[]): AgentDefin
     instructions,
     description: options.description,
     offer: gather(tools, toolsets),
-    toolsets,
+    // A program's toolsets are listed for its description, so they need closing even if no program runs.
+    toolsets: [...toolsets, ...Object.values(tools).flatMap((tool) => (tool as ParentTool).inner?.toolsets ?? [])],
     strategy,
     maxSteps: options.maxSteps,
     defaultMaxSteps: strategy.maxSteps ?? DEFAULTS.maxSteps,

@@ -67,6 +67,8 @@ export interface ToolsetContext extends RunContext {
   warn(message: string): void
   /** @internal An operator is listing the tools, so those that wait for a search are wanted too. */
   readonly listsAll?: boolean
+  /** @internal Of these tool names, those that the caller's role and the catalogue allow. */
+  readonly allowed?: (names: readonly string[]) => Awaitable<readonly string[]>
 }
 
 /** Returns the request to send instead, or nothing to leave it. A tool that it takes out cannot be called. */

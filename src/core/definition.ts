@@ -14,7 +14,11 @@ export type Execution = 'auto' | 'sequential' | 'parallel'
 /** @internal A tool, with the agents that it may run as children, or the tools that it may call. */
 export interface ParentTool extends Tool {
   readonly agents?: Readonly<Record<string, Definition>>
-  readonly inner?: Pick<Definition, 'offer' | 'toolsets'> & { readonly undoOnFailure?: boolean }
+  readonly inner?: Pick<Definition, 'offer' | 'toolsets'> & {
+    readonly undoOnFailure?: boolean
+    /** The model chooses among them, so a role may name them. */
+    readonly chosenByModel?: boolean
+  }
 }
 
 /** @internal The tools that a model may call at one step. */
@@ -56,6 +60,8 @@ export interface Definition {
   readonly instructions?: Instructions
   readonly description?: string
   offer(context: ToolsetContext): Awaitable<Offer>
+  /** `offer` has applied this already. It is for the tools that a model reaches through a program. */
+  readonly allowed?: ToolsetContext['allowed']
   readonly toolsets: readonly Toolset[]
   /** The agents that it may hand over to, itself among them. */
   readonly team?: ReadonlyMap<string, Definition>

@@ -1,6 +1,14 @@
 import { brand } from './brand.js'
 import type { InnerCalls } from './composite.js'
-import type { ApprovalContext, Awaitable, ModelChoice, PrepareRequest, RunContext, StateChanges } from './context.js'
+import type {
+  ApprovalContext,
+  Awaitable,
+  ModelChoice,
+  PrepareRequest,
+  RunContext,
+  StateChanges,
+  ToolsetContext,
+} from './context.js'
 import type { Answer, Effect, Settlement } from './events/call.js'
 import type { Json, JsonObject } from './json.js'
 import type { Message } from './messages.js'
@@ -170,7 +178,7 @@ export type ToolKind = 'pure_tool' | 'prompt_tool' | 'hybrid_tool'
 export interface Tool<Input = unknown, Output = unknown, Config = JsonObject> {
   readonly description?: string
   /** @internal Gives the description for one step, in place of `description`. */
-  describe?(context: RunContext): Promise<string>
+  describe?(context: ToolsetContext): Promise<string>
   /** A JSON Schema, or any Standard Schema. */
   readonly inputSchema: object
   readonly outputSchema?: object

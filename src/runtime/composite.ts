@@ -281,7 +281,8 @@ class CompositeRun implements Observer {
     const { thread, deps } = this.#activity
     if (!this.#awaited.has(result.position ?? -1)) {
       const stalled = (): void => this.#end({ error: this.#diverged('it did not ask for that') })
-      if (this.#awaited.size > 0) this.#cancelStallTimer ??= deps.clock.after(LIMITS.decisionMs, stalled)
+      if (this.#awaited.size > 0 && this.#working === 0)
+        this.#cancelStallTimer ??= deps.clock.after(LIMITS.decisionMs, stalled)
       return
     }
     this.#cancelStallTimer?.()

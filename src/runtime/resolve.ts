@@ -129,7 +129,8 @@ export function offerOf(
   { run, definition }: ResolvedRun,
   state?: JsonObject,
 ): Awaitable<Offer> {
-  const list = (): Awaitable<Offer> => definition.offer(toolsetContext(context, run, state))
+  const { allowed } = definition
+  const list = (): Awaitable<Offer> => definition.offer({ ...toolsetContext(context, run, state), allowed })
   return timed(context.deps, 'Listing the tools', list, LIMITS.listingMs)
 }
 

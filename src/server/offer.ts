@@ -1,10 +1,10 @@
 import { declaredTools } from '../agent/catalogue.js'
-import type { Offer } from '../core/definition.js'
+import type { Offer, ParentTool } from '../core/definition.js'
 import type { Warning } from '../core/events/run.js'
 import type { JsonObject } from '../core/json.js'
 import type { Model } from '../core/model.js'
 import { EMPTY_THREAD, newRun, type Run } from '../core/state.js'
-import { modelsFor, offerOf, resolveRun, type ThreadContext } from '../runtime/resolve.js'
+import { modelsFor, offerOf, resolveRun, type ThreadContext, toolsetContext } from '../runtime/resolve.js'
 import { toJson } from '../support/to-json.js'
 import type { Caller } from './config.js'
 import type { Services } from './services.js'
@@ -23,13 +23,25 @@ export async function offerTo(services: Services, caller: Caller): Promise<Offer
   return offerOf(context, await resolveRun(context, run))
 }
 
+/** The names of the tools that the main agent's model could call for this caller, itself or from a program. */
+export async function callableBy(services: Services, caller: Caller): Promise<Set<string>> {
+  const { context, run } = unstoredRun(services, caller)
+  const { tools } = await offerTo(services, caller)
+  const inner = await Promise.all(
+    [...tools.values()].map(({ inner }) =>
+      inner?.chosenByModel ? inner.offer(toolsetContext(context, run)) : undefined,
+    ),
+  )
+  return new Set([...tools.keys(), ...inner.flatMap((offer) => [...(offer?.tools.keys() ?? [])])])
+}
+
 /** The model that the main agent would ask first for this caller. */
 export async function modelOf(services: Services, caller: Caller): Promise<Model> {
   const { context, run } = unstoredRun(services, caller)
   return (await modelsFor(context, run, context.deps.definition.models))[0]
 }
 
-/** Only a warning, as an operator may yet create the tool. What toolsets offer is not known at the start. */
+/** Only a warning, as an operator may yet create the tool. What toolsets and programs offer is not known at the start. */
 export async function warnOfUnknownTools(services: Services): Promise<void> {
   const { settings, backend, log } = services
   const { directRuns } = settings.allow ?? {}
@@ -37,6 +49,7 @@ export async function warnOfUnknownTools(services: Services): Promise<void> {
   if (typeof directRuns === 'object')
     lists.push({ source: 'allow.directRuns', tools: Object.values(directRuns).flat() })
   if (lists.every(({ tools }) => tools.length === 0) || backend.main.options.toolsets?.length) return
+  if (Object.values(backend.main.options.tools ?? {}).some((tool) => (tool as ParentTool).inner?.chosenByModel)) return
   const known = (await declaredTools(backend.main.agent)).map(({ name }) => name)
   for (const { source, tools } of lists) {
     for (const name of tools)

@@ -62,6 +62,7 @@ function adapted(base: Definition, profile: Profile, choices: Choices): Definiti
       [typeof instructions === 'function' ? await instructions(context) : instructions, profile.systemPrompt]
         .filter(Boolean)
         .join('\n\n'),
+    allowed: async (names) => ((await base.allowed?.(names)) ?? names).filter((name) => kept?.has(name) ?? true),
     async offer(context) {
       const whole = await base.offer(context)
       const offer = offers.get(whole) ?? narrowed(whole, kept, extra)

@@ -7,7 +7,7 @@ import { isAllowed } from '../allow.js'
 import type { Caller } from '../config.js'
 import { route } from '../http/route.js'
 import { PageQuery, pageOf, Time } from '../http/schemas.js'
-import { offerTo } from '../offer.js'
+import { callableBy } from '../offer.js'
 import { type Fields, fieldsOf, RoleFields, unknownChoice } from '../roles.js'
 import type { Services } from '../services.js'
 
@@ -53,8 +53,8 @@ async function checkNames(services: Services, caller: Caller, fields: Fields, be
   const declared = await declaredTools(services.backend.main.agent)
   const known = new Set([...(before?.tools ?? []), ...declared.map(({ name }) => name)])
   if (tools.every((name) => known.has(name))) return
-  const offer = await offerTo(services, caller)
-  const index = tools.findIndex((name) => !known.has(name) && !offer.tools.has(name))
+  const callable = await callableBy(services, caller)
+  const index = tools.findIndex((name) => !known.has(name) && !callable.has(name))
   if (index >= 0) throw invalidField(`tools[${index}]`, `there is no tool "${tools[index]}"`)
 }
 
