@@ -8,7 +8,7 @@ for check in wire recordings schemas handoff crash execution builder text-protoc
   history embed effects openapi; do
   step node "../shared/checks/$check.mjs"
 done
-for folder in models core ui; do step node ../shared/checks/cases.mjs "$folder"; done
+for folder in models core mcp ui; do step node ../shared/checks/cases.mjs "$folder"; done
 # On Node 20, npm would pick older neighbours.
 step on_node 24 node ../shared/checks/neighbours.mjs
 

@@ -10,10 +10,12 @@ import { failureOf, messageOf, ToolyardError } from '../core/errors.js'
 import type { ToolSpec } from '../core/model.js'
 import type { Store } from '../core/store/index.js'
 import type { Tool } from '../core/tool.js'
+import type { Toolset } from '../core/toolset.js'
 import type { Dependencies } from '../runtime/dependencies.js'
 import { systemClock } from '../support/clock.js'
 import { offerOf } from '../tools/offer.js'
 import { permitted } from '../tools/permitted.js'
+import { qualifySharedNames } from '../tools/qualify.js'
 import { AgentConfig, type AgentDefinition, CONFIG, configOf } from './config.js'
 import { listToolset, nameOfToolset } from './list-toolset.js'
 import type { Agent, AgentOptions } from './types.js'
@@ -85,15 +87,18 @@ function syncedCatalogueOf(
 /** Those of the agent and of its team. If two share a name, the agent's own wins. */
 async function listToolsets(config: AgentConfig, store: Store, onError: OnError): Promise<Map<string, ToolsetTool>> {
   const warn = (message: string): void => onError(new ToolyardError('toolset-failed', message))
-  const toolsets = [config, ...config.team].flatMap((member) => member.options().toolsets ?? [])
-  const lists = toolsets.map(async (toolset, index) => {
+  async function list(toolset: Toolset, index: number): Promise<(readonly [string, ToolsetTool])[]> {
     const name = nameOfToolset(toolset, index)
     const tools = await listToolset(toolset, store, warn).catch((error) =>
       warn(`${name} is left out. ${messageOf(error)}`),
     )
-    return [...(tools ?? [])].map(([code, tool]) => [code, { tool, toolset: name }] as const)
+    return [...(tools ?? [])].map(([code, tool]) => [code, { tool, toolset: name }])
+  }
+  const lists = [config, ...config.team].map(async (member) => {
+    const { toolsets = [] } = member.options()
+    return qualifySharedNames(toolsets, await Promise.all(toolsets.map(list)))
   })
-  return new Map((await Promise.all(lists)).reverse().flat())
+  return new Map((await Promise.all(lists)).flat().reverse().flat())
 }
 
 /**

@@ -3,10 +3,10 @@ import type { Store } from '../core/store/index.js'
 import type { Memories } from '../memory/memories.js'
 import { checkMemoryOptions, type MemoryOptions } from '../memory/options.js'
 import { type HttpRequest, sendUntil } from '../models/http.js'
-import { proxiesInEnvironment } from '../models/proxies.js'
 import { publicError } from '../models/public-error.js'
 import type { Dependencies } from '../runtime/dependencies.js'
 import { unknownThread } from '../runtime/following/follow.js'
+import { proxiesInEnvironment } from '../support/proxies.js'
 
 type Ports = Pick<Dependencies, 'artifacts' | 'memory'>
 type OnError = (error: unknown) => void

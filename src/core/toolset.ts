@@ -18,6 +18,8 @@ export interface Toolset {
   close?(): Promise<void>
   /** @internal The toolset under all of a wrapper's layers, whose users decide when it closes. */
   readonly root?: Toolset
+  /** @internal Put before a tool's name when another toolset that has a qualifier offers the same name. */
+  readonly qualifier?: string
   /** @internal A hash of the addresses and keys that it connects with. It tells agents of one name apart. */
   readonly connectionHash?: string
 }

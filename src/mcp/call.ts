@@ -5,6 +5,7 @@ import {
   type ElicitResult,
   type InputRequiredResult,
   isSpecType,
+  type ListRootsResult,
 } from '@modelcontextprotocol/client'
 import { LRUCache } from 'lru-cache'
 import type { Answer } from '../core/events/call.js'
@@ -15,6 +16,7 @@ import type { Connector } from './connector.js'
 import type { Question } from './elicitation-router.js'
 import { questionOf, replyOf } from './questions.js'
 import { resultOf } from './results.js'
+import { listRoots } from './roots.js'
 
 const MOST_ROUNDS = 100
 /** The pause when a server asks for nothing but to be called again. */
@@ -29,7 +31,7 @@ interface Round {
   readonly number: number
   readonly requestState?: string
   readonly unanswered: readonly (readonly [key: string, params: ElicitRequestParams])[]
-  readonly responses: Readonly<Record<string, ElicitResult>>
+  readonly responses: Readonly<Record<string, ElicitResult | ListRootsResult>>
   readonly ticket?: string
 }
 
@@ -98,14 +100,20 @@ export class ToolCaller {
   #beginRound(asked: InputRequiredResult, input: JsonObject, number: number, context: ToolContext): Outcome {
     if (number > MOST_ROUNDS) return this.#error(`still wanted more input after ${MOST_ROUNDS} rounds.`)
     const unanswered: [string, ElicitRequestParams][] = []
+    const responses: Record<string, ListRootsResult> = {}
+    const { settings } = this.connector
     for (const [key, request] of Object.entries(asked.inputRequests ?? {})) {
-      if (!this.connector.settings.elicitation || !isSpecType.ElicitRequest(request)) {
-        return this.#error('asked for a kind of input that this client does not give.')
-      }
-      unanswered.push([key, request.params as ElicitRequestParams])
+      if (settings.roots && isSpecType.ListRootsRequest(request)) responses[key] = listRoots(settings)
+      else if (settings.elicitation && isSpecType.ElicitRequest(request))
+        unanswered.push([key, request.params as ElicitRequestParams])
+      else return this.#error('asked for a kind of input that this client does not give.')
     }
     const { requestState } = asked
-    return this.#suspend({ kind: 'round', input, number, requestState, unanswered, responses: {} }, context, POLL_MS)
+    return this.#suspend(
+      { kind: 'round', input, number, requestState, unanswered, responses },
+      context,
+      Object.keys(responses).length > 0 ? 0 : POLL_MS,
+    )
   }
 
   /** Suspends the call for the next question. When all are answered, it suspends once more to journal a ticket. */

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs'
 import { homedir } from 'node:os'
 import { basename, dirname, resolve } from 'node:path'
 import { fileURLToPath } from 'node:url'
@@ -9,7 +10,15 @@ import { parseJsonc } from '../support/jsonc.js'
 import { checkOptions, is } from '../support/options.js'
 import { readText } from '../support/text-files.js'
 import { expandVariables } from '../support/variables.js'
-import { HTTP_RULES, type McpOptions, type McpServer, OPTION_RULES, STDIO_RULES } from './options.js'
+import {
+  HTTP_RULES,
+  type McpOptions,
+  type McpServer,
+  OPTION_RULES,
+  rootOf,
+  STDIO_RULES,
+  type StdioServer,
+} from './options.js'
 import { mcpToolset } from './toolset.js'
 
 type Fields = Record<string, unknown>
@@ -36,11 +45,27 @@ export function toolsetsIn(source: string | URL | object, options: McpOptions, b
   const path = typeof source === 'string' || source instanceof URL ? pathOf(source, base) : undefined
   const origin = path ?? 'The MCP configuration'
   const servers = withOrigin(origin, () => serversIn(path ? readJson(path) : source))
-  return Object.entries(servers).flatMap(([name, entry]) =>
-    withOrigin(`${origin}, server "${name}"`, () =>
-      toolsetsOf(entry, { ...options, name }, path ? folderOf(path) : base),
-    ),
-  )
+  const folder = path ? folderOf(path) : base
+  return Object.entries(servers).flatMap(([name, entry]) => {
+    try {
+      return withOrigin(`${origin}, server "${name}"`, () => toolsetsOf(entry, { ...options, name }, folder))
+    } catch (error) {
+      const { optional = options.optional } = isRecord(entry) ? knownFields(entry) : {}
+      if (optional !== true) throw error
+      return unusable(name, error)
+    }
+  })
+}
+
+/** Stands for an optional entry that cannot be used, so that each run says why its tools are missing. */
+function unusable(name: string, error: unknown): Toolset {
+  return {
+    name,
+    tools(context) {
+      context.warn(`${messageOf(error)} Its tools are left out.`)
+      return {}
+    },
+  }
 }
 
 function toolsetsOf(entry: unknown, shared: McpOptions, folder: string): Toolset[] {
@@ -51,12 +76,26 @@ function toolsetsOf(entry: unknown, shared: McpOptions, folder: string): Toolset
   if (nestsDeeperThan(written, LIMITS.nesting)) throw new Error(`it nests deeper than ${LIMITS.nesting} levels.`)
   const server = expandVariables(written, folder) as Fields
   checkOptions({ ...given, ...server }, ENTRY_RULES, { open: true })
-  if (/^(sse|ws|websocket)$/i.test(`${given.type}`)) {
+  if (/^(ws|websocket)$/i.test(`${given.type}`)) {
     throw new Error(`the ${given.type} transport is not supported. Use the server's Streamable HTTP address.`)
   }
   if (typeof server.cwd === 'string') server.cwd = resolve(folder, server.cwd)
-  const options: McpOptions = { ...shared, ...pick(given, OPTION_RULES) }
-  return [mcpToolset(server as unknown as McpServer, options)]
+  else if (server.command !== undefined && needsFolder(server as unknown as StdioServer, folder))
+    server.cwd = resolve(folder)
+  if (server.url !== undefined) server.type = /^sse$/i.test(`${given.type}`) ? 'sse' : undefined
+  else delete server.type
+  const own: McpOptions = pick(given, OPTION_RULES)
+  const roots = own.roots?.map((root) => rootOf(expandVariables(root, folder) as string | URL, folder))
+  const toolset = mcpToolset(server as unknown as McpServer, { ...shared, ...own, ...(roots && { roots }) })
+  return [{ ...toolset, qualifier: toolset.name }]
+}
+
+/** Whether the entry has a relative path that exists only from `folder`, and none that needs the current directory. */
+function needsFolder({ command, args = [], env = {} }: StdioServer, folder: string): boolean {
+  const paths = [command, ...args.map((arg) => arg.replace(/^-[\w-]+=/, '')), ...Object.values(env)]
+  const existsOnlyIn = (here: string, there: string): boolean =>
+    paths.some((path = '') => existsSync(resolve(here, path)) && !existsSync(resolve(there, path)))
+  return existsOnlyIn(folder, '.') && !existsOnlyIn('.', folder)
 }
 
 function readJson(path: string): unknown {

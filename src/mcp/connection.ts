@@ -2,9 +2,10 @@ import { Client, SdkHttpError } from '@modelcontextprotocol/client'
 import { messageOf } from '../core/errors.js'
 import { ownManifest } from '../support/package.js'
 import { ElicitationRouter } from './elicitation-router.js'
-import { HttpTransport } from './http.js'
+import { HttpTransport, SseTransport } from './http.js'
 import { skipToolValidation } from './listing.js'
 import { isStdio, type McpServer, type Settings } from './options.js'
+import { listRoots } from './roots.js'
 import { StdioTransport } from './stdio.js'
 
 const { name, version } = ownManifest()
@@ -16,7 +17,7 @@ export class Connection {
   /** Grows whenever the server's tools may have changed. */
   changes = 0
   isUsable = true
-  readonly #transport: StdioTransport | HttpTransport
+  readonly #transport: StdioTransport | HttpTransport | SseTransport
   #users = 0
   #subscriptionEnded = false
   #closing?: Promise<void>
@@ -28,19 +29,25 @@ export class Connection {
     private readonly onClosed: () => void,
   ) {
     const changed = (): void => void this.changes++
-    this.#transport = isStdio(server) ? new StdioTransport(server) : new HttpTransport(server)
+    this.#transport = isStdio(server)
+      ? new StdioTransport(server)
+      : new (server.type === 'sse' ? SseTransport : HttpTransport)(server)
     this.#transport.onmessage = skipToolValidation
-    this.router = new ElicitationRouter(!isStdio(server))
+    this.router = new ElicitationRouter(this.#transport instanceof HttpTransport)
     this.client = new Client(
       { name, version },
       {
-        capabilities: settings.elicitation ? { elicitation: { form: {}, url: {} } } : {},
+        capabilities: {
+          ...(settings.elicitation && { elicitation: { form: {}, url: {} } }),
+          ...(settings.roots && { roots: {} }),
+        },
         // Some old servers never answer an unknown method, so the version probe has a shorter timeout of its own.
         versionNegotiation: { mode, probe: isStdio(server) ? { timeoutMs: settings.connectTimeoutMs / 3 } : {} },
         listChanged: { tools: { autoRefresh: false, debounceMs: 0, onChanged: changed } },
       },
     )
     this.client.onclose = () => this.retire()
+    if (settings.roots) this.client.setRequestHandler('roots/list', () => listRoots(settings))
     if (settings.elicitation) {
       this.client.setRequestHandler('elicitation/create', ({ params }, { mcpReq }) =>
         this.router.route(params, mcpReq.signal),
@@ -106,7 +113,7 @@ export class Connection {
   }
 
   hasExpired(error: unknown): boolean {
-    return this.#transport instanceof HttpTransport && this.#transport.hasExpired(error)
+    return !(this.#transport instanceof StdioTransport) && this.#transport.hasExpired(error)
   }
 
   /** The most specific reason for a failure. It may hold secrets. */

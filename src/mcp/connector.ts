@@ -1,7 +1,8 @@
 import { ToolyardError } from '../core/errors.js'
 import { Connection } from './connection.js'
+import { mayNeedSse } from './http.js'
 import { type Identity, identityOf } from './identity.js'
-import type { McpServer, Settings } from './options.js'
+import { isStdio, type McpServer, type Settings } from './options.js'
 
 const LONGEST_REASON = 2000
 
@@ -51,15 +52,15 @@ export class Connector {
 
   #connect(): Promise<Connection> {
     if (this.#opening) return this.#opening
-    const opening = this.#open('auto').finally(() => {
+    const opening = this.#open(this.server, isSse(this.server) ? 'legacy' : 'auto').finally(() => {
       if (this.#opening === opening) this.#opening = undefined
     })
     this.#opening = opening
     return opening
   }
 
-  async #open(mode: 'auto' | 'legacy'): Promise<Connection> {
-    const connection: Connection = new Connection(this.server, this.settings, mode, () =>
+  async #open(server: McpServer, mode: 'auto' | 'legacy'): Promise<Connection> {
+    const connection: Connection = new Connection(server, this.settings, mode, () =>
       this.#connections.delete(connection),
     )
     this.#connections.add(connection)
@@ -70,10 +71,16 @@ export class Connector {
     } catch (error) {
       // Some old servers exit when they are asked which revisions they speak.
       const mayBeOld = mode === 'auto' && connection.hasExited && connection.isUsable
+      const mayBeSse = !isStdio(server) && !isSse(server) && mayNeedSse(error)
       const failure = this.failure('could not be started or reached', connection.explain(error))
       void connection.close()
-      if (mayBeOld) return this.#open('legacy')
+      if (mayBeOld) return this.#open(server, 'legacy')
+      if (mayBeSse) return this.#open({ ...server, type: 'sse' }, 'legacy').catch(() => Promise.reject(failure))
       throw failure
     }
   }
+}
+
+function isSse(server: McpServer): boolean {
+  return !isStdio(server) && server.type === 'sse'
 }

@@ -3,10 +3,14 @@ import {
   type FetchLike,
   isJSONRPCRequest,
   ProtocolError,
+  SdkErrorCode,
   SdkHttpError,
+  SSEClientTransport,
+  SseError,
   StreamableHTTPClientTransport,
 } from '@modelcontextprotocol/client'
-import { Agent, buildConnector, fetch, type RequestInit } from 'undici'
+import { type Dispatcher, fetch, type RequestInit } from 'undici'
+import { dispatcherFor } from './dispatcher.js'
 import { keepDigitsIn } from './numbers.js'
 import type { HttpServer } from './options.js'
 
@@ -16,15 +20,14 @@ const NEVER_CONNECTED = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|UND_ERR_CONNECT_TIME
 
 /** Streamable HTTP. Its sockets do not keep the process alive; the timer of an open request does. */
 export class HttpTransport extends StreamableHTTPClientTransport {
-  readonly #dispatcher: Agent
+  readonly #dispatcher: Dispatcher
 
   constructor(server: HttpServer) {
-    const dispatcher = new Agent({ connect: backgroundConnector(), headersTimeout: 0, bodyTimeout: 0 })
     const { url, headers } = withBasicAuth(server)
+    const dispatcher = dispatcherFor(url)
     super(url, {
       requestInit: { headers },
-      fetch: (async (target, init) =>
-        keepDigitsIn((await fetch(target, { ...(init as RequestInit), dispatcher })) as Response)) as FetchLike,
+      fetch: fetchOn(dispatcher),
       reconnectionScheduler(reconnect, delayMs) {
         const timer = setTimeout(reconnect, delayMs).unref()
         return () => clearTimeout(timer)
@@ -56,6 +59,46 @@ export class HttpTransport extends StreamableHTTPClientTransport {
   }
 }
 
+/** The HTTP+SSE transport of revision 2024-11-05. One stream carries all answers, and the session ends with it. */
+export class SseTransport extends SSEClientTransport {
+  readonly #dispatcher: Dispatcher
+
+  constructor(server: HttpServer) {
+    const { url, headers } = withBasicAuth(server)
+    const dispatcher = dispatcherFor(url)
+    const send = fetchOn(dispatcher)
+    super(url, {
+      requestInit: { headers },
+      async fetch(target, init) {
+        const response = await send(target, init)
+        const { status } = response
+        if (init?.method !== 'POST' || status < 400) return response
+        // The SDK's own error has no status, which tells whether a call may have run.
+        throw new SdkHttpError(SdkErrorCode.ClientHttpNotImplemented, await response.text(), { status })
+      },
+    })
+    this.#dispatcher = dispatcher
+    // The SDK would open another stream, whose session nobody has initialised. It sets that timer after this event.
+    this.onerror = (error) => {
+      if (error instanceof SseError) queueMicrotask(() => void this.close())
+    }
+  }
+
+  override async close(): Promise<void> {
+    await super.close()
+    await this.#dispatcher.destroy()
+  }
+
+  hasExpired(error: unknown): boolean {
+    return error instanceof SdkHttpError && error.status === 404
+  }
+}
+
+/** Whether a server refused to start a session in the way that an HTTP+SSE server does. */
+export function mayNeedSse(error: unknown): boolean {
+  return error instanceof SdkHttpError && [400, 404, 405].includes(error.status)
+}
+
 /** Whether the server itself gave this error as its answer. */
 export function isServerError(error: unknown): error is ProtocolError {
   return error instanceof ProtocolError && error.data !== STREAM_ENDED.data
@@ -67,15 +110,9 @@ export function wasRejected(error: unknown): boolean {
   return NEVER_CONNECTED.test((error as { cause?: { code?: string } } | undefined)?.cause?.code ?? '')
 }
 
-function backgroundConnector(): buildConnector.connector {
-  const connect = buildConnector({})
-  return (options, done) =>
-    connect(options, (...outcome) => {
-      const socket = outcome[1]?.unref()
-      // undici calls `ref()` for each request. The notification stream never ends, so the process could never exit.
-      if (socket) socket.ref = () => socket
-      done(...outcome)
-    })
+function fetchOn(dispatcher: Dispatcher): FetchLike {
+  return async (target, init) =>
+    keepDigitsIn((await fetch(target, { ...(init as RequestInit), dispatcher })) as Response)
 }
 
 /** `fetch` refuses an address that holds a password. */

@@ -1,3 +1,5 @@
+import { resolve } from 'node:path'
+import { pathToFileURL } from 'node:url'
 import type { Awaitable, ToolsetContext } from '../core/context.js'
 import { ToolyardError } from '../core/errors.js'
 import { isRecord } from '../core/json.js'
@@ -15,6 +17,8 @@ export interface StdioServer {
 
 export interface HttpServer {
   readonly url: string | URL
+  /** `sse` is the old HTTP+SSE transport. Left out, it is tried when the server refuses Streamable HTTP. */
+  readonly type?: 'sse'
   readonly headers?: Readonly<Record<string, string>>
 }
 
@@ -46,6 +50,8 @@ export interface McpOptions {
   readonly tools?: Readonly<Record<string, Partial<Omit<Tool, 'execute' | 'resume' | 'inputSchema' | 'outputSchema'>>>>
   /** False tells the server that nobody is there to answer questions. */
   readonly elicitation?: boolean
+  /** The folders that the server is told to work in, as paths or `file:` URLs. */
+  readonly roots?: readonly (string | URL)[]
   /** The time limit for connecting. Listing the tools has the same limit. */
   readonly connectTimeoutMs?: number
   /** How long a call may go without a result or progress. */
@@ -89,6 +95,7 @@ export const HTTP_RULES: Rules<HttpServer> = {
     expected: 'an http(s) address',
     test: (value) => /^\s*https?:\/\//i.test(`${value}`) && URL.canParse(`${value}`),
   },
+  type: is.oneOf('sse'),
   headers: recordOf('strings of one line', (value) => typeof value === 'string' && !/[\r\n]/.test(value.trim())),
 }
 
@@ -102,6 +109,10 @@ export const OPTION_RULES: Rules<McpOptions> = {
   trustAnnotations: is.flag,
   tools: recordOf('objects', isRecord),
   elicitation: is.flag,
+  roots: is.listOf({
+    expected: 'a path or a file: URL',
+    test: (value) => (is.text.test(value) || value instanceof URL) && /^(file:\/\/|(?!\w+:\/\/).)/i.test(`${value}`),
+  }),
   connectTimeoutMs: delay,
   idleTimeoutMs: delay,
   timeoutMs: is.duration,
@@ -109,6 +120,10 @@ export const OPTION_RULES: Rules<McpOptions> = {
 
 export function isStdio(server: McpServer): server is StdioServer {
   return (server as Partial<StdioServer>).command !== undefined
+}
+
+export function rootOf(root: string | URL, folder = '.'): URL {
+  return /^file:/i.test(`${root}`) ? new URL(root) : pathToFileURL(resolve(folder, `${root}`))
 }
 
 export function checkServer(server: McpServer): void {

@@ -1,7 +1,7 @@
 import type { CallToolResult, ContentBlock, Tool as Definition } from '@modelcontextprotocol/client'
 import { messageOf } from '../core/errors.js'
 import { parseJson } from '../core/exact-json.js'
-import { type JsonObject, sameJson } from '../core/json.js'
+import { isRecord, type JsonObject, sameJson } from '../core/json.js'
 import type { FilePart } from '../core/messages.js'
 import { ToolResult } from '../core/tool.js'
 import { checkJson, describeIssues } from '../schema/schema.js'
@@ -22,10 +22,11 @@ export function resultOf(result: CallToolResult, { outputSchema }: Definition): 
   const text = texts.join('\n')
   const found = pieces.flatMap(({ files = [] }) => files)
   const files = found.length > 0 ? found : undefined
-  if (isError) return new ToolResult({ error: text || 'The tool failed.', output: data, files })
+  const isInText = data === undefined || spells(texts, data)
+  if (isError) return new ToolResult({ error: text || 'The tool failed.', output: isInText ? undefined : data, files })
 
-  const isInText = data === undefined || texts.some((candidate) => isJsonOf(candidate, data))
-  const content = isInText ? text : [...texts, JSON.stringify(data)].join('\n')
+  const fields = isRecord(data) ? Object.values(data) : []
+  const content = isInText ? text : [...texts.filter((one) => !fields.includes(one)), JSON.stringify(data)].join('\n')
   const parts = data === undefined ? { output: text, files } : { output: data, content, files }
   const issues = outputSchema ? checkJson(outputSchema as JsonObject, data ?? null) : []
   if (issues.length === 0 || checkJson(outputSchema as JsonObject, asNumbers(data ?? null)).length === 0)
@@ -68,7 +69,20 @@ function fileOf(file: FileInput): Piece {
   }
 }
 
-function isJsonOf(text: string, data: unknown): boolean {
+/** Whether the texts hold all of the data. Servers wrap a text or a list in one field, and send a text for each item. */
+function spells(texts: readonly string[], data: unknown): boolean {
+  const fields = isRecord(data) ? Object.values(data) : []
+  const value = fields.length === 1 ? fields[0] : data
+  const forms = [JSON.stringify(data), JSON.stringify(data, null, 2)]
+  const holdsAll = (text: string): boolean =>
+    isTextOf(text, data) || isTextOf(text, value) || (fields.length > 0 && forms.some((form) => text.includes(form)))
+  if (texts.some(holdsAll)) return true
+  if (!Array.isArray(value) || value.length === 0 || value.length !== texts.length) return false
+  return texts.every((text, at) => isTextOf(text, value[at]) || sameJson({ type: 'text', text }, value[at]))
+}
+
+function isTextOf(text: string, data: unknown): boolean {
+  if (text === data) return true
   try {
     return sameJson(parseJson(text), data)
   } catch {

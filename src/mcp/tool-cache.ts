@@ -4,6 +4,7 @@ import type { Effect } from '../core/events/call.js'
 import { canonical, isRecord, type JsonObject, nestsDeeperThan } from '../core/json.js'
 import { LIMITS } from '../core/limits.js'
 import type { Tool } from '../core/tool.js'
+import { withoutForeignPatterns } from '../schema/foreign-patterns.js'
 import { compileSchema } from '../schema/schema.js'
 import { is } from '../support/options.js'
 import { ToolCaller } from './call.js'
@@ -38,10 +39,16 @@ export class ToolCache {
       names.add(name)
     }
     this.#known = entries
-    return [...entries.values()]
+    // Servers list in any order, and a request that starts differently misses the provider's prompt cache.
+    return [...entries.values()].sort(({ info: a }, { info: b }) => Number(a.name > b.name) - Number(a.name < b.name))
   }
 
-  #entryOf(definition: Definition): Entry {
+  #entryOf(listed: Definition): Entry {
+    const definition = {
+      ...listed,
+      inputSchema: withoutForeignPatterns(listed.inputSchema),
+      outputSchema: withoutForeignPatterns(listed.outputSchema),
+    } as Definition
     const { name, annotations, inputSchema } = definition
     const { prefix, tools, trustAnnotations, timeoutMs } = this.connector.settings
     const description = [definition.description, definition.title].find(is.text.test)

@@ -15,7 +15,7 @@ const LIST_KEPT_MS = 5 * 60_000
 
 interface Listing {
   readonly changes: number
-  readonly until: number
+  until: number
   readonly entries: Promise<Entry[]>
 }
 
@@ -35,8 +35,12 @@ export function mcpToolset(server: McpServer, options: McpOptions = {}): Toolset
     const entries = connection
       .resubscribe()
       .then(() => listTools(client, settings.connectTimeoutMs))
-      .then((listed) => cache.update(listed))
-    listings.set(connection, { changes, until: Date.now() + LIST_KEPT_MS, entries })
+      .then(({ tools, ttlMs = LIST_KEPT_MS }) => {
+        listing.until = Date.now() + ttlMs
+        return cache.update(tools)
+      })
+    const listing: Listing = { changes, until: Infinity, entries }
+    listings.set(connection, listing)
     // A server that cannot list its tools may be stuck, so the next try uses a new connection.
     entries.catch(() => connection.retire())
     return entries

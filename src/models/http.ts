@@ -2,8 +2,8 @@
 
 import type { Agent, ClientRequest } from 'node:http'
 import type { Readable } from 'node:stream'
+import { type Proxies, proxyDispatcher, proxyFor } from '../support/proxies.js'
 import type { ResponseHeaders } from './failures.js'
-import { type Proxies, proxyDispatcher, proxyFor } from './proxies.js'
 
 export interface HttpRequest {
   readonly url: URL

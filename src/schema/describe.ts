@@ -42,6 +42,8 @@ const OPTIONS: Record<string, Record<string, unknown>> = {
 /** Stands for a schema that has no JSON form. */
 export const UNDESCRIBED: JsonObject = { type: 'object', properties: {}, additionalProperties: true }
 
+const TARGETS = ['draft-2020-12', 'draft-07']
+
 let warned = false
 
 export function isStandard(schema: unknown): schema is StandardSchemaV1 {
@@ -53,7 +55,7 @@ export function describeStandard(schema: StandardSchemaV1): Pick<CompiledSchema,
   const { vendor, jsonSchema }: StandardSchemaV1.Props & Partial<StandardJSONSchemaV1.Props> = schema['~standard']
   const isKnownLibrary = vendor === 'zod' || vendor === 'valibot'
   let cause = 'it does not implement Standard JSON Schema'
-  for (const target of ['draft-2020-12', 'draft-07']) {
+  for (const target of TARGETS) {
     if (!jsonSchema) break
     try {
       const { $schema: _, ...json } = jsonSchema.input({ target, libraryOptions: OPTIONS[vendor] })
@@ -76,6 +78,20 @@ export function describeStandard(schema: StandardSchemaV1): Pick<CompiledSchema,
     )
   }
   return outlined ? formsOf(outline) : { json: UNDESCRIBED }
+}
+
+/** The JSON Schema of what a Standard Schema gives, if its library can say. */
+export function describeOutput(schema: StandardSchemaV1): JsonObject | undefined {
+  const { vendor, jsonSchema }: StandardSchemaV1.Props & Partial<StandardJSONSchemaV1.Props> = schema['~standard']
+  for (const target of TARGETS) {
+    try {
+      const { $schema: _, ...json } = jsonSchema?.output({ target, libraryOptions: OPTIONS[vendor] }) ?? {}
+      return jsonSchema && formsOf(json).json
+    } catch {
+      // The library may know the next draft.
+    }
+  }
+  return undefined
 }
 
 function formsOf(schema: SchemaNode): Pick<CompiledSchema, 'json' | 'marked'> {

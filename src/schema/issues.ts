@@ -12,6 +12,8 @@ export interface CompiledSchema {
   readonly json: JsonObject
   /** The same with native types marked, where it has any. */
   readonly marked?: JsonObject
+  /** Describes what `check` gives, where defaults and transforms may change the value. Undefined if it is not known. */
+  outputJson?(): JsonObject | undefined
   check(value: unknown): Checked | Promise<Checked>
 }
 

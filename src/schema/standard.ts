@@ -1,6 +1,6 @@
 import type { StandardSchemaV1 } from '@standard-schema/spec'
 import { isRecord } from '../core/json.js'
-import { describeStandard } from './describe.js'
+import { describeOutput, describeStandard } from './describe.js'
 import {
   type Checked,
   type CompiledSchema,
@@ -43,6 +43,7 @@ export function compileStandard(schema: StandardSchemaV1): CompiledSchema {
   const { json, marked } = describeStandard(schema)
   const shape = marked && withPlainReferences(marked)
   const limited = timeLimitFor(json, true)
+  let output: Partial<Pick<CompiledSchema, 'json'>> | undefined
 
   function check(value: unknown): Checked | Promise<Checked> {
     if (schema['~standard'].vendor === 'ai-sdk') return checkAndConvert(value, { inner: new Map() })
@@ -78,6 +79,10 @@ export function compileStandard(schema: StandardSchemaV1): CompiledSchema {
   return {
     json,
     marked,
+    outputJson() {
+      output ??= { json: describeOutput(schema) }
+      return output.json
+    },
     check(value) {
       try {
         const checked = limited(value, () => check(value))

@@ -6,6 +6,7 @@ import type { AiSdkTool, Tools, Toolset } from '../core/toolset.js'
 import { described } from './described.js'
 import { offerOf } from './offer.js'
 import { permitted } from './permitted.js'
+import { qualifySharedNames } from './qualify.js'
 
 /** Toolsets depend on the context, so several offers are cached. Reusing an offer keeps its serialised form cached. */
 const OFFERS_KEPT = 16
@@ -17,10 +18,12 @@ export function gather(own: Tools, toolsets: readonly Toolset[]): (context: Tool
   const fixed = offerOf(own)
   if (toolsets.length === 0) return (context) => described(permitted(fixed, context.permissions), context)
   const hooks = toolsets.flatMap((toolset) => toolset.prepareRequest?.bind(toolset) ?? [])
+  const sharedNames = new Set<string>()
   let recent: { readonly entries: readonly Entry[]; readonly offer: Offer }[] = []
 
   return async (context) => {
-    const lists = await Promise.all(toolsets.map((toolset, index) => entriesOf(toolset, index, context)))
+    const listed = await Promise.all(toolsets.map((toolset, index) => entriesOf(toolset, index, context)))
+    const lists = qualifySharedNames(toolsets, listed, sharedNames)
     const entries = lists.flat()
     let known = recent.find((kept) => sameEntries(kept.entries, entries))
     if (!known) {

@@ -109,6 +109,7 @@ function wrapToolset(
   return {
     name: inner.name,
     root: inner.root ?? inner,
+    qualifier: inner.qualifier,
     tools: async (context) => Object.fromEntries(await change(entriesOf(await inner.tools(context)), context)),
     prepareRequest: inner.prepareRequest?.bind(inner),
     close: inner.close?.bind(inner),

@@ -1,7 +1,9 @@
-import { writeFileSync } from 'node:fs'
+import { mkdirSync, writeFileSync } from 'node:fs'
+import { dirname, join, relative } from 'node:path'
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { mcpToolset, mcpToolsets } from '../../src/mcp/index.js'
-import { listen, OLD_SERVER, scratch } from './helpers.js'
+import { call, callThenEcho, testAgent } from '../support/agents.js'
+import { listen, OLD_SERVER, oldServer, scratch } from './helpers.js'
 
 const reference = (name: string) => `\${${name}}`
 
@@ -45,7 +47,7 @@ test.each([
   [{ comand: 'x' }, 'Did you mean command?'],
   [{ url: 'localhost:80' }, 'url must be an http(s) address'],
   [{ url: reference('TEST_UNSET') }, 'TEST_UNSET'],
-  [{ type: 'sse', url: 'http://127.0.0.1/sse' }, 'Streamable HTTP'],
+  [{ type: 'ws', url: 'http://127.0.0.1/ws' }, 'Streamable HTTP'],
 ])('refuses %j, naming the file and the server', (entry, cause) => {
   const path = saved(JSON.stringify({ mcpServers: { files: entry } }))
   expect(() => mcpToolsets(path)).toThrow(`${path}, server "files": `)
@@ -60,4 +62,37 @@ test('names a file that is missing, broken or of another kind, and quotes none o
 
 test('refuses an unknown option at once', () => {
   expect(() => mcpToolset({ command: 'x' }, { filtr: [] } as any)).toThrow('Did you mean filter?')
+})
+
+test('an unusable entry that is optional gives a warning in place of its tools', async () => {
+  const mcpServers = { bad: { url: reference('TEST_UNSET'), optional: true }, good: { command: 'x' } }
+  const [bad, good] = mcpToolsets({ mcpServers })
+  const warn = vi.fn()
+  expect([await bad!.tools({ warn } as any), good!.name]).toEqual([{}, 'good'])
+  expect(warn).toHaveBeenCalledWith(expect.stringMatching(/"bad".*TEST_UNSET/))
+  const strict = { bad: { optional: false } }
+  expect(() => mcpToolsets({ mcpServers: strict }, { optional: true })).toThrow('either a command or a url')
+})
+
+test.each([
+  ['the project', 'server.mjs'],
+  ['the current directory', relative('.', OLD_SERVER)],
+])('finds a relative path from %s', async (_, script) => {
+  const folder = scratch('.vscode')
+  mkdirSync(folder)
+  writeFileSync(join(dirname(folder), 'server.mjs'), `import ${JSON.stringify(OLD_SERVER)}`)
+  const path = join(folder, 'mcp.json')
+  writeFileSync(path, JSON.stringify({ servers: { a: { type: 'stdio', command: process.execPath, args: [script] } } }))
+  const [toolset] = mcpToolsets(path)
+  onTestFinished(() => toolset?.close?.())
+  expect(await toolset!.tools({} as any)).toHaveProperty('pid')
+})
+
+test('a name that two servers share gets each server’s name, and the others stay', async () => {
+  const [wiki, mail] = [oldServer(), oldServer()]
+  const mcpServers = { wiki: { ...wiki.server, filter: ['pid', 'grow'] }, mail: { ...mail.server, filter: ['pid'] } }
+  const model = callThenEcho(call('mail_pid', {}), call('grow', {}))
+  const { calls } = await testAgent({ model, toolsets: mcpToolsets({ mcpServers }) }).generate('go')
+  expect(calls.map(({ outcome }) => outcome)).toEqual(['ok', 'ok'])
+  expect([wiki.logged('tools/call'), mail.logged('tools/call')]).toEqual([['tools/call grow'], ['tools/call pid']])
 })

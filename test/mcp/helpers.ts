@@ -4,6 +4,7 @@ import { createServer, type RequestListener } from 'node:http'
 import type { AddressInfo } from 'node:net'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
+import { json } from 'node:stream/consumers'
 import { fileURLToPath } from 'node:url'
 import { toNodeHandler } from '@modelcontextprotocol/node'
 import { createMcpHandler, inputRequired, Server } from '@modelcontextprotocol/server'
@@ -57,6 +58,22 @@ export const form = (message: string) => ({
   message,
   requestedSchema: { type: 'object' as const, properties: { say: { type: 'string' as const } } },
 })
+
+/** A server of revision 2026-07-28 that answers each request with its method's function, which may throw an error. */
+export function scripted(methods: Record<string, (params: any) => unknown>): RequestListener {
+  const discover = () => ({ supportedVersions: ['2026-07-28'], capabilities: { tools: {} } })
+  return async (request, response) => {
+    const { id, method, params } = (await json(request)) as any
+    if (id === undefined) return response.writeHead(202).end()
+    const answer = await (async () => (methods[method] ?? discover)(params))().then(
+      (result) => ({ result: { resultType: 'complete', ttlMs: 0, cacheScope: 'private', ...(result as object) } }),
+      (error) => ({ error }),
+    )
+    response
+      .writeHead(200, { 'content-type': 'application/json' })
+      .end(JSON.stringify({ jsonrpc: '2.0', id, ...answer }))
+  }
+}
 
 /** Revision 2026-07-28, from the SDK. */
 export async function modern() {

@@ -2,8 +2,8 @@ import { isRecord } from '../../core/json.js'
 import { fetchThrough } from '../../models/ai-sdk/transport.js'
 import { endpointOf } from '../../models/chat/endpoint.js'
 import { PRESETS, type Preset } from '../../models/chat/presets.js'
-import { proxiesInEnvironment } from '../../models/proxies.js'
 import type { ModelSettings } from '../../models/settings.js'
+import { proxiesInEnvironment } from '../../support/proxies.js'
 import { type Check, passed, warning } from './checks.js'
 
 /** Below this, a few tools and their results fill the context. */

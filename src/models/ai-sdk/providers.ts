@@ -1,5 +1,5 @@
 import { loadOptional, type Need } from '../../support/optional-package.js'
-import { proxiesInEnvironment } from '../proxies.js'
+import { proxiesInEnvironment } from '../../support/proxies.js'
 import { invalidOption, type ModelSettings } from '../settings.js'
 import type { LanguageModel } from './spec.js'
 import { fetchThrough } from './transport.js'

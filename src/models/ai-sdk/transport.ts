@@ -1,9 +1,9 @@
 import { ToolyardError } from '../../core/errors.js'
 import { isRecord } from '../../core/json.js'
+import type { Proxies } from '../../support/proxies.js'
 import { parseJson } from '../arguments.js'
 import { networkFailure, providerFailure, reportsFailure, tooLarge } from '../failures.js'
 import { type HttpResponse, sendUntil } from '../http.js'
-import type { Proxies } from '../proxies.js'
 import { type TimeLimits, Watchdog } from '../time-limits.js'
 
 const MOST_BYTES = 256 * 1024 * 1024

@@ -1,5 +1,5 @@
 import type { Tool as McpTool } from '@modelcontextprotocol/server'
-import { jsonSchemaOf } from '../../../tools/offer.js'
+import { compileSchema } from '../../../schema/schema.js'
 import { allowsDirectRun } from '../../allow.js'
 import type { Caller } from '../../config.js'
 import { offerTo } from '../../offer.js'
@@ -12,7 +12,9 @@ export async function toolsFor(services: Services, caller: Caller): Promise<McpT
     const tool = tools.get(name)
     if (!tool?.execute || (inputSchema.type ?? 'object') !== 'object') return []
     if (!allowsDirectRun(services.settings.allow, name)) return []
-    const outputSchema = tool.outputSchema && jsonSchemaOf(tool.outputSchema, name)
+    const compiled = tool.outputSchema && compileSchema(tool.outputSchema)
+    // Clients check results against it, and a result has passed the schema's defaults and transforms.
+    const outputSchema = compiled?.outputJson ? compiled.outputJson() : compiled?.json
     const { effect = 'write' } = tool
     return {
       name,

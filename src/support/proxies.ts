@@ -1,5 +1,5 @@
 import type { Dispatcher } from 'undici'
-import { invalidOption } from './settings.js'
+import { ToolyardError } from '../core/errors.js'
 
 interface ProxyVariable {
   readonly name: string
@@ -34,7 +34,7 @@ export function proxyFor(target: URL, { http, https }: Proxies): string | undefi
   if (url === '' || isInNoProxy(target)) return undefined
   if (url) return url
   const problem = `must be an http, https, socks5 or socks5h URL, like http://proxy.example:3128. Correct it, or list ${target.hostname} in NO_PROXY`
-  throw invalidOption(name, problem)
+  throw new ToolyardError('invalid-option', `${name} ${problem}.`)
 }
 
 /** undici takes longer to load than all the rest of a first run, so only requests through a proxy use it. */
