@@ -273,8 +273,8 @@ async function afterThrow(current: Attempt, error: unknown): Promise<AttemptResu
     // A throw may be a connection that was lost after the request had arrived.
     const retry = mayRetry(current, error) ? 'error' : undefined
     const told = await kept(await describe(current, error))
-    return (state, open) =>
-      settleCall(state, open, { outcome: 'unknown', error: withDoubt(told) }, { error: told, retry })
+    const ifNotHappened = stoppedWaiting(error) ? undefined : ({ error: told, retry } as const)
+    return (state, open) => settleCall(state, open, { outcome: 'unknown', error: withDoubt(told) }, ifNotHappened)
   } else if (mayRetry(current, error)) {
     const retryAt = now + backoffMs(call.errors, Math.random(), tool.retryDelayMs)
     const about = { runId: call.runId, callId: call.id, error: await kept(messageOf(error)) }
@@ -284,6 +284,16 @@ async function afterThrow(current: Attempt, error: unknown): Promise<AttemptResu
   const message = await kept(await describe(current, error))
   return (state, open) =>
     tookEffect ? settleCall(state, open, failureAfterRunning(open, message)) : failCall(state, open, message)
+}
+
+/** Whether the tool's own client gave up on a request that may still arrive. Each client says so in its own way. */
+function stoppedWaiting(error: unknown): boolean {
+  const seen = new Set<unknown>()
+  for (let each = error; each instanceof Error && !seen.has(each); each = each.cause) {
+    seen.add(each)
+    if (/timed?[ _-]?out|AbortError/i.test(`${each.name} ${Reflect.get(each, 'code')} ${each.message}`)) return true
+  }
+  return false
 }
 
 /** A write that timed out may still be running, so it is never tried again. */

@@ -266,3 +266,13 @@ it('guards the error of verify before it is reported', async () => {
   await agentWith({ execute: lost, verify }, { guards, onError }).generate('go')
   expect(onError.mock.calls.map(([{ message }]) => message)).toEqual([expect.stringMatching(/by card \[card\]$/)])
 })
+
+it.each([
+  new DOMException('The operation was aborted', 'TimeoutError'),
+  new TypeError('fetch failed', { cause: Object.assign(new Error('No headers'), { code: 'UND_ERR_HEADERS_TIMEOUT' }) }),
+  new Error('Request timed out.'),
+])("leaves a write in doubt after its own client's timeout: %s", async (error) => {
+  const execute = vi.fn(() => Promise.reject(error))
+  const run = await agentWith({ execute, maxRetries: 2, verify: () => NOT_HAPPENED }).generate('go')
+  expect([outcomes(run), execute.mock.calls.length]).toEqual([['unknown'], 1])
+})
