@@ -1,5 +1,5 @@
 import { destinationOf, type Replacement } from '../agent/branches/destination.js'
-import { currentBranch, listBranches } from '../agent/branches/read.js'
+import { currentBranch, threadsToStop } from '../agent/branches/read.js'
 import { readInput, type ThreadMessage } from '../agent/input.js'
 import type { CancelOptions, Input, RunOptions } from '../agent/types.js'
 import { ToolyardError } from '../core/errors.js'
@@ -184,10 +184,8 @@ export async function stop(
 /** Stops the work on every branch. Returns whether there was any. */
 export async function stopSession(services: Services, session: Session, options: CancelOptions): Promise<boolean> {
   const { journal } = services.backend.store
-  let stopped = await stop(services, session, options)
-  for (const { id } of await listBranches(journal, session.id)) {
-    const hasWork = id !== session.id && (await journal.thread(id))?.wakeAt !== undefined
-    if (hasWork && (await stop(services, { ...session, id }, options))) stopped = true
-  }
+  let stopped = false
+  for await (const id of threadsToStop(journal, session.id))
+    if (await stop(services, { ...session, id }, options)) stopped = true
   return stopped
 }

@@ -1,5 +1,5 @@
 // The routes of `toolyard/ui`. They are told apart by the end of the path, so the handler can be mounted anywhere.
-import { currentBranch } from '../agent/branches/read.js'
+import { threadsToStop } from '../agent/branches/read.js'
 import { internalsOf } from '../agent/internals.js'
 import type { Agent } from '../agent/types.js'
 import { BODY_BYTES } from '../http/body.js'
@@ -57,8 +57,8 @@ export async function respond(
     if (action === 'messages') return Response.json(await protocol.messages(chat), { headers: NO_STORE })
     if (action === 'changes') return stream((signal) => changesOf(chat, signal, GRACE_MS))
     if (action === 'stop') {
-      const threadId = await currentBranch(journal, chat.id)
-      if (await journal.thread(threadId)) await agent.cancel(threadId, { by: chat.by, keepApprovals: true, waitUntil })
+      for await (const threadId of threadsToStop(journal, chat.id))
+        await agent.cancel(threadId, { by: chat.by, keepApprovals: true, waitUntil })
     } else if (!protocol.resume) throw notFound('route')
     else if ((await readLastAnswer(chat, GRACE_MS)).isResumable) {
       const frames = await protocol.resume(chat)

@@ -37,6 +37,14 @@ export async function threadsOf(journal: Journal, rootId: string): Promise<strin
   return [...new Set([rootId, ...(await journal.branchesOf(rootId)).map(({ id }) => id)])].reverse()
 }
 
+/** The threads that a stop must reach. A long-running call goes on in the branch that an edit has left. */
+export async function* threadsToStop(journal: Journal, rootId: string): AsyncGenerator<string> {
+  for (const [at, id] of recentFirst(rootId, await journal.branchesOf(rootId)).entries()) {
+    const thread = await journal.thread(id)
+    if (thread && (at === 0 || thread.wakeAt !== undefined)) yield id
+  }
+}
+
 /** The current branch, then the one that was current before it, and so on. */
 export function recentFirst(rootId: string, branches: readonly Branch[]): [string, ...string[]] {
   const selected = branches.filter(({ rank }) => rank > 0).sort((a, b) => b.rank - a.rank)
