@@ -4,6 +4,7 @@ import {
   type Tool as Definition,
   type InputRequiredResult,
   isInputRequiredResult,
+  specTypeSchemas,
 } from '@modelcontextprotocol/client'
 import { messageOf, type ToolyardError } from '../core/errors.js'
 import type { ToolContext } from '../core/tool.js'
@@ -12,8 +13,13 @@ import type { Connection } from './connection.js'
 import type { Connector } from './connector.js'
 import type { OpenCall, Question } from './elicitation-router.js'
 import { isServerError, wasRejected } from './http.js'
+import { MAY_HAVE_RUN } from './results.js'
+import type { SavedTask } from './tasks.js'
 
-export const MAY_HAVE_RUN = 'The call may have happened, so it was not sent again. Check before you repeat it.'
+/** Asks for the result of a task, which revision 2025-11-25 gives as it gives a call's. */
+interface TaskParams {
+  readonly taskId: string
+}
 
 export type RequestState =
   | { readonly kind: 'result'; readonly result: CallToolResult }
@@ -21,8 +27,10 @@ export type RequestState =
   | { readonly kind: 'question'; readonly question: Question }
   | { readonly kind: 'failure'; readonly message: string; readonly data?: unknown; readonly mayHaveRun: boolean }
 
-/** One `tools/call` request. If the server asks a question, the request stays open while the call is suspended. */
+/** One `tools/call` or `tasks/result` request. If the server asks a question, the request stays open while the call is suspended. */
 export class CallRequest implements OpenCall {
+  /** Whether the request ended with the server's own error. */
+  isRefused = false
   readonly #controller = new AbortController()
   readonly #questions: Question[] = []
   #end?: RequestState
@@ -34,6 +42,8 @@ export class CallRequest implements OpenCall {
   constructor(
     private readonly connector: Connector,
     readonly threadId: string,
+    /** The task whose result this request fetches. */
+    readonly task?: SavedTask,
   ) {}
 
   get isAsking(): boolean {
@@ -45,7 +55,7 @@ export class CallRequest implements OpenCall {
   }
 
   /** Settles when the request has ended. It never rejects. */
-  async send(definition: Definition, params: CallToolRequestParams): Promise<void> {
+  async send(definition: Definition, params: CallToolRequestParams | TaskParams): Promise<void> {
     try {
       const result = await this.connector.use(
         (connection) => this.#request(connection, definition, params),
@@ -92,17 +102,21 @@ export class CallRequest implements OpenCall {
     this.#controller.abort(reason)
   }
 
-  #request({ client, router }: Connection, definition: Definition, params: CallToolRequestParams) {
+  #request({ client, router }: Connection, definition: Definition, params: CallToolRequestParams | TaskParams) {
     const isModern = client.getProtocolEra() === 'modern'
+    const asTask = !isModern && definition.execution?.taskSupport === 'required'
+    const options = {
+      allowInputRequired: true,
+      signal: this.#controller.signal,
+      timeout: LONGEST_TIMER_MS,
+      onprogress: (progress: unknown) => this.#onProgress?.(progress),
+    }
+    // The SDK would throw away a result that breaks the output schema.
+    const toolDefinition = { ...definition, outputSchema: undefined }
     const send = (): Promise<CallToolResult> =>
-      client.callTool(params, {
-        // The SDK would throw away a result that breaks the output schema.
-        toolDefinition: { ...definition, outputSchema: undefined },
-        allowInputRequired: true,
-        signal: this.#controller.signal,
-        timeout: LONGEST_TIMER_MS,
-        onprogress: (progress) => this.#onProgress?.(progress),
-      })
+      'taskId' in params
+        ? client.request({ method: 'tasks/result', params: { ...params } }, specTypeSchemas.CallToolResult, options)
+        : client.callTool({ ...params, ...(asTask && { task: {} }) }, { ...options, toolDefinition })
     if (!isModern && 'inputResponses' in params) throw new Error('it no longer speaks the revision in which it asked')
     return isModern || !this.connector.settings.elicitation ? send() : router.track(this, send)
   }
@@ -110,6 +124,7 @@ export class CallRequest implements OpenCall {
   #explain(error: unknown, connection: Connection): ToolyardError {
     if (isServerError(error)) {
       this.#errorData = error.data
+      this.isRefused = true
       return this.connector.failure('answered with an error', error.message)
     }
     const reason = connection.explain(error)

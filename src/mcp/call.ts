@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto'
 import {
+  type CallToolResult,
   type Tool as Definition,
   type ElicitRequestParams,
   type ElicitResult,
@@ -11,12 +12,13 @@ import { LRUCache } from 'lru-cache'
 import type { Answer } from '../core/events/call.js'
 import type { Json, JsonObject } from '../core/json.js'
 import { type Suspension, type ToolContext, ToolResult, type Wake } from '../core/tool.js'
-import { CallRequest, MAY_HAVE_RUN } from './call-request.js'
+import { CallRequest } from './call-request.js'
 import type { Connector } from './connector.js'
 import type { Question } from './elicitation-router.js'
 import { questionOf, replyOf } from './questions.js'
-import { resultOf } from './results.js'
+import { MAY_HAVE_RUN, resultOf } from './results.js'
 import { listRoots } from './roots.js'
+import { type SavedTask, startedTask, TaskPoller } from './tasks.js'
 
 const MOST_ROUNDS = 100
 /** The pause when a server asks for nothing but to be called again. */
@@ -39,6 +41,8 @@ interface Round {
 interface Held {
   readonly kind: 'held'
   readonly ticket: string
+  /** The task that asked, which outlives the request. */
+  readonly task?: SavedTask
 }
 
 type Outcome = ToolResult<unknown> | Suspension
@@ -53,18 +57,24 @@ const held = new Map<string, { request: CallRequest; question: Question; expiry:
 
 /** Calls one tool of a server, and turns the server's questions into suspensions. */
 export class ToolCaller {
+  readonly #tasks: TaskPoller
+
   constructor(
     private readonly connector: Connector,
     private readonly definition: Definition,
     private readonly isRepeatable: boolean,
-  ) {}
+    timeoutMs: number,
+  ) {
+    this.#tasks = new TaskPoller(connector, timeoutMs)
+  }
 
   execute(input: JsonObject, context: ToolContext): Promise<Outcome> {
     return this.#send(input, context)
   }
 
   async resume({ state, answer }: Wake, context: ToolContext): Promise<Outcome> {
-    const saved = state as unknown as Round | Held
+    const saved = state as unknown as Round | Held | SavedTask
+    if (saved.kind === 'task') return this.#poll(saved, answer, context)
     if (saved.kind === 'held') return this.#answerHeld(saved, answer, context)
     const [first, ...unanswered] = saved.unanswered
     if (first) {
@@ -73,6 +83,27 @@ export class ToolCaller {
     }
     if (tickets.delete(saved.ticket ?? '') || this.isRepeatable) return this.#send(saved.input, context, saved)
     return this.#unknownOutcome('was being sent the answers when the work was interrupted.')
+  }
+
+  async cancel(state: Json, context: ToolContext): Promise<void> {
+    const saved = state as unknown as Round | Held | SavedTask | null
+    const task = saved?.kind === 'held' ? saved.task : saved
+    if (task?.kind === 'task') await this.#tasks.cancel(task, context)
+  }
+
+  async #poll(task: SavedTask, answer: Answer | undefined, context: ToolContext): Promise<Outcome> {
+    const polled = await this.#tasks.poll(task, answer, context)
+    if (polled !== 'fetch') return 'result' in polled ? this.#settle(polled.result, context) : polled
+    const request = new CallRequest(this.connector, context.threadId, task)
+    void request.send(this.definition, { taskId: task.taskId })
+    return this.#follow(request, context)
+  }
+
+  #settle(result: CallToolResult, context: ToolContext): Outcome {
+    const task = startedTask(result)
+    if (task) return this.#tasks.begin(task, context)
+    if (!result.isError) context.tookEffect?.()
+    return resultOf(result, this.definition)
   }
 
   async #send(input: JsonObject, context: ToolContext, before?: Round): Promise<Outcome> {
@@ -86,9 +117,9 @@ export class ToolCaller {
     const step = await request.next(context)
     switch (step.kind) {
       case 'result':
-        if (!step.result.isError) context.tookEffect?.()
-        return resultOf(step.result, this.definition)
+        return this.#settle(step.result, context)
       case 'failure':
+        if (request.task && !request.isRefused) return this.#tasks.wait(request.task, context, { fault: step.message })
         return new ToolResult({ error: step.message, output: step.data, mayHaveRun: step.mayHaveRun })
       case 'round':
         return this.#beginRound(step.round, input, rounds + 1, context)
@@ -138,14 +169,15 @@ export class ToolCaller {
     }, HOLD_MS).unref()
     held.set(ticket, { request, question, expiry })
     return context.suspend({
-      state: { kind: 'held', ticket },
+      state: { kind: 'held', ticket, task: request.task } as unknown as Json,
       question: questionOf(this.connector.identity.name, question.params),
       timeoutMs: HOLD_MS,
     })
   }
 
-  async #answerHeld({ ticket }: Held, answer: Answer | undefined, context: ToolContext): Promise<Outcome> {
+  async #answerHeld({ ticket, task }: Held, answer: Answer | undefined, context: ToolContext): Promise<Outcome> {
     const waiting = held.get(ticket)
+    if (!waiting && task) return this.#tasks.wait(task, context)
     if (!waiting) return this.#unknownOutcome('asked its question on a connection that has since been lost.')
     const { request, question, expiry } = waiting
     held.delete(ticket)

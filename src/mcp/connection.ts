@@ -1,4 +1,4 @@
-import { Client, SdkHttpError } from '@modelcontextprotocol/client'
+import { Client, type JSONRPCMessage, SdkHttpError } from '@modelcontextprotocol/client'
 import { messageOf } from '../core/errors.js'
 import { ownManifest } from '../support/package.js'
 import { ElicitationRouter } from './elicitation-router.js'
@@ -7,6 +7,7 @@ import { skipToolValidation } from './listing.js'
 import { isStdio, type McpServer, type Settings } from './options.js'
 import { listRoots } from './roots.js'
 import { StdioTransport } from './stdio.js'
+import { TASKS_EXTENSION, wrapStartedTask } from './tasks.js'
 
 const { name, version } = ownManifest()
 
@@ -32,7 +33,10 @@ export class Connection {
     this.#transport = isStdio(server)
       ? new StdioTransport(server)
       : new (server.type === 'sse' ? SseTransport : HttpTransport)(server)
-    this.#transport.onmessage = skipToolValidation
+    this.#transport.onmessage = (message: JSONRPCMessage) => {
+      skipToolValidation(message)
+      wrapStartedTask(message)
+    }
     this.router = new ElicitationRouter(this.#transport instanceof HttpTransport)
     this.client = new Client(
       { name, version },
@@ -40,6 +44,7 @@ export class Connection {
         capabilities: {
           ...(settings.elicitation && { elicitation: { form: {}, url: {} } }),
           ...(settings.roots && { roots: {} }),
+          extensions: { [TASKS_EXTENSION]: {} },
         },
         // Some old servers never answer an unknown method, so the version probe has a shorter timeout of its own.
         versionNegotiation: { mode, probe: isStdio(server) ? { timeoutMs: settings.connectTimeoutMs / 3 } : {} },

@@ -38,7 +38,7 @@ export class HttpTransport extends StreamableHTTPClientTransport {
 
   /** Fails a request as soon as its stream ends. The SDK would wait until the request timed out. */
   override send(...[message, options]: Parameters<StreamableHTTPClientTransport['send']>): Promise<void> {
-    if (!isJSONRPCRequest(message) || !message.method.startsWith('tools/')) return super.send(message, options)
+    if (!isJSONRPCRequest(message) || !/^(tools|tasks)\//.test(message.method)) return super.send(message, options)
     const onRequestStreamEnd = (): void => this.onmessage?.({ jsonrpc: '2.0', id: message.id, error: STREAM_ENDED })
     return super.send(message, { ...options, onRequestStreamEnd })
   }

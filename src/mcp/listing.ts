@@ -1,5 +1,6 @@
-import type { Client, JSONRPCMessage, StandardSchemaV1 } from '@modelcontextprotocol/client'
+import type { Client, JSONRPCMessage } from '@modelcontextprotocol/client'
 import { isServerError } from './http.js'
+import { unchecked } from './unchecked.js'
 
 const MOST_PAGES = 1000
 const MOST_TOOLS = 10_000
@@ -17,9 +18,7 @@ export interface ToolList {
   readonly ttlMs?: number
 }
 
-const ANY_PAGE: StandardSchemaV1<Page> = {
-  '~standard': { version: 1, vendor: 'toolyard', validate: (value) => ({ value: value as Page }) },
-}
+const ANY_PAGE = unchecked<Page>()
 
 /**
  * Moves the listed tools to a field that the SDK does not validate. It would reject a whole page for one invalid tool.

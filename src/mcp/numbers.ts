@@ -5,13 +5,13 @@ import type { Json } from '../core/json.js'
 import { decodeText } from '../support/text-files.js'
 
 /** Only a call's data is quoted. Elsewhere, as in a schema's `maximum`, a number must stay a number. */
-const DATA = /^(\d+\.)?(result\.structuredContent|error\.data)(\.|$)/
+const DATA = /^(\d+\.)?(result\.)?(result\.structuredContent|error\.data)(\.|$)/
 
 export function keepDigits(message: string): string {
   if (!hasLongNumber(message)) return message
   try {
     const value = parseJson(message, (digits, path) =>
-      DATA.test(path.slice(0, 3).join('.')) ? digits : Number(digits),
+      DATA.test(path.slice(0, 4).join('.')) ? digits : Number(digits),
     )
     return JSON.stringify(value)
   } catch {

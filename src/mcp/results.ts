@@ -9,6 +9,8 @@ import { type FileInput, toFileParts } from '../support/files.js'
 import { mediaTypeOf, textIn } from '../support/media-types.js'
 import { asNumbers } from './numbers.js'
 
+export const MAY_HAVE_RUN = 'The call may have happened, so it was not sent again. Check before you repeat it.'
+
 interface Piece {
   readonly text?: string
   readonly files?: readonly FilePart[]

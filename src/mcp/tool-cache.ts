@@ -58,10 +58,11 @@ export class ToolCache {
 
     const own = tools && Object.hasOwn(tools, name) ? tools[name] : undefined
     const effect = own?.effect ?? (trustAnnotations ? effectOf(info) : 'write')
-    const caller = new ToolCaller(this.connector, definition, effect !== 'write')
+    const caller = new ToolCaller(this.connector, definition, effect !== 'write', own?.timeoutMs ?? timeoutMs)
     const tool: Tool<JsonObject> = {
       description,
       timeoutMs,
+      cancel: (state, context) => caller.cancel(state, context),
       ...own,
       effect,
       inputSchema: { ...inputSchema, type: 'object' },
@@ -72,9 +73,8 @@ export class ToolCache {
   }
 }
 
-function problemWith({ name, inputSchema, outputSchema, execution }: Definition, prefix: string): string | undefined {
+function problemWith({ name, inputSchema, outputSchema }: Definition, prefix: string): string | undefined {
   if (!name || !is.id.test(prefix + name)) return `its name must be ${is.id.expected}`
-  if (execution?.taskSupport === 'required') return 'it runs only as an MCP task, which is not supported'
   if (!isRecord(inputSchema) || (inputSchema.type ?? 'object') !== 'object') {
     return 'its inputSchema does not describe an object'
   }
