@@ -113,7 +113,10 @@ export class Connection {
 
   close(): Promise<void> {
     this.isUsable = false
-    this.#closing ??= this.#transport.close().then(this.onClosed, this.onClosed)
+    // Deferred, because a transport may report at once that it has closed, which leads here again.
+    this.#closing ??= Promise.resolve()
+      .then(() => this.#transport.close())
+      .then(this.onClosed, this.onClosed)
     return this.#closing
   }
 

@@ -137,7 +137,7 @@ test.each([withSessions, modern])('an idle connection lets the process exit (%#)
     console.log(Object.keys(await mcpToolset({ url: process.argv[1] }).tools({ warn() {} }))[0])`
   const { url } = await serve()
   const { stdout } = await promisify(execFile)(process.execPath, ['--input-type=module', '-e', script, url])
-  expect(stdout).toMatch(/pay|book/)
+  expect(stdout).toMatch(/ask|book/)
 })
 
 test('a refusal names the server and no secret', async () => {
