@@ -59,6 +59,7 @@ export const en = {
   },
   call: {
     input: 'Arguments',
+    moreCalls: 'Show more calls ({count} hidden)',
     result: 'Result',
     progress: 'Progress',
     side: { server: 'Server', client: 'Client' },
@@ -91,6 +92,8 @@ export const en = {
   },
   answer: {
     approve: 'Approve',
+    approveAll: 'Approve all {count}',
+    denyAll: 'Deny all {count}',
     deny: 'Deny',
     denyWhy: 'Deny…',
     why: 'Reason, for the model to read (optional)',
@@ -181,6 +184,7 @@ export const zh: typeof en = {
   },
   call: {
     input: '参数',
+    moreCalls: '显示更多调用（已隐藏 {count} 个）',
     result: '结果',
     progress: '进度',
     side: { server: '服务端', client: '客户端' },
@@ -213,6 +217,8 @@ export const zh: typeof en = {
   },
   answer: {
     approve: '批准',
+    approveAll: '全部批准（{count} 个）',
+    denyAll: '全部拒绝（{count} 个）',
     deny: '拒绝',
     denyWhy: '拒绝…',
     why: '理由，模型会看到（选填）',

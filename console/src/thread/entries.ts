@@ -41,6 +41,10 @@ export interface CallEntry extends Base {
   readonly pending?: PendingCall
   readonly approval?: { readonly by?: string; readonly edited: boolean }
   readonly detached?: boolean
+  /** It makes inner calls. */
+  readonly composite?: boolean
+  /** A composite call made it. */
+  readonly inner?: boolean
   readonly startedAt?: number
   readonly retries: readonly string[]
   readonly progress?: unknown
@@ -48,7 +52,7 @@ export interface CallEntry extends Base {
   readonly output?: Stream
   readonly envelope?: Envelope
   readonly files?: readonly FileContent[]
-  /** What the sub-agents that it started have said and done. */
+  /** Its inner calls, and what the sub-agents that it started have said and done. */
   readonly children: readonly Entry[]
 }
 

@@ -15,13 +15,14 @@ export function foldCall(call: CallEntry, event: CallEvent): Partial<CallEntry> 
       return {
         state: 'ready',
         draft: false,
+        inner: event.parentId !== undefined,
         name: event.name,
         input: event.input,
         written: whole(event.malformed?.text),
       }
     case 'call.placed': {
-      const { side, reason, gate } = event
-      if (!gate) return { side, reason }
+      const { side, reason, gate, composite } = event
+      if (!gate) return { side, reason, composite }
       // A call that is asked about again has another id to answer by, and the input that would run now.
       const pending = {
         id,
@@ -31,7 +32,7 @@ export function foldCall(call: CallEntry, event: CallEvent): Partial<CallEntry> 
         waitingFor: 'approval',
         ...(call.detached && { background: true }),
       } as const
-      return { side, reason, state: 'gated', input: pending.input, approval: undefined, pending }
+      return { side, reason, composite, state: 'gated', input: pending.input, approval: undefined, pending }
     }
     case 'call.approved': {
       const edited = event.input !== undefined

@@ -163,7 +163,9 @@ export class Thread {
   #applyToCall(run: Run | undefined, event: CallEvent): void {
     const { callId: key, runId } = event
     let call = this.#tree.get<CallEntry>(key)
-    if (!call && run && (event.type === 'call.delta' || event.type === 'call.proposed'))
+    // An undo may be proposed after its run has ended.
+    const parentId = event.type === 'call.proposed' ? event.parentId : undefined
+    if (!call && (run || parentId) && (event.type === 'call.delta' || event.type === 'call.proposed'))
       call = { kind: 'call', key, runId, name: event.name, state: 'writing', draft: true, retries: [], children: [] }
     if (run && event.type === 'call.spent') run.tokens += tokensOf(event.usage)
     const change = call && foldCall(call, event)
@@ -172,7 +174,7 @@ export class Thread {
     run?.drafts[changed.draft ? 'add' : 'delete'](key)
     this.#asking[changed.pending ? 'add' : 'delete'](key)
     this.#inBackground[changed.pending?.background ? 'add' : 'delete'](key)
-    this.#tree.put(changed, run?.parent)
+    this.#tree.put(changed, parentId ?? run?.parent)
   }
 
   #end(run: Run, { at, status, text, output, error }: EventOf<'run.ended'>): void {

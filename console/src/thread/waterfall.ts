@@ -122,7 +122,7 @@ class Tracer {
   readonly #runs = new Map<string, { readonly depth: number; readonly spans: Span[] }>()
   readonly #calls = new Map<string, Span>()
   readonly #requests = new Map<number, Span>()
-  /** What is drawn under a call: its own requests, and the spans of its sub-agents. */
+  /** What is drawn under a call: its own requests, its inner calls, and the spans of its sub-agents. */
   readonly #below = new Map<Span, Span[][]>()
 
   constructor(runId: string) {
@@ -142,8 +142,11 @@ class Tracer {
     if (above) this.#runs.set(event.runId, this.#listBelow(above))
     const run = this.#runs.get(event.runId)
     if (!run) return false
-    if (event.type === 'call.proposed')
-      this.#calls.set(event.callId, open(run, event, { kind: 'call', name: event.name }))
+    if (event.type === 'call.proposed') {
+      const parent = this.#calls.get(event.parentId ?? '')
+      const list = parent ? this.#listBelow(parent) : run
+      this.#calls.set(event.callId, open(list, event, { kind: 'call', name: event.name }))
+    }
     const span = 'callId' in event ? this.#traceCall(event) : this.#traceModel(run, event)
     span?.events.push(event)
     if (event.type !== 'run.ended') return true

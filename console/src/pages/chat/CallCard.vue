@@ -6,6 +6,7 @@ import CallProgress from '../../calls/CallProgress.vue'
 import StateBadge from '../../calls/StateBadge.vue'
 import { useNow } from '../../clock'
 import JsonView from '../../components/JsonView.vue'
+import Markdown from '../../components/Markdown.vue'
 import ResultView from '../../components/ResultView.vue'
 import { formatDuration } from '../../format'
 import { t, translateName } from '../../i18n'
@@ -17,7 +18,11 @@ const TAIL = 600
 
 const props = defineProps<{ call: CallEntry; sessionCode: string }>()
 const chosen = ref<boolean>()
-const open = computed(() => chosen.value ?? Boolean(props.call.pending))
+/** Whoever approves a program's call should see the program. */
+const isProgramWaiting = computed(
+  () => program.value !== undefined && props.call.children.some((child) => child.kind === 'call' && child.pending),
+)
+const open = computed(() => chosen.value ?? (Boolean(props.call.pending) || isProgramWaiting.value))
 const now = useNow(() => !props.call.envelope)
 const elapsed = computed(() => {
   const { envelope, startedAt, pending } = props.call
@@ -25,6 +30,15 @@ const elapsed = computed(() => {
   return formatDuration(envelope?.elapsedMs ?? Math.max(now.value - startedAt, 0))
 })
 const hasInput = computed(() => props.call.written || JSON.stringify(props.call.input ?? {}) !== '{}')
+/** The code of a program, as Markdown. No run of backticks in it is as long as the fence. */
+const program = computed(() => {
+  const { composite, input } = props.call
+  if (!composite || !isRecord(input) || typeof input.code !== 'string' || Object.keys(input).length > 1)
+    return undefined
+  const longest = (input.code.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2)
+  const fence = '`'.repeat(longest + 1)
+  return `${fence}js\n${input.code}\n${fence}`
+})
 const glimpse = computed(() => {
   const { input } = props.call
   const values = isRecord(input) ? Object.values(input) : [input ?? '']
@@ -66,7 +80,8 @@ const facts = computed(() => {
       <p v-if="call.pending?.summary" class="summary wrap">{{ call.pending.summary }}</p>
       <template v-if="open">
         <p v-for="(fact, index) in facts" :key="index" class="muted fact">{{ fact }}</p>
-        <template v-if="hasInput && !call.draft">
+        <Markdown v-if="program" :text="program" />
+        <template v-else-if="hasInput && !call.draft">
           <p class="label">{{ t('call.input') }}</p>
           <JsonView :value="call.written?.text ?? call.input" />
         </template>

@@ -11,6 +11,7 @@ import { useAction } from '../../requests/action'
 import type { Entry, NoteEntry } from '../../thread/entries'
 import { useBranching } from './branches'
 import CallCard from './CallCard.vue'
+import InnerCalls from './InnerCalls.vue'
 import MessageView from './MessageView.vue'
 import ReplyView from './ReplyView.vue'
 
@@ -29,7 +30,9 @@ function wordingOf({ about, code, text }: NoteEntry): string {
   <MessageView v-if="entry.kind === 'message'" :message="entry" />
   <ReplyView v-else-if="entry.kind === 'reply'" :reply="entry" />
   <CallCard v-else-if="entry.kind === 'call'" :call="entry" :session-code="sessionCode">
-    <EntryView v-for="child in entry.children" :key="child.key" :entry="child" :session-code="sessionCode" />
+    <InnerCalls v-slot="{ entry: child }" :entries="entry.children">
+      <EntryView :entry="child" :session-code="sessionCode" />
+    </InnerCalls>
   </CallCard>
   <p v-else-if="entry.kind === 'note'" class="note" :class="entry.about" :title="entry.code && entry.text">
     <component :is="NOTE_ICONS[entry.about]" :size="14" />{{ wordingOf(entry) }}
