@@ -33,12 +33,15 @@ export type {
   CallInDoubt,
   CancelOptions,
   CloseOptions,
+  Connection,
+  Connections,
   DenyOptions,
   DirectEnvelope,
   DoubtQuery,
   HistoryMessage,
   Input,
   InputMessage,
+  OAuthSettings,
   OnToken,
   ReconcileOptions,
   ReplayOptions,
@@ -46,6 +49,7 @@ export type {
   RunOptions,
   RunStream,
   RunToolOptions,
+  SignInOptions,
   Task,
   TaskQuery,
   TaskStatus,
@@ -124,6 +128,7 @@ export type {
 export type { PlacementContext, PlacementDecision, PlacementRule } from './core/placement.js'
 export type { RecordedReply, RecordedStep, Recording } from './core/recording.js'
 export type { CallResult, PendingCall, RunResult } from './core/result.js'
+export { type SignInPrompt, signInOf } from './core/sign-in.js'
 export type { Artifact, ArtifactInfo, Artifacts, DataScope } from './core/store/artifacts.js'
 export type { PromptEntry, ToolEntry } from './core/store/catalogue.js'
 export type { Page, PageQuery, ThreadInfo, ThreadStatus } from './core/store/journal.js'

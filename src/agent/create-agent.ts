@@ -35,6 +35,7 @@ import { portsOf } from './ports.js'
 import { runTool } from './run-tool.js'
 import { runMessage, runThread, type Send, streamOf, withTokens } from './runs.js'
 import { keepAlive, runDue } from './short-lived.js'
+import { completeSignIn, connectionsOf, oauthStoreOf } from './sign-in.js'
 import { connectionFor } from './store-handle.js'
 import { tasksOf } from './tasks.js'
 import type { AgentResult } from './typed-result.js'
@@ -105,12 +106,13 @@ export function assemble(
   if (options.worker === false && !connection.store.shared) {
     throw new ToolyardError('invalid-option', 'worker: false needs a store that workers can reach, not one in memory.')
   }
+  const publicUrl = options.publicUrl?.replace(/\/+$/, '')
+  const oauth = options.oauth && oauthStoreOf(options.oauth, connection.store, publicUrl)
   const ports = portsOf(connection.store, options.memory, onError)
   const catalogueSetup = withCatalogue(definition, connection.store, onError, clock)
   const older = replace ? connection.namesakes(name) : []
   const fingerprint = () => fingerprintOf(definition)
   const unregister = connection.register({ name, fingerprint, broker, onError, replace, retire })
-  const publicUrl = options.publicUrl?.replace(/\/+$/, '')
   const sending = { agent: name, outbox: connection.store.outbox, clock, leaseMs, publicUrl, onError }
   const isWorker = options.worker !== false
   const webhooks = new AgentWebhooks(options.webhooks ?? [], isWorker, sending)
@@ -129,6 +131,7 @@ export function assemble(
     leaseMs,
     ...ports,
     publicUrl,
+    oauth,
     webhooks: options.webhooks && webhooks,
     lookUp: catalogueSetup.lookUp,
     conceal: conceal ?? pageConcealer(onError),
@@ -199,6 +202,8 @@ export function assemble(
     approve: (callId, answer = {}) => keepAlive(runtime, approveCall(runtime, callId, answer), answer),
     deny: (callId, answer = {}) => keepAlive(runtime, denyCall(runtime, callId, answer), answer),
     withdraw: (callId, answer = {}) => keepAlive(runtime, withdrawApproval(runtime, callId, answer), answer),
+    completeSignIn: (url, answer = {}) => keepAlive(runtime, completeSignIn(runtime, url, answer), answer),
+    connections: connectionsOf(runtime),
     async callsInDoubt(query = {}) {
       onRead('threads')
       runtime.deps.closing.throwIfAborted()

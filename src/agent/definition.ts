@@ -33,6 +33,7 @@ export const AGENT_RULES: Rules<AgentOptions> = {
   team: is.listOf({ expected: 'an agent from createAgent', test: (value) => configOf(value) !== undefined }),
   catalogue: is.either(is.flag, is.record),
   memory: is.record,
+  oauth: is.record,
   description: is.text,
   name: is.id,
   replace: is.flag,

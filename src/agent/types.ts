@@ -74,6 +74,8 @@ export interface AgentOptions<ToolRecord extends Tools = Tools, OutputSchema ext
   readonly store?: string | StoreHandle | undefined
   /** Where the server can be reached from outside, for the links in webhooks and for the providers of jobs. */
   readonly publicUrl?: string | undefined
+  /** Lets users sign in to MCP servers and APIs. */
+  readonly oauth?: OAuthSettings | undefined
   /** Who is told, at least once, when a call waits or is unknown and when a run ends. */
   readonly webhooks?: readonly Webhook[] | undefined
   /** Joins a cluster. `true` keeps its queue in the store's PostgreSQL, and a `redis://` URL in Redis. */
@@ -233,6 +235,9 @@ export interface Agent<Result = RunResult, Output = unknown> {
   runTool(code: string, input?: unknown, options?: RunToolOptions): Promise<DirectEnvelope>
   readonly tasks: Tasks
   readonly webhooks: Webhooks
+  /** Takes the address that a user came back to from a sign-in. The calls that waited for it go on. */
+  completeSignIn(callbackUrl: string | URL, options?: SignInOptions): Promise<AnswerReceipt>
+  readonly connections: Connections
   readonly catalogue: Catalogue
   /** Continues the thread, also after a crash, and returns its latest run. */
   wait(threadId: string, options?: WaitOptions): Promise<Result>
@@ -357,4 +362,31 @@ export interface AsToolOptions<InputSchema extends Schema = Schema, OutputSchema
   prompt?(input: Infer<InputSchema>): Input
   /** The agent's answer ends the calling run as it is. */
   readonly skipSummarization?: boolean
+}
+
+export interface OAuthSettings {
+  /** A random secret of at least 32 characters, the same in every process. A store in memory needs none. */
+  readonly encryptionKey?: string | undefined
+  /** Where a user comes back from a sign-in. The default is the server's callback route under `publicUrl`. */
+  readonly redirectUrl?: string | undefined
+}
+
+export interface SignInOptions extends AnswerOptions {
+  /** Who has come back, by the application's own login. It must be the owner of the run that began the sign-in. */
+  readonly owner?: string | undefined
+}
+
+/** A server that a user has signed in to. */
+export interface Connection {
+  readonly id: string
+  readonly server: string
+  readonly scopes: readonly string[]
+  readonly createdAt: number
+}
+
+export interface Connections {
+  /** Newest first. */
+  list(query: PageQuery & { readonly owner: string }): Promise<Page<Connection>>
+  /** Deletes the tokens, and asks their server to revoke them. False if the owner has no such connection. */
+  revoke(id: string, options: { readonly owner: string }): Promise<boolean>
 }

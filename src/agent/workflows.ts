@@ -29,6 +29,7 @@ type WorkflowOption =
   | 'clock'
   | 'onError'
   | 'publicUrl'
+  | 'oauth'
   | 'queue'
   | 'worker'
 
@@ -57,6 +58,7 @@ const SEQUENCE_RULES: Rules<SequenceOptions> = {
   clock: AGENT_RULES.clock,
   onError: AGENT_RULES.onError,
   publicUrl: AGENT_RULES.publicUrl,
+  oauth: AGENT_RULES.oauth,
   queue: AGENT_RULES.queue,
   worker: AGENT_RULES.worker,
   agents: AGENT_RULES.team,

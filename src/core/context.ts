@@ -4,6 +4,7 @@ import type { JsonObject } from './json.js'
 import type { ModelRequest, Models } from './model.js'
 import type { Artifacts } from './store/artifacts.js'
 import type { Memory } from './store/memory.js'
+import type { OAuthStore } from './store/oauth.js'
 
 export type Awaitable<Value> = Value | PromiseLike<Value>
 
@@ -63,6 +64,10 @@ export type OnToolError = (error: unknown, call: FailedCall) => Awaitable<string
 export interface ToolsetContext extends RunContext {
   readonly artifacts: Artifacts
   readonly memory: Memory
+  /** @internal Set if the agent has the `oauth` option. */
+  readonly oauth?: OAuthStore
+  /** @internal An open call names this tool, and no toolset offered it when they were first asked. */
+  readonly missingTool?: string
   /** Journals a `run.warned` event, once for each run and message. */
   warn(message: string): void
   /** @internal An operator is listing the tools, so those that wait for a search are wanted too. */

@@ -16,6 +16,7 @@ import type { ModelReply, NativeTool } from './model.js'
 import type { RunResult } from './result.js'
 import type { Artifacts } from './store/artifacts.js'
 import type { Memory } from './store/memory.js'
+import type { OAuthStore } from './store/oauth.js'
 
 export interface SuspendOptions {
   /** Given back to the tool's `resume`. */
@@ -30,6 +31,8 @@ export interface SuspendOptions {
   readonly progress?: Json
   /** @internal Why this look at the outside work failed. A timeout quotes it. */
   readonly fault?: string
+  /** @internal Nothing has happened yet. After the wait the call starts again, and `resume` is not used. */
+  readonly restarts?: true
 }
 
 /** @internal */
@@ -104,6 +107,10 @@ export interface ToolContext<Config = JsonObject> extends ApprovalContext {
   readonly isErased?: () => Promise<boolean>
   /** @internal For a wrapper to say that it has failed before the code under it, so there is nothing to verify. */
   changedNothing?(): void
+  /** @internal Set if the agent has the `oauth` option. */
+  readonly oauth?: OAuthStore
+  /** @internal Keeps these texts out of what is written of this attempt. */
+  hide?(secrets: readonly string[]): void
   /** @internal Return this to run another agent as a child, with a history of its own. */
   runChild(options: ChildOptions): Suspension
   /** @internal Runs the function of a composite tool. Return what this gives. */

@@ -8,6 +8,7 @@ import {
 } from '@modelcontextprotocol/client'
 import { messageOf, type ToolyardError } from '../core/errors.js'
 import type { ToolContext } from '../core/tool.js'
+import { authorizationFailure } from '../oauth/authorizer.js'
 import { LONGEST_TIMER_MS } from '../support/clock.js'
 import type { Connection } from './connection.js'
 import type { Connector } from './connector.js'
@@ -25,7 +26,13 @@ export type RequestState =
   | { readonly kind: 'result'; readonly result: CallToolResult }
   | { readonly kind: 'round'; readonly round: InputRequiredResult }
   | { readonly kind: 'question'; readonly question: Question }
-  | { readonly kind: 'failure'; readonly message: string; readonly data?: unknown; readonly mayHaveRun: boolean }
+  | {
+      readonly kind: 'failure'
+      readonly message: string
+      readonly data?: unknown
+      readonly mayHaveRun: boolean
+      readonly unauthorized?: unknown
+    }
 
 /** One `tools/call` or `tasks/result` request. If the server asks a question, the request stays open while the call is suspended. */
 export class CallRequest implements OpenCall {
@@ -63,7 +70,13 @@ export class CallRequest implements OpenCall {
       )
       this.#end = isInputRequiredResult(result) ? { kind: 'round', round: result } : { kind: 'result', result }
     } catch (error) {
-      this.#end = { kind: 'failure', message: messageOf(error), data: this.#errorData, mayHaveRun: this.#mayHaveRun }
+      this.#end = {
+        kind: 'failure',
+        message: messageOf(error),
+        data: this.#errorData,
+        mayHaveRun: this.#mayHaveRun,
+        unauthorized: authorizationFailure(error),
+      }
     }
     this.#notify?.()
   }

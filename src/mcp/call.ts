@@ -69,7 +69,8 @@ export class ToolCaller {
   }
 
   execute(input: JsonObject, context: ToolContext): Promise<Outcome> {
-    return this.#send(input, context)
+    const send = () => this.#send(input, context)
+    return this.connector.authorizer?.call(context, send) ?? send()
   }
 
   async resume({ state, answer }: Wake, context: ToolContext): Promise<Outcome> {
@@ -93,6 +94,7 @@ export class ToolCaller {
 
   async #poll(task: SavedTask, answer: Answer | undefined, context: ToolContext): Promise<Outcome> {
     const polled = await this.#tasks.poll(task, answer, context)
+    context.hide?.(this.connector.authorizer?.secrets ?? [])
     if (polled !== 'fetch') return 'result' in polled ? this.#settle(polled.result, context) : polled
     const request = new CallRequest(this.connector, context.threadId, task)
     void request.send(this.definition, { taskId: task.taskId })
@@ -115,11 +117,13 @@ export class ToolCaller {
 
   async #follow(request: CallRequest, context: ToolContext, input: JsonObject = {}, rounds = 0): Promise<Outcome> {
     const step = await request.next(context)
+    context.hide?.(this.connector.authorizer?.secrets ?? [])
     switch (step.kind) {
       case 'result':
         return this.#settle(step.result, context)
       case 'failure':
         if (request.task && !request.isRefused) return this.#tasks.wait(request.task, context, { fault: step.message })
+        if (step.unauthorized && rounds === 0) throw step.unauthorized
         return new ToolResult({ error: step.message, output: step.data, mayHaveRun: step.mayHaveRun })
       case 'round':
         return this.#beginRound(step.round, input, rounds + 1, context)

@@ -6,6 +6,7 @@ import { messageOf, ToolyardError } from '../core/errors.js'
 import { isRecord, nestsDeeperThan } from '../core/json.js'
 import { LIMITS } from '../core/limits.js'
 import type { Toolset } from '../core/toolset.js'
+import { OAUTH_RULES } from '../oauth/options.js'
 import { parseJsonc } from '../support/jsonc.js'
 import { checkOptions, is } from '../support/options.js'
 import { readText } from '../support/text-files.js'
@@ -123,6 +124,8 @@ function knownFields(entry: Fields): Fields {
   const { timeout: _, ...fields } = Object.fromEntries(
     Object.entries(entry).flatMap(([key, value]) => (value === null ? [] : [[ours(key), value]])),
   )
+  // Other clients have OAuth settings of their own, such as a port for the callback.
+  if (isRecord(fields.oauth)) fields.oauth = fields.oauth.enabled !== false && pick(fields.oauth, OAUTH_RULES)
   if (!Array.isArray(fields.tools)) return fields
   return { filter: fields.tools.includes('*') ? undefined : fields.tools, ...fields, tools: undefined }
 }

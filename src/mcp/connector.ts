@@ -1,4 +1,5 @@
 import { ToolyardError } from '../core/errors.js'
+import { type Authorizer, authorizationFailure } from '../oauth/authorizer.js'
 import { Connection } from './connection.js'
 import { mayNeedSse } from './http.js'
 import { type Identity, identityOf } from './identity.js'
@@ -9,6 +10,7 @@ const LONGEST_REASON = 2000
 /** Connects to one server on first use, and reconnects whenever the connection is lost. */
 export class Connector {
   readonly identity: Identity
+  readonly authorizer: Authorizer | undefined
   readonly #connections = new Set<Connection>()
   #current?: Connection
   #opening?: Promise<Connection>
@@ -18,6 +20,7 @@ export class Connector {
     readonly settings: Settings,
   ) {
     this.identity = identityOf(server, settings.name)
+    this.authorizer = isStdio(server) ? undefined : server.authorizer
   }
 
   /** A server does not run a request whose session has expired, so `work` is retried once in a new session. */
@@ -33,7 +36,7 @@ export class Connector {
       const hasExpired = connection.hasExpired(error)
       if (hasExpired) connection.retire()
       if (hasExpired && mayRenew) return this.use(work, explain, false)
-      throw explain(error, connection)
+      throw authorizationFailure(error) ?? explain(error, connection)
     }
   }
 
@@ -43,6 +46,10 @@ export class Connector {
   failure(what: string, reason: string, advice = ''): ToolyardError {
     const safe = this.identity.redact(reason).slice(0, LONGEST_REASON).replace(/\.$/, '')
     return new ToolyardError('toolset-failed', `${this.identity.subject} ${what}: ${safe}. ${advice}`.trim())
+  }
+
+  retire(): void {
+    for (const connection of this.#connections) connection.retire()
   }
 
   async close(): Promise<void> {
@@ -75,8 +82,11 @@ export class Connector {
       const failure = this.failure('could not be started or reached', connection.explain(error))
       void connection.close()
       if (mayBeOld) return this.#open(server, 'legacy')
-      if (mayBeSse) return this.#open({ ...server, type: 'sse' }, 'legacy').catch(() => Promise.reject(failure))
-      throw failure
+      if (mayBeSse)
+        return this.#open({ ...server, type: 'sse' }, 'legacy').catch((second) =>
+          Promise.reject(authorizationFailure(second) ?? failure),
+        )
+      throw authorizationFailure(error) ?? failure
     }
   }
 }

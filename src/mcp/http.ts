@@ -1,6 +1,7 @@
 import { unescape as decode } from 'node:querystring'
 import {
   type FetchLike,
+  InsufficientScopeError,
   isJSONRPCRequest,
   ProtocolError,
   SdkErrorCode,
@@ -10,6 +11,7 @@ import {
   StreamableHTTPClientTransport,
 } from '@modelcontextprotocol/client'
 import { type Dispatcher, fetch, type RequestInit } from 'undici'
+import { type Authorizer, authorizationFailure } from '../oauth/authorizer.js'
 import { dispatcherFor } from './dispatcher.js'
 import { keepDigitsIn } from './numbers.js'
 import type { HttpServer } from './options.js'
@@ -27,7 +29,7 @@ export class HttpTransport extends StreamableHTTPClientTransport {
     const dispatcher = dispatcherFor(url)
     super(url, {
       requestInit: { headers },
-      fetch: fetchOn(dispatcher),
+      fetch: withToken(server.authorizer, fetchOn(dispatcher)),
       reconnectionScheduler(reconnect, delayMs) {
         const timer = setTimeout(reconnect, delayMs).unref()
         return () => clearTimeout(timer)
@@ -62,15 +64,19 @@ export class HttpTransport extends StreamableHTTPClientTransport {
 /** The HTTP+SSE transport of revision 2024-11-05. One stream carries all answers, and the session ends with it. */
 export class SseTransport extends SSEClientTransport {
   readonly #dispatcher: Dispatcher
+  #unauthorized: unknown
 
   constructor(server: HttpServer) {
     const { url, headers } = withBasicAuth(server)
     const dispatcher = dispatcherFor(url)
-    const send = fetchOn(dispatcher)
+    const send = withToken(server.authorizer, fetchOn(dispatcher))
     super(url, {
       requestInit: { headers },
-      async fetch(target, init) {
-        const response = await send(target, init)
+      fetch: async (target, init) => {
+        const response = await send(target, init).catch((error: unknown) => {
+          this.#unauthorized = authorizationFailure(error)
+          throw error
+        })
         const { status } = response
         if (init?.method !== 'POST' || status < 400) return response
         // The SDK's own error has no status, which tells whether a call may have run.
@@ -82,6 +88,11 @@ export class SseTransport extends SSEClientTransport {
     this.onerror = (error) => {
       if (error instanceof SseError) queueMicrotask(() => void this.close())
     }
+  }
+
+  /** The SDK keeps only the message of an error that stopped the stream from opening. */
+  override start(): Promise<void> {
+    return super.start().catch((error: unknown) => Promise.reject(this.#unauthorized ?? error))
   }
 
   override async close(): Promise<void> {
@@ -106,6 +117,7 @@ export function isServerError(error: unknown): error is ProtocolError {
 
 /** Whether it is certain that the request was not acted on. */
 export function wasRejected(error: unknown): boolean {
+  if (error instanceof InsufficientScopeError) return true
   if (error instanceof SdkHttpError) return error.status < 500 && error.status !== 408
   return NEVER_CONNECTED.test((error as { cause?: { code?: string } } | undefined)?.cause?.code ?? '')
 }
@@ -115,10 +127,25 @@ function fetchOn(dispatcher: Dispatcher): FetchLike {
     keepDigitsIn((await fetch(target, { ...(init as RequestInit), dispatcher })) as Response)
 }
 
+function withToken(authorizer: Authorizer | undefined, plain: FetchLike): FetchLike {
+  if (!authorizer) return plain
+  return (target, init) =>
+    authorizer.request({
+      isRefusal: () => true,
+      async send(token) {
+        const headers = new Headers(init?.headers)
+        if (token) headers.set('authorization', `Bearer ${token}`)
+        const response = await plain(target, { ...init, headers })
+        // A refusal may never be read, and would hold its socket.
+        return [401, 403].includes(response.status) ? new Response(await response.text(), response) : response
+      },
+    })
+}
+
 /** `fetch` refuses an address that holds a password. */
 function withBasicAuth(server: HttpServer): { url: URL; headers: Headers } {
   const url = new URL(server.url)
-  const headers = new Headers(server.headers)
+  const headers = new Headers(typeof server.headers === 'object' ? server.headers : {})
   if ((url.username || url.password) && !headers.has('authorization')) {
     headers.set('authorization', `Basic ${Buffer.from(decode(`${url.username}:${url.password}`)).toString('base64')}`)
   }

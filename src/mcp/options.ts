@@ -4,6 +4,8 @@ import type { Awaitable, ToolsetContext } from '../core/context.js'
 import { ToolyardError } from '../core/errors.js'
 import { isRecord } from '../core/json.js'
 import type { Tool } from '../core/tool.js'
+import type { Authorizer } from '../oauth/authorizer.js'
+import { type CallerHeaders, checkOAuth, HEADERS, OAUTH, type OAuthOptions } from '../oauth/options.js'
 import { LONGEST_TIMER_MS } from '../support/clock.js'
 import { checkOptions, is, type Rule, type Rules } from '../support/options.js'
 
@@ -19,7 +21,11 @@ export interface HttpServer {
   readonly url: string | URL
   /** `sse` is the old HTTP+SSE transport. Left out, it is tried when the server refuses Streamable HTTP. */
   readonly type?: 'sse'
-  readonly headers?: Readonly<Record<string, string>>
+  readonly headers?: CallerHeaders
+  /** Left out, users sign in if the agent has the `oauth` option and no `Authorization` header is given. */
+  readonly oauth?: boolean | OAuthOptions
+  /** @internal Gives the requests of one session their token. */
+  readonly authorizer?: Authorizer
 }
 
 export type McpServer = StdioServer | HttpServer
@@ -90,13 +96,14 @@ export const STDIO_RULES: Rules<StdioServer> = {
   cwd: is.text,
 }
 
-export const HTTP_RULES: Rules<HttpServer> = {
+export const HTTP_RULES: Rules<Omit<HttpServer, 'authorizer'>> = {
   url: {
     expected: 'an http(s) address',
     test: (value) => /^\s*https?:\/\//i.test(`${value}`) && URL.canParse(`${value}`),
   },
   type: is.oneOf('sse'),
-  headers: recordOf('strings of one line', (value) => typeof value === 'string' && !/[\r\n]/.test(value.trim())),
+  headers: HEADERS,
+  oauth: OAUTH,
 }
 
 export const OPTION_RULES: Rules<McpOptions> = {
@@ -131,6 +138,7 @@ export function checkServer(server: McpServer): void {
     throw new ToolyardError('invalid-option', 'An MCP server needs either a command or a url.')
   }
   checkOptions(server, isStdio(server) ? STDIO_RULES : HTTP_RULES)
+  if (!isStdio(server)) checkOAuth(server.oauth)
 }
 
 export function settingsOf(options: McpOptions): Settings {

@@ -1,13 +1,15 @@
 import type { ToolsetContext } from '../core/context.js'
-import { messageOf, ToolyardError } from '../core/errors.js'
+import { isStoreFault, messageOf, ToolyardError } from '../core/errors.js'
 import { LIMITS } from '../core/limits.js'
 import type { Tool } from '../core/tool.js'
 import type { Toolset } from '../core/toolset.js'
+import { NotAuthorized } from '../oauth/authorizer.js'
 import { digestOf } from '../support/digest.js'
 import type { Connection } from './connection.js'
 import { Connector } from './connector.js'
 import { listTools } from './listing.js'
-import { checkServer, type McpOptions, type McpServer, settingsOf } from './options.js'
+import { checkServer, isStdio, type McpOptions, type McpServer, type Settings, settingsOf } from './options.js'
+import { perCaller, type Session } from './per-caller.js'
 import { type Entry, ToolCache } from './tool-cache.js'
 
 /** Not every server says when its tools change, and a notification can be lost. */
@@ -23,6 +25,10 @@ interface Listing {
 export function mcpToolset(server: McpServer, options: McpOptions = {}): Toolset {
   checkServer(server)
   const settings = settingsOf(options)
+  return isStdio(server) ? sessionOf(server, settings) : perCaller(server, settings, (own) => sessionOf(own, settings))
+}
+
+function sessionOf(server: McpServer, settings: Settings): Session {
   const connector = new Connector(server, settings)
   const cache = new ToolCache(connector)
   const listings = new WeakMap<Connection, Listing>()
@@ -58,7 +64,7 @@ export function mcpToolset(server: McpServer, options: McpOptions = {}): Toolset
   }
 
   function noteOutage(error: unknown): void {
-    if (!settings.optional) throw error
+    if (!settings.optional || isStoreFault(error) || (error instanceof NotAuthorized && error.challenge)) throw error
     outage = { warning: `${messageOf(error)} Its tools are left out.`, until: Date.now() + settings.retryAfterMs }
   }
 
@@ -67,7 +73,13 @@ export function mcpToolset(server: McpServer, options: McpOptions = {}): Toolset
     return connector.close()
   }
 
-  return { name: connector.identity.name, connectionHash: digestOf(server), tools, close }
+  return {
+    name: connector.identity.name,
+    connectionHash: digestOf({ ...server, authorizer: undefined }),
+    tools,
+    close,
+    retire: () => connector.retire(),
+  }
 }
 
 async function offer(

@@ -7,6 +7,8 @@ import { parseJson } from '../core/exact-json.js'
 import type { JsonObject } from '../core/json.js'
 import { LIMITS } from '../core/limits.js'
 import { type ToolContext, ToolResult } from '../core/tool.js'
+import { type Authorizer, authorizationFailure } from '../oauth/authorizer.js'
+import { headersFor } from '../oauth/options.js'
 import { mediaTypeOf, textIn } from '../support/media-types.js'
 import { credentialsIn, hideSecrets } from '../support/secrets.js'
 import { decodeText } from '../support/text-files.js'
@@ -15,6 +17,7 @@ import { type HttpReply, type HttpRequest, NotSent, send } from './http.js'
 import { JSON_TYPE, type Operation } from './operations.js'
 import type { OpenapiOptions } from './options.js'
 import { requestOf } from './request.js'
+import type { Security } from './security.js'
 import { percentEncode } from './styles.js'
 
 const REPLY_BYTES = 16 * 1024 * 1024
@@ -24,24 +27,45 @@ export interface Endpoint {
   readonly operation: Operation
   readonly options: OpenapiOptions
   readonly effect: Effect
+  readonly security?: Security
+}
+
+export function callOperation(endpoint: Endpoint, input: JsonObject, context: ToolContext): Promise<unknown> {
+  const authorizer = endpoint.security?.authorizerOf(context)
+  const run = () => attempt(endpoint, input, context, authorizer)
+  return authorizer?.call(context, run) ?? run()
 }
 
 /** A failure that may pass is thrown, so that the runtime retries the call, unless it is a write that may have run. */
-export async function callOperation(endpoint: Endpoint, input: JsonObject, context: ToolContext): Promise<unknown> {
-  const { operation, options, effect } = endpoint
+async function attempt(
+  endpoint: Endpoint,
+  input: JsonObject,
+  context: ToolContext,
+  authorizer?: Authorizer,
+): Promise<unknown> {
+  const { operation, options, effect, security } = endpoint
   let request: HttpRequest
+  let secrets: string[]
   try {
     request = await requestOf(operation, input, context)
+    secrets = addCredentials(request, await headersFor(options.headers, context), options.query)
   } catch (error) {
     if (isStoreFault(error)) throw error
     return new ToolResult({ error: `The request was not sent: ${messageOf(error)}.` })
   }
-  const secrets = addCredentials(request, options)
+
+  function sendWith(token?: string): Promise<HttpReply> {
+    if (token) request.headers.set('authorization', `Bearer ${token}`)
+    if (token) secrets.push(token)
+    return send(request, REPLY_BYTES, context.abortSignal)
+  }
+  const isRefusal = ({ url, isSeeOther }: HttpReply): boolean => url.origin === request.url.origin && !isSeeOther
 
   let reply: HttpReply
   try {
-    reply = await send(request, REPLY_BYTES, context.abortSignal)
+    reply = await (authorizer?.request({ send: sendWith, isRefusal, scopes: security?.scopes }) ?? sendWith())
   } catch (fault) {
+    if (authorizationFailure(fault)) throw fault
     context.abortSignal.throwIfAborted()
     const error = hideSecrets(`The request to ${request.url.origin} failed: ${messageOf(fault)}.`, secrets)
     const isTooLarge = fault instanceof ToolyardError
@@ -59,17 +83,21 @@ export async function callOperation(endpoint: Endpoint, input: JsonObject, conte
 }
 
 /** The one place where a request gets its credentials. Returns the texts to hide, should a reply repeat them. */
-function addCredentials({ url, headers }: HttpRequest, options: OpenapiOptions): string[] {
-  for (const [name, value] of Object.entries(options.headers ?? {})) {
+function addCredentials(
+  { url, headers }: HttpRequest,
+  own: Readonly<Record<string, string>>,
+  query: OpenapiOptions['query'],
+): string[] {
+  for (const [name, value] of Object.entries(own)) {
     const cookies = name.toLowerCase() === 'cookie' && headers.get('cookie')
     headers.set(name, cookies ? `${value.trim()}; ${cookies}` : value)
   }
-  for (const [name, value] of Object.entries(options.query ?? {})) {
+  for (const [name, value] of Object.entries(query ?? {})) {
     const key = `${percentEncode(name)}=`
     const others = url.search.slice(1).split('&')
     url.search = [...others.filter((pair) => pair && !pair.startsWith(key)), key + percentEncode(value)].join('&')
   }
-  return credentialsIn([options.headers, options.query], 'settings')
+  return credentialsIn([own, query], 'settings')
 }
 
 function outputOf(reply: HttpReply, method: string, secrets: readonly string[]): unknown {

@@ -1,6 +1,7 @@
 import type { Awaitable, ToolsetContext } from '../core/context.js'
 import { isRecord } from '../core/json.js'
 import type { Tool } from '../core/tool.js'
+import { type CallerHeaders, HEADERS, OAUTH, type OAuthOptions } from '../oauth/options.js'
 import { is, type Rule, type Rules } from '../support/options.js'
 
 /** An operation as a `filter` sees it. */
@@ -23,7 +24,9 @@ export interface OpenapiOptions {
   /** Values for the variables in the server's address, in place of their defaults. */
   readonly serverVariables?: Readonly<Record<string, string>>
   /** Sent with every request, and never shown to the model. */
-  readonly headers?: Readonly<Record<string, string>>
+  readonly headers?: CallerHeaders
+  /** Gets tokens by OAuth. The endpoints and each operation's scopes are read from the document. */
+  readonly oauth?: boolean | OAuthOptions
   /** Query parameters that are sent with every request, and never shown to the model. */
   readonly query?: Readonly<Record<string, string>>
   /** The header that gets a write's idempotency key, for an API whose document does not declare it. */
@@ -55,7 +58,8 @@ export const OPTION_RULES: Rules<OpenapiOptions> = {
   name: is.id,
   baseURL: { expected: 'an http(s) address', test: (value) => isHttp(URL.parse(`${value}`)) },
   serverVariables: recordOf('strings', is.text.test),
-  headers: recordOf('strings of one line', (value) => typeof value === 'string' && !/[\r\n]/.test(value.trim())),
+  headers: HEADERS,
+  oauth: OAUTH,
   query: recordOf('strings', is.text.test),
   idempotencyHeader: is.id,
   filter: is.either(is.listOf(is.text), is.function),

@@ -4,6 +4,7 @@ import { messageOf, ToolyardError } from '../core/errors.js'
 import type { JsonObject } from '../core/json.js'
 import type { Tool } from '../core/tool.js'
 import type { Toolset } from '../core/toolset.js'
+import { checkOAuth } from '../oauth/options.js'
 import { digestOf } from '../support/digest.js'
 import { checkOptions, is } from '../support/options.js'
 import { callOperation } from './call.js'
@@ -12,6 +13,7 @@ import { loadDocument, urlOf } from './load.js'
 import { type Listed, listOperations, readOperation } from './operations.js'
 import { isHttp, LOCATION, OPTION_RULES, type OpenapiOptions } from './options.js'
 import { Schemas } from './schema.js'
+import { Securities } from './security.js'
 
 const READS = ['GET', 'HEAD', 'OPTIONS', 'TRACE', 'QUERY']
 const RETRY_AFTER_MS = 30_000
@@ -20,6 +22,7 @@ const RETRY_AFTER_MS = 30_000
 export function openapiToolset(document: string | URL | object, options: OpenapiOptions = {}): Toolset {
   checkOptions({ document: document ?? null }, { document: is.either(LOCATION, is.record) })
   checkOptions(options, OPTION_RULES)
+  checkOAuth(options.oauth)
   const source = typeof document === 'string' ? urlOf(document) : document
   const name = options.name ?? nameOf(source)
   const subject = `The OpenAPI document ${JSON.stringify(name)}`
@@ -28,7 +31,7 @@ export function openapiToolset(document: string | URL | object, options: Openapi
 
   async function load(): Promise<Api> {
     try {
-      return new Api(await loadDocument(source, (options.allowReferences ?? []).map(urlOf)), options, subject)
+      return new Api(await loadDocument(source, (options.allowReferences ?? []).map(urlOf)), options, name, subject)
     } catch (cause) {
       retryAt = Date.now() + (options.optional ? RETRY_AFTER_MS : 0)
       throw new ToolyardError('toolset-failed', `${subject} cannot be loaded: ${messageOf(cause)}`, { cause })
@@ -61,17 +64,21 @@ class Api {
   readonly #faults: string[] = []
   readonly #operations: ReadonlyMap<string, Listed>
   readonly #schemas: Schemas
+  readonly #securities: Securities | undefined
   /** A tool, or what is wrong with its operation. */
   readonly #tools = new Map<Listed, Tool | string>()
 
   constructor(
     private readonly document: Document,
     private readonly options: OpenapiOptions,
+    name: string,
     private readonly subject: string,
   ) {
     const listed = listOperations(document, (path, fault) => this.#faults.push(`${path}: ${messageOf(fault)}`))
     this.#operations = new Map(listed.map((operation) => [operation.info.name, operation]))
     this.#schemas = new Schemas(document)
+    const { oauth } = options
+    if (oauth) this.#securities = new Securities(document, name, oauth === true ? {} : oauth)
   }
 
   async offer(context: ToolsetContext): Promise<Record<string, Tool>> {
@@ -112,6 +119,7 @@ class Api {
     for (const { schema } of properties) schemas.check(schema)
     const own = options.tools && Object.hasOwn(options.tools, name) ? options.tools[name] : undefined
     const effect = own?.effect ?? (READS.includes(method) ? 'read' : 'write')
+    const security = this.#securities?.of(operation)
     let inputSchema: JsonObject | undefined
     return {
       description,
@@ -122,7 +130,7 @@ class Api {
         inputSchema ??= schemas.objectOf(properties)
         return inputSchema
       },
-      execute: (input, context) => callOperation({ operation, options, effect }, input, context),
+      execute: (input, context) => callOperation({ operation, options, effect, security }, input, context),
     }
   }
 

@@ -8,6 +8,7 @@ import type { Model, ModelReply } from '../core/model.js'
 import { activeRun, type Call, openCall, type ThreadState } from '../core/state.js'
 import { type Artifacts, type DataScope, dataScope } from '../core/store/artifacts.js'
 import type { Memory } from '../core/store/memory.js'
+import type { OAuthStore } from '../core/store/oauth.js'
 import { type Callback, type ModelPrompt, Suspension, type ToolContext } from '../core/tool.js'
 import { hideSecrets } from '../support/secrets.js'
 import { copyOf, toJson } from '../support/to-json.js'
@@ -23,6 +24,7 @@ import { modelsFor, type ResolvedTool, runContext } from './resolve.js'
 
 /** One run of a tool's code, and what the tool has asked for so far. Those requests commit with the outcome. */
 export interface Attempt extends ResolvedTool, OpenConfig {
+  secrets: OpenConfig['secrets']
   readonly activity: Activity
   readonly call: Call
   readonly guards: RunGuards | undefined
@@ -106,6 +108,17 @@ export class CallContext implements ToolContext {
     const { activity, call, guards } = this[ATTEMPT]
     const memory = withRetryOnOutage(activity, activity.deps.memory(scopeOf(this[ATTEMPT]), this.threadId))
     return guards ? guardedMemory(memory, textGuard(guards, call)) : memory
+  }
+
+  get oauth(): OAuthStore | undefined {
+    return this[ATTEMPT].activity.deps.oauth
+  }
+
+  get hide(): ToolContext['hide'] {
+    const attempt = this[ATTEMPT]
+    return (secrets) => {
+      attempt.secrets = [...attempt.secrets, ...secrets]
+    }
   }
 
   get isErased(): () => Promise<boolean> {

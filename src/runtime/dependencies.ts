@@ -7,6 +7,7 @@ import type { JsonObject } from '../core/json.js'
 import type { Artifacts, DataScope } from '../core/store/artifacts.js'
 import type { Journal } from '../core/store/journal.js'
 import type { Memory } from '../core/store/memory.js'
+import type { OAuthStore } from '../core/store/oauth.js'
 import type { Tool } from '../core/tool.js'
 import type { Subscription } from '../core/webhooks.js'
 import type { ContentBudget } from './content/budget.js'
@@ -39,6 +40,8 @@ export interface Dependencies {
   readonly publicUrl?: string
   /** If not, this process runs a thread only for `waitUntil` and `runDue`. */
   readonly isWorker: boolean
+  /** Set if the agent has the `oauth` option. */
+  readonly oauth?: OAuthStore
   /** Set if the agent has the `webhooks` option. `wake` is called after a commit that added to the outbox. */
   readonly webhooks?: { readonly subscriptions: readonly Subscription[]; wake(): void; sendDue(): Promise<void> }
   /** Both refuse to add anything once the thread that they are used for has been deleted. */

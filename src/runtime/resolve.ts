@@ -94,10 +94,14 @@ export async function resolveTool(context: ThreadContext, call: Call): Promise<R
   const parent = parentId === undefined ? undefined : findCall(context.thread.state, parentId)
   const above = parent && (await resolveTool(context, parent))
   const resolved = above ?? (await resolveRun(context, origin.run))
-  const { tools, withheld } = await (above
-    ? innerOfferOf(context, above, call)
-    : offerOf(context, resolved, origin.values))
-  const tool = tools.get(name) ?? withheld?.get(name)
+  async function find(missingTool?: string): Promise<ParentTool | undefined> {
+    const { tools, withheld } = await (above
+      ? innerOfferOf(context, above, call, missingTool)
+      : offerOf(context, resolved, origin.values, missingTool))
+    return tools.get(name) ?? withheld?.get(name)
+  }
+  // What a server lists may have changed with a sign-in.
+  const tool = (await find()) ?? (context.deps.oauth && (await find(name)))
   if (!tool) throw new MissingCode(`The tool "${name}" is no longer available.`)
   return { ...resolved, tool }
 }
@@ -116,21 +120,28 @@ async function resolveUndo(context: ThreadContext, write: Call): Promise<Resolve
 }
 
 /** The tools that a composite tool may call for this caller. */
-export function innerOfferOf(context: ThreadContext, resolved: ResolvedTool, { origin }: Call): Awaitable<Offer> {
+export function innerOfferOf(
+  context: ThreadContext,
+  resolved: ResolvedTool,
+  { origin }: Call,
+  missingTool?: string,
+): Awaitable<Offer> {
   const { inner } = resolved.tool
   if (!inner) throw new MissingCode('The tool that made this call is no longer a composite tool.')
   const definition = { ...resolved.definition, ...inner }
   context.deps.resources.hold(definition)
-  return offerOf(context, { ...resolved, definition }, origin.values)
+  return offerOf(context, { ...resolved, definition }, origin.values, missingTool)
 }
 
 export function offerOf(
   context: ThreadContext,
   { run, definition }: ResolvedRun,
   state?: JsonObject,
+  missingTool?: string,
 ): Awaitable<Offer> {
   const { allowed } = definition
-  const list = (): Awaitable<Offer> => definition.offer({ ...toolsetContext(context, run, state), allowed })
+  const list = (): Awaitable<Offer> =>
+    definition.offer({ ...toolsetContext(context, run, state), allowed, missingTool })
   return timed(context.deps, 'Listing the tools', list, LIMITS.listingMs)
 }
 
@@ -161,6 +172,7 @@ export function toolsetContext(context: ThreadContext, run: Run, state?: JsonObj
     ...caller,
     artifacts: context.deps.artifacts(scope, caller.threadId),
     memory: context.deps.memory(scope, caller.threadId),
+    oauth: context.deps.oauth,
     warn: (message) => context.warn(run.id, { message }),
   }
 }

@@ -4,6 +4,7 @@ import { isStoreFault, messageOf, ToolyardError } from '../core/errors.js'
 import type { Draft } from '../core/events/index.js'
 import { leavesWork } from '../core/fold/call.js'
 import { LIMITS } from '../core/limits.js'
+import { settleCall } from '../core/next/endings.js'
 import { resultOf } from '../core/result.js'
 import { backoffMs } from '../core/retry.js'
 import { type Call, findRun, isVerifiedLate, isWrite, openCall } from '../core/state.js'
@@ -27,6 +28,7 @@ export async function wakeCall(activity: Activity, callId: string): Promise<Comm
   const kept = openCall(thread.state, callId)
   if (kept?.placement?.composite) return startCall(activity, callId)
   if (!kept?.wait || !(await activity.confirm())) return undefined
+  if (kept.wait.restarts) return restart(activity, callId)
   if (activity.content.isNeeded) await activity.content.loadCall(kept)
   const call = activity.content.fill(kept)
   const { state = null, childRunId, heard = 0, deadline = Infinity } = kept.wait
@@ -50,6 +52,24 @@ export async function wakeCall(activity: Activity, callId: string): Promise<Comm
     limitMs: Math.min(timeLimitOf(tool), leftMs > 0 ? leftMs : LAST_POLL_MS),
     invoke: (context) => tool.resume?.(wake, context),
   })
+}
+
+/** The call goes through `call.started` again, so a crash in its next attempt is treated like any other. */
+function restart({ admitted }: Activity, callId: string): Commit {
+  admitted.delete(callId)
+  return {
+    decide(state, now) {
+      const call = openCall(state, callId)
+      if (!call?.wait?.restarts) return []
+      const { isError, by } = call.answers?.at(-1) ?? {}
+      if (!isError) return [{ type: 'call.retrying', runId: call.runId, callId, cause: 'sign-in', retryAt: now }]
+      return settleCall(state, call, {
+        outcome: 'denied',
+        error: 'The user did not sign in. The call did not run.',
+        by,
+      })
+    },
+  }
 }
 
 /** Tells the outside of a call that waits for it. The call is already pending, so an answer may come at any moment. */

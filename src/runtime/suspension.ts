@@ -57,7 +57,8 @@ export function pollAgain(
 }
 
 function problemWith(tool: Tool, call: Call, { options, child }: Suspension<unknown>): string | undefined {
-  if (!tool.resume) return `The tool "${call.name}" suspended its call, but has no resume function.`
+  if (!tool.resume && !options.restarts)
+    return `The tool "${call.name}" suspended its call, but has no resume function.`
   if (child) {
     return call.origin.run.depth < LIMITS.childDepth ? undefined : `Agents may nest only ${LIMITS.childDepth} deep.`
   }
@@ -86,6 +87,7 @@ function waitOf(call: Call, { options, child }: Suspension<unknown>, now: number
     state: toJson(options.state, 'The state of a suspended call'),
     progress: toJson(options.progress, 'The progress of a call') ?? call.wait?.progress,
     fault: options.fault,
+    restarts: options.restarts,
   }
 }
 

@@ -33,8 +33,8 @@ export interface Backend extends Choices {
 
 export function openBackend(options: AgentOptions, settings: ServerSettings): Backend {
   const store = options.store instanceof StoreHandle ? options.store : openStore(options.store)
-  const { model, leaseMs, clock, telemetry, publicUrl, webhooks, onError, queue, worker = true } = options
-  const inherited = { model, leaseMs, clock, telemetry, publicUrl, webhooks, onError }
+  const { model, leaseMs, clock, telemetry, publicUrl, oauth, webhooks, onError, queue, worker = true } = options
+  const inherited = { model, leaseMs, clock, telemetry, publicUrl, oauth, webhooks, onError }
   const choices: Choices = {
     models: new Map(
       Object.entries(settings.models ?? {}).map(([name, { model, permission }]) => [

@@ -68,6 +68,8 @@ async function useEverything({ agent, journal, store, handle, model }: ReturnTyp
   for (const id of [threadId, branch.threadId]) await journal.addBranch({ id, rootId: threadId, rank: 1, createdAt: 1 })
   await store.directory.sessions.add({ id: threadId, owner, agent: 'default', title: owner, createdAt: 1 })
   await agent.artifacts({ threadId }).save('note', owner)
+  await store.oauth.add({ id: `tokens-${owner}`, kind: 'connection', owner, createdAt: 1 })
+  await store.oauth.add({ id: `link-${owner}`, kind: 'sign-in', threadId, createdAt: 1 })
   const { id } = await agent.memory({ owner }).remember(owner)
   await store.memories.addVectors({ owner }, 'm', [{ id, vector: Float32Array.of(1) }])
   const other = testAgent({

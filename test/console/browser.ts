@@ -23,11 +23,14 @@ if (!executablePath) {
 /** `describe`, for tests that need the browser. They run on the built console. */
 export const describeInBrowser = describe.skipIf(!executablePath)
 
+/** `otherOrigin` is a second server of the test's that the page may reach. */
+type PageOptions = BrowserContextOptions & { otherOrigin?: string }
+
 let launched: Promise<Browser> | undefined
 afterAll(async () => (await launched)?.close())
 
 /** A page in a profile of its own. The test fails on a page error, a CSP violation or a request to another origin. */
-export async function openPage(url: string, options: BrowserContextOptions = {}): Promise<Page> {
+export async function openPage(url: string, { otherOrigin, ...options }: PageOptions = {}): Promise<Page> {
   launched ??= chromium.launch({
     executablePath,
     args: ['--disable-background-networking', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'],
@@ -39,7 +42,8 @@ export async function openPage(url: string, options: BrowserContextOptions = {})
   context.on('weberror', (error) => faults.push(`Page error: ${error.error().stack}`))
   context.on('request', (request) => {
     const target = new URL(request.url())
-    if (target.protocol !== 'data:' && target.origin !== origin) faults.push(`Request to ${target}`)
+    if (target.protocol !== 'data:' && ![origin, otherOrigin].includes(target.origin))
+      faults.push(`Request to ${target}`)
   })
   context.on('console', (message) => {
     // The browser also logs each refused request, which the tests cause on purpose.
@@ -59,7 +63,7 @@ export async function openConsole(
   { store, url }: Pick<TestServer, 'store' | 'url'>,
   user: { id: string },
   path?: string,
-  options?: BrowserContextOptions,
+  options?: PageOptions,
 ): Promise<Page> {
   const page = await openPage(await loginLink(store.directory, user.id, url), options)
   await page.locator('.frame').waitFor()

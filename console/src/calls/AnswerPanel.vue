@@ -1,6 +1,6 @@
 <script setup lang="ts">
-import { Check, Clock, FileUp, MapPin } from 'lucide-vue-next'
-import type { PendingCall, Receipt } from 'toolyard/client'
+import { Check, Clock, FileUp, LogIn, MapPin } from 'lucide-vue-next'
+import { type PendingCall, type Receipt, signInOf } from 'toolyard/client'
 import { computed, ref, shallowRef } from 'vue'
 import { client } from '../api'
 import { useNow } from '../clock'
@@ -24,6 +24,10 @@ const now = useNow()
 const mode = ref<'choose' | 'edit' | 'deny'>('choose')
 const approval = computed(() => props.pending.waitingFor === 'approval')
 const inBrowser = computed(() => isBrowserTool(props.pending))
+const signIn = computed(() => {
+  const asked = signInOf(props.pending)
+  return asked && { ...asked, host: asked.url.split('/')[2] }
+})
 const answerSchema = computed(() => props.pending.schema ?? { type: 'string' })
 const value = shallowRef(approval.value ? props.pending.input : readSchema(answerSchema.value).properties && {})
 const reason = ref('')
@@ -61,10 +65,16 @@ const main = computed(() => {
   <form class="stack tight wrap" @submit.prevent="answer.run(submit)">
     <p v-if="pending.reason" class="muted">{{ pending.reason }}</p>
     <p v-if="own && pending.background" class="muted">{{ t('answer.background') }}</p>
-    <p v-if="typeof pending.prompt === 'string'" class="question">{{ pending.prompt }}</p>
+    <p v-if="signIn" class="question">{{ t('connections.needed', { server: signIn.server }) }}</p>
+    <p v-else-if="typeof pending.prompt === 'string'" class="question">{{ pending.prompt }}</p>
     <JsonView v-else-if="pending.prompt !== undefined" :value="pending.prompt" />
     <SchemaForm v-if="mode === 'edit'" v-model="value" :schema="pending.schema" />
-    <SchemaForm v-else-if="!approval && !inBrowser" v-model="value" :schema="answerSchema" :label="t('answer.yours')" />
+    <SchemaForm
+      v-else-if="!approval && !inBrowser && !signIn"
+      v-model="value"
+      :schema="answerSchema"
+      :label="t('answer.yours')"
+    />
     <Field v-else-if="mode === 'deny'" v-slot="{ control }" :label="t('answer.why')">
       <input v-model="reason" v-bind="control" maxlength="10000">
     </Field>
@@ -77,7 +87,16 @@ const main = computed(() => {
         </button>
       </template>
       <template v-else>
-        <button type="submit" class="button" :class="mode === 'deny' ? 'danger' : 'primary'" :disabled="answer.busy">
+        <a v-if="signIn" class="button primary" :href="signIn.url" target="_blank" rel="noopener noreferrer">
+          <LogIn :size="15" />{{ t('connections.signIn', { host: signIn.host }) }}
+        </a>
+        <button
+          v-else
+          type="submit"
+          class="button"
+          :class="mode === 'deny' ? 'danger' : 'primary'"
+          :disabled="answer.busy"
+        >
           <component :is="main.icon" v-if="main.icon" :size="15" />{{ t(main.label) }}
         </button>
         <button v-if="!approval" type="button" class="button" @click="answer.run(decline)">

@@ -48,6 +48,7 @@ export function foldCall(call: CallEntry, event: CallEvent): Partial<CallEntry> 
     case 'call.started':
       return { state: 'running', pending: undefined, startedAt: call.startedAt ?? event.at }
     case 'call.retrying':
+      if (event.cause === 'sign-in') return { state: 'running' }
       return { state: 'retrying', output: undefined, retries: [...call.retries, event.error ?? event.cause] }
     case 'call.suspended': {
       const { question, deadline, childRunId, progress = call.progress } = event

@@ -2,6 +2,7 @@ import type { Receipt } from '../../core/accept.js'
 import { type OnInexact, parseJson, TOO_LARGE } from '../../core/exact-json.js'
 import { asText, type Json } from '../../core/json.js'
 import type { PendingCall } from '../../core/result.js'
+import { signInOf } from '../../core/sign-in.js'
 import type { Agent } from '../../index.js'
 import { describeIssues } from '../../schema/schema.js'
 import { oneLine, terminal } from '../terminal.js'
@@ -18,13 +19,19 @@ export async function answer(agent: Agent, call: PendingCall, ask: Ask): Promise
   const approval = call.waitingFor === 'approval'
   // Never shortened: what is approved must have been seen.
   const subject = `${oneLine(call.name)} ${JSON.stringify(call.input)}`
-  terminal.line(`? ${subject} ${approval ? 'needs your approval' : 'needs its result from you'}`, 'yellow')
+  const signIn = signInOf(call)
+  const need = signIn
+    ? `you to sign in to ${oneLine(signIn.server)}`
+    : approval
+      ? 'your approval'
+      : 'its result from you'
+  terminal.line(`? ${subject} needs ${need}`, 'yellow')
   if (call.summary) terminal.line(`  ${oneLine(call.summary, call.summary.length)}`, 'yellow')
-  const note = call.reason ?? call.prompt
+  const note = call.reason ?? signIn?.url ?? call.prompt
   if (note !== undefined) terminal.line(`  ${asText(note)}`, 'yellow')
   if (!approval && call.schema) terminal.line(`  It must fit ${oneLine(JSON.stringify(call.schema), 600)}`, 'dim')
   for (;;) {
-    const receipt = await (approval ? decide : supply)(agent, call, ask)
+    const receipt = await (signIn ? completeSignIn : approval ? decide : supply)(agent, call, ask)
     if (!receipt || receipt.status === 'accepted' || receipt.status === 'duplicate') return
     if (receipt.status !== 'invalid') {
       return terminal.line(
@@ -55,6 +62,14 @@ async function decide(agent: Agent, call: PendingCall, ask: Ask): Promise<Receip
   const input = parse(text, (digits) => inexact.push(digits))
   if (inexact.length > 0) return invalid(`${inexact[0]}: ${TOO_LARGE}`)
   return input === undefined ? invalid('that is not JSON') : agent.approve(call.id, { ...BY, input })
+}
+
+async function completeSignIn(agent: Agent, call: PendingCall, ask: Ask): Promise<Receipt | undefined> {
+  const line = await ask('  Open the link, then paste the address that you come back to, or [n]o: ')
+  if (line === undefined) return undefined
+  if (CHOICE.exec(line)?.[4]) return agent.resolve(call.id, null, { ...BY, isError: true })
+  const receipt = await agent.completeSignIn(line, BY)
+  return receipt.status === 'unknown-call' ? invalid('that is not the address that this link leads back to') : receipt
 }
 
 async function supply(agent: Agent, call: PendingCall, ask: Ask): Promise<Receipt | undefined> {

@@ -142,11 +142,11 @@ export interface CallStarted {
   readonly callId: string
 }
 
-/** An attempt failed or was lost in a crash, and the call will start again. */
+/** An attempt failed or was lost in a crash, or its user has signed in, and the call will start again. */
 export interface CallRetrying {
   readonly type: 'call.retrying'
   readonly callId: string
-  readonly cause: 'error' | 'crash'
+  readonly cause: 'error' | 'crash' | 'sign-in'
   readonly error?: string
   readonly retryAt: number
 }
@@ -188,6 +188,8 @@ export interface Wait {
   readonly fault?: string
   /** @internal How many times in a row the tool's `resume` has thrown. */
   readonly failures?: number
+  /** @internal Nothing has happened yet, and after the wait the call starts again. */
+  readonly restarts?: true
 }
 
 export interface CallSuspended extends Wait {

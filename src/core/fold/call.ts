@@ -72,6 +72,13 @@ export function foldCall(state: ThreadState, event: CallEvent): ThreadState {
         ...(placement?.composite && { wait: undefined }),
       }))
     case 'call.retrying':
+      if (event.cause === 'sign-in')
+        return updateCall(state, callId, () => ({
+          state: 'ready',
+          wait: undefined,
+          answers: undefined,
+          woken: undefined,
+        }))
       return updateCall(state, callId, (call) => ({
         state: 'ready',
         retryAt: event.retryAt,
@@ -79,9 +86,10 @@ export function foldCall(state: ThreadState, event: CallEvent): ThreadState {
         ...(event.cause === 'crash' ? { crashes: call.crashes + 1 } : { errors: call.errors + 1 }),
       }))
     case 'call.suspended':
-      return updateCall(state, callId, ({ startedAt = event.at, answers = [], inner }) => ({
+      return updateCall(state, callId, ({ startedAt = event.at, answers = [], inner, errors, crashes }) => ({
         state: 'waiting',
-        startedAt,
+        // If such a wait is given up, the call is not in doubt.
+        startedAt: event.restarts && errors + crashes === 0 ? undefined : startedAt,
         wait: event,
         verifying: undefined,
         woken: (inner?.count ?? answers.length) > (event.heard ?? 0),

@@ -3,6 +3,7 @@ import type { CatalogueRepository } from './catalogue.js'
 import type { Directory } from './directory.js'
 import type { Journal } from './journal.js'
 import type { MemoryRepository } from './memory.js'
+import type { OAuthRecords } from './oauth.js'
 import type { Outbox } from './outbox.js'
 
 /** Everything that is kept. It connects on first use, and an idle one never keeps the process alive. */
@@ -12,12 +13,13 @@ export interface Store {
   readonly journal: Journal
   readonly outbox: Outbox
   readonly directory: Directory
+  readonly oauth: OAuthRecords
   readonly catalogue: CatalogueRepository
   readonly artifacts: ArtifactRepository
   readonly memories: MemoryRepository
   /** Gives a scope that has nothing yet the artifacts and memories of another. */
   copyData(from: DataScope, to: DataScope): Promise<void>
-  /** Removes a scope's artifacts and memories. */
+  /** Removes a scope's artifacts, memories and tokens. */
   deleteData(scope: DataScope): Promise<void>
   /** Removes the copies of deleted rows that the database keeps in its own log, where it lets us. */
   scrub(): Promise<void>

@@ -10,6 +10,7 @@ import { authRoutes } from './auth.js'
 import { branchRoutes } from './branches.js'
 import { callRoutes } from './calls.js'
 import { catalogueRoutes } from './catalogue.js'
+import { connectionRoutes } from './connections.js'
 import { historyRoutes } from './history.js'
 import { infoRoutes } from './info.js'
 import { keyRoutes } from './keys.js'
@@ -48,6 +49,7 @@ export const ROUTES: readonly Route[] = [
   ...authRoutes,
   ...userRoutes,
   ...keyRoutes,
+  ...connectionRoutes,
   ...roleRoutes,
   ...sessionRoutes,
   ...messageRoutes,

@@ -14,7 +14,7 @@ export function sqlDirectory(database: Database): Directory {
   }
 }
 
-function records<Item extends { readonly id: string }, Key extends keyof Item>(
+export function records<Item extends { readonly id: string }, Key extends keyof Item>(
   { read, write }: Database,
   table: Table,
 ): Records<Item, Key> {

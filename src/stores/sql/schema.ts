@@ -372,3 +372,18 @@ export const sessions = table('sessions', {
   key: ['number'],
   indexes: { byId, byOwner: { on: ['owner', 'number'] } },
 })
+
+export const oauth = table('oauth', {
+  columns: {
+    number: 'serial',
+    id: 'id',
+    kind: 'id',
+    owner: 'id?',
+    threadId: 'id?',
+    server: 'json?',
+    sealed: 'text?',
+    createdAt: 'time',
+  },
+  key: ['number'],
+  indexes: { byId, byOwner: { on: ['owner', 'number'] }, byThread: { on: ['threadId', 'number'] } },
+})

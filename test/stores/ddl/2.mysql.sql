@@ -13,6 +13,7 @@ CREATE TABLE IF NOT EXISTS toolyard_content_uses (hash VARCHAR(191) NOT NULL, th
 CREATE TABLE IF NOT EXISTS toolyard_snapshots (thread BIGINT NOT NULL, version BIGINT NOT NULL, seq BIGINT NOT NULL, part BIGINT NOT NULL, body LONGTEXT NOT NULL, PRIMARY KEY (thread, version, seq, part)) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_0900_bin;
 CREATE TABLE IF NOT EXISTS toolyard_dropped (thread BIGINT NOT NULL, kind VARCHAR(191) NOT NULL, id VARCHAR(191) NOT NULL, seq BIGINT NOT NULL, PRIMARY KEY (thread, kind, id)) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_0900_bin;
 CREATE TABLE IF NOT EXISTS toolyard_forks (thread BIGINT NOT NULL, family BIGINT NOT NULL, parent BIGINT, seq BIGINT NOT NULL, at DOUBLE NOT NULL, PRIMARY KEY (thread), KEY toolyard_forks_by_family (family, thread)) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_0900_bin;
+CREATE TABLE IF NOT EXISTS toolyard_oauth (number BIGINT AUTO_INCREMENT NOT NULL, id VARCHAR(191) NOT NULL, kind VARCHAR(191) NOT NULL, owner VARCHAR(191), thread_id VARCHAR(191), server LONGTEXT, sealed LONGTEXT, created_at DOUBLE NOT NULL, PRIMARY KEY (number), UNIQUE KEY toolyard_oauth_by_id (id), KEY toolyard_oauth_by_owner (owner, number), KEY toolyard_oauth_by_thread (thread_id, number)) ENGINE = InnoDB CHARSET = utf8mb4 COLLATE = utf8mb4_0900_bin;
 ALTER TABLE toolyard_commits RENAME TO toolyard_journal;
 ALTER TABLE toolyard_calls ADD COLUMN known_tool LONGTEXT;
 ALTER TABLE toolyard_calls ADD COLUMN counted BIGINT;

@@ -24,6 +24,10 @@ CREATE TABLE IF NOT EXISTS toolyard_snapshots (thread INTEGER NOT NULL, version 
 CREATE TABLE IF NOT EXISTS toolyard_dropped (thread INTEGER NOT NULL, kind TEXT NOT NULL, id TEXT NOT NULL, seq INTEGER NOT NULL, PRIMARY KEY (thread, kind, id)) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS toolyard_forks (thread INTEGER NOT NULL, family INTEGER NOT NULL, parent INTEGER, seq INTEGER NOT NULL, at REAL NOT NULL, PRIMARY KEY (thread)) WITHOUT ROWID;
 CREATE INDEX IF NOT EXISTS toolyard_forks_by_family ON toolyard_forks (family, thread);
+CREATE TABLE IF NOT EXISTS toolyard_oauth (number INTEGER NOT NULL, id TEXT NOT NULL, kind TEXT NOT NULL, owner TEXT, thread_id TEXT, server TEXT, sealed TEXT, created_at REAL NOT NULL, PRIMARY KEY (number));
+CREATE UNIQUE INDEX IF NOT EXISTS toolyard_oauth_by_id ON toolyard_oauth (id);
+CREATE INDEX IF NOT EXISTS toolyard_oauth_by_owner ON toolyard_oauth (owner, number);
+CREATE INDEX IF NOT EXISTS toolyard_oauth_by_thread ON toolyard_oauth (thread_id, number);
 ALTER TABLE toolyard_commits RENAME TO toolyard_journal;
 ALTER TABLE toolyard_calls ADD COLUMN known_tool TEXT;
 ALTER TABLE toolyard_calls ADD COLUMN counted INTEGER;

@@ -3,6 +3,7 @@ import { ref } from 'vue'
 import { info, me } from '../../api'
 import Page from '../../components/Page.vue'
 import { t } from '../../i18n'
+import ConnectionList from './ConnectionList.vue'
 import KeyList from './KeyList.vue'
 import PasswordDialog from './PasswordDialog.vue'
 
@@ -28,6 +29,7 @@ const saved = ref(false)
       </button>
     </section>
     <section class="card"><KeyList :user-id="me.id" /></section>
+    <section class="card"><ConnectionList /></section>
     <p class="muted small">
       Toolyard {{ [info?.version, info?.model].filter(Boolean).join(' · ') }} · <a href="api/openapi.json">OpenAPI</a>
     </p>
