@@ -13,6 +13,7 @@ const USUAL = [
   'replay',
   'paths',
   'openapi',
+  'code',
 ]
 // The soak takes ten minutes, and the peers have to be installed first.
 const BENCHMARKS = [...USUAL, 'soak', 'peers']
