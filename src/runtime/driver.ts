@@ -157,7 +157,7 @@ export class Driver implements Drive, Observer {
       ? { events: [], actions: [] }
       : next(state, now, changed && scopeOf(state, changed))
     if (plan.events.length > 0) {
-      void this.write((latest, at) => (latest === state ? plan : next(latest, at)).events)
+      void this.write((latest, at) => (latest.isTooNew ? [] : (latest === state ? plan : next(latest, at)).events))
       this.#queueStep()
       return
     }
