@@ -12,6 +12,7 @@ const USUAL = [
   'scale',
   'replay',
   'paths',
+  'composite',
   'openapi',
   'code',
 ]

@@ -6,7 +6,7 @@ import type { History } from './history.js'
 import { modelOn, REFUSED_TEXT } from './model.js'
 import { LEASE_MS, type Node } from './node.js'
 import { between, chance, elapsed } from './time.js'
-import { DEADLINE_MS, job, misbehave, Order, read, verified, write } from './tools.js'
+import { DEADLINE_MS, job, misbehave, Order, read, trip, verified, write } from './tools.js'
 
 export const BUDGET = { maxSteps: 4, maxTotalTokens: 1000 }
 export const PAGE_EVERY_MS = 1500
@@ -77,6 +77,10 @@ export const FEATURES: Record<string, Feature> = {
       ),
     }),
     isReached: (history) => ended(history, 'sign', 'ok'),
+  },
+  'composite tools': {
+    tools: (node) => ({ trip: trip(node) }),
+    isReached: (history) => ended(history, 'trip', 'ok') && ended(history, 'undo_reserve', 'ok'),
   },
   'bad outputs': {
     tools: (node) => ({

@@ -43,6 +43,34 @@ export const PROMISES: Record<string, (history: History) => Offender[]> = {
   'a write is never started twice': (history) =>
     callsIn(history).filter(({ id }) => history.entriesOf(id, 'wrote').length > 1),
 
+  'an inner call ends before its parent': (history) =>
+    callsIn(history).filter((parent) => {
+      const end = eventOf(parent, 'call.settled')
+      return end && innerOf(history, parent).some((call) => !(eventOf(call, 'call.settled')?.seq < end.seq))
+    }),
+
+  'a composite call never makes a finished call again': (history) =>
+    callsIn(history).flatMap((parent) =>
+      repeatsIn(innerOf(history, parent), ({ name, id }) => (name.startsWith('undo_') ? id : name)),
+    ),
+
+  'a failed composite call undoes each finished write once, last first, and no other does': (history) =>
+    callsIn(history).filter((parent) => {
+      if (parent.name !== 'trip' || !parent.outcome) return false
+      const calls = innerOf(history, parent).flatMap((call) => [call, ...innerOf(history, call)])
+      const writes = calls.filter((call) => call.outcome === 'ok' && eventOf(call, 'call.placed')?.undoable)
+      const undos = history.ofType('call.proposed').filter(({ undoes }) => calls.some(({ id }) => id === undoes))
+      const wanted = parent.outcome === 'ok' ? [] : writes.map(({ id }) => id).reverse()
+      const ranTwice = undos.some(({ callId }) => history.entriesOf(callId, 'reversed').length > 1)
+      return (
+        ranTwice ||
+        !isDeepStrictEqual(
+          undos.map(({ undoes }) => undoes),
+          wanted,
+        )
+      )
+    }),
+
   'a shared limit is never passed by calls whose workers kept their leases': (history) =>
     ['fax', 'page'].flatMap((name) => {
       const writes = writesIn(history).filter(({ call }) => call.name === name && call.outcome === 'ok')
@@ -164,6 +192,7 @@ export const PROMISES: Record<string, (history: History) => Offender[]> = {
     callsIn(history).filter((call) => {
       if (call.outcome !== 'error' || history.entriesOf(call.id, 'misbehaved').length > 0) return false
       if (eventOf(call, 'call.settled')!.meta?.repeats) return false
+      if (innerOf(history, call).some(({ outcome }) => outcome !== 'ok')) return false
       const childRunId = eventOf(call, 'call.suspended')?.childRunId
       if (childRunId) return endOf(history, childRunId)?.status === 'done'
       // A poll that throws is not tried again after the deadline.
@@ -319,6 +348,10 @@ export function undelivered(history: History): Offender[] {
     const isTold = gate || question || outcome === 'unknown' || (type === 'run.ended' && !children.has(runId))
     return isTold && subscribed.has(threadId) && !history.webhooks.has(`${threadId} ${seq}`)
   })
+}
+
+function innerOf(history: History, { id }: Call) {
+  return callsIn(history).filter((call) => eventOf(call, 'call.proposed')?.parentId === id)
 }
 
 /** Whether it left a job running that nobody has stopped. */

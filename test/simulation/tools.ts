@@ -1,5 +1,5 @@
 import { z } from 'zod'
-import { type Tool, type ToolContext, toolError } from '../../src/index.js'
+import { compositeTool, type Tool, type ToolContext, toolError } from '../../src/index.js'
 import { eventOf } from './history.js'
 import type { Node } from './node.js'
 import { between, chance, elapsed, pick } from './time.js'
@@ -112,4 +112,36 @@ export function verified(node: Node, fields: Partial<Tool<any>> = {}): Tool<any>
       return happened ? { happened, output: 'done' } : { happened }
     },
   }
+}
+
+/** A composite tool with another inside it. Its inner calls write, read, wait for an approval and sleep. */
+export function trip(node: Node): Tool<any> {
+  const undoable = (fields?: Partial<Tool<any>>) =>
+    write(node, {
+      async undo(_input, _output, { toolCallId }) {
+        await node.awake()
+        node.record({ did: 'reversed', callId: toolCallId })
+        await node.spend(between(1, 300))
+      },
+      ...fields,
+    })
+  const leg = compositeTool({
+    inputSchema: Order,
+    tools: { reserve: undoable(), fare: read(node) },
+    undoOnFailure: chance(0.5),
+    execute: (input, { tools }) => Promise.all([tools.fare(input), tools.reserve(input)]),
+  })
+  return compositeTool({
+    inputSchema: Order,
+    tools: { leg, reserve: undoable(), settle: undoable({ needsApproval: true }) },
+    undoOnFailure: true,
+    async execute({ amount }, { tools, once, sleep }) {
+      const order = await once('order', () => node.history.unique('trip'))
+      await tools.reserve({ order: `${order}-out`, amount })
+      await tools.leg({ order: `${order}-back`, amount })
+      await sleep(await once('pause', () => pick([50, 1500])))
+      await tools.settle({ order, amount })
+      return 'done'
+    },
+  })
 }
