@@ -45,7 +45,10 @@ function readLocal(url: URL): string {
 
 async function download(url: URL): Promise<string> {
   const request = { method: 'GET', url, headers: new Headers({ accept: 'application/json, application/yaml, */*' }) }
-  const { status, headers, body } = await send(request, DOCUMENT_BYTES, AbortSignal.timeout(DOWNLOAD_MS))
+  const signal = AbortSignal.timeout(DOWNLOAD_MS)
+  const { status, headers, body } = await send(request, DOCUMENT_BYTES, signal).catch((error: unknown) => {
+    throw signal.aborted ? new Error(`it was not downloaded within ${DOWNLOAD_MS} ms.`) : error
+  })
   if (status !== 200) throw new Error(`the server answered with HTTP ${status}.`)
   return decodeText(body, headers.get('content-type') ?? '')
 }

@@ -127,7 +127,7 @@ export class Schemas {
     for (const { node, level } of queue) {
       const count = (uses.get(node) ?? 0) + 1
       uses.set(node, count)
-      if (count > 1 || !isRecord(node) || level > MOST_LEVELS || queue.length > MOST_SUBSCHEMAS) continue
+      if (count > 1 || !isRecord(node) || level >= MOST_LEVELS || queue.length > MOST_SUBSCHEMAS) continue
       expanded.add(node)
       for (const child of this.#childrenOf(node)) queue.push({ node: child, level: level + 1 })
     }

@@ -43,6 +43,17 @@ export const agentWith = (work: Tool, options: Partial<AgentOptions> = {}, input
 /** With a lease so long that days pass without a renewal. */
 export const stillTime = () => ({ clock: fakeClock(), leaseMs: 2 ** 30 })
 
+/** A clock for `AbortSignal.timeout`, which fake timers do not reach. */
+export function stillSignals(): FakeClock {
+  const clock = fakeClock()
+  vi.spyOn(AbortSignal, 'timeout').mockImplementation((ms) => {
+    const controller = new AbortController()
+    clock.after(ms, () => controller.abort(new DOMException('The time is up', 'TimeoutError')))
+    return controller.signal
+  })
+  return clock
+}
+
 export async function expectUsable(agent: Agent<any>, threadId: string) {
   const { status, error } = await agent.generate(CHECK, { threadId })
   expect({ status, error }).toEqual({ status: 'done' })

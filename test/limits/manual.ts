@@ -8,6 +8,8 @@ const UNITS: Record<string, number> = {
   KiB: KIBI,
   M: KIBI * KIBI,
   MiB: KIBI * KIBI,
+  GiB: KIBI ** 3,
+  million: 1_000_000,
   second: SECOND,
   minute: 60 * SECOND,
   hour: 3600 * SECOND,

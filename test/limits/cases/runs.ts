@@ -80,6 +80,40 @@ tryRows('Runs', {
     expect(refused).toMatchObject(refusal('busy', limit))
     await expectUsable(agent, 't')
   },
+  async 'branches of a session'(limit) {
+    const { ann } = await testServer({ model: chatty() })
+    const session = await ann.session()
+    const edit = (path: string, id: string, replaces?: string) =>
+      ann.request('POST', `${path}/messages`, { content: 'Go.', id, replaces })
+    await edit(session, 'm0')
+    for (let n = 1; n < limit; n++) expect((await edit(session, `m${n}`, `m${n - 1}`)).status).toBe(202)
+    expect((await ann.json(200, 'GET', `${session}/branches`)).items).toHaveLength(limit)
+    const last = `m${limit - 1}`
+    for (const refused of [await edit(session, 'more', last), await ann.request('POST', `${session}/regenerate`, {})])
+      expect([refused.status, await refused.json()]).toMatchObject([422, { detail: naming(limit) }])
+    expect((await ann.say(session)).text).toBe('Fine.')
+    const { sessionCode } = await ann.json(201, 'POST', `${session}/fork`, {})
+    expect((await edit(`/api/sessions/${sessionCode}`, 'more', last)).status).toBe(202)
+  },
+  async 'calls to one tool, in each related thread, that a [fork](history.md#writes-after-the-cut) checks for writes made since it began'(
+    limit,
+  ) {
+    const model = modelThat(({ messages }): ScriptedReply => {
+      const last = messages.at(-1)!
+      if (last.role === 'tool') return 'Done.'
+      return { calls: JSON.parse(String(last.content)).map((bill: number) => call('pay', { bill })) }
+    })
+    const agent = testAgent({ model, tools: { pay: anyTool({ execute: () => 'paid' }) } })
+    const pay = (threadId: string, ...bills: number[]) => agent.generate(JSON.stringify(bills), { threadId })
+    await expectUsable(agent, 't')
+    const [early, late] = [await agent.fork('t'), await agent.fork('t')]
+    await pay('t', 0)
+    await pay('t', ...times(limit - 1, (n) => n + 1))
+    expect((await pay(early.threadId, 0)).pending).toMatchObject([{ waitingFor: 'approval' }])
+    await agent.cancel(early.threadId)
+    await pay('t', limit)
+    expect(outcomes(await pay(late.threadId, 0))).toEqual(['ok'])
+  },
   async 'model replies in a run'(limit) {
     const steps = (count: number) => times(count, (n) => ({ calls: [call('work', { n })] }))
     const model = scriptedModel([...steps(limit - 1), 'Fine.', ...steps(limit), 'Yes.'])
@@ -121,6 +155,14 @@ tryRows('Runs', {
     expect(refused).toBe(1 + limit)
     refused = undefined
     await expectUsable(agent, 't')
+  },
+  async 'time for a [guard](guards.md)'(limit) {
+    const time = stillTime()
+    const onError = vi.fn()
+    const agent = testAgent({ model: chatty(), guards: { input: stuckOnce(undefined) }, onError, ...time })
+    const run = await endsAt(time.clock, limit, agent.generate('Go.'))
+    expect([run.error?.code, onError.mock.calls[0]?.[0]]).toMatchObject(['blocked', refusal('blocked', limit)])
+    await expectUsable(agent, run.threadId)
   },
   async 'time for instructions, a schema or an approval rule'(limit) {
     const time = stillTime()

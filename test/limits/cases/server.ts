@@ -52,12 +52,32 @@ async function inAMinute(limit: number, status: number, send: (n: number) => Pro
   expect((await send(limit)).status).toBe(status)
 }
 
+/** An AG-UI request of so many bytes, nearly all of them a photo in an earlier message. */
+const chatWithPhoto: Send = (size, { ann, url, fetch }) => {
+  const photo = { type: 'image', source: { type: 'data', mimeType: 'image/png', value: '@' } }
+  const messages = [[photo], 'Go.'].map((content, n) => ({ id: `m${n}`, role: 'user', content }))
+  const [start = '', end = ''] = JSON.stringify({ threadId: 't', runId: 'r', messages }).split('@')
+  const piece = Buffer.alloc(1024 * 1024, 'A')
+  function* pieces() {
+    yield Buffer.from(start)
+    for (let left = size - start.length - end.length; left > 0; left -= piece.length) yield piece.subarray(0, left)
+    yield Buffer.from(end)
+  }
+  const headers = { authorization: `Bearer ${ann.key}`, 'content-type': 'application/json' }
+  return fetch(`${url}/api/ag-ui`, { method: 'POST', headers, body: ReadableStream.from(pieces()), duplex: 'half' })
+}
+
 tryRows('Server', {
   "a request's body": upTo(
     413,
     message((size) => ({ content: text(size - '{"content":""}'.length) })),
   ),
   'an upload': upTo(413, (size, { ann }) => ann.request('PUT', '/api/artifacts/a.bin', new Uint8Array(size))),
+  async 'a chat request with the files of its earlier messages, which are dropped as they arrive'(limit) {
+    const server = await testServer({ model: modelThat(() => 'Fine.') })
+    await expectProblem(await chatWithPhoto(limit + 1, server), 413, limit)
+    expect(await (await chatWithPhoto(limit, server)).text()).toContain('Fine.')
+  },
   'the body of a login': upTo(413, async (size, { admin, nobody }) => {
     const account = { name: `user-${size}`, password: 'a long password' }
     await admin.json(201, 'POST', '/api/users', account)
