@@ -22,7 +22,7 @@ import {
   selectClientAuthMethod,
   startAuthorization,
 } from '@modelcontextprotocol/client'
-import { EnvHttpProxyAgent, fetch, type RequestInit } from 'undici'
+import { EnvHttpProxyAgent, errors, fetch, type RequestInit } from 'undici'
 import { digestOf } from '../support/digest.js'
 import { ADDRESS, type OAuthOptions } from './options.js'
 import type { Vault } from './vault.js'
@@ -76,8 +76,17 @@ const dispatcher = new EnvHttpProxyAgent({ maxResponseSize: REPLY_BYTES, proxyTu
 
 /** The SDK reads an error only from an instance of the global `Response`, which undici's is not. */
 const fetchFn: FetchLike = async (url, init) => {
-  const response = await fetch(url, { ...(init as RequestInit), dispatcher, signal: AbortSignal.timeout(REQUEST_MS) })
-  return new Response((await response.text()) || null, { status: response.status, headers: [...response.headers] })
+  const signal = AbortSignal.timeout(REQUEST_MS)
+  try {
+    const response = await fetch(url, { ...(init as RequestInit), dispatcher, signal })
+    return new Response((await response.text()) || null, { status: response.status, headers: [...response.headers] })
+  } catch (error) {
+    const { origin } = new URL(url)
+    if (signal.aborted) throw new Error(`${origin} did not answer within ${REQUEST_MS} ms`)
+    if (error instanceof Error && error.cause instanceof errors.ResponseExceededMaxSizeError)
+      throw new Error(`the reply of ${origin} is larger than the limit of ${REPLY_BYTES} bytes`)
+    throw error
+  }
 }
 
 export function challengeIn(headers: Headers): Challenge {

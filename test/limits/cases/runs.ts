@@ -84,7 +84,7 @@ tryRows('Runs', {
     const { ann } = await testServer({ model: chatty() })
     const session = await ann.session()
     const edit = (path: string, id: string, replaces?: string) =>
-      ann.request('POST', `${path}/messages`, { content: 'Go.', id, replaces })
+      ann.request('POST', `${path}/messages`, { content: 'Go.', replaces }, { 'idempotency-key': id })
     await edit(session, 'm0')
     for (let n = 1; n < limit; n++) expect((await edit(session, `m${n}`, `m${n - 1}`)).status).toBe(202)
     expect((await ann.json(200, 'GET', `${session}/branches`)).items).toHaveLength(limit)
