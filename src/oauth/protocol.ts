@@ -12,6 +12,7 @@ import {
   extractWWWAuthenticateParams,
   type FetchLike,
   fetchToken,
+  IssuerMismatchError,
   type OAuthClientInformationMixed,
   OAuthError,
   type OAuthTokens,
@@ -105,12 +106,22 @@ export async function discover(url: string, options: OAuthOptions, challenge: Ch
     return { url: tokenUrl, metadata, scope }
   }
   if (issuer) return { url: issuer, metadata: await discoverAuthorizationServerMetadata(issuer, { fetchFn }), scope }
-  const found = await discoverOAuthServerInfo(url, { resourceMetadataUrl: challenge.resourceMetadataUrl, fetchFn })
+  const asked = { resourceMetadataUrl: challenge.resourceMetadataUrl, fetchFn }
+  const found = await discoverOAuthServerInfo(url, asked).catch((error: unknown) => {
+    if (!isOwnIssuer(error, new URL(url).origin)) throw error
+    return discoverOAuthServerInfo(url, { ...asked, skipIssuerMetadataValidation: true })
+  })
   const { resource, scopes_supported: supported } = found.resourceMetadata ?? {}
   if (resource && !checkResourceAllowed({ requestedResource: url, configuredResource: resource }))
     throw new Error(`its metadata is that of another resource, ${resource}`)
   const metadata = found.authorizationServerMetadata
   return { url: found.authorizationServerUrl, metadata, resource, scope: scope ?? supported?.join(' ') }
+}
+
+/** A server of MCP revision 2025-03-26 has the metadata at its root, even if its issuer has a path. */
+function isOwnIssuer(error: unknown, origin: string): boolean {
+  if (!(error instanceof IssuerMismatchError)) return false
+  return error.expected === `${origin}/` && URL.parse(error.received ?? '')?.origin === origin
 }
 
 /** Returns the link for the user, and what its callback will need. */

@@ -4,6 +4,7 @@ import { createAgent, signInOf } from '../../src/index.js'
 import { mcpToolset } from '../../src/mcp/index.js'
 import { openapiToolset } from '../../src/openapi/index.js'
 import { scriptedModel } from '../../src/testing/index.js'
+import { workspace } from '../cli/run.js'
 import { DURABLE, describeEach, freshDatabase } from '../support/databases.js'
 import { testServer } from '../support/server.js'
 import { listen, notesService } from './servers.js'
@@ -202,4 +203,21 @@ it('offers a sign-in for a server of the old SSE transport', async () => {
   const agent = createAgent({ model: scripted, toolsets: [mcpToolset({ url, type: 'sse' }, { name: 'notes' })], oauth })
   onTestFinished(() => agent.close())
   expect((await agent.generate('Hello')).text).toBe('sign_in_notes')
+})
+
+it('prints the link in toolyard chat, and takes the address that it leads back to', async () => {
+  const notes = await notesService(redirectUrl)
+  const built = (path: string) => new URL(`../../dist/${path}/index.js`, import.meta.url)
+  const config = `import { openapiToolset } from '${built('openapi')}'
+    import { scriptedModel } from '${built('testing')}'
+    export default {
+      oauth: ${JSON.stringify(oauth)},
+      model: scriptedModel([{ calls: [{ name: 'whoami', input: {} }] }, 'Done']),
+      toolsets: [openapiToolset(${JSON.stringify(notes.document)}, ${JSON.stringify({ baseURL: notes.url, oauth: client })})],
+    }`
+  const { child, seen, ended } = workspace({ 'toolyard.config.mjs': config }).start(['chat'])
+  child.stdin.write('Who am I?\n')
+  await expect.poll(() => seen.out + seen.err, { timeout: 30_000 }).toMatch(/sign in to notes\s+http\S+\n/)
+  child.stdin.end(`oops\n${await notes.signIn(/http\S+/.exec(seen.out)![0], 'ann')}\n`)
+  expect((await ended).out).toMatch(/not the address.*whoami ok: ann with/s)
 })
