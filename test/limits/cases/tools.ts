@@ -1,5 +1,14 @@
 import { expect, vi } from 'vitest'
-import { cached, searchableToolset, searchTools, type Tool, ToolyardError, withFiles } from '../../../src/index.js'
+import {
+  type CompositeContext,
+  cached,
+  compositeTool,
+  searchableToolset,
+  searchTools,
+  type Tool,
+  ToolyardError,
+  withFiles,
+} from '../../../src/index.js'
 import { fakeClock, scriptedModel } from '../../../src/testing/index.js'
 import { anyTool, call, eventually, gate, outcomes, ownConnection, pendingId, testAgent } from '../../support/agents.js'
 import { freshDatabase } from '../../support/databases.js'
@@ -20,6 +29,15 @@ import {
 } from '../helpers.js'
 
 const lost = () => Promise.reject(new Error('The connection was reset.'))
+
+const composite = (execute: (context: CompositeContext<any>) => unknown, tools = {}) =>
+  compositeTool({ inputSchema: { type: 'object' }, tools, execute: (_, context) => execute(context) })
+
+async function compositeUpTo(limit: number, toolOf: (size: number) => Tool) {
+  expect(outcomes(await agentWith(toolOf(limit)).generate('Go.'))).toEqual(['ok'])
+  const agent = agentWith(toolOf(limit + 1))
+  await expectCall(agent, await agent.generate('Go.'), 'error', limit)
+}
 
 type Answer = { readonly output: unknown; readonly files?: { data: Uint8Array; mediaType: string }[] }
 
@@ -104,6 +122,24 @@ tryRows('Tools', {
   "the wait for a client's result": (limit) => waitsUpTo(limit, anyTool(), 'resolve'),
   'the wait for an approval': (limit) =>
     waitsUpTo(limit, anyTool({ needsApproval: true, execute: () => 'ok' }), 'approve'),
+  'inner calls and recorded values of one [composite call](composite.md); a sleep counts as two': (limit) =>
+    compositeUpTo(limit, (count) =>
+      composite(
+        async ({ call, once, sleep }) => {
+          await sleep(0)
+          await call('look', {})
+          await Promise.all(times(count - 3, (n) => once('n', () => n)))
+        },
+        { look: anyTool({ effect: 'read', execute: () => 'ok' }) },
+      ),
+    ),
+  'composite tools inside one another'(limit) {
+    const chain = (depth: number): Tool =>
+      depth === 1 ? composite(() => 'ok') : composite(({ call }) => call('inner', {}), { inner: chain(depth - 1) })
+    return compositeUpTo(limit, chain)
+  },
+  'a value that `once` records, as JSON': (limit) =>
+    compositeUpTo(limit, (size) => composite(async ({ once }) => (await once('text', () => text(size - 2))).length)),
   async 'retries of a `verify` that throws'(limit) {
     for (const failures of [limit, limit + 1]) {
       let left = failures
