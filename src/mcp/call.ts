@@ -18,7 +18,8 @@ import type { Question } from './elicitation-router.js'
 import { questionOf, replyOf } from './questions.js'
 import { MAY_HAVE_RUN, resultOf } from './results.js'
 import { listRoots } from './roots.js'
-import { type SavedTask, startedTask, TaskPoller } from './tasks.js'
+import { startedTask } from './task-messages.js'
+import { type SavedTask, TaskPoller } from './tasks.js'
 
 const MOST_ROUNDS = 100
 /** The pause when a server asks for nothing but to be called again. */

@@ -7,7 +7,7 @@ import { skipToolValidation } from './listing.js'
 import { isStdio, type McpServer, type Settings } from './options.js'
 import { listRoots } from './roots.js'
 import { StdioTransport } from './stdio.js'
-import { TASKS_EXTENSION, wrapStartedTask } from './tasks.js'
+import { TASKS_EXTENSION, wrapStartedTask } from './task-messages.js'
 
 const { name, version } = ownManifest()
 

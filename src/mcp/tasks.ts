@@ -4,12 +4,11 @@ import {
   type CallToolResult,
   type ElicitRequestParams,
   isSpecType,
-  type JSONRPCMessage,
   ProtocolErrorCode,
 } from '@modelcontextprotocol/client'
 import { messageOf } from '../core/errors.js'
 import type { Answer } from '../core/events/call.js'
-import { isRecord, type Json } from '../core/json.js'
+import type { Json } from '../core/json.js'
 import { DEFAULTS } from '../core/limits.js'
 import { type SuspendOptions, type Suspension, type ToolContext, ToolResult } from '../core/tool.js'
 import { LONGEST_TIMER_MS } from '../support/clock.js'
@@ -18,26 +17,13 @@ import { isServerError } from './http.js'
 import { questionOf, replyOf } from './questions.js'
 import { MAY_HAVE_RUN } from './results.js'
 import { listRoots } from './roots.js'
+import type { Task } from './task-messages.js'
 import { unchecked } from './unchecked.js'
 
-export const TASKS_EXTENSION = 'io.modelcontextprotocol/tasks'
-const STARTED = 'toolyard/task'
 const POLL_MS = 1000
 const SHORTEST_POLL_MS = 100
 /** The errors with which a server says that it does not know a task. */
 const UNKNOWN_TASK: readonly number[] = [ProtocolErrorCode.InvalidParams, ProtocolErrorCode.MethodNotFound]
-
-/** A task as either revision describes it. */
-export interface Task {
-  readonly taskId: string
-  readonly status?: string
-  readonly statusMessage?: string
-  readonly pollInterval?: number
-  readonly pollIntervalMs?: number
-  readonly inputRequests?: Readonly<Record<string, unknown>>
-  readonly result?: unknown
-  readonly error?: { readonly message?: string; readonly data?: unknown }
-}
 
 /** The saved state of a call that is a task. It is all in the journal, so any process can poll the task. */
 export interface SavedTask {
@@ -53,19 +39,6 @@ export interface SavedTask {
 
 /** `fetch` means that the task's result, or its question, comes by a `tasks/result` request. */
 type Polled = Suspension | ToolResult<unknown> | { readonly result: CallToolResult } | 'fetch'
-
-/** Turns the answer that starts a task into an empty tool result, since the SDK's `callTool` takes no other kind. */
-export function wrapStartedTask(message: JSONRPCMessage): void {
-  if (!('result' in message)) return
-  const { result } = message
-  const task = result.resultType === 'task' ? result : !result.content && result.task
-  if (!isRecord(task) || typeof task.taskId !== 'string') return
-  message.result = { resultType: 'complete', content: [], _meta: { [STARTED]: task } }
-}
-
-export function startedTask(result: CallToolResult): Task | undefined {
-  return result._meta?.[STARTED] as Task | undefined
-}
 
 /** Polls, answers and cancels the tasks of one tool. */
 export class TaskPoller {
