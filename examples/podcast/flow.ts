@@ -32,8 +32,9 @@ export const flow: Strategy = {
   },
 }
 
-function nextStep(wish: string, episode: Session, made: Outputs): Move {
-  const { intent, step, topic = '' } = made.radio_intention ?? {}
+function nextStep(prompt: string, episode: Session, made: Outputs): Move {
+  const request = made.radio_intention?.intent === 'retry' ? episode.request : { ...made.radio_intention, wish: prompt }
+  const { intent = 'chat_only', step, topic = '', wish = '' } = request ?? {}
   const { script = '' } = episode
   const isNew = intent === 'new_plan'
   if (intent === 'chat_only' || (!isNew && !script)) return { type: 'ask', toolChoice: 'none' }

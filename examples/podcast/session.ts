@@ -15,8 +15,11 @@ export type File = { artifact: string; mediaType: string }
 
 export type Part = File & { order: Order; note?: string }
 
+/** The last request for an episode or a change, which "try again" takes up. */
+export type Request = { intent: string; step: string | null; topic: string; wish: string }
+
 /** The thread's session state: the episode so far. Each tool records its own piece. */
-export type Session = { script?: string } & { [Name in PartName]?: Partial<Part> }
+export type Session = { script?: string; request?: Request } & { [Name in PartName]?: Partial<Part> }
 
 export function titleOf(script: string): string {
   return (/\S.*/.exec(script)?.[0] ?? '').replace(/^[#*\s]+|[*\s]+$/g, '')

@@ -151,6 +151,14 @@ describe.concurrent('the podcast command', () => {
     expect(jobsIn(join(env.PODCAST_OUT, 'studio'))).toEqual(['music', 'picture', 'picture', 'speech'])
   })
 
+  test('"try again" goes on with the request that failed', async () => {
+    const { url, jobs, env } = await services(() => {})
+    expect(await podcast({ ...env, PODCAST_ALLOW_HOSTS: '' }, [`${url}/article`]).ended).toMatchObject({ code: 1 })
+    expect(await podcast(env, [], 'Try again\ntry again\n').ended).toMatchObject({ code: 0 })
+    expect(jobsIn(jobs)).toEqual(['music', 'picture', 'speech'])
+    expect((await onlyEpisode(env.PODCAST_OUT)).title).toBe('how-lighthouses-work')
+  })
+
   test('refuses a private page, and orders nothing', async () => {
     const { url, jobs, env } = await services(() => {})
     const refused = await podcast({ ...env, PODCAST_ALLOW_HOSTS: '' }, [`${url}/article`]).ended

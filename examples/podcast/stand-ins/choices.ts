@@ -31,9 +31,11 @@ const ASKS_FOR_EPISODE =
   /^.*?\b(?:podcast|episode) (?:about|on|from) |^.*?关于(?=.*(?:播客|节目))|的?(?:播客|节目)[。！]?$/gi
 const ASKS_FOR_CHANGE =
   /\b(make|change|redo|turn|set|use|call|rewrite|again|faster|slower|shorter)\b|[把改换]|重[新做]|[快慢短]一?点/i
+const ASKS_FOR_RETRY = /^(please )?(try (it )?again|retry)\W*$|^请?(再试一[次下]|重试)[。！]?$/i
 const SMALL_TALK = /^(hi|hello|hey|thanks|thank you|help)\b|\byou\b.*\?$|^(你好|您好|谢谢|帮助|你是|你能|你会)/i
 
 export function readIntention({ message = '' }: Fields): Intention {
+  if (ASKS_FOR_RETRY.test(message.trim())) return { intent: 'retry', step: null, topic: '' }
   const topic = message.replace(ASKS_FOR_EPISODE, '').trim()
   if (topic !== message.trim() || /https?:\/\//i.test(message)) return { intent: 'new_plan', step: null, topic }
   const step = firstMatch(STEPS, message)

@@ -19,5 +19,9 @@ export default wrapTool(write, {
     const { speech }: Session = state
     setState(previous ? { speech: { order: speech?.order ?? {} } } : { speech: null, cover: null, music: null })
   },
-  after: (script, { setState }) => setState({ script }),
+  after(script, { state, setState }) {
+    const { request }: Session = state
+    // Another try keeps this script, and makes only the parts that are missing.
+    setState({ script, ...(request && { request: { ...request, intent: 'modify_step', step: null } }) })
+  },
 })
