@@ -5,7 +5,7 @@ import { messageOf } from '../core/errors.js'
 import type { Ending, FromThread, Program, Reply, Request, Step } from './protocol.js'
 import { endThread, keepThread, takeThread } from './threads.js'
 
-export interface Host extends Pick<InnerCalls, 'call' | 'keepAlive' | 'abortSignal'> {
+export interface Host extends Pick<InnerCalls<unknown>, 'call' | 'keepAlive' | 'abortSignal'> {
   search(query: string): Promise<string>
 }
 

@@ -2,7 +2,6 @@
 
 import type { Awaitable } from './context.js'
 import type { Outcome } from './events/call.js'
-import type { Tool } from './tool.js'
 
 /** What an inner call throws when it does not end `ok`. */
 export class CallError extends Error {
@@ -20,7 +19,8 @@ export class CallError extends Error {
   }
 }
 
-export interface InnerCalls {
+/** `Tool` is a parameter only because a tool's own type refers to this one. */
+export interface InnerCalls<Tool> {
   /** The tools that this caller may use, with those of the toolsets. */
   readonly offered: ReadonlyMap<string, Tool>
   /** Calls a tool by name, and gives its output. Throws a `CallError` unless the call ends `ok`. */

@@ -114,7 +114,7 @@ export interface ToolContext<Config = JsonObject> extends ApprovalContext {
   /** @internal Return this to run another agent as a child, with a history of its own. */
   runChild(options: ChildOptions): Suspension
   /** @internal Runs the function of a composite tool. Return what this gives. */
-  runComposite(work: (calls: InnerCalls) => unknown): Promise<unknown>
+  runComposite(work: (calls: InnerCalls<Tool>) => unknown): Promise<unknown>
 }
 
 /** What `context.suspend` gives, for the tool to return. */

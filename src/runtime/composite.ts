@@ -14,7 +14,7 @@ import { LIMITS } from '../core/limits.js'
 import { cancelCall } from '../core/next/endings.js'
 import { areBusy, isBusy } from '../core/next/order.js'
 import { type Call, type Finished, innerCallsOf, openCall, type ThreadState } from '../core/state.js'
-import { Suspension } from '../core/tool.js'
+import { Suspension, type Tool } from '../core/tool.js'
 import { withContent } from '../support/content.js'
 import { mintId } from '../support/ids.js'
 import { copyOf, toJson } from '../support/to-json.js'
@@ -39,7 +39,7 @@ export async function runComposite(
   activity: Activity,
   call: Call,
   resolved: ResolvedTool,
-  work: (calls: InnerCalls) => unknown,
+  work: (calls: InnerCalls<Tool>) => unknown,
 ): Promise<unknown> {
   const { thread, deps, slot } = activity
   if (depthOf(thread.state, call) >= LIMITS.compositeDepth)
@@ -95,7 +95,7 @@ class CompositeRun implements Observer {
     this.#expected = expected
   }
 
-  async run(work: (calls: InnerCalls) => unknown): Promise<unknown> {
+  async run(work: (calls: InnerCalls<Tool>) => unknown): Promise<unknown> {
     const { thread, signal } = this.#activity
     const ended = new Promise<Ending>((resolve) => {
       this.#finish = (ending) => {
@@ -132,7 +132,7 @@ class CompositeRun implements Observer {
     })
   }
 
-  #callsWith({ tools }: Offer): InnerCalls {
+  #callsWith({ tools }: Offer): InnerCalls<Tool> {
     return {
       offered: tools,
       abortSignal: this.#over.signal,

@@ -26,7 +26,7 @@ export type ToolFunctions<Inner extends Tools> = {
 
 export interface CompositeContext<Inner extends Tools = Tools>
   extends Omit<ToolContext, 'suspend' | 'runChild' | 'runComposite'>,
-    InnerCalls {
+    InnerCalls<Tool> {
   readonly tools: ToolFunctions<Inner>
 }
 
