@@ -52,7 +52,7 @@ start_postgres() {
   if ((EUID == 0)); then chown postgres "$dir"; fi
   as_postgres "$initdb" -D "$dir/data" -U postgres -A trust -E UTF8 --locale=C --no-sync >/dev/null || return
   as_postgres "$pg_ctl" start --silent --wait -D "$dir/data" -l "$dir/server.log" \
-    -o "-p $port -k $dir -c listen_addresses=127.0.0.1 -c max_connections=300" || { cat "$dir/server.log" >&2; return 1; }
+    -o "-p $port -k $dir -c listen_addresses=127.0.0.1 -c max_connections=300 -c fsync=off -c full_page_writes=off" || { cat "$dir/server.log" >&2; return 1; }
   export TOOLYARD_TEST_POSTGRES=postgres://postgres@127.0.0.1:$port/postgres
 }
 
@@ -89,7 +89,10 @@ start_mysql() {
   mysqld=$(find_mysqld) || { echo 'MySQL is not installed' >&2; return 1; }
   port=$(free_port)
   mkdir "$dir"
-  local options=(--no-defaults --user="$(id -un)" --datadir="$dir/data" --log-error="$dir/server.log")
+  # Each test creates every table anew, and nothing here must outlast a power cut.
+  local options=(--no-defaults --user="$(id -un)" --datadir="$dir/data" --log-error="$dir/server.log"
+    --innodb-file-per-table=OFF --innodb-stats-persistent=OFF --innodb-doublewrite=OFF --innodb-flush-method=nosync
+    --innodb-flush-log-at-trx-commit=0 --innodb-log-writer-threads=OFF)
   "$mysqld" "${options[@]}" --initialize-insecure || { cat "$dir/server.log" >&2; return 1; }
   "$mysqld" "${options[@]}" --bind-address=127.0.0.1 --port="$port" --socket="$dir/socket" --mysqlx=OFF \
     --skip-log-bin --performance-schema=OFF --max-connections=300 &
