@@ -28,8 +28,10 @@ console.log(url.href)
 JS
 }
 
+# On SQLite, the checks above have tried more moments to kill at.
+export KILLS=4
 for server in "${TOOLYARD_TEST_POSTGRES:?see .ci/services.sh}" "${TOOLYARD_TEST_MYSQL:?see .ci/services.sh}"; do
-  for check in handoff crash programs http history effects; do
+  for check in handoff crash http history effects; do
     store=$(fresh_database "$server")
     step node "../shared/checks/$check.mjs" "$store"
   done

@@ -178,7 +178,7 @@ describe(`${source} on Node ${process.version}`, () => {
     })
   })
 
-  const skip = Number.parseInt(process.versions.node, 10) < 22 && 'The newest AI SDK needs Node 22'
+  const skip = !checksTypes || (Number.parseInt(process.versions.node, 10) < 22 && 'The newest AI SDK needs Node 22')
   it('installs beside the newest AI SDK, and compiles and runs its tool and model', { skip }, async (t) => {
     const beside = projectIn(join(root, 'beside'))
     beside.write('package.json', '{ "private": true, "type": "module" }')
